@@ -1,0 +1,44 @@
+"""AI agents argue a question to an honest verdict, in a Temporal workflow.
+
+The names in `__all__`, and those of `durable_debate.patterns`, are public. All else is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from durable_debate.client import DebateClient
+    from durable_debate.models.config import DebateConfig, DebateTopic
+    from durable_debate.models.record import DebateRecord, DebateResult
+    from durable_debate.rules.stance import read_stance
+    from durable_debate.rules.voting import tally
+    from durable_debate.service.plugin import DebatePlugin
+
+__all__ = [
+    "DebateClient",
+    "DebateConfig",
+    "DebatePlugin",
+    "DebateRecord",
+    "DebateResult",
+    "DebateTopic",
+    "read_stance",
+    "tally",
+]
+
+# Loaded on first use, so that `debate list` and the workflow sandbox pay only for what they need.
+_MODULES = {
+    "DebateClient": "client",
+    "DebateConfig": "models.config",
+    "DebatePlugin": "service.plugin",
+    "DebateRecord": "models.record",
+    "DebateResult": "models.record",
+    "DebateTopic": "models.config",
+    "read_stance": "rules.stance",
+    "tally": "rules.voting",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,0 +1,3 @@
+from durable_debate.cli import main
+
+main()

@@ -1,0 +1,76 @@
+"""The activity that makes sure of every agent before any is paid."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+from temporalio import activity
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+
+from durable_debate.activities.heartbeat import heartbeating
+from durable_debate.activities.seating import draft_plan
+from durable_debate.agents.roster import CLIS, FALLBACK, Roster, default_panel
+from durable_debate.models.config import DebateConfig
+from durable_debate.models.errors import BadInputError, DebateError
+from durable_debate.models.events import Preparing
+from durable_debate.models.plan import Plan
+from durable_debate.settings import Settings
+from durable_debate.store.records import Records
+from durable_debate.store.texts import Texts
+
+
+class Planner:
+    def __init__(self, settings: Settings, roster: Roster) -> None:
+        self._settings, self._roster = settings, roster
+
+    @activity.defn
+    async def plan_debate(self, config: dict[str, Any]) -> Plan:
+        """Takes only the keys that were given, so that the worker's defaults fill the rest."""
+        progress = [Preparing(task="Checking the agents")]
+
+        def report(update: Preparing) -> None:
+            progress[0] = update
+
+        async with heartbeating(lambda: progress[0]):
+            try:
+                plan = await self._seat(self._settings.complete(DebateConfig(**config)))
+                for seat in (*plan.seats, plan.moderator):
+                    await self._roster[seat.agent].prepare(seat.model, report)
+                texts = Texts(self._settings.home, plan.debate_id)
+                return plan.but(question=await asyncio.to_thread(texts.keep, plan.question))
+            except (DebateError, OSError) as error:
+                raise ApplicationError(
+                    str(error),
+                    type=type(error).__name__,
+                    non_retryable=True,
+                    category=ApplicationErrorCategory.BENIGN,
+                ) from None
+
+    async def _seat(self, config: DebateConfig) -> Plan:
+        checks = {} if config.agents else await self._roster.check(CLIS)
+        panel = default_panel(checks) if checks else []
+        plan = draft_plan(self._debate_id(), config, self._roster, panel)
+        needed = dict.fromkeys(seat.agent for seat in (*plan.seats, plan.moderator))
+        checks |= await self._roster.check(name for name in needed if name not in checks)
+        notices = list(plan.notices)
+        for name, check in checks.items():
+            if name in needed and not check.ready:
+                raise BadInputError(
+                    f"{name} {check.problem}. {check.remedy} Or choose another agent with -a."
+                )
+            if name in needed:
+                notices += check.notices
+            elif check.installed and not check.ready:
+                notices.append(f"{name} is left out: it {check.problem}. {check.remedy}")
+        if panel == [FALLBACK]:
+            notices.insert(0, f"No agent CLI is ready, so the debate runs on {FALLBACK}.")
+        return plan.but(notices=notices)
+
+    def _debate_id(self) -> str:
+        """The workflow's id, unless that would overwrite the record of an earlier run."""
+        info = activity.info()
+        workflow_id, run_id = str(info.workflow_id), str(info.workflow_run_id)
+        with suppress(DebateError):
+            if Records(self._settings.home).load(workflow_id).run_id != run_id:
+                return f"{workflow_id}-{run_id[-8:]}"
+        return workflow_id

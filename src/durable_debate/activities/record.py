@@ -1,0 +1,94 @@
+"""The activity that stores a debate's record.
+
+It asks the workflow for the record, so that no transcript has to pass through the history.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, TypeVar
+
+from temporalio import activity
+from temporalio.client import WorkflowHandle
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+from temporalio.service import RPCError
+
+from durable_debate.activities.heartbeat import heartbeating
+from durable_debate.models.errors import DebateError
+from durable_debate.models.events import EventPage, LoggedEvent, TurnFinished
+from durable_debate.models.passage import Passage
+from durable_debate.models.record import DebateRecord
+from durable_debate.rules.proposals import spell_out
+from durable_debate.rules.reply import prose
+from durable_debate.settings import Settings
+from durable_debate.store.records import Records
+from durable_debate.store.texts import Texts
+
+P = TypeVar("P", bound=Passage)
+Handle = WorkflowHandle[Any, Any]
+
+QUERY_TIMEOUT = timedelta(seconds=5)
+
+
+class Recorder:
+    def __init__(self, settings: Settings) -> None:
+        self._home = settings.home
+
+    @activity.defn
+    async def save_record(self) -> None:
+        info = activity.info()
+        handle = activity.client().get_workflow_handle(
+            str(info.workflow_id), run_id=info.workflow_run_id
+        )
+        async with heartbeating():
+            try:
+                record = await fetch_record(handle, self._home)
+            except RPCError as error:  # No worker answers, as while this one shuts down.
+                benign = ApplicationErrorCategory.BENIGN
+                raise ApplicationError(str(error), category=benign) from None
+            if record:
+                await asyncio.to_thread(Records(self._home).save, record)
+
+
+async def events_of(handle: Handle, after: int = 0) -> AsyncIterator[LoggedEvent]:
+    while True:
+        reply = await handle.query("events", after, rpc_timeout=QUERY_TIMEOUT)
+        page = EventPage.model_validate(reply)
+        for event in page.events:
+            yield event
+        if not page.more:
+            return
+        after += len(page.events)
+
+
+async def fetch_record(handle: Handle, home: Path) -> DebateRecord | None:
+    """The debate as it stands, with its texts whole. None before it has been planned."""
+    if not (head := await handle.query("record", rpc_timeout=QUERY_TIMEOUT)):
+        return None
+    record = DebateRecord.model_validate(
+        head | {"config": head["config"] | {"topic": head["topic"]}}
+    )
+    turns = [event.turn async for event in events_of(handle) if isinstance(event, TurnFinished)]
+    record = record.but(turns=sorted(turns, key=lambda turn: turn.number))
+    return await asyncio.to_thread(_with_whole_texts, record, Texts(home, record.debate_id))
+
+
+def whole_if_here(texts: Texts, passage: P) -> P:
+    """A text that is on another machine stays a preview, and its `text_ref` says so."""
+    with suppress(DebateError):
+        return texts.whole(passage)
+    return passage
+
+
+def _with_whole_texts(record: DebateRecord, texts: Texts) -> DebateRecord:
+    if record.final_position_ref:
+        with suppress(DebateError):
+            text = spell_out(prose(texts.get(record.final_position_ref)), record.proposals)
+            record = record.but(final_position=text, final_position_ref=None)
+    return record.but(
+        turns=[whole_if_here(texts, turn) for turn in record.turns],
+        positions=[whole_if_here(texts, position) for position in record.positions],
+        dissent=[whole_if_here(texts, position) for position in record.dissent],
+    )

@@ -1,0 +1,1 @@
+"""Ways to call a model: one file for each kind, and what the kinds share."""

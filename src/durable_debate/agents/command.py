@@ -1,0 +1,85 @@
+"""Any program: the prompt on stdin, the reply on stdout."""
+
+import codecs
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from durable_debate.agents.agent import Agent, AgentConfig, Call, Readiness, Reply
+from durable_debate.agents.environment import harmless
+from durable_debate.agents.failures import AgentError
+from durable_debate.system import processes
+
+_PERMANENT_EXITS = (2, 126, 127)
+
+
+def _is_a_list(command: object) -> object:
+    if isinstance(command, str):
+        raise ValueError('should be a list of words, such as ["python3", "agent.py"]')
+    return command
+
+
+Command = Annotated[list[str], BeforeValidator(_is_a_list), Field(min_length=1)]
+
+
+def find_program(name: str, agent_env: dict[str, str], folder: Path) -> str | None:
+    """Looks on PATH for a bare name, and from the config file's folder for a path."""
+    path = str(folder / Path(name).expanduser()) if "/" in name else name
+    return shutil.which(path, path=agent_env.get("PATH", ""))
+
+
+class CommandConfig(AgentConfig):
+    command: Command
+
+
+class CommandAgent(Agent[CommandConfig]):
+    config_type = CommandConfig
+
+    @property
+    def env(self) -> dict[str, str]:
+        # We cannot know what an unknown program needs, only what it should not see.
+        return harmless(self.settings.env) | super().env
+
+    @property
+    def _folder(self) -> Path:
+        return self.settings.config_path.parent
+
+    async def check(self) -> Readiness:
+        if find_program(self.config.command[0], self.env, self._folder):
+            return Readiness(installed=True)
+        return Readiness(
+            installed=False,
+            problem=f"needs the program {self.config.command[0]!r}, which was not found",
+            remedy=f"Install it, or correct the command in {self.settings.config_path}.",
+        )
+
+    async def speak(self, call: Call, reply: Reply) -> None:
+        name, *arguments = self.config.command
+        decoder = codecs.getincrementaldecoder("utf-8-sig")(errors="replace")
+        facts = {
+            "DEBATE_ID": call.debate_id,
+            "DEBATE_SEAT": call.seat,
+            "DEBATE_ROUND": call.round,
+            "DEBATE_STAGE": call.stage,
+            "DEBATE_MODEL": call.model,
+            "DEBATE_TEMPERATURE": call.temperature,
+            "DEBATE_MAX_TOKENS": call.max_tokens,
+        }
+        remedy = f"Check its command in {self.settings.config_path}."
+        try:
+            exit = await processes.run(
+                [find_program(name, self.env, self._folder) or name, *arguments],
+                env=self.env | {key: str(fact) for key, fact in facts.items() if fact is not None},
+                cwd=self._folder,
+                stdin=call.prompt.text,
+                on_output=lambda data: reply.write(decoder.decode(data)),
+            )
+        except OSError as error:
+            raise AgentError.from_launch(error, remedy) from error
+        if exit.code:
+            problem, said = f"exited with {exit.code}", (exit.stderr.strip() or reply.text)[-500:]
+            if exit.code in _PERMANENT_EXITS:
+                raise AgentError("permanent", problem, remedy, said)
+            raise AgentError("transient", problem, "", said)

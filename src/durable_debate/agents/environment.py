@@ -1,0 +1,46 @@
+"""Which of the worker's environment variables a child process gets."""
+
+import re
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
+
+NETWORK = ("*_PROXY", "*_proxy", "SSL_CERT_*", "NODE_EXTRA_CA_CERTS", "*_CA_BUNDLE")
+_SYSTEM = (
+    *("PATH", "HOME", "USER", "LOGNAME", "TMPDIR", "TZ", "LANG", "LC_*", "XDG_*"),
+    *("DBUS_SESSION_BUS_ADDRESS", "LD_LIBRARY_PATH"),
+    # Version managers' shims need these to find Node.
+    *("ASDF_*", "MISE_*", "NVM_*", "VOLTA_HOME"),
+)
+_SECRET = re.compile(r"(?:^|_)(?:(?:API)?KEYS?|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(?:_|$)")
+_AGENTS_OWN = re.compile(r"CLAUDE|AI_AGENT$|(?:ANTHROPIC|GEMINI|CODEX|OPENAI|TEMPORAL)_")
+
+
+def matching(env: Mapping[str, str], patterns: Iterable[str]) -> dict[str, str]:
+    patterns = tuple(patterns)
+    return {n: value for n, value in env.items() if any(fnmatchcase(n, p) for p in patterns)}
+
+
+def inherited(env: Mapping[str, str], patterns: Iterable[str]) -> dict[str, str]:
+    """What any program needs, and what the patterns name."""
+    return matching(env, (*_SYSTEM, *NETWORK, *patterns))
+
+
+def harmless(env: Mapping[str, str]) -> dict[str, str]:
+    """All but secrets, and the variables of agent CLIs and of Temporal."""
+    return {
+        name: value
+        for name, value in env.items()
+        if not _SECRET.search(name.upper()) and not _AGENTS_OWN.match(name)
+    }
+
+
+def secrets_in(env: Mapping[str, str]) -> list[str]:
+    return [value for name, value in env.items() if _SECRET.search(name.upper())]
+
+
+def redact(text: str, secrets: Iterable[str]) -> str:
+    for secret in secrets:
+        if len(secret) >= 8:
+            text = text.replace(secret, "[secret]")
+    text = re.sub(r"(?<=://)[^/\s:@]+:[^/\s@]+(?=@)", "[secret]", text)
+    return re.sub(r"\b(?:sk-|AIza|ya29\.)[\w-]{16,}", "[secret]", text)

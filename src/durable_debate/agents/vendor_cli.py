@@ -1,0 +1,249 @@
+"""What the vendors' CLIs share: a version check, an empty folder, and JSON events on stdout."""
+
+import asyncio
+import json
+import re
+import shutil
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+from durable_debate.agents.agent import MAX_REPLY_CHARS, Agent, AgentConfig, Call, Readiness, Reply
+from durable_debate.agents.command import Command, find_program
+from durable_debate.agents.failures import AgentError, classify, is_limit_notice
+from durable_debate.system import processes
+from durable_debate.system.files import decode, write_atomically
+
+Json = dict[str, Any]
+
+_CHECK_SECONDS = 60
+_LONGEST_LINE = 8 * MAX_REPLY_CHARS
+_BAD_FLAG = re.compile(
+    r"unknown (?:option|argument|feature|field|config)|unexpected argument|unrecognized"
+    r"|error loading config|invalid values?\b",
+    re.I,
+)
+
+
+class CliConfig(AgentConfig):
+    command: Command | None = None
+    """The program, if it is not the one on PATH."""
+    base_url: str | None = None
+
+
+@dataclass(frozen=True)
+class Launch:
+    arguments: list[str]
+    env: dict[str, str]
+    stdin: str
+    borrowed: list[tuple[Path, Path]] = field(default_factory=list)
+    """The user's login files, and where the CLI will look for them."""
+
+
+class EventReader(ABC):
+    """Follows the events of one call."""
+
+    def __init__(self, call: Call, reply: Reply) -> None:
+        self.call, self.reply = call, reply
+        self.finished = False
+        """The CLI said that the reply is complete."""
+        self.error: str | None = None
+        self.status: int | None = None
+        self.retry_after: float | None = None
+        self._line = bytearray()
+
+    @abstractmethod
+    def read(self, event: Json) -> None: ...
+
+    def ended(self, exit: processes.Exit) -> None:
+        """For a CLI that tells more by how it exits."""
+        self.feed(b"\n")
+
+    def feed(self, data: bytes) -> None:
+        """Lines that are not events, such as banners, are skipped. So are unknown shapes."""
+        self._line += data
+        if b"\n" not in data and len(self._line) < _LONGEST_LINE:
+            return
+        *lines, rest = self._line.split(b"\n")
+        self._line = rest if len(rest) < _LONGEST_LINE else bytearray()
+        for line in lines:
+            try:
+                event = json.loads(line[line.index(b"{") :].decode(errors="replace"))
+                self.read(event)
+            except (ValueError, TypeError, AttributeError, KeyError, RecursionError):
+                continue
+
+
+def unsafe(what: str) -> AgentError:
+    remedy = "It was stopped, because agents may only talk. Update it, or choose another agent."
+    return AgentError("permanent", what, remedy)
+
+
+class VendorCli(Agent[CliConfig]):
+    config_type = CliConfig
+
+    program: ClassVar[str]
+    package: ClassVar[str]
+    tested: ClassVar[str]
+    """Releases before this one's minor version are refused: they may ignore our safeguards."""
+    login: ClassVar[str]
+    """How to log in."""
+    reader: ClassVar[type[EventReader]]
+
+    _version: tuple[object, str] | None = None
+
+    @abstractmethod
+    async def check_login(self) -> tuple[bool, list[str]]:
+        """Whether there are credentials, and what the user should know about them."""
+
+    @abstractmethod
+    def launch(self, call: Call, scratch: Path) -> Launch:
+        """Writes what the call needs into `scratch`. It runs in an empty folder below that."""
+
+    @property
+    def user_home(self) -> Path:
+        return Path(super().env.get("HOME") or Path.home())
+
+    @property
+    def command(self) -> list[str] | None:
+        name, *arguments = self.config.command or [self.program]
+        found = find_program(name, self.env, self.settings.config_path.parent)
+        return [found, *arguments] if found else None
+
+    async def check(self) -> Readiness:
+        try:
+            version = await self._safe_version()
+            logged_in, notices = await self.check_login()
+        except AgentError as error:
+            problem = ": ".join(filter(None, [error.problem, error.said.strip()[-200:]]))
+            return Readiness(bool(self.command), problem=problem, remedy=self._install)
+        if not logged_in:
+            return Readiness(True, version, False, "is not logged in", self.login)
+        return Readiness(True, version, True, notices=tuple(notices))
+
+    async def ask(self, *arguments: str) -> tuple[str, processes.Exit]:
+        """Runs one of the CLI's commands that calls no model."""
+        with _scratch() as scratch:
+            try:
+                async with asyncio.timeout(_CHECK_SECONDS):
+                    command = [*(self.command or [self.program]), *arguments]
+                    return await processes.output_of(command, env=self.env, cwd=scratch / "empty")
+            except TimeoutError:
+                raise AgentError("transient", "does not answer", said=" ".join(arguments)) from None
+            except OSError as error:
+                raise AgentError.from_launch(error, self._install) from error
+
+    async def prepare(self, model: str | None, report: object) -> None:
+        """The worker that takes a turn need not be the one that planned the debate."""
+        await self._safe_version()
+
+    async def speak(self, call: Call, reply: Reply) -> None:
+        events = self.reader(call, reply)
+        with _scratch() as scratch:
+            launch = self.launch(call, scratch)
+            with _borrowing(launch.borrowed):
+                try:
+                    exit = await processes.run(
+                        [*(self.command or [self.program]), *launch.arguments],
+                        env=self.env | {"TMPDIR": str(scratch)} | launch.env,
+                        cwd=scratch / "empty",
+                        stdin=launch.stdin,
+                        on_output=events.feed,
+                    )
+                except OSError as error:
+                    raise AgentError.from_launch(error, self._install) from error
+        events.ended(exit)
+        if is_limit_notice(reply.text):
+            events.error, events.status, reply.text = reply.text, 429, ""
+        if events.error is not None or not events.finished:
+            raise self._failure(call, events, exit)
+
+    def _failure(self, call: Call, events: EventReader, exit: processes.Exit) -> AgentError:
+        if events.error is None and (flag := _BAD_FLAG.search(exit.stderr)):
+            version = self._version[1] if self._version else "?"
+            return AgentError(
+                "permanent",
+                f"{version} rejects an option that works in {self.tested}, the version tested",
+                f"Update durable-debate, or run `npm install -g {self.package}@{self.tested}`.",
+                exit.stderr[flag.start() :].partition("\n")[0],
+            )
+        return classify(
+            events.error or exit.stderr[-500:] or f"nothing, and exited with {exit.code}",
+            status=events.status,
+            model=call.model,
+            login=self.login,
+            retry_after=events.retry_after,
+        )
+
+    @property
+    def _install(self) -> str:
+        return f"Run `npm install -g {self.package}`."
+
+    async def _safe_version(self) -> str:
+        """Asked once for each installed copy, because gemini takes seconds to say."""
+        if not (command := self.command):
+            raise AgentError("permanent", "is not installed", self._install)
+        program = Path(command[0]).resolve()
+        copy = (program, program.stat().st_ctime_ns)
+        if not self._version or self._version[0] != copy:
+            output, exit = await self.ask("--version")
+            if not (version := re.search(r"^\D{0,12}(\d+\.\d+\.\d+)", output, re.M)):
+                raise AgentError("permanent", "does not run", self._install, exit.stderr or output)
+            self._version = (copy, version[1])
+        if _minor(found := self._version[1]) < _minor(self.tested):
+            problem = f"{found} is too old to be kept from using tools ({self.tested} is tested)"
+            raise AgentError("permanent", problem, self._install)
+        return found
+
+
+def read_json(path: Path) -> Json:
+    """One of the user's settings files, which may hold comments. Empty if it cannot be read."""
+    import json_repair
+
+    try:
+        value = json_repair.loads(decode(path.read_bytes()))
+    except (OSError, ValueError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def written(path: Path, content: str | Json) -> str:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(content if isinstance(content, str) else json.dumps(content), "utf-8")
+    return str(path)
+
+
+def _minor(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")[:2]]
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    scratch = Path(tempfile.mkdtemp(prefix="debate-")).resolve()
+    try:
+        (scratch / "empty").mkdir()
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextmanager
+def _borrowing(files: Iterable[tuple[Path, Path]]) -> Iterator[None]:
+    """Links the user's login into a private home, where none of their instructions load.
+
+    A token that the CLI renews must reach the user's own file, or their login would lapse.
+    """
+    links = [(original, link) for original, link in files if original.exists()]
+    for original, link in links:
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(original)
+    try:
+        yield
+    finally:
+        for original, link in links:
+            if link.is_file() and not link.is_symlink():
+                write_atomically(original.resolve(), link.read_text("utf-8"))

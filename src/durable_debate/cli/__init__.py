@@ -1,0 +1,5 @@
+"""The `debate` command: parse, call the client, render."""
+
+from durable_debate.cli.app import main
+
+__all__ = ["main"]

@@ -1,0 +1,68 @@
+"""The command group, its default command, and how errors become exit codes."""
+
+import sys
+from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import NoReturn
+
+import click
+from pydantic import ValidationError
+
+from durable_debate.cli import debating, doctor, records, service
+from durable_debate.cli.output import Exit, complain
+from durable_debate.models.errors import BadInputError, DebateError, explain
+
+
+class _DefaultToRun(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args and args[0] not in (*self.commands, "--help", "-h", "--version"):
+            # A mistyped command must not become a question that someone pays for.
+            if close := get_close_matches(args[0], self.commands, n=1, cutoff=0.75):
+                raise click.UsageError(
+                    f"there is no command {args[0]!r}. Did you mean {close[0]!r}? "
+                    f"To debate it, use: debate run {args[0]}"
+                )
+            args = ["run", *args]
+        return super().parse_args(ctx, args)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(cls=_DefaultToRun, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="durable-debate")
+def debate() -> None:
+    """Have AI agents argue a question, and get a verdict with its dissent and its cost.
+
+    \b
+      debate "Should we ship on Friday?" --choices yes,no
+
+    `run` is the default command. An ID may be a unique prefix, or `last`.
+    """
+
+
+for _command in (*debating.COMMANDS, *records.COMMANDS, *service.COMMANDS, doctor.doctor):
+    debate.add_command(_command)
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    try:
+        sys.exit(debate.main(arguments, prog_name="debate", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(Exit.BAD_INPUT)
+    except click.ClickException as error:
+        _fail(error.format_message(), Exit.BAD_INPUT)
+    except ValidationError as error:
+        _fail(explain(error), Exit.BAD_INPUT)
+    except BadInputError as error:
+        _fail(str(error), Exit.BAD_INPUT)
+    except (DebateError, OSError) as error:
+        _fail(str(error), Exit.FAILED)
+    except (click.Abort, KeyboardInterrupt):
+        sys.exit(Exit.INTERRUPTED)
+
+
+def _fail(message: str, code: Exit) -> NoReturn:
+    complain(message)
+    sys.exit(code)

@@ -1,0 +1,29 @@
+"""Results go to stdout, and all else to stderr."""
+
+from enum import IntEnum
+
+import click
+from rich.console import Console
+
+from durable_debate.reports.text import say
+from durable_debate.reports.words import as_json
+
+out, err = Console(highlight=False), Console(stderr=True, highlight=False)
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+class Exit(IntEnum):
+    OK = 0
+    FAILED = 1
+    BAD_INPUT = 2
+    SHORT_OF_REQUIRED = 3
+    INTERRUPTED = 130
+
+
+def print_json(value: object) -> None:
+    click.echo(as_json(value).encode())
+
+
+def complain(message: str) -> None:
+    say(err, f"error: {message}", "red")

@@ -1,0 +1,153 @@
+"""Shows a debate as it goes: plain lines in a pipe, and below them live text in a terminal."""
+
+from typing import Self
+
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.spinner import Spinner
+from rich.text import Text
+
+from durable_debate.cli.output import err
+from durable_debate.models.events import (
+    ConsensusChecked,
+    Event,
+    InFlight,
+    Planned,
+    Preparing,
+    RateLimited,
+    Speaking,
+    StageStarted,
+    TurnFinished,
+)
+from durable_debate.models.record import Standings
+from durable_debate.reports import words
+from durable_debate.reports.text import say
+
+_MOST_LIVE_LINES = 6
+_ROUTINE = "Checking the agents"
+
+
+class Progress:
+    """Use it as a context manager, and hand it events and notices."""
+
+    def __init__(self) -> None:
+        self._now = _Now()
+        self._live = Live(
+            self._now, console=err, transient=True, redirect_stdout=False, refresh_per_second=8
+        )
+        self._rounds: int | None = None
+        self._finished: set[int] = set()
+        self._said = {_ROUTINE}
+
+    def __enter__(self) -> Self:
+        if err.is_interactive:
+            self._live.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._live.stop()
+
+    def notice(self, notice: str | Preparing) -> None:
+        if isinstance(notice, Preparing):
+            self.show(InFlight(work=[notice]))
+        else:
+            self._now.work = []
+            say(err, notice, "dim")
+
+    def show(self, event: Event) -> None:
+        match event:
+            case Planned(seats=seats):
+                self._rounds, self._now.work = event.rounds, []
+                for seat in seats:
+                    say(err, f"seat: {seat.name} · {words.speaker(seat.agent, seat.model)}", "dim")
+                for notice in event.notices:
+                    say(err, notice, "yellow", lead="note: ", hang="      ")
+            case StageStarted():
+                title = words.stage_title(event.stage, event.round)
+                if title.startswith("Round") and self._rounds:
+                    title += f" of at most {self._rounds}"
+                self._now.title = title
+                err.print()
+                say(err, title.upper(), "bold cyan")
+            case TurnFinished(turn=turn):
+                self._finished.add(turn.number)
+                self._set_work(self._now.work)
+                say(err, words.turn_title(turn), "cyan")
+                if text := words.turn_text(turn):
+                    say(err, text, lead="  ")
+                say(err, words.turn_outcome(turn), "bold" if turn.success else "red", lead="  ")
+            case ConsensusChecked(standings=standings):
+                self._now.standings = standings
+                say(err, f"Standings: {standings.outcome}", "magenta")
+                for line in words.backing(standings):
+                    say(err, line, lead="- ", hang="  ")
+            case RateLimited():
+                say(
+                    err, f"Waiting until {words.local_time(event.until)}: {event.message}", "yellow"
+                )
+            case InFlight(work=work):
+                self._set_work(work)
+
+    def _set_work(self, work: list[Speaking | Preparing]) -> None:
+        self._now.work = [
+            item
+            for item in work
+            if isinstance(item, Preparing) or item.number not in self._finished
+        ]
+        for item in self._now.work:
+            if isinstance(item, Speaking) and item.effort.failures:
+                self._say_once(f"Trying again: {item.effort.error_message}", "yellow")
+            elif isinstance(item, Preparing) and not err.is_interactive:
+                self._say_once(item.task, "dim")
+
+    def _say_once(self, line: str, style: str) -> None:
+        if line not in self._said:
+            self._said.add(line)
+            say(err, line, style)
+
+
+class _Now:
+    """The part of a terminal that is drawn again and again."""
+
+    def __init__(self) -> None:
+        self.title = ""
+        self.standings: Standings | None = None
+        self.work: list[Speaking | Preparing] = []
+        self._spinner = Spinner("dots")
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        if not (work := self.work):
+            return
+        spin = str(self._spinner.render(console.get_time()))
+        backing = words.backing(self.standings) if self.standings else []
+        room = (console.height - len(backing) - 3) // len(work) - 1
+        for item in work:
+            if isinstance(item, Preparing):
+                yield from _preparing(item, spin)
+                continue
+            aside = f" · {item.stage}" if item.stage in ("repair", "grouping") else ""
+            yield _one_line(Text.assemble(spin, f" {words.inert(item.seat)}{aside} · {item.state}"))
+            lines = Text(words.inert(item.text).strip()).wrap(console, console.width - 2)
+            written = [line for line in lines if line.plain.strip()]
+            for line in written[max(len(written) - min(room, _MOST_LIVE_LINES), 0) :]:
+                yield Text.assemble("  ", line, style="dim")
+        if self.title:
+            yield _one_line(Text(f"── {self.title} {'─' * console.width}"[: console.width], "cyan"))
+        for line_of_backers in backing:
+            yield _one_line(Text(words.inert(line_of_backers)))
+
+
+def _preparing(task: Preparing, spin: str) -> RenderResult:
+    size = ""
+    if task.total_bytes:
+        done = min(task.done_bytes, task.total_bytes)
+        size = f" · {done / 1e6:,.0f} of {task.total_bytes / 1e6:,.0f} MB"
+    yield Text.assemble(spin, f" {words.inert(task.task)}{size}")
+    if task.total_bytes:
+        yield ProgressBar(task.total_bytes, task.done_bytes, width=60)
+
+
+def _one_line(text: Text) -> Text:
+    text.no_wrap, text.overflow = True, "ellipsis"
+    return text

@@ -1,0 +1,112 @@
+"""The commands for stored debates. Reading one needs no running service."""
+
+import asyncio
+from pathlib import Path
+
+import click
+
+from durable_debate.cli.output import err, json_option, out, print_json
+from durable_debate.cli.progress import Progress
+from durable_debate.client import DebateClient
+from durable_debate.models.errors import BadInputError
+from durable_debate.models.record import DebateRecord
+from durable_debate.reports import outline, words
+from durable_debate.reports.markdown import as_markdown
+from durable_debate.reports.text import as_text, print_blocks, say
+from durable_debate.rules.arguments import shorten
+
+_FORMATS = {".md": "markdown", ".json": "json", ".html": "html", ".txt": "text"}
+
+
+@click.command("list")
+@click.option(
+    "--limit", type=click.IntRange(1, 10**9), default=20, metavar="N", help="Default: 20."
+)
+@json_option
+def list_debates(limit: int, as_json: bool) -> None:
+    """List debates, newest first."""
+    summaries = asyncio.run(DebateClient(on_notice=Progress().notice).list(limit))
+    if as_json:
+        print_json([summary.model_dump(mode="json") for summary in summaries])
+        return
+    if not summaries:
+        say(err, 'No debates yet. Start one: debate "Your question"')
+    for summary in summaries:
+        state = summary.outcome if summary.status == "completed" else None
+        when = words.local_time(summary.created_at)
+        say(out, f"{summary.debate_id}  {when}  {state or summary.status}", "cyan")
+        say(out, shorten(summary.topic.title, 150), lead="  ")
+        if summary.answer:
+            say(out, shorten(summary.answer, 150), "bold", lead="  → ", hang="    ")
+
+
+@click.command()
+@click.argument("debate_id", metavar="ID")
+@click.option("--prompts", is_flag=True, help="Also show what each seat was sent.")
+@json_option
+def view(debate_id: str, prompts: bool, as_json: bool) -> None:
+    """Show a debate: its verdict, dissent and transcript."""
+    client = DebateClient()
+    record = asyncio.run(client.get(debate_id))
+    sent = client.prompts(record) if prompts else None
+    if not as_json:
+        print_blocks(out, outline.full(record, sent))
+        return
+    data = record.model_dump(mode="json")
+    if sent is not None:
+        data["turns"] = [turn | {"prompt": sent.get(turn["number"])} for turn in data["turns"]]
+    print_json(data)
+
+
+@click.command()
+@click.argument("debate_id", metavar="ID")
+@click.option(
+    "--format",
+    "format_name",
+    type=click.Choice(list(_FORMATS.values())),
+    help="Default: by the ending of --output, else markdown.",
+)
+@click.option("-o", "--output", type=Path, metavar="FILE", help="Default: stdout.")
+@json_option
+def export(debate_id: str, format_name: str | None, output: Path | None, as_json: bool) -> None:
+    """Write a debate as Markdown, JSON, HTML or text."""
+    if as_json and format_name not in (None, "json"):
+        raise click.UsageError(f"--json and --format {format_name} contradict each other.")
+    format_name = (
+        "json" if as_json else format_name or _FORMATS.get(output.suffix if output else "")
+    )
+    document = _document(asyncio.run(DebateClient().get(debate_id)), format_name).encode()
+    if output is None or output == Path("-"):
+        click.echo(document, nl=False)
+        return
+    try:
+        output.write_bytes(document)
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
+        raise BadInputError(f"cannot write {output}: {error.strerror}.") from None
+    say(err, f"Wrote {output}.")
+
+
+@click.command()
+@click.argument("debate_id", metavar="ID")
+@json_option
+def delete(debate_id: str, as_json: bool) -> None:
+    """Remove a debate's record, texts and Temporal history."""
+    with Progress() as progress:
+        debate_id = asyncio.run(DebateClient(on_notice=progress.notice).delete(debate_id))
+    if as_json:
+        print_json({"debate_id": debate_id, "deleted": True})
+    else:
+        say(out, f"Deleted {debate_id}.")
+
+
+COMMANDS = (list_debates, view, export, delete)
+
+
+def _document(record: DebateRecord, format_name: str | None) -> str:
+    if format_name == "json":
+        return words.as_json(record.model_dump(mode="json")) + "\n"
+    if format_name == "html":
+        from durable_debate.reports.html import as_html
+
+        return as_html(outline.full(record))
+    return (as_text if format_name == "text" else as_markdown)(outline.full(record))

@@ -1,0 +1,95 @@
+"""The commands for the worker and the local service."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+import click
+
+from durable_debate.cli.output import json_option, out, print_json
+from durable_debate.cli.progress import Progress
+from durable_debate.reports.text import say
+from durable_debate.settings import Settings
+
+if TYPE_CHECKING:
+    from durable_debate.service.connection import Connection
+
+_PATIENCE_SECONDS = 15
+
+
+def _connection(settings: Settings, progress: Progress) -> "Connection":
+    from durable_debate.service.connection import Connection
+
+    return Connection(settings, progress.notice)
+
+
+@click.command(short_help="Run a worker in the foreground.")
+@click.option("--log-format", type=click.Choice(["text", "json"]), help="Default: text.")
+def worker(log_format: str | None) -> None:
+    """Run a worker in the foreground, on the configured cluster or else the local service."""
+    from durable_debate.service.worker import work, work_beside
+    from durable_debate.system import logs
+
+    settings, progress = Settings(), Progress()
+    logs.configure(settings.env | ({"DEBATE_LOG_FORMAT": log_format} if log_format else {}))
+    connection = _connection(settings, progress)
+
+    async def connect_and_work() -> None:
+        with progress:
+            client = await connection.client(fresh=True)
+        if connection.is_local:
+            await work_beside(connection.local.folder, client, settings)
+        else:
+            await work(client, settings, asyncio.Event())
+
+    asyncio.run(connect_and_work())
+
+
+@click.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Say where Temporal is, and whether it is running."""
+    from durable_debate.service.state import Pids
+
+    settings = Settings()
+    connection = _connection(settings, Progress())
+    folder, local = connection.local.folder, connection.is_local
+    running = folder.is_alive() if local else bool(asyncio.run(connection.client_if_up()))
+    pids = (folder.read().pids if local and running else Pids()).model_dump()
+    facts = {
+        "temporal_address": connection.address if running or not local else None,
+        "ui_url": connection.ui_url if running else None,
+        "task_queue": settings.file.service.task_queue,
+        "home": str(settings.home),
+        "log": str(folder.log) if local else None,
+    }
+    if as_json:
+        print_json({"local": local, "running": running, **facts, "pids": pids})
+        return
+    if local:
+        say(out, f"The local service is {'running' if running else 'not running'}.", "bold")
+    else:
+        say(out, f"The configured cluster {'answers' if running else 'does not answer'}.", "bold")
+    facts["pids"] = ", ".join(f"{name} {pid}" for name, pid in pids.items() if pid)
+    for name, fact in facts.items():
+        if fact:
+            say(out, fact, lead=f"{name:18}", hang=" " * 18)
+
+
+@click.command(short_help="Stop the local service.")
+@click.option(
+    "--now", is_flag=True, help=f"Do not give calls in flight {_PATIENCE_SECONDS} seconds."
+)
+@json_option
+def down(now: bool, as_json: bool) -> None:
+    """Stop the local service. Open debates go on when it next starts."""
+    from durable_debate.service.local import LocalService
+
+    service = LocalService(Settings(), Progress().notice)
+    stopped = asyncio.run(service.stop(patience=0 if now else _PATIENCE_SECONDS))
+    if as_json:
+        print_json({"stopped": stopped})
+    else:
+        say(out, "Stopped the local service." if stopped else "The local service is not running.")
+
+
+COMMANDS = (worker, status, down)

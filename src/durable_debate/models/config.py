@@ -1,0 +1,168 @@
+"""What a person asks for: the input of the Debate workflow."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
+
+from durable_debate.models.frozen import Strict
+
+MIN_SEATS, DEFAULT_SEATS, MAX_SEATS = 2, 3, 8
+MAX_TOPIC_BYTES = 500_000
+DAY = 86_400
+
+Tier = Literal["small", "medium", "large"]
+Consensus = Literal["unanimous", "majority", "off"]
+Resolution = Literal["moderator", "voting", "synthesis"]
+VoteRule = Literal["plurality", "confidence", "borda", "condorcet"]
+
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": DAY}
+_SPAN = r"(\d+(?:\.\d+)?)\s*([smhd]?)\s*"
+
+
+def _seconds(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    if not re.fullmatch(rf"(?>{_SPAN})+", value.strip()):
+        raise ValueError(f"should be a duration such as 90s, 10m or 1h30m, not {value!r}")
+    return sum(float(n) * _SECONDS_IN[unit or "s"] for n, unit in re.findall(_SPAN, value))
+
+
+Duration = Annotated[float, BeforeValidator(_seconds), Field(gt=0, le=365 * DAY)]
+Temperature = Annotated[float, Field(ge=0, le=2)]
+MaxTokens = Annotated[int, Field(ge=1, le=1_000_000)]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+Perspective = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)
+]
+
+
+class DebateTopic(Strict):
+    """The question. A plain string stands for a topic with only a title."""
+
+    title: str
+    """The question itself."""
+    description: str = ""
+    """Background that every seat is shown. Default: none."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, value: Any) -> Any:
+        return {"title": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _is_a_question(self) -> Self:
+        if not self.title.strip():
+            raise ValueError("the question is empty")
+        try:
+            size = len(self.text.encode())
+        except UnicodeEncodeError:
+            raise ValueError("the question is not valid UTF-8 text") from None
+        if size > MAX_TOPIC_BYTES:
+            raise ValueError(f"the question has {size:,} bytes; the limit is {MAX_TOPIC_BYTES:,}")
+        return self
+
+    @property
+    def text(self) -> str:
+        return f"{self.title}\n\n{self.description}".strip()
+
+
+class SeatConfig(Strict):
+    """One seat. The string `NAME[:MODEL]` stands for a seat with only those two."""
+
+    agent: Name
+    """The name of an agent that the worker knows."""
+    model: Name | None = None
+    """A short name or a full id. Default: the agent's model for the debate's tier."""
+    name: Name | None = None
+    """What the record calls the seat. Default: its perspective."""
+    perspective: Perspective | None = None
+    """A built-in perspective, or your own words. Default: the next unused one."""
+    temperature: Temperature | None = None
+    """Default: the debate's."""
+    max_tokens: MaxTokens | None = None
+    """The longest reply. Default: the debate's."""
+    timeout_seconds: Duration | None = None
+    """The time for one call. Default: the debate's `timeout`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        agent, _, model = value.partition(":")
+        return {"agent": agent, "model": model} if model else {"agent": agent}
+
+    @field_validator("model")
+    @classmethod
+    def _is_an_id(cls, model: str | None) -> str | None:
+        # It ends up on a command line, so it must not read as a flag or a path.
+        if model and not re.fullmatch(r"\w[\w.:/@+\[\]-]*", model):
+            raise ValueError(f"{model!r} is not a model's name or id")
+        return model
+
+
+class DebateOptions(Strict):
+    """All that can be said of a debate but its question. Panels and defaults hold these."""
+
+    protocol: Name = "rounds"
+    """The stages that the debate goes through. Default: `rounds`."""
+    agents: Annotated[list[SeatConfig], Field(max_length=MAX_SEATS)] = []
+    """One seat each. Default: the CLIs that are logged in, else `local`."""
+    debaters: Annotated[int, Field(ge=MIN_SEATS, le=MAX_SEATS)] | None = None
+    """The number of seats; agents repeat to fill them. Default: one for each agent, else 3."""
+    perspectives: list[Perspective] = []
+    """For the seats that name none, in order. Default: the built-in ones."""
+    rounds: Annotated[int, Field(ge=0, le=20)] = 2
+    """The most counter-argument rounds after the opening. Default: 2."""
+    consensus: Consensus = "unanimous"
+    """How much agreement ends the rounds early. Default: `unanimous`."""
+    choices: Annotated[list[Name], Field(max_length=26)] | None = None
+    """The answers allowed. Default: none, an open question."""
+    resolution: Resolution | None = None
+    """How the verdict is reached. Default: `voting` with choices, else `synthesis`."""
+    vote_rule: VoteRule = "plurality"
+    """How `voting` counts. Default: `plurality`."""
+    moderator: SeatConfig | None = None
+    """Who groups answers and concludes. Default: the first seat's agent."""
+    tier: Tier = "medium"
+    """Picks the model of each seat that names none. Default: `medium`."""
+    quorum: Annotated[int, Field(ge=1, le=MAX_SEATS)] = 2
+    """The fewest seats that must speak in a round. Default: 2."""
+    temperature: Temperature = 0.7
+    """For each seat that sets none. Default: 0.7."""
+    max_tokens: MaxTokens = 2000
+    """For each seat that sets none. Default: 2,000."""
+    timeout: Duration = 180
+    """Seconds for one call, for each seat that sets none. Default: 180."""
+    deadline: Duration = DAY
+    """Seconds, or a text such as `10m`, after which no call runs. Default: a day."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_the_flags_spell_it(cls, value: Any) -> Any:
+        """`--agent` and `--perspective` are repeated, so their keys may be singular too."""
+        if not isinstance(value, dict):
+            return value
+        value = dict(value)
+        for key in ("agent", "perspective"):
+            if key in value and f"{key}s" not in value:
+                entries = value.pop(key)
+                value[f"{key}s"] = entries if isinstance(entries, list) else [entries]
+        return value
+
+    @field_validator("agents", mode="before")
+    @classmethod
+    def _fit_the_table(cls, agents: Any) -> Any:
+        if isinstance(agents, list) and len(agents) > MAX_SEATS:
+            raise ValueError(f"a debate has at most {MAX_SEATS} seats, not {len(agents)}")
+        return agents
+
+
+class DebateConfig(DebateOptions):
+    """The input of a debate. Only `topic` is required."""
+
+    topic: DebateTopic
+    """The question."""
+    panel: Name | None = None
+    """A panel in the config file, which fills in what is not said here. Default: none."""

@@ -1,0 +1,108 @@
+"""What happens in a debate, as a watcher learns of it."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from durable_debate.models.frozen import Frozen
+from durable_debate.models.plan import Seat
+from durable_debate.models.record import DebateRecord, Standings
+from durable_debate.models.turn import Effort, Turn
+
+
+class Planned(Frozen):
+    type: Literal["debate.planned"] = "debate.planned"
+    seats: list[Seat]
+    rounds: int
+    notices: list[str]
+
+
+class StageStarted(Frozen):
+    type: Literal["stage.started"] = "stage.started"
+    stage: str
+    round: int
+
+
+class TurnFinished(Frozen):
+    type: Literal["turn.finished"] = "turn.finished"
+    turn: Turn
+
+
+class RateLimited(Frozen):
+    type: Literal["turn.waiting"] = "turn.waiting"
+    seat: str
+    message: str
+    until: str
+    """ISO 8601, in UTC."""
+
+
+class ConsensusChecked(Frozen):
+    type: Literal["consensus.checked"] = "consensus.checked"
+    standings: Standings
+
+
+LoggedEvent = Annotated[
+    Planned | StageStarted | TurnFinished | RateLimited | ConsensusChecked,
+    Field(discriminator="type"),
+]
+"""The events that the workflow keeps. Every watcher gets each of them once, in order."""
+
+
+class EventPage(Frozen):
+    events: list[LoggedEvent]
+    more: bool
+
+
+class Speaking(Frozen):
+    """A turn in flight. It travels in heartbeats, and so never enters the history."""
+
+    type: Literal["turn.speaking"] = "turn.speaking"
+    number: int
+    seat: str
+    stage: str
+    state: Literal["queued", "writing", "retrying"] = "queued"
+    text: str = ""
+    """The end of what this attempt has written so far."""
+    effort: Effort
+
+
+class Preparing(Frozen):
+    """Something that is fetched or set up before the first turn. It travels in heartbeats."""
+
+    type: Literal["debate.preparing"] = "debate.preparing"
+    task: str
+    done_bytes: int = 0
+    total_bytes: int | None = None
+    stalled: bool = False
+    """Nothing is being done: the debate waits for Temporal or a worker."""
+
+
+class InFlight(Frozen):
+    """All that is under way right now. It replaces the one before."""
+
+    type: Literal["debate.in_flight"] = "debate.in_flight"
+    work: list[Speaking | Preparing]
+
+
+class Finished(Frozen):
+    type: Literal["debate.finished"] = "debate.finished"
+    record: DebateRecord
+
+
+Event = LoggedEvent | InFlight | Finished
+
+
+def replay(record: DebateRecord) -> Iterator[LoggedEvent]:
+    """The events of a closed debate, as far as its record tells them."""
+    stage: tuple[str, int] | None = None
+    unchecked = list(record.standings)
+    for turn in record.turns:
+        if turn.stage not in ("repair", "grouping") and (turn.stage, turn.round) != stage:
+            if stage and unchecked:
+                yield ConsensusChecked(standings=unchecked.pop(0))
+            stage = (turn.stage, turn.round)
+            yield StageStarted(stage=turn.stage, round=turn.round)
+        yield TurnFinished(turn=turn)
+    for standings in unchecked:
+        yield ConsensusChecked(standings=standings)

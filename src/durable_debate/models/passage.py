@@ -1,0 +1,34 @@
+"""Texts that travel through Temporal, inline while they are small and by reference when not."""
+
+from hashlib import sha256
+from typing import Self
+
+from durable_debate.models.frozen import Frozen
+
+PREVIEW_CHARS = 200
+INLINE_BYTES = 16_000
+"""A longer text never enters the workflow's history."""
+
+
+def ref_of(text: str) -> str:
+    return sha256(text.encode()).hexdigest()
+
+
+class Passage(Frozen):
+    """Every passage's whole text is also in the store, so that it can turn into a reference."""
+
+    text: str = ""
+    text_ref: str | None = None
+    """When set, `text` is only a preview, and this names the whole in the store."""
+
+    @property
+    def inline_bytes(self) -> int:
+        return len(self.text.encode())
+
+    def by_reference(self) -> Self:
+        if self.text_ref or len(self.text) <= PREVIEW_CHARS:
+            return self
+        return self.but(text=self.text[:PREVIEW_CHARS] + "…", text_ref=ref_of(self.text))
+
+    def bounded(self) -> Self:
+        return self.by_reference() if self.inline_bytes > INLINE_BYTES else self

@@ -1,0 +1,17 @@
+"""What an agent is sent."""
+
+from typing import Any
+
+from durable_debate.models.frozen import Frozen
+
+
+class Prompt(Frozen):
+    system: str
+    user: str
+    reply_schema: dict[str, Any] | None = None
+    """The JSON schema of the reply, for an agent that enforces one."""
+
+    @property
+    def text(self) -> str:
+        """Both parts, for an agent that takes a single text."""
+        return f"{self.system}\n\n{self.user}"

@@ -1,0 +1,129 @@
+"""What a debate comes to: the workflow's result, and the record that is stored."""
+
+from typing import Literal
+
+from durable_debate.models.config import DebateConfig, DebateTopic, Resolution
+from durable_debate.models.frozen import Frozen
+from durable_debate.models.passage import Passage
+from durable_debate.models.turn import Proposal, Turn
+
+FORMAT_VERSION = 1
+
+Status = Literal["queued", "running", "completed", "failed", "cancelled"]
+StopReason = Literal["consensus", "rounds", "budget", "deadline", "user", "error"]
+Outcome = Literal["consensus", "majority", "plurality", "split", "no_quorum"]
+
+OPEN: tuple[Status, ...] = ("queued", "running")
+
+
+class Position(Passage):
+    """The last stance that a seat took, with the turn's text verbatim."""
+
+    seat: str
+    round: int
+    answer: str
+    confidence: float | None
+    confidence_estimated: bool = False
+    arguments: list[str] = []
+
+
+class Standings(Frozen):
+    """Who backed what in one round."""
+
+    round: int
+    outcome: Outcome
+    backers: dict[str, list[str]]
+    """Seats by answer, the most backed first."""
+    silent: list[str] = []
+    """Seats that failed, abstained or had been retired."""
+
+
+class Verdict(Frozen):
+    outcome: Outcome | None = None
+    """How far the seats agreed in the last round, out of all of them."""
+    consensus_reached: bool = False
+    """Every seat gave the same answer."""
+    degraded: bool = False
+    """Some seat had no stance in the last round."""
+    answer: str | None = None
+    """The short answer. Null on a tied vote."""
+    final_position: str = ""
+    """The verdict in full."""
+    final_position_ref: str | None = None
+    """When set, `final_position` is a preview, and the record has the whole."""
+    winning_argument: str | None = None
+    """The first key argument of the surest seat behind `answer`."""
+    confidence: float = 0
+    """The share of seats behind `answer`."""
+    decided_by: Resolution | Literal["fallback"] | None = None
+    """`fallback`: the resolution could not be had, and the leading position stands in."""
+    overruled: bool = False
+    """`answer` is not the leading stance."""
+    votes: dict[str, float] = {}
+    """The final score of each answer, under the vote's rule."""
+    opening_votes: dict[str, float] = {}
+    """The seats behind each answer before any had heard another."""
+    positions: list[Position] = []
+    """The last stance of each seat."""
+    dissent: list[Position] = []
+    """Every last stance that differs from `answer`."""
+    standings: list[Standings] = []
+    """Who backed what, round by round."""
+    proposals: list[Proposal] = []
+    """What the labels in the seats' texts (P1, P2, ...) stand for."""
+
+
+class DebateResult(Verdict):
+    """The verdict and its dissent, without the transcript."""
+
+    debate_id: str
+    workflow_id: str
+    """The same as `debate_id`, unless an earlier run already had that id."""
+    run_id: str
+    topic: DebateTopic
+    created_at: str
+    """ISO 8601, in UTC."""
+    status: Status
+    waiting: Literal["paused", "review", "rate_limit"] | None = None
+    stop_reason: StopReason | None = None
+    error_message: str | None = None
+    """Why the debate failed, or fell back."""
+    notices: list[str] = []
+    rounds: int = 0
+    """The counter-argument rounds that were held."""
+    total_execution_time_ms: int = 0
+    total_tokens: int = 0
+    tokens_estimated: bool = False
+    """Some agent did not report its tokens."""
+    cost_usd: float | None = None
+    """Null when the cost of any turn is unknown."""
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN
+
+
+class DebateRecord(DebateResult):
+    """A debate as it is stored."""
+
+    format_version: int = FORMAT_VERSION
+    config: DebateConfig
+    turns: list[Turn] = []
+
+
+class DebateSummary(Frozen):
+    """One line of `debate list`."""
+
+    debate_id: str
+    created_at: str
+    topic: DebateTopic
+    status: Status
+    outcome: Outcome | None
+    answer: str | None
+    total_tokens: int
+    cost_usd: float | None
+
+    @classmethod
+    def of(cls, result: DebateResult) -> "DebateSummary":
+        topic = DebateTopic(title=result.topic.title.strip()[:300])
+        return cls(**{name: getattr(result, name) for name in cls.model_fields} | {"topic": topic})

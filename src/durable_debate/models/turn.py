@@ -1,0 +1,150 @@
+"""One seat speaking once: the input and the result of the `take_turn` activity."""
+
+from collections.abc import Iterable
+from typing import Literal, Self
+
+from durable_debate.models.frozen import Frozen
+from durable_debate.models.passage import Passage
+from durable_debate.models.plan import Role, Seat
+
+ErrorKind = Literal["transient", "rate_limit", "permanent"]
+
+Expects = Literal["stance", "ruling", "ranking", "groups"]
+"""What a reply ends with: any answer; one of the proposals; their order; those that are alike."""
+
+
+class Usage(Frozen):
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = 0
+    """Null when it is unknown."""
+    tokens_estimated: bool = False
+    """The agent did not report its tokens, so they come from the length of the texts."""
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    @staticmethod
+    def total(parts: Iterable["Usage"]) -> "Usage":
+        parts = list(parts)
+        costs = [part.cost_usd for part in parts if part.cost_usd is not None]
+        return Usage(
+            input_tokens=sum(part.input_tokens for part in parts),
+            output_tokens=sum(part.output_tokens for part in parts),
+            cost_usd=round(sum(costs), 9) if len(costs) == len(parts) else None,
+            tokens_estimated=any(part.tokens_estimated for part in parts),
+        )
+
+
+class Proposal(Frozen):
+    """A distinct answer, under a label that it keeps for the whole debate."""
+
+    label: str
+    text: str
+    same_as: str | None = None
+    """The label of the proposal that this one turned out to be another wording of."""
+
+
+class Quote(Passage):
+    """An earlier turn, as a later one is shown it."""
+
+    speaker: str
+    """Without a name or a model: "You", "Peer 2"."""
+    round: int
+    proposal: Proposal | None = None
+    """What the turn backed."""
+
+
+class Effort(Frozen):
+    """What a turn has taken so far. It outlives retries and workers in the heartbeat details."""
+
+    attempts: int = 0
+    """Calls started."""
+    failures: int = 0
+    """Calls that ended in a transient error. One cut off by a worker's death is not among them."""
+    usage: Usage = Usage()
+    elapsed_ms: int = 0
+    prompt_ref: str | None = None
+    error_message: str | None = None
+
+
+class TurnRequest(Frozen):
+    debate_id: str
+    number: int
+    """The turn's place in the debate, from 1."""
+    stage: str
+    round: int
+    seat: Seat
+    instruction: str
+    expects: Expects
+    question: Passage
+    closed: bool = False
+    """The proposals are the question's choices, and no other answer counts."""
+    proposals: list[Proposal] = []
+    quotes: list[Quote] = []
+    resolution: str | None = None
+    effort: Effort = Effort()
+    """Spent before a rate limit made the turn wait."""
+
+
+class Turn(Usage, Passage):
+    """What one seat said once, or why it did not."""
+
+    number: int
+    stage: str
+    round: int
+    seat: str
+    role: Role
+    perspective: str | None
+    agent: str
+    model: str | None
+    answer: str | None = None
+    confidence: float | None = None
+    confidence_estimated: bool = False
+    """The seat stated no confidence, so this one was estimated from its text."""
+    arguments: list[str] = []
+    ranking: list[list[str]] | None = None
+    """On a ballot: groups of tied answers, best first."""
+    groups: list[list[str]] | None = None
+    """On a grouping: the labels said to mean the same."""
+    success: bool = True
+    error_message: str | None = None
+    error_kind: ErrorKind | None = None
+    truncated: bool = False
+    """The reply was cut at a limit."""
+    notices: list[str] = []
+    attempts: int = 0
+    execution_time_ms: int = 0
+    prompt_ref: str | None = None
+    """Names what the seat was sent, in the store."""
+
+    @classmethod
+    def of(cls, request: TurnRequest, effort: Effort) -> Self:
+        """The turn that a request led to, still without a reply."""
+        return cls(
+            number=request.number,
+            stage=request.stage,
+            round=request.round,
+            seat=request.seat.name,
+            role=request.seat.role,
+            perspective=request.seat.perspective,
+            agent=request.seat.agent,
+            model=request.seat.model,
+            attempts=effort.attempts,
+            execution_time_ms=effort.elapsed_ms,
+            prompt_ref=effort.prompt_ref,
+            **effort.usage.model_dump(),
+        )
+
+    def failed(self, kind: ErrorKind, message: str) -> Self:
+        return self.but(success=False, error_kind=kind, error_message=message)
+
+
+class Failure(Frozen):
+    """The details of the error that ends a `take_turn` activity without a reply."""
+
+    kind: ErrorKind
+    effort: Effort
+    retry_after: float | None = None
+    """Seconds until a rate limit lifts, if the agent said."""

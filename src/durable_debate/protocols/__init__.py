@@ -1,0 +1,1 @@
+"""Stage lists, perspectives and prompt templates, as data."""

@@ -1,0 +1,74 @@
+"""A report for a terminal, or as plain text."""
+
+from collections.abc import Iterable
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from durable_debate.reports.outline import Block, Heading, Items, Line, Speech, Table, Verbatim
+from durable_debate.reports.words import inert
+
+
+def say(console: Console, text: str, style: str = "", *, lead: str = "", hang: str = "") -> None:
+    """Prints text as text. Only a terminal's lines are wrapped, so that pipes can be searched."""
+    hang = hang or lead
+    lines = [Text(line.expandtabs(4), style) for line in inert(text).splitlines() or [""]]
+    if console.is_terminal:
+        width = max(console.width - len(hang), 20)
+        # A link that is broken over lines cannot be clicked.
+        lines = [
+            part
+            for line in lines
+            for part in line.wrap(console, width, overflow="ignore" if _is_link(line) else "fold")
+        ]
+    for number, line in enumerate(lines):
+        line.rstrip()
+        margin = hang if number else lead
+        console.print(
+            Text.assemble((margin if line else margin.rstrip(), "dim"), line), soft_wrap=True
+        )
+
+
+def _is_link(line: Text) -> bool:
+    return line.plain.rpartition(" ")[2].startswith("http") and line.plain.count(" ") <= 2
+
+
+def table(header: list[str], rows: Iterable[list[str]]) -> RichTable:
+    grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for title in header:
+        grid.add_column(title, overflow="fold")
+    for row in rows:
+        grid.add_row(*(Text(inert(cell)) for cell in row))
+    return grid
+
+
+def print_blocks(console: Console, blocks: Iterable[Block]) -> None:
+    for number, block in enumerate(blocks):
+        match block:
+            case Heading(text, level):
+                if number:
+                    console.print()
+                say(console, text.upper() if level == 2 else text, _HEADING_STYLES[level])
+            case Line(text, strong):
+                say(console, text, "bold" if strong else "")
+            case Speech(text):
+                say(console, text, lead="  ")
+            case Verbatim(text):
+                say(console, text, lead="  | ")
+            case Items(items):
+                for item in items:
+                    say(console, item, lead="- ", hang="  ")
+            case Table(header, rows):
+                console.print(table(header, rows))
+
+
+_HEADING_STYLES = {1: "bold underline", 2: "bold cyan", 3: "cyan"}
+
+
+def as_text(blocks: Iterable[Block]) -> str:
+    console = Console(force_terminal=False, color_system=None, width=100)
+    with console.capture() as capture:
+        print_blocks(console, blocks)
+    return capture.get()

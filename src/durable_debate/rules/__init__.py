@@ -1,0 +1,1 @@
+"""Pure functions: reading replies, finding agreement, counting votes, reaching a verdict."""

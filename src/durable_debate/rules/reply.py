@@ -1,0 +1,97 @@
+"""The shape of a reply: its own words, its labelled lines, and the JSON form of both."""
+
+import json
+import re
+from typing import Any
+
+_REASONING_TAG = re.compile(r"<(/?)(?:think|thinking|reasoning|scratchpad)>", re.I)
+_FENCE = re.compile(r"\s*(?:(?:```|~~~)[\w-]*|\\[\[\]]|\$\$)\s*")
+_PLACEHOLDER = re.compile(r"<[^<>]*>|\.{3}|…|\[(?:your|the|one|a) [^\]]*\]", re.I)
+_TRAILER = "(?:final )?answer|confidence|ranking|same"
+
+
+def _labelled(label: str) -> re.Pattern[str]:
+    """Matches `Label: x`, `**Label:** x`, `- Label = x` and a heading `## Label`."""
+    return re.compile(
+        rf"[\s#*_`-]{{0,12}}(?:\d\.\s)?[*_]{{0,2}}(?:{label})[*_`\s]{{0,6}}"
+        r"(?:[:：=](?:[*_]{1,2}(?=\s|$))?(.*)|$)",
+        re.I,
+    )
+
+
+def without_reasoning(text: str) -> str:
+    """Drops what a model thought to itself. Either tag may be missing."""
+    kept: list[str] = []
+    inside, position = False, 0
+    for tag in _REASONING_TAG.finditer(text):
+        before = text[position : tag.start()]
+        if not tag[1] and not inside:
+            if before.rpartition("\n")[2].strip():
+                continue  # Mentioned in a sentence, not used.
+            kept.append(before)
+        inside, position = not tag[1], tag.end()
+    return "".join(kept) + ("" if inside else text[position:])
+
+
+def own_lines(text: str) -> list[str]:
+    """The lines that a reply says itself: not its reasoning, and not what it quotes."""
+    lines = without_reasoning(text).splitlines()
+    return [line for line in lines if not line.lstrip().startswith(">")]
+
+
+def labelled_values(text: str, label: str) -> list[str]:
+    """The values of the lines with a label, in order. An echo of our template is not one."""
+    pattern, trailer = _labelled(label), _labelled(_TRAILER)
+    lines = [line for line in own_lines(text) if line.strip() and not _FENCE.fullmatch(line)]
+    values = []
+    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+        if match := pattern.match(line):
+            value = (match[1] or "").strip()
+            if not value and not trailer.match(following):
+                value = following.strip().removeprefix("- ")
+            for mark in ("**", "`"):
+                if value.count(mark) % 2:  # It closes a mark that opened before the label.
+                    value = "".join(value.rsplit(mark, 1))
+            if value and not _PLACEHOLDER.fullmatch(value.strip("*`_ ")):
+                values.append(value)
+    return values
+
+
+def object_in(text: str) -> dict[str, Any] | None:
+    """The JSON object that a reply is, or ends with. Keys are in lower case."""
+    text = "\n".join(own_lines(text)).strip().removesuffix("```").strip()
+    starts = [match.end() - 1 for match in re.finditer(r"^(?:```\w* ?)?\{", text, re.M)]
+    if not starts or not (text.endswith("}") or starts[0] == 0):
+        return None
+    source = text[starts[-1] :]
+    try:
+        value = json.loads(source, strict=False)
+    except (ValueError, RecursionError):
+        value = _repaired(source)
+    return {key.lower(): item for key, item in value.items()} if isinstance(value, dict) else None
+
+
+def _repaired(source: str) -> object:
+    import json_repair
+
+    try:
+        return json_repair.loads(source[:20_000])
+    except (ValueError, RecursionError):
+        return None
+
+
+def readable(text: str) -> str:
+    """A reply as people are shown it: the argument of a JSON object, any other text whole."""
+    if not text.lstrip().startswith(("{", "```")):
+        return text
+    argument = (object_in(text) or {}).get("argument")
+    return argument if isinstance(argument, str) else text
+
+
+def prose(text: str) -> str:
+    """A reply without its reasoning and the labelled lines at its end."""
+    lines = without_reasoning(text).strip().splitlines()
+    trailer = _labelled(_TRAILER)
+    while lines and (not lines[-1].strip() or trailer.match(lines[-1])):
+        lines.pop()
+    return "\n".join(lines)

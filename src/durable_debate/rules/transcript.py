@@ -1,0 +1,89 @@
+"""What has been said in a debate, and how far the seats agree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from durable_debate.models.plan import Plan, Seat
+from durable_debate.models.record import Outcome, Position, Standings
+from durable_debate.models.turn import Turn
+from durable_debate.rules.proposals import Proposals
+
+T = TypeVar("T")
+
+
+def rotated(items: Sequence[T], by: int) -> list[T]:
+    by %= len(items) or 1
+    return [*items[by:], *items[:by]]
+
+
+@dataclass
+class Transcript:
+    plan: Plan
+    proposals: Proposals
+    rounds: list[list[Turn]] = field(default_factory=list)
+    """The turns of the opening and of each round after it, in the order of the seats."""
+    ballots: list[list[Turn]] | None = None
+    """For each voter whose vote counts, its one or two ballots. None if none were asked for."""
+    conclusion: Turn | None = None
+    retired: dict[str, str] = field(default_factory=dict)
+    """The seats that met a permanent error, and its message."""
+
+    @classmethod
+    def of(cls, plan: Plan) -> "Transcript":
+        return cls(plan, Proposals(plan.options.choices or ()))
+
+    @property
+    def active(self) -> list[Seat]:
+        return [seat for seat in self.plan.seats if seat.name not in self.retired]
+
+    @property
+    def last_round(self) -> int:
+        return max(len(self.rounds) - 1, 0)
+
+    def spoken_by(self, seat: Seat) -> list[Turn]:
+        return [t for turns in self.rounds for t in turns if t.seat == seat.name and t.success]
+
+    def has_quorum(self, turns: Sequence[Turn]) -> bool:
+        return sum(turn.success for turn in turns) >= self.plan.options.quorum
+
+    def standings(self, round: int = -1) -> Standings:
+        turns, seats = self.rounds[round], self.plan.seats
+        backers: dict[str, list[str]] = {}
+        for turn in turns:
+            if turn.answer is not None:
+                backers.setdefault(self.proposals.of(turn.answer).text, []).append(turn.seat)
+        backers = dict(sorted(backers.items(), key=lambda item: -len(item[1])))
+        heard = {name for names in backers.values() for name in names}
+        counts = [len(names) for names in backers.values()]
+        return Standings(
+            round=round % len(self.rounds),
+            outcome=_outcome(counts, len(seats)) if self.has_quorum(turns) else "no_quorum",
+            backers=backers,
+            silent=[seat.name for seat in seats if seat.name not in heard],
+        )
+
+    def agreed(self) -> bool:
+        """Whether the seats that are still in agree enough to end the rounds."""
+        rule, still_in = self.plan.options.consensus, len(self.active)
+        lead = max(map(len, self.standings().backers.values()), default=0)
+        needed = still_in if rule == "unanimous" else still_in // 2 + 1
+        return rule != "off" and lead >= max(needed, self.plan.options.quorum)
+
+    def positions(self) -> list[Position]:
+        """The last stance of each seat that ever took one."""
+        last = {t.seat: (t, t.answer) for turns in self.rounds for t in turns if t.answer}
+        stances = [last[seat.name] for seat in self.plan.seats if seat.name in last]
+        return [
+            Position(**turn.model_dump() | {"answer": self.proposals.of(answer).text})
+            for turn, answer in stances
+        ]
+
+
+def _outcome(counts: Sequence[int], seats: int) -> Outcome:
+    lead, second, *_ = [*counts, 0, 0]
+    if lead == seats:
+        return "consensus"
+    if lead * 2 > seats:
+        return "majority"
+    return "plurality" if lead > second else "split"

@@ -1,0 +1,134 @@
+"""Turns a transcript into a verdict that says no more than the seats did."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from durable_debate.models.record import Position, Standings, Verdict
+from durable_debate.rules.proposals import spell_out
+from durable_debate.rules.reply import prose
+from durable_debate.rules.transcript import Transcript
+from durable_debate.rules.voting import Tally, leaders, tally
+
+
+def state_of(transcript: Transcript) -> Verdict:
+    """Where a debate stands, with nothing decided."""
+    if not transcript.rounds:
+        return Verdict()
+    standings = [transcript.standings(round) for round in range(len(transcript.rounds))]
+    return Verdict(
+        outcome=standings[-1].outcome,
+        consensus_reached=standings[-1].outcome == "consensus",
+        degraded=bool(standings[-1].silent),
+        votes=_heads(standings[-1]),
+        opening_votes=_heads(standings[0]),
+        positions=transcript.positions(),
+        standings=standings,
+        proposals=[] if transcript.plan.options.choices else transcript.proposals.all,
+    )
+
+
+def verdict_of(transcript: Transcript) -> Verdict:
+    state, closing = state_of(transcript), transcript.conclusion
+    resolution = transcript.plan.options.resolution
+    if closing and closing.answer:
+        verdict = _for(transcript.proposals.of(closing.answer).text, state).but(
+            decided_by=resolution,
+            final_position=closing.text if closing.text_ref else prose(closing.text),
+            final_position_ref=closing.text_ref,
+        )
+        if not verdict.winning_argument and closing.arguments:
+            verdict = verdict.but(winning_argument=closing.arguments[0])
+    elif resolution == "voting" and (vote := _vote(transcript, state)):
+        verdict = _elected(vote.winners, state).but(decided_by="voting", votes=vote.scores)
+    else:
+        verdict = _fallback(state)
+    return verdict.but(
+        final_position=spell_out(verdict.final_position, state.proposals) or verdict.answer,
+        winning_argument=spell_out(verdict.winning_argument or "", state.proposals) or None,
+    )
+
+
+def _heads(standings: Standings) -> dict[str, float]:
+    return {answer: len(seats) for answer, seats in standings.backers.items()}
+
+
+def _voters(state: Verdict) -> list[Position]:
+    return [position for position in state.positions if position.round == state.standings[-1].round]
+
+
+def _stated(position: Position) -> float | None:
+    return None if position.confidence_estimated else position.confidence
+
+
+def _champion(answer: str | None, state: Verdict) -> Position | None:
+    backers = [position for position in _voters(state) if position.answer == answer]
+    return max(backers, key=lambda position: _stated(position) or 0, default=None)
+
+
+def _for(answer: str | None, state: Verdict) -> Verdict:
+    """All that follows from an answer, whoever gave it."""
+    last, champion = state.standings[-1], _champion(answer, state)
+    heads = _heads(last)
+    return state.but(
+        answer=answer,
+        confidence=round(heads.get(answer or "", 0) / (sum(heads.values()) + len(last.silent)), 4),
+        overruled=bool(answer and heads) and answer not in leaders(heads),
+        dissent=[position for position in state.positions if position.answer != answer],
+        winning_argument=champion.arguments[0] if champion and champion.arguments else None,
+    )
+
+
+def _vote(transcript: Transcript, state: Verdict) -> Tally | None:
+    """None when the rule needs ballots, and too few were cast."""
+    options, voters = transcript.plan.options, transcript.ballots
+    if voters is None:
+        scores = _weighed(_voters(state)) if options.vote_rule == "confidence" else state.votes
+        return Tally(leaders(scores), scores)
+    if len(voters) < options.quorum:
+        return None
+    ballots = [turn.ranking or [] for turns in voters for turn in turns]
+    candidates = options.choices or list(dict.fromkeys(p.answer for p in state.positions))
+    # Schulze elects the Condorcet winner where there is one.
+    vote = tally(
+        ballots, candidates=candidates, rule="borda" if options.vote_rule == "borda" else "schulze"
+    )
+    asked = len(ballots) / len(voters) if options.vote_rule == "borda" else 1
+    ranked = sorted(vote.scores.items(), key=lambda item: -item[1])
+    return Tally(vote.winners, {answer: round(score / asked, 4) for answer, score in ranked})
+
+
+def _weighed(voters: Sequence[Position]) -> dict[str, float]:
+    """A seat that stated no confidence weighs the average, so an estimate decides nothing."""
+    stated = [_stated(voter) for voter in voters]
+    average = fmean([weight for weight in stated if weight is not None] or [1])
+    totals: dict[str, float] = {}
+    for voter, weight in zip(voters, stated, strict=True):
+        totals[voter.answer] = totals.get(voter.answer, 0) + (average if weight is None else weight)
+    return {a: round(total, 4) for a, total in sorted(totals.items(), key=lambda item: -item[1])}
+
+
+def _elected(winners: Sequence[str], state: Verdict) -> Verdict:
+    if not winners:
+        return _for(None, state).but(final_position="No seat stated an answer in the last round.")
+    if len(winners) > 1:
+        tied = " and ".join(f"“{answer}”" for answer in winners)
+        return _for(None, state).but(final_position=f"It is a tie between {tied}.")
+    verdict = _for(winners[0], state)
+    if champion := _champion(winners[0], state):
+        text = champion.text if champion.text_ref else prose(champion.text)
+        return verdict.but(final_position=text, final_position_ref=champion.text_ref)
+    return verdict.but(final_position=f"The ballots put “{winners[0]}” first.")
+
+
+def _fallback(state: Verdict) -> Verdict:
+    verdict = _elected(leaders(state.votes), state)
+    body = verdict.final_position
+    if verdict.answer:
+        backers = [position for position in _voters(state) if position.answer == verdict.answer]
+        points = dict.fromkeys(f"- {point}" for backer in backers for point in backer.arguments)
+        body = "\n".join([f"The leading position is “{verdict.answer}”.", "", *points]).strip()
+    return verdict.but(
+        decided_by="fallback",
+        final_position=f"Composed from the seats' last positions, for lack of a ruling. {body}",
+        final_position_ref=None,
+    )

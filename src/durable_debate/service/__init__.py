@@ -1,0 +1,1 @@
+"""Running it: the worker, the plugin, the local supervisor, and connections to Temporal."""

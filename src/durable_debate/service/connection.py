@@ -1,0 +1,123 @@
+"""Finds Temporal: the cluster that its own settings name, else the local service."""
+
+import asyncio
+import re
+from contextlib import suppress
+from functools import cached_property
+from urllib.parse import quote
+
+from temporalio.client import Client
+from temporalio.envconfig import ClientConfig, ClientConnectConfig
+
+from durable_debate.models.errors import BadInputError, DebateError
+from durable_debate.service.local import LocalService, Tell
+from durable_debate.settings import Settings
+from durable_debate.system.ports import is_listening, is_loopback
+
+
+class Connection:
+    def __init__(self, settings: Settings, tell: Tell, client: Client | None = None) -> None:
+        """`client`: the caller's own connection, which is used as it is."""
+        self._settings, self._given, self._client = settings, client, client
+        self.local = LocalService(settings, tell)
+
+    @cached_property
+    def _cluster(self) -> ClientConnectConfig:
+        try:
+            return ClientConfig.load_client_connect_config(override_env_vars=self._settings.env)
+        except (RuntimeError, OSError, ValueError) as error:
+            raise BadInputError(f"Temporal's settings cannot be read: {error}") from None
+
+    @property
+    def is_local(self) -> bool:
+        return not self._given and not self._cluster.get("target_host")
+
+    @property
+    def address(self) -> str:
+        if self._given:
+            return self._given.service_client.config.target_host
+        return self._cluster.get("target_host") or self.local.folder.read().address
+
+    @property
+    def ui_url(self) -> str | None:
+        if self.is_local:
+            return self.local.folder.read().ui_url
+        if configured := self._settings.file.service.ui_url:
+            return configured.rstrip("/")
+        host, _, port = self.address.rpartition(":")
+        if host.endswith((".tmprl.cloud", ".temporal.io")):
+            return "https://cloud.temporal.io"
+        # `temporal server start-dev` serves its UI a thousand ports up.
+        if is_loopback(host) and port.isdigit() and is_listening(host, int(port) + 1000):
+            return f"http://{host}:{int(port) + 1000}"
+        return None
+
+    @property
+    def worker_hint(self) -> str:
+        if self.is_local:
+            return f"The worker's log is {self.local.folder.log}."
+        return "`debate worker` starts one."
+
+    def link(self, workflow_id: str, run_id: str) -> str | None:
+        if not (url := self.ui_url):
+            return None
+        namespace = self._given.namespace if self._given else self._cluster.get("namespace")
+        namespace = namespace if namespace and not self.is_local else "default"
+        return f"{url}/namespaces/{namespace}/workflows/{quote(workflow_id, safe='')}/{run_id}"
+
+    async def client(self, *, fresh: bool = False) -> Client:
+        """Starts the local service if need be. `fresh`: restarts it if it is stale."""
+        if self.is_local:
+            await self.local.ensure(fresh=fresh)
+        return await self._connect()
+
+    async def client_if_up(self) -> Client | None:
+        if self.is_local and not self.local.folder.ready():
+            return None
+        try:
+            return await self._connect()
+        except DebateError:
+            return None
+
+    async def recover(self) -> Client:
+        """After a lost connection. A local service that crashed is started, not one stopped."""
+        folder = self.local.folder
+        if self.is_local:
+            async with folder.changing():
+                if folder.read().phase == "stopped":
+                    raise DebateError(
+                        "the local service was stopped. The debate goes on when it next starts: "
+                        "`debate watch last` does that."
+                    )
+        return await self.client()
+
+    async def _connect(self) -> Client:
+        address = self.address
+        if self._client and self._client.service_client.config.target_host == address:
+            return self._client
+        if self.is_local:
+            self._client = await _connect_locally(address)
+            return self._client
+        try:
+            self._client = await Client.connect(**self._cluster)
+        except (RuntimeError, ValueError) as error:
+            raise DebateError(
+                f"cannot reach Temporal at {address}: {_cause(error)}. Start it, or unset "
+                "TEMPORAL_ADDRESS (and any Temporal profile) to use the local service."
+            ) from None
+        return self._client
+
+
+async def _connect_locally(address: str) -> Client:
+    """The supervisor may be restarting the server."""
+    for _ in range(50):
+        with suppress(RuntimeError):
+            return await Client.connect(address)
+        await asyncio.sleep(0.2)
+    raise DebateError(f"the local Temporal server at {address} does not answer. Try `debate down`.")
+
+
+def _cause(error: Exception) -> str:
+    """The SDK's message is a nest of Rust structs. The innermost has the plain words."""
+    phrases = re.findall(r'"([^"]+)"', str(error))
+    return phrases[-1] if phrases else str(error)

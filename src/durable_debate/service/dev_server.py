@@ -1,0 +1,43 @@
+"""Temporal's development server, on a SQLite file and the loopback interface."""
+
+import asyncio
+import re
+from asyncio.subprocess import Process
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from durable_debate.models.errors import DebateError
+from durable_debate.system import processes
+from durable_debate.system.ports import LOOPBACK
+from durable_debate.system.programs import Program
+
+TEMPORAL = Program("temporal", "temporalio-cli 1.7.*")
+
+_START_SECONDS = 60
+_BANNER = re.compile(rb"^(?:Temporal )?Server:", re.I | re.M)
+
+
+@asynccontextmanager
+async def dev_server(
+    program: Path, folder: Path, port: int, ui_port: int
+) -> AsyncIterator[Process]:
+    command = [
+        *(str(program), "server", "start-dev", "--db-filename", str(folder / "temporal.sqlite")),
+        *("--ip", LOOPBACK, "--port", str(port), "--ui-port", str(ui_port), "--log-level", "error"),
+        *("--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=NORMAL"),
+        *("--dynamic-config-value", "system.enableActivityEagerExecution=true"),
+    ]
+    env = {"HOME": str(folder), "TEMPORAL_VERSION_CHECK_DISABLED": "1", "PATH": "/usr/bin:/bin"}
+    log = folder / "temporal.log"
+    log.write_bytes(b"")
+    async with processes.background(command, env=env, log=log) as server:
+        # Its own word, not an open port: another home's server may have got the port first.
+        for _ in range(_START_SECONDS * 50):
+            if _BANNER.search(log.read_bytes()) or server.returncode is not None:
+                break
+            await asyncio.sleep(0.02)
+        if not _BANNER.search(output := log.read_bytes()):
+            cause = output.decode(errors="replace").strip().rpartition("\n")[2][-300:]
+            raise DebateError(f"the Temporal server did not start: {cause} (log: {log})")
+        yield server

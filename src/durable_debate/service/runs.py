@@ -1,0 +1,170 @@
+"""A debate's run in Temporal, as a client follows it."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+from temporalio.api.common.v1 import WorkflowExecution
+from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest
+from temporalio.client import (
+    Client,
+    WorkflowExecutionDescription,
+    WorkflowExecutionStatus,
+    WorkflowFailureError,
+    WorkflowQueryFailedError,
+)
+from temporalio.exceptions import ApplicationError
+from temporalio.service import RPCError, RPCStatusCode
+
+from durable_debate.activities.record import (
+    QUERY_TIMEOUT,
+    Handle,
+    events_of,
+    fetch_record,
+    whole_if_here,
+)
+from durable_debate.models.errors import BadInputError, DebateError
+from durable_debate.models.events import InFlight, LoggedEvent, Preparing, Speaking, TurnFinished
+from durable_debate.models.record import DebateRecord
+from durable_debate.service.connection import Connection
+from durable_debate.store.texts import Texts
+
+_POLL_SECONDS = 0.1
+_UNHEARD_SECONDS = 8
+_PASSING = (
+    *(RPCStatusCode.UNAVAILABLE, RPCStatusCode.DEADLINE_EXCEEDED, RPCStatusCode.CANCELLED),
+    *(RPCStatusCode.UNKNOWN, RPCStatusCode.FAILED_PRECONDITION, RPCStatusCode.RESOURCE_EXHAUSTED),
+)
+_ORDERLY = (WorkflowExecutionStatus.COMPLETED, WorkflowExecutionStatus.CANCELED)
+_WORK: TypeAdapter[Speaking | Preparing] = TypeAdapter(Speaking | Preparing)
+
+
+class NoSuchRunError(DebateError):
+    pass
+
+
+class Run:
+    def __init__(
+        self, client: Client, home: Path, debate_id: str, known: DebateRecord | None
+    ) -> None:
+        """`known`: the stored record, if there is one."""
+        self._client, self._home, self._known = client, home, known
+        self._debate_id = debate_id
+        self._workflow_id = known.workflow_id if known else debate_id
+        self._run_id = known.run_id if known else None
+        self.refusal: str | None = None
+        """Set by `record`, if the debate was turned down as bad input."""
+
+    @property
+    def _handle(self) -> Handle:
+        return self._client.get_workflow_handle(self._workflow_id, run_id=self._run_id)
+
+    async def describe(self) -> WorkflowExecutionDescription:
+        try:
+            run = await self._handle.describe(rpc_timeout=QUERY_TIMEOUT)
+            if run.workflow_type == "Debate":
+                return run
+        except RPCError as error:
+            if error.status != RPCStatusCode.NOT_FOUND:
+                raise
+        address = self._client.service_client.config.target_host
+        raise NoSuchRunError(f"Temporal at {address} has no debate {self._debate_id!r}.")
+
+    async def follow(self, connection: Connection) -> AsyncIterator[LoggedEvent | InFlight]:
+        """Every logged event once, from the first, until the run closes. It sits out outages."""
+        texts, seen, length = Texts(self._home, self._debate_id), 0, 0
+        shown, heard_at = InFlight(work=[]), time.monotonic()
+        while True:
+            try:
+                run = await self.describe()
+                unstarted = run.history_length <= 2
+                if run.history_length != length and not unstarted:
+                    async for event in events_of(self._handle, seen):
+                        seen += 1
+                        if isinstance(event, TurnFinished):
+                            event = event.but(turn=whole_if_here(texts, event.turn))
+                        yield event
+                    length = run.history_length
+                if run.close_time:
+                    return
+                heard_at = heard_at if unstarted else time.monotonic()
+                work, awaited = (
+                    await self._in_flight(run),
+                    f"a worker on task queue {run.task_queue}",
+                )
+            except WorkflowQueryFailedError as error:
+                if run.close_time:  # It ended before any worker had seen it.
+                    return
+                raise DebateError(f"the debate cannot be followed: {error}") from None
+            except RPCError as error:
+                if error.status not in _PASSING:
+                    raise
+                self._client = await connection.recover()
+                work, awaited = [], "Temporal and a worker"
+            if time.monotonic() - heard_at > _UNHEARD_SECONDS:
+                work = [
+                    Preparing(task=f"Waiting for {awaited}. {connection.worker_hint}", stalled=True)
+                ]
+            if work != shown.work:
+                yield (shown := InFlight(work=work))
+            await asyncio.sleep(_POLL_SECONDS)
+
+    async def record(self) -> DebateRecord | None:
+        """The record as it stands, closed if the run is, however it ended."""
+        run = await self.describe()
+        record = self._known
+        if run.history_length > 2:
+            # With no worker to ask, a closed run's stored record is still worth closing.
+            ended_abruptly = run.close_time and run.status not in _ORDERLY
+            with suppress(WorkflowQueryFailedError, *([RPCError] if ended_abruptly else [])):
+                record = await fetch_record(self._handle, self._home) or record
+        if not run.close_time or (record and not record.is_open):
+            return record
+        cancelled = run.status == WorkflowExecutionStatus.CANCELED
+        cause = None if cancelled else await self._cause()
+        return record and record.but(
+            status="cancelled" if cancelled else "failed",
+            stop_reason="user" if cancelled else "error",
+            waiting=None,
+            error_message=cause,
+        )
+
+    async def cancel(self) -> None:
+        if not (await self.describe()).close_time:
+            await self._handle.cancel()
+
+    async def delete(self) -> None:
+        execution = WorkflowExecution(workflow_id=self._workflow_id, run_id=self._run_id or "")
+        request = DeleteWorkflowExecutionRequest(
+            namespace=self._client.namespace, workflow_execution=execution
+        )
+        with suppress(NoSuchRunError):
+            if not (await self.describe()).close_time:
+                raise BadInputError(
+                    f"the debate is still running. Stop it first: debate cancel {self._debate_id}"
+                )
+            await self._client.workflow_service.delete_workflow_execution(request, retry=True)
+
+    async def _cause(self) -> str:
+        try:
+            await self._handle.result()
+        except WorkflowFailureError as error:
+            if not isinstance(cause := error.cause, ApplicationError):
+                return f"the workflow was ended from outside: {cause}"
+            if cause.type == BadInputError.__name__:
+                self.refusal = cause.message
+            return cause.message
+        return "the workflow ended without a record."
+
+    async def _in_flight(self, run: WorkflowExecutionDescription) -> list[Speaking | Preparing]:
+        work = []
+        pending = run.raw_description.pending_activities
+        for activity in sorted(pending, key=lambda activity: int(activity.activity_id)):
+            payloads = activity.heartbeat_details.payloads
+            for details in await self._client.data_converter.decode(payloads):
+                with suppress(ValidationError):
+                    work.append(_WORK.validate_python(details))
+        return work

@@ -1,0 +1,105 @@
+"""The files through which a home's supervisor and its clients know of each other."""
+
+import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Literal
+
+from filelock import AsyncFileLock
+
+from durable_debate.models.frozen import Frozen
+from durable_debate.system.files import write_atomically
+from durable_debate.system.ports import LOOPBACK
+
+StopRequest = Literal["drain", "now"]
+
+
+class Pids(Frozen):
+    supervisor: int | None = None
+    temporal: int | None = None
+    worker: int | None = None
+
+
+class ServiceState(Frozen):
+    phase: Literal["starting", "ready", "stopping", "stopped"] = "stopped"
+    """Any but `stopped`, with no supervisor alive, means that it crashed."""
+    fingerprint: str = ""
+    port: int = 7233
+    ui_port: int = 8233
+    pids: Pids = Pids()
+
+    @property
+    def address(self) -> str:
+        return f"{LOOPBACK}:{self.port}"
+
+    @property
+    def ui_url(self) -> str:
+        return f"http://{LOOPBACK}:{self.ui_port}"
+
+
+class ServiceFolder:
+    def __init__(self, home: Path) -> None:
+        self.path = home / "service"
+        self.log = self.path / "worker.log"
+        self._alive, self._stop = self.path / "alive.lock", self.path / "stop"
+        self._state, self._used = self.path / "state.json", self.path / "used"
+
+    def create(self) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        self.path.mkdir(exist_ok=True, mode=0o700)
+
+    def changing(self) -> AsyncFileLock:
+        """Held by whoever starts or stops the service."""
+        self.create()
+        return AsyncFileLock(self.path / "change.lock")
+
+    def read(self) -> ServiceState:
+        try:
+            return ServiceState.model_validate_json(self._state.read_bytes())
+        except (OSError, ValueError):
+            return ServiceState()
+
+    def write(self, state: ServiceState) -> None:
+        write_atomically(self._state, state.model_dump_json())
+
+    def ready(self) -> ServiceState | None:
+        state = self.read()
+        return state if state.phase == "ready" and self.is_alive() else None
+
+    @contextmanager
+    def living(self) -> Iterator[None]:
+        """Held by the supervisor. A lock, unlike a pid, cannot outlast it or be mistaken."""
+        with self._alive.open("a") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+
+    def is_alive(self) -> bool:
+        try:
+            with self._alive.open() as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        return False
+
+    def request_stop(self, how: StopRequest | None) -> None:
+        self._stop.unlink(missing_ok=True)
+        if how:
+            self._stop.write_text(how)
+
+    def stop_request(self) -> StopRequest | None:
+        if not self._alive.exists():  # The home was deleted.
+            return "now"
+        with suppress(FileNotFoundError):
+            return "now" if self._stop.read_text() == "now" else "drain"
+        return None
+
+    def mark_used(self) -> None:
+        self._used.touch()
+
+    def last_used(self) -> float:
+        with suppress(FileNotFoundError):
+            return self._used.stat().st_mtime
+        return 0

@@ -1,0 +1,155 @@
+"""The background process that keeps one home's Temporal server and worker running."""
+
+import asyncio
+import os
+import signal
+import sys
+import time
+from asyncio.subprocess import Process
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from temporalio.api.namespace.v1 import NamespaceConfig
+from temporalio.api.workflowservice.v1 import UpdateNamespaceRequest
+from temporalio.client import Client
+from temporalio.service import RPCError
+
+from durable_debate.models.errors import DebateError
+from durable_debate.service.dev_server import dev_server
+from durable_debate.service.state import Pids, ServiceFolder
+from durable_debate.settings import Settings
+from durable_debate.system import logs, processes
+from durable_debate.system.ports import free_port
+
+RETENTION = timedelta(days=3650)
+_START_TRIES = 3
+
+log = logs.logger("durable_debate.service.supervisor")
+
+
+class Supervisor:
+    def __init__(self, settings: Settings, temporal: Path, fingerprint: str) -> None:
+        self._settings, self._temporal = settings, temporal
+        self._folder = ServiceFolder(settings.home)
+        self._state = self._folder.read().but(
+            phase="starting", fingerprint=fingerprint, pids=Pids(supervisor=os.getpid())
+        )
+        self._client: Client | None = None
+        self._worker: Process | None = None
+
+    async def run(self) -> None:
+        for name in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(name, self._folder.request_stop, "drain")
+        jobs = (self._keep_server, self._keep_worker, self._stop_when_idle, self._until_stopped)
+        tasks = [asyncio.create_task(job()) for job in jobs]
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+        done.pop().result()
+        if self._folder.path.exists():
+            self._folder.write(self._state.but(phase="stopped", pids=Pids()))
+        log.info("service stopped")
+
+    @property
+    def _stopping(self) -> bool:
+        return self._state.phase == "stopping"
+
+    def _publish(self, **changes: Any) -> None:
+        self._state = self._state.but(**changes)
+        self._folder.write(self._state)
+
+    async def _keep_server(self) -> None:
+        failures = 0
+        while True:
+            port = free_port(0 if failures else self._state.port)
+            ui_port = free_port(0 if failures else self._state.ui_port, but_not=[port])
+            if port != self._state.port:
+                self._signal_worker(signal.SIGKILL)  # It has the old address.
+            self._client = None
+            try:
+                async with dev_server(self._temporal, self._folder.path, port, ui_port) as server:
+                    pids = self._state.pids.but(temporal=server.pid)
+                    self._publish(port=port, ui_port=ui_port, pids=pids)
+                    self._client, failures = await _prepared(self._state.address), 0
+                    code = await server.wait()
+                log.warning("the Temporal server died", code=code)
+            except (DebateError, RPCError, RuntimeError):
+                failures += 1
+                if failures == _START_TRIES:
+                    raise
+
+    async def _keep_worker(self) -> None:
+        """Returns once the worker has finished its calls, after a request to stop."""
+        while not self._stopping:
+            if not self._client:
+                await asyncio.sleep(0.02)
+                continue
+            command = [sys.executable, "-P", "-m", f"{__package__}.worker", self._state.address]
+            started = time.monotonic()
+            async with processes.background(
+                command, env=os.environ, log=self._folder.log
+            ) as worker:
+                self._worker = worker
+                phase = "ready" if self._state.phase == "starting" else self._state.phase
+                self._publish(phase=phase, pids=self._state.pids.but(worker=worker.pid))
+                code = await worker.wait()
+            if not self._stopping:
+                log.warning("the worker died", code=code)
+                await asyncio.sleep(max(0, started + 3 - time.monotonic()))
+
+    async def _until_stopped(self) -> None:
+        while (request := self._folder.stop_request()) != "now":
+            if request and not self._stopping:
+                self._publish(phase="stopping")
+                self._signal_worker(signal.SIGTERM)
+            await asyncio.sleep(0.1)
+
+    async def _stop_when_idle(self) -> None:
+        limit = self._settings.file.service.idle_timeout
+        while True:
+            await asyncio.sleep(min(limit / 4, 30))
+            if await self._has_open_workflows():
+                self._folder.mark_used()
+            elif time.time() - self._folder.last_used() > limit:
+                async with self._folder.changing():
+                    if time.time() - self._folder.last_used() > limit:
+                        self._folder.request_stop("drain")
+
+    async def _has_open_workflows(self) -> bool:
+        with suppress(RPCError):
+            if self._client:
+                return (await self._client.count_workflows("ExecutionStatus = 'Running'")).count > 0
+        return True
+
+    def _signal_worker(self, number: int) -> None:
+        if self._worker:
+            with suppress(ProcessLookupError):
+                self._worker.send_signal(number)
+
+
+async def _prepared(address: str) -> Client:
+    """The server forgets closed runs after a day, and with them the links in our records."""
+    client = await Client.connect(address)
+    config = NamespaceConfig()
+    config.workflow_execution_retention_ttl.FromTimedelta(RETENTION)
+    await client.workflow_service.update_namespace(
+        UpdateNamespaceRequest(namespace=client.namespace, config=config), retry=True
+    )
+    return client
+
+
+def main(temporal: str, fingerprint: str) -> None:
+    settings = Settings()
+    logs.configure(settings.env)
+    with ServiceFolder(settings.home).living():
+        try:
+            asyncio.run(Supervisor(settings, Path(temporal), fingerprint).run())
+        except (DebateError, OSError) as error:
+            sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

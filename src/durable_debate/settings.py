@@ -1,0 +1,119 @@
+"""Where things are on this machine, and what its config file says."""
+
+import io
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any
+
+import platformdirs
+from dotenv import dotenv_values
+from pydantic import AfterValidator, StringConstraints, ValidationError
+
+from durable_debate.models.config import DebateConfig, DebateOptions, Duration
+from durable_debate.models.errors import BadInputError, explain, unknown
+from durable_debate.models.frozen import Strict
+from durable_debate.system.files import decode
+
+_APP = "durable-debate"
+
+UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+AgentName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
+
+
+class Programs(Strict):
+    temporal: UserPath | None = None
+    ollama: UserPath | None = None
+
+
+class Service(Strict):
+    task_queue: str = "debates"
+    ui_url: str | None = None
+    """The Temporal UI of a cluster, for links."""
+    idle_timeout: Duration = 1800
+    """The local service stops after this long with no open debate."""
+
+
+class ConfigFile(Strict):
+    agents: dict[AgentName, dict[str, Any]] = {}
+    """Each kind of agent checks its own keys."""
+    defaults: DebateOptions = DebateOptions()
+    panels: dict[str, DebateOptions] = {}
+    programs: Programs = Programs()
+    service: Service = Service()
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Nothing here is read from the current folder, and no file is read before it is needed."""
+
+    environ: Mapping[str, str] = field(default_factory=lambda: dict(os.environ), repr=False)
+
+    @cached_property
+    def home(self) -> Path:
+        return _path(self.environ.get("DEBATE_HOME")) or platformdirs.user_data_path(_APP)
+
+    @cached_property
+    def cache(self) -> Path:
+        return _path(self.env.get("DEBATE_CACHE")) or platformdirs.user_cache_path(_APP)
+
+    @cached_property
+    def dotenv(self) -> dict[str, str]:
+        return read_dotenv(self.home / ".env")
+
+    @cached_property
+    def env(self) -> dict[str, str]:
+        """The environment, over the `.env` file in the home."""
+        return self.dotenv | dict(self.environ)
+
+    @cached_property
+    def config_path(self) -> Path:
+        return _path(self.env.get("DEBATE_CONFIG")) or self.home / "config.toml"
+
+    @cached_property
+    def file(self) -> ConfigFile:
+        path = self.config_path
+        if not path.exists() and not self.env.get("DEBATE_CONFIG"):
+            return ConfigFile()
+        try:
+            return ConfigFile.model_validate(tomllib.loads(_read(path)))
+        except tomllib.TOMLDecodeError as error:
+            raise BadInputError(f"{path} is not valid TOML: {error}") from None
+        except ValidationError as error:
+            raise BadInputError(f"{path}: {explain(error)}") from None
+
+    def complete(self, config: DebateConfig) -> DebateConfig:
+        """Fills what a config leaves out from its panel, then from the defaults."""
+        if config.panel and config.panel not in self.file.panels:
+            raise BadInputError(unknown("panel", config.panel, self.file.panels))
+        panel = [self.file.panels[config.panel]] if config.panel else []
+        merged: dict[str, Any] = {}
+        for layer in (self.file.defaults, *panel, config):
+            given = {key: value for key, value in layer.given().items() if value != []}
+            if "agents" in given:
+                # When agents are named, they get one seat each, and no other is called.
+                merged.pop("debaters", None)
+                merged.pop("moderator", None)
+            merged |= given
+        return DebateConfig.model_validate(merged | {"panel": None})
+
+
+def read_dotenv(path: Path) -> dict[str, str]:
+    if not path.is_file():
+        return {}
+    values = dotenv_values(stream=io.StringIO(_read(path)))
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _read(path: Path) -> str:
+    try:
+        return decode(path.read_bytes())
+    except OSError as error:
+        raise BadInputError(f"cannot read {path}: {error.strerror}.") from None
+
+
+def _path(value: str | None) -> Path | None:
+    return Path(value).expanduser().absolute() if value else None

@@ -1,0 +1,1 @@
+"""What is kept on disk: records, their index, and the texts of calls."""

@@ -1,0 +1,65 @@
+"""A cache of the records' summaries. The records are the truth; this can always be rebuilt."""
+
+import os
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from durable_debate.models.record import DebateSummary
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS summaries_1 (
+    file TEXT PRIMARY KEY, stamp TEXT, debate_id TEXT, created_at TEXT, summary TEXT
+);
+CREATE INDEX IF NOT EXISTS by_age ON summaries_1 (created_at);
+"""
+
+
+class Index:
+    def __init__(
+        self, path: Path, folder: Path, summarise: Callable[[Path], DebateSummary | None]
+    ) -> None:
+        self._path, self._folder, self._summarise = path, folder, summarise
+
+    def newest(self, limit: int | None = None, prefix: str = "") -> list[DebateSummary]:
+        if not self._folder.is_dir():
+            return []
+        with suppress(sqlite3.Error, ValidationError):
+            return self._newest(self._path, limit, prefix)
+        with suppress(sqlite3.Error, OSError):
+            self._path.unlink(missing_ok=True)
+            return self._newest(self._path, limit, prefix)
+        return self._newest(":memory:", limit, prefix)  # The disk is full, or not ours to write.
+
+    def _newest(self, database: Path | str, limit: int | None, prefix: str) -> list[DebateSummary]:
+        with closing(sqlite3.connect(database)) as db:
+            db.executescript(f"PRAGMA secure_delete = ON; {_SCHEMA}")
+            with db:
+                self._catch_up(db)
+            rows = db.execute(
+                "SELECT summary FROM summaries_1 WHERE substr(debate_id, 1, ?) = ? "
+                "ORDER BY created_at DESC LIMIT ?",
+                (len(prefix), prefix, -1 if limit is None else limit),
+            )
+            return [DebateSummary.model_validate_json(summary) for (summary,) in rows]
+
+    def _catch_up(self, db: sqlite3.Connection) -> None:
+        indexed = dict(db.execute("SELECT file, stamp FROM summaries_1"))
+        for entry in os.scandir(self._folder):
+            if not entry.name.endswith(".json") or entry.name.startswith("."):
+                continue
+            with suppress(FileNotFoundError):
+                stat = entry.stat()
+                stamp = f"{stat.st_ino} {stat.st_mtime_ns} {stat.st_size}"
+                if indexed.get(entry.name) == stamp:
+                    del indexed[entry.name]
+                elif summary := self._summarise(Path(entry.path)):
+                    indexed.pop(entry.name, None)
+                    row = (summary.debate_id, summary.created_at, summary.model_dump_json())
+                    db.execute(
+                        "REPLACE INTO summaries_1 VALUES (?, ?, ?, ?, ?)", (entry.name, stamp, *row)
+                    )
+        db.executemany("DELETE FROM summaries_1 WHERE file = ?", [(file,) for file in indexed])

@@ -1,0 +1,98 @@
+"""Stored debates: one JSON file each, readable with no service running."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock
+from pydantic import ValidationError
+
+from durable_debate.models.errors import BadInputError, DebateError, explain
+from durable_debate.models.record import FORMAT_VERSION, DebateRecord, DebateSummary
+from durable_debate.store.index import Index
+from durable_debate.store.names import file_name
+from durable_debate.store.texts import Texts
+from durable_debate.system.files import decode, write_atomically
+
+
+class UnknownDebateError(BadInputError):
+    @classmethod
+    def named(cls, debate_id: str) -> "UnknownDebateError":
+        return cls(f"there is no debate {debate_id!r}. `debate list` shows those there are.")
+
+
+class Records:
+    def __init__(self, home: Path, on_damage: Callable[[str], None] = lambda message: None) -> None:
+        """`on_damage` hears of each record that a listing has to leave out."""
+        self._home, self._on_damage = home, on_damage
+        self._index = Index(home / "index.sqlite", home / "debates", self._summarise)
+
+    def path(self, debate_id: str) -> Path:
+        return self._home / "debates" / f"{file_name(debate_id)}.json"
+
+    def save(self, record: DebateRecord) -> None:
+        """Workers and clients both save, so a record never gives way to its own older state."""
+        self._home.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with FileLock(self._home / "debates.lock"):
+            with suppress(DebateError):
+                stored = self.load(record.debate_id)
+                if stored.run_id == record.run_id and _progress(stored) > _progress(record):
+                    return
+            write_atomically(self.path(record.debate_id), record.model_dump_json(indent=2) + "\n")
+
+    def load(self, debate_id: str) -> DebateRecord:
+        try:
+            return _read(self.path(debate_id))
+        except FileNotFoundError:
+            raise UnknownDebateError.named(debate_id) from None
+
+    def find(self, debate_id: str) -> DebateRecord | None:
+        return self.load(debate_id) if self.path(debate_id).exists() else None
+
+    def newest(self, limit: int | None = None) -> list[DebateSummary]:
+        return self._index.newest(limit)
+
+    def full_id(self, name: str) -> str:
+        """Takes an id, a unique prefix of one, or `last`. A name that fits no record is kept."""
+        if not name:
+            raise BadInputError("the debate's id is empty.")
+        if self.path(name).exists():
+            return name
+        if name == "last":
+            if not (newest := self._index.newest(1)):
+                raise UnknownDebateError("there is no debate yet.")
+            return newest[0].debate_id
+        matches = [summary.debate_id for summary in self._index.newest(5, prefix=name)]
+        if len(matches) > 1:
+            raise BadInputError(f"{name!r} is the start of several ids: {', '.join(matches)}")
+        return matches[0] if matches else name
+
+    def delete(self, debate_id: str) -> None:
+        Texts(self._home, debate_id).delete()
+        self.path(debate_id).unlink(missing_ok=True)
+        self._index.newest(0)  # Its question and answer are in the index too.
+
+    def _summarise(self, path: Path) -> DebateSummary | None:
+        try:
+            return DebateSummary.of(_read(path))
+        except DebateError as error:
+            self._on_damage(str(error))
+            return None
+
+
+def _progress(record: DebateRecord) -> tuple[bool, int, int]:
+    return not record.is_open, len(record.turns), record.total_execution_time_ms
+
+
+def _read(path: Path) -> DebateRecord:
+    try:
+        data = json.loads(decode(path.read_bytes()))
+        version = data.get("format_version") if isinstance(data, dict) else None
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise DebateError(f"{path} has record format {version}. Upgrade durable-debate.")
+        return DebateRecord.model_validate(data)
+    except ValidationError as error:
+        raise DebateError(f"{path} is damaged: {explain(error)}") from None
+    except (ValueError, PermissionError, IsADirectoryError) as error:
+        raise DebateError(f"{path} is damaged: {error}") from None

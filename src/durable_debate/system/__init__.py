@@ -1,0 +1,1 @@
+"""The machine: files, processes, ports and fetched programs. It knows nothing of debates."""

@@ -1,0 +1,34 @@
+"""Ports on the loopback interface."""
+
+import socket
+from collections.abc import Container
+
+LOOPBACK = "127.0.0.1"
+
+
+def free_port(preferred: int = 0, *, but_not: Container[int] = ()) -> int:
+    """The preferred port if it is free, else any that is."""
+    while True:
+        with socket.socket() as probe:
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            try:
+                probe.bind((LOOPBACK, preferred))
+            except OSError:
+                if not preferred:
+                    raise
+            else:
+                if (port := int(probe.getsockname()[1])) not in but_not:
+                    return port
+        preferred = 0
+
+
+def is_loopback(host: str | None) -> bool:
+    return host in ("localhost", LOOPBACK, "::1")
+
+
+def is_listening(host: str, port: int) -> bool:
+    try:
+        socket.create_connection((host, port), timeout=1).close()
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,92 @@
+"""Finds a program, and fetches it from conda-forge, once, if the machine has none."""
+
+import asyncio
+import itertools
+import shutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+from filelock import AsyncFileLock
+
+from durable_debate.models.errors import DebateError
+from durable_debate.models.events import Preparing
+
+Report = Callable[[Preparing], None]
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    spec: str
+    """Its package on conda-forge."""
+
+    def find(self, configured: Path | None, env: Mapping[str, str], cache: Path) -> Path | None:
+        """The configured path, else PATH, else the copy that was fetched."""
+        if configured:
+            if not shutil.which(configured):
+                raise DebateError(
+                    f"programs.{self.name} in the config is {configured}, which is not a program."
+                )
+            return configured
+        if on_path := shutil.which(self.name, path=env.get("PATH", "")):
+            return Path(on_path).absolute()
+        prefix = self._prefix(cache)
+        return prefix / "bin" / self.name if (prefix / ".complete").exists() else None
+
+    async def get(
+        self, configured: Path | None, env: Mapping[str, str], cache: Path, report: Report
+    ) -> Path:
+        if found := self.find(configured, env, cache):
+            return found
+        prefix = self._prefix(cache)
+        prefix.parent.mkdir(parents=True, exist_ok=True)
+        report(Preparing(task=f"Fetching {self.name}"))
+        async with AsyncFileLock(f"{prefix}.lock"):
+            if not (prefix / ".complete").exists():
+                await self._install(prefix, report)
+        return prefix / "bin" / self.name
+
+    def _prefix(self, cache: Path) -> Path:
+        return cache / "programs" / "-".join(self.spec.split()[:2]).removesuffix(".*")
+
+    async def _install(self, prefix: Path, report: Report) -> None:
+        rattler = await asyncio.to_thread(import_module, "rattler")
+        downloads = prefix.with_name(f"{prefix.name}.downloads")
+        for leftover in (prefix, downloads):
+            await asyncio.to_thread(shutil.rmtree, leftover, ignore_errors=True)
+        try:
+            records = await rattler.solve(
+                ["conda-forge"],
+                [self.spec],
+                gateway=rattler.Gateway(cache_dir=downloads),
+                virtual_packages=rattler.VirtualPackage.detect(),
+            )
+            total = sum(record.size or 0 for record in records)
+            reporter = _reporter(Preparing(task=f"Fetching {self.name}", total_bytes=total), report)
+            await rattler.install(records, prefix, cache_dir=downloads, reporter=reporter)
+        except Exception as error:  # rattler's errors share no class.
+            raise DebateError(
+                f"could not fetch {self.name} from conda-forge: {' '.join(str(error).split())}. "
+                f"Check the network and the disk and try again, or put {self.name} on PATH."
+            ) from error
+        (prefix / ".complete").touch()
+        await asyncio.to_thread(shutil.rmtree, downloads, ignore_errors=True)
+
+
+def _reporter(task: Preparing, report: Report) -> object:
+    from rattler.install import InstallerReporter
+
+    loop, numbers = asyncio.get_running_loop(), itertools.count()
+    received: dict[int, int] = {}
+
+    class Reporter(InstallerReporter):
+        def on_download_start(self, cache_entry: int) -> int:
+            return next(numbers)
+
+        def on_download_progress(self, download_idx: int, progress: int, total: int | None) -> None:
+            received[download_idx] = progress
+            loop.call_soon_threadsafe(report, task.but(done_bytes=sum(received.copy().values())))
+
+    return Reporter()  # type: ignore[abstract]  # Its other methods are meant to do nothing.

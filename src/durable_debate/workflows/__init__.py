@@ -1,0 +1,1 @@
+"""The Debate workflow and its stage runners. Deterministic, with no I/O."""

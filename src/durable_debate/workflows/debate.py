@@ -1,0 +1,118 @@
+"""The one debate workflow. Protocols are data that it runs."""
+
+import asyncio
+from datetime import timedelta
+from typing import Any
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+from temporalio.exceptions import ActivityError, ApplicationError, is_cancelled_exception
+
+from durable_debate.activities.heartbeat import HEARTBEAT_TIMEOUT
+from durable_debate.activities.plan import Planner
+from durable_debate.models.config import DebateConfig
+from durable_debate.models.events import EventPage, Planned
+from durable_debate.models.plan import Plan
+from durable_debate.models.record import DebateResult, Status, StopReason
+from durable_debate.models.turn import Usage
+from durable_debate.rules.transcript import Transcript
+from durable_debate.rules.verdict import state_of, verdict_of
+from durable_debate.system.logs import logger
+from durable_debate.workflows.inputs import parse
+from durable_debate.workflows.journal import Journal
+from durable_debate.workflows.stages import NoQuorumError, Stages
+
+log = logger(__name__)
+
+
+@workflow.defn
+class Debate:
+    def __init__(self) -> None:
+        self._journal = Journal()
+        self._result: DebateResult | None = None
+
+    @workflow.run
+    async def run(self, config: Any = None, *extra: Any) -> DebateResult:
+        """Takes a `DebateConfig`."""
+        plan = await self._plan(parse(DebateConfig, config, extra))
+        try:
+            for stage in plan.stages:
+                await self._stages.run(stage)
+        except NoQuorumError as error:
+            out_of_time = self._stages.stop_reason == "deadline"
+            await self._publish("failed", "deadline" if out_of_time else "error", str(error))
+            raise ApplicationError(str(error), type="NoQuorum", non_retryable=True) from None
+        except asyncio.CancelledError:
+            await self._publish("cancelled", "user")
+            raise
+        return await self._publish("completed", self._stages.stop_reason, self._stages.shortfall)
+
+    @workflow.query
+    def events(self, after: int = 0) -> EventPage:
+        """What has happened, a page at a time, leaving out the first `after` events."""
+        return self._journal.page(after)
+
+    @workflow.query
+    def record(self) -> dict[str, Any] | None:
+        """The record as it stands, without its turns. Null before the debate is planned."""
+        if not self._journal.events:
+            return None
+        options = self._transcript.plan.options.model_dump(mode="json")
+        result = self._result or self._state("running")
+        return result.model_dump(mode="json") | {"config": options}
+
+    async def _plan(self, config: DebateConfig) -> Plan:
+        try:
+            plan: Plan = await workflow.execute_activity_method(
+                Planner.plan_debate,
+                config.given(),
+                summary="seat and check the agents",
+                start_to_close_timeout=timedelta(hours=2),  # It may have to fetch a model.
+                heartbeat_timeout=HEARTBEAT_TIMEOUT,
+                retry_policy=RetryPolicy(maximum_attempts=10, backoff_coefficient=1),
+            )
+        except ActivityError as error:
+            raise (error if is_cancelled_exception(error) else error.cause or error) from None
+        self._topic, self._transcript = config.topic, Transcript.of(plan)
+        self._stages = Stages(self._transcript, self._journal)
+        self._journal.add(
+            Planned(seats=plan.seats, rounds=plan.options.rounds, notices=plan.notices)
+        )
+        self._record_keeper = asyncio.create_task(self._journal.keep_record())
+        log.info("debate started", debate=plan.debate_id, seats=len(plan.seats))
+        return plan
+
+    async def _publish(
+        self, status: Status, stop_reason: StopReason, error_message: str | None = None
+    ) -> DebateResult:
+        result = self._state(status).but(stop_reason=stop_reason, error_message=error_message)
+        self._result = result
+        self._journal.close()
+        try:
+            await asyncio.shield(self._record_keeper)
+        except asyncio.CancelledError:
+            await self._record_keeper  # It comes too late to change how the debate ended.
+        log.info("debate ended", debate=result.debate_id, status=status, outcome=result.outcome)
+        return result
+
+    def _state(self, status: Status) -> DebateResult:
+        transcript, info, turns = self._transcript, workflow.info(), self._journal.turns
+        verdict = verdict_of(transcript) if status == "completed" else state_of(transcript)
+        usage, elapsed = Usage.total(turns), workflow.now() - info.workflow_start_time
+        notices = [*transcript.plan.notices, *(notice for t in turns for notice in t.notices)]
+        return DebateResult(
+            **dict(verdict),
+            debate_id=transcript.plan.debate_id,
+            workflow_id=info.workflow_id,
+            run_id=info.run_id,
+            topic=self._topic,
+            created_at=info.workflow_start_time.isoformat(timespec="milliseconds"),
+            status=status,
+            waiting="rate_limit" if self._stages.floor.waiting else None,
+            notices=list(dict.fromkeys(notices)),
+            rounds=transcript.last_round,
+            total_execution_time_ms=round(elapsed.total_seconds() * 1000),
+            total_tokens=usage.tokens,
+            tokens_estimated=usage.tokens_estimated,
+            cost_usd=usage.cost_usd,
+        )

@@ -1,0 +1,177 @@
+"""The kinds of stage that protocols are built from."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from durable_debate.models.events import ConsensusChecked, StageStarted
+from durable_debate.models.plan import Seat, Stage
+from durable_debate.models.record import StopReason
+from durable_debate.models.turn import Proposal, Turn
+from durable_debate.rules import sight
+from durable_debate.rules.transcript import Transcript, rotated
+from durable_debate.workflows.floor import Floor
+from durable_debate.workflows.journal import Journal
+
+_GROUPING = (
+    "Some of these proposals may be one answer in different words. Group only those that would "
+    "have the asker do or believe the same thing. Proposals that differ in a number, a condition "
+    "or a negation are different. When in doubt, keep them apart."
+)
+
+
+class NoQuorumError(Exception):
+    pass
+
+
+class Stages:
+    def __init__(self, transcript: Transcript, journal: Journal) -> None:
+        self._transcript, self._journal = transcript, journal
+        self._options = transcript.plan.options
+        self.floor = Floor(transcript, journal)
+        self.stop_reason: StopReason = "rounds"
+        self.shortfall: str | None = None
+        """Why the resolution could not be had."""
+
+    async def run(self, stage: Stage) -> None:
+        runners = {
+            "speak": self._speak,
+            "rounds": self._rounds,
+            "ballot": self._ballot,
+            "conclude": self._conclude,
+        }
+        await runners[stage.kind](stage)
+
+    async def _speak(self, stage: Stage) -> None:
+        """All seats at once, each seeing only what was said before this round."""
+        transcript, round = self._transcript, len(self._transcript.rounds)
+        self._begin(stage, round)
+        table = sight.on_the_table(transcript)
+        turns = await self.floor.hear_all(
+            [
+                self.floor.request(
+                    *(seat, stage.name, stage.instruction, "stance"),
+                    round=round,
+                    proposals=table if not self._options.choices else transcript.proposals.all,
+                    quotes=sight.for_seat(transcript, seat),
+                )
+                for seat in transcript.active
+            ]
+        )
+        if self._out_of_time() and round and not all(turn.success for turn in turns):
+            return  # A round that the deadline cut short would misstate who backs what.
+        new = transcript.proposals.add(turn.answer for turn in turns if turn.answer)
+        transcript.rounds.append(turns)
+        if not transcript.has_quorum(turns):
+            raise NoQuorumError(self._no_quorum(turns))
+        await self._group(new)
+        self._journal.add(ConsensusChecked(standings=transcript.standings()))
+        if transcript.agreed():
+            self.stop_reason = "consensus"
+
+    async def _rounds(self, stage: Stage) -> None:
+        for _ in range(self._options.rounds):
+            if self._transcript.agreed() or self._out_of_time():
+                return
+            await self._speak(stage)
+
+    async def _ballot(self, stage: Stage) -> None:
+        """Each voter gets the proposals in another order, so that the order favours none."""
+        table, voters = sight.on_the_table(self._transcript), self._transcript.active
+        ranked = self._options.vote_rule in ("borda", "condorcet")
+        if self._options.resolution != "voting" or not ranked or len(table) < 2:
+            return
+        self._transcript.ballots = []
+        if self._out_of_time():
+            self.shortfall = "The deadline passed before the ballot."
+            return
+        self._begin(stage, self._transcript.last_round)
+        orders = {seat.name: rotated(table, place) for place, seat in enumerate(voters)}
+        cast = [[turn] for turn in await self._cast(stage, orders)]
+        firsts = Counter(orders[ballots[0].seat][0].label for ballots in cast)
+        if len({firsts[proposal.label] for proposal in table}) > 1:
+            first = {ballots[0].seat: ballots for ballots in cast}
+            again = await self._cast(stage, {name: orders[name][::-1] for name in first})
+            cast = [[*first[turn.seat], turn] for turn in again]
+        self._transcript.ballots = cast
+        if len(cast) < self._options.quorum:
+            self.shortfall = f"Only {len(cast)} of {len(voters)} seats cast a readable ballot."
+
+    async def _cast(self, stage: Stage, orders: dict[str, list[Proposal]]) -> list[Turn]:
+        turns = await self.floor.hear_all(
+            [
+                self.floor.request(
+                    *(seat, stage.name, stage.instruction, "ranking"),
+                    proposals=order,
+                    quotes=sight.for_ballot(self._transcript, order),
+                )
+                for seat in self._transcript.active
+                if (order := orders.get(seat.name))
+            ]
+        )
+        return [turn for turn in turns if turn.ranking]
+
+    async def _conclude(self, stage: Stage) -> None:
+        transcript, moderator = self._transcript, self._moderator
+        if self._options.resolution == "voting":
+            return
+        table, ruling = sight.on_the_table(transcript), self._options.resolution == "moderator"
+        if self._out_of_time():
+            self.shortfall = "The deadline passed before the conclusion."
+        elif moderator.name in transcript.retired:
+            self.shortfall = transcript.retired[moderator.name]
+        elif ruling and not table:
+            self.shortfall = "No seat stated an answer to rule on."
+        else:
+            self._begin(stage, transcript.last_round)
+            request = self.floor.request(
+                *(moderator, stage.name, stage.instruction, "ruling" if ruling else "stance"),
+                proposals=table,
+                quotes=sight.for_moderator(transcript),
+            )
+            closing = await self.floor.hear(request, dispensable=lambda: False)
+            if closing.answer:
+                await self._group(transcript.proposals.add([closing.answer]))
+            else:
+                self._out_of_time()
+                self.shortfall = closing.error_message or "The moderator stated no answer."
+            transcript.conclusion = closing
+
+    async def _group(self, new: Sequence[Proposal]) -> None:
+        """One call finds the new wordings of old answers. If it fails, they stay apart."""
+        proposals, moderator = self._transcript.proposals, self._moderator
+        unable = moderator.small or moderator.name in self._transcript.retired
+        if unable or not proposals.may_repeat(new) or self.floor.seconds_left <= 0:
+            return
+        request = self.floor.request(
+            *(moderator.but(temperature=0.0), "grouping", _GROUPING, "groups"),
+            proposals=proposals.distinct,
+        )
+        turn = await self.floor.hear(request, dispensable=lambda: True)
+        proposals.merge(turn.groups or [], new)
+
+    @property
+    def _moderator(self) -> Seat:
+        """The one that was named, else the agent of the first seat that is still in."""
+        plan, active = self._transcript.plan, self._transcript.active
+        if self._options.moderator or not active:
+            return plan.moderator
+        return active[0].but(
+            name=plan.moderator.name, role="moderator", perspective=None, outlook=""
+        )
+
+    def _begin(self, stage: Stage, round: int) -> None:
+        self._journal.add(StageStarted(stage=stage.name, round=round))
+        self._journal.checkpoint()
+
+    def _out_of_time(self) -> bool:
+        if self.floor.seconds_left <= 0:
+            self.stop_reason = "deadline"
+        return self.stop_reason == "deadline"
+
+    def _no_quorum(self, turns: Sequence[Turn]) -> str:
+        causes = self._transcript.retired | {
+            t.seat: t.error_message for t in turns if not t.success
+        }
+        spoke, seats = sum(turn.success for turn in turns), len(self._transcript.plan.seats)
+        summary = f"no quorum: {spoke} of {seats} seats spoke, and {self._options.quorum} must."
+        return "\n".join([summary, *map(str, causes.values())])

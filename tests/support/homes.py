@@ -1,0 +1,116 @@
+"""A user's machine, built from nothing, so that no test can reach a real agent or key."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import suppress
+from pathlib import Path
+from types import SimpleNamespace
+
+import platformdirs
+import psutil
+
+from durable_debate.agents.environment import NETWORK, matching
+
+ROOT = Path(__file__).parents[2]
+OUTSIDE = dict(os.environ)
+"""The environment that pytest was started in. Only what fetches things is passed on from it."""
+CACHE = Path(OUTSIDE.get("DEBATE_CACHE") or platformdirs.user_cache_path("durable-debate"))
+PATIENCE = 90
+
+_SCRIPTED = f"""
+[agents.scripted]
+kind = "command"
+command = {json.dumps([sys.executable, "-I", "-S", str(ROOT / "tests/support/scripted_agent.py")])}
+concurrency = 32
+"""
+
+
+def says(answer, text="It follows from the facts.", confidence=0.8):
+    return f"{text}\nANSWER: {answer}\nCONFIDENCE: {confidence}"
+
+
+def until(condition, what):
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.05)
+    return value
+
+
+def alive(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+class Script:
+    """What the scripted agent does in one debate. See scripted_agent.py."""
+
+    def __init__(self, home, steps):
+        self.folder = home / "scripts" / f"s{uuid.uuid4().hex[:8]}"
+        self.folder.mkdir(parents=True)
+        (self.folder / "script.json").write_text(json.dumps(steps))
+        self.agent = f"scripted:{self.folder.name}"
+
+    def seats(self, names="abc"):
+        return [{"agent": "scripted", "model": self.folder.name, "name": name} for name in names]
+
+    def calls(self, **wanted):
+        calls = [json.loads(file.read_text()) for file in sorted(self.folder.glob("*.call"))]
+        return [SimpleNamespace(**call) for call in calls if wanted.items() <= call.items()]
+
+    def open_gate(self, name):
+        (self.folder / name).touch()
+
+
+class Home:
+    def __init__(self, folder):
+        self.user, self.path, self.bin = folder / "user", folder / "debate-home", folder / "bin"
+        for path in (self.user, self.path, self.bin):
+            path.mkdir()
+        self.env = matching(OUTSIDE, [*NETWORK, "HF_HUB_*", "HF_ENDPOINT"]) | {
+            "HOME": str(self.user),
+            "PATH": str(self.bin),
+            "LANG": "C.UTF-8",
+            "DEBATE_HOME": str(self.path),
+            "DEBATE_CACHE": str(CACHE),
+        }
+        self.configure("")
+
+    def configure(self, toml):
+        (self.path / "config.toml").write_text(toml + _SCRIPTED)
+
+    def script(self, steps):
+        return Script(self.path, steps)
+
+    def popen(
+        self, *arguments, program=(sys.executable, "-m", "durable_debate"), env=None, **options
+    ):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        options = {"cwd": self.user, "encoding": "utf-8", **pipes, **options}
+        return subprocess.Popen([*program, *arguments], env=self.env | (env or {}), **options)
+
+    def debate(self, *arguments, code=0, stdin="", timeout=PATIENCE, **options):
+        """Runs the command as a user would, and checks its exit code."""
+        with self.popen(*arguments, **options) as process:
+            try:
+                out, err = process.communicate(stdin, timeout=timeout)
+            finally:
+                process.kill()
+        assert process.returncode == code, f"{out}\n{err}"
+        assert "Traceback" not in err, err
+        return SimpleNamespace(out=out, err=err)
+
+    def json(self, *arguments, **options):
+        return json.loads(self.debate(*arguments, "--json", **options).out)
+
+    def log(self):
+        return (self.path / "service" / "worker.log").read_text()
+
+    def close(self):
+        if (self.path / "service").exists():
+            self.debate("down", "--now")

@@ -1,0 +1,161 @@
+"""A stand-in for the vendors' APIs, on the loopback interface.
+
+It speaks Anthropic's messages, Gemini's generateContent, and OpenAI's responses and chat
+completions. `answer` gets each request and returns the reply, or an object with any of `text`,
+`status`, `message`, `retry_after`, `truncated`, `cut` and `tool`.
+"""
+
+import json
+import threading
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+TOKENS_IN, TOKENS_OUT = 120, 30
+_VENDORS = {
+    "/messages": "claude",
+    "GenerateContent": "gemini",
+    "/responses": "codex",
+    "/chat/completions": "openai",
+}
+_MESSAGES = {401: "Invalid API key", 402: "Payment required", 404: "model: not found"}
+
+
+@dataclass
+class Request:
+    vendor: str
+    path: str
+    headers: dict
+    text: str
+
+    @property
+    def body(self):
+        return json.loads(self.text)
+
+    @property
+    def tools(self):
+        tools = self.body.get("tools") or []
+        declared = [one for tool in tools for one in tool.get("functionDeclarations", [tool])]
+        return [tool.get("name") or tool["type"] for tool in declared]
+
+
+class LoopbackApi:
+    def __init__(self):
+        self.requests = []
+        self.answer = lambda request: "Hello."
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.api = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        text = self.rfile.read(int(self.headers.get("content-length", 0))).decode()
+        path = self.path.partition("?")[0]
+        vendor = next((name for end, name in _VENDORS.items() if path.endswith(end)), None)
+        if vendor is None:
+            return self._send(404, "application/json", "{}")
+        request = Request(vendor, path, {k.lower(): v for k, v in self.headers.items()}, text)
+        self.server.api.requests.append(request)
+        step = self.server.api.answer(request)
+        step = {"text": step} if isinstance(step, str) else step
+        if status := step.get("status"):
+            message = step.get("message") or _MESSAGES.get(status, "Try again")
+            error = {
+                "type": "error",
+                "error": {"code": status, "type": "error", "message": message},
+            }
+            return self._send(
+                status, "application/json", json.dumps(error), step.get("retry_after")
+            )
+        events = list(_STREAMS[vendor](step, request))[: 1 if step.get("cut") else None]
+        names = [f"event: {event['type']}\n" if "type" in event else "" for event in events]
+        lines = [f"{name}data: {json.dumps(e)}\n\n" for name, e in zip(names, events, strict=True)]
+        return self._send(200, "text/event-stream", "".join(lines))
+
+    def _send(self, status, content_type, text, retry_after=None):
+        self.send_response(status)
+        self.send_header("content-type", content_type)
+        self.send_header("content-length", str(len(text.encode())))
+        if retry_after:
+            self.send_header("retry-after", str(retry_after))
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+    def log_message(self, *arguments):
+        pass
+
+
+def _halves(step):
+    text = step.get("text", "")
+    return [half for half in (text[: len(text) // 2], text[len(text) // 2 :]) if half]
+
+
+def _anthropic(step, request):
+    usage = {"input_tokens": TOKENS_IN, "output_tokens": 0}
+    message = {"id": f"msg_{id(request)}", "type": "message", "role": "assistant", "content": []}
+    yield {
+        "type": "message_start",
+        "message": message | {"model": request.body["model"], "usage": usage},
+    }
+    stop = "max_tokens" if step.get("truncated") else "end_turn"
+    block = {"type": "text", "text": ""}
+    deltas = [{"type": "text_delta", "text": half} for half in _halves(step)]
+    if tool := step.get("tool"):
+        stop, block = "tool_use", {"type": "tool_use", "id": "t1", "name": tool[0], "input": {}}
+        deltas = [{"type": "input_json_delta", "partial_json": json.dumps(tool[1])}]
+    yield {"type": "content_block_start", "index": 0, "content_block": block}
+    for delta in deltas:
+        yield {"type": "content_block_delta", "index": 0, "delta": delta}
+    yield {"type": "content_block_stop", "index": 0}
+    yield {
+        "type": "message_delta",
+        "delta": {"stop_reason": stop},
+        "usage": {"output_tokens": TOKENS_OUT},
+    }
+    yield {"type": "message_stop"}
+
+
+def _gemini(step, request):
+    parts = [{"text": half} for half in _halves(step) or [""]]
+    if tool := step.get("tool"):
+        parts = [{"functionCall": {"name": tool[0], "args": tool[1]}}]
+    candidates = [{"content": {"role": "model", "parts": [part]}} for part in parts]
+    for candidate in candidates[:-1]:
+        yield {"candidates": [candidate]}
+    yield {
+        "candidates": [candidates[-1] | {"finishReason": "STOP"}],
+        "usageMetadata": {
+            "promptTokenCount": TOKENS_IN,
+            "candidatesTokenCount": TOKENS_OUT,
+            "totalTokenCount": TOKENS_IN + TOKENS_OUT,
+        },
+    }
+
+
+def _responses(step, request):
+    yield {"type": "response.created", "response": {"id": "r1"}}
+    content = [{"type": "output_text", "text": step.get("text", "")}]
+    item = {"type": "message", "id": "m1", "role": "assistant", "content": content}
+    if tool := step.get("tool"):
+        item = {"type": "function_call", "call_id": "c1", "name": tool[0]}
+        item["arguments"] = json.dumps(tool[1])
+    yield {"type": "response.output_item.done", "item": item}
+    usage = {"input_tokens": TOKENS_IN, "output_tokens": TOKENS_OUT}
+    usage["total_tokens"] = TOKENS_IN + TOKENS_OUT
+    yield {"type": "response.completed", "response": {"id": "r1", "usage": usage}}
+
+
+def _chat(step, request):
+    for half in _halves(step):
+        yield {"choices": [{"index": 0, "delta": {"content": half}}]}
+    finish = "length" if step.get("truncated") else "stop"
+    yield {"choices": [{"index": 0, "delta": {}, "finish_reason": finish}]}
+    yield {"choices": [], "usage": {"prompt_tokens": TOKENS_IN, "completion_tokens": TOKENS_OUT}}
+
+
+_STREAMS = {"claude": _anthropic, "gemini": _gemini, "codex": _responses, "openai": _chat}

@@ -1,0 +1,54 @@
+"""A command agent that follows the script named by its model, and logs each call.
+
+A script maps patterns for "seat/stage/round" to a step, or to a list with one step for each
+call. The first pattern that fits wins. A step is the reply, or an object with any of:
+
+    grandchild  start a sleeping child first
+    early       text to print before waiting
+    gate        wait until a file of this name is in the script's folder
+    rank        "shown", or "own": vote for the proposals as listed, or for its own first
+    text, stderr, exit
+    flood       print for ever
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from fnmatch import fnmatch
+from pathlib import Path
+
+folder = Path("scripts", os.environ["DEBATE_MODEL"])
+seat, stage, round = (os.environ[f"DEBATE_{name}"] for name in ("SEAT", "STAGE", "ROUND"))
+key, prompt = f"{seat}/{stage}/{round}", sys.stdin.read()
+script = json.loads((folder / "script.json").read_text())
+step = next((step for pattern, step in script.items() if fnmatch(key, pattern)), "SAME: none")
+if isinstance(step, list):
+    earlier = sum(json.loads(file.read_text())["key"] == key for file in folder.glob("*.call"))
+    step = step[min(earlier, len(step) - 1)]
+if isinstance(step, str):
+    step = {"text": step}
+
+pids = [os.getpid()]
+if step.get("grandchild"):
+    pids.append(subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"]).pid)
+call = {"key": key, "seat": seat, "stage": stage, "round": int(round), "prompt": prompt}
+draft = folder / f"{time.time_ns()}-{os.getpid()}"
+draft.write_text(json.dumps(call | {"pids": pids, "env": dict(os.environ)}))
+draft.rename(draft.with_suffix(".call"))
+
+print(step.get("early", ""), end="", flush=True)
+while "gate" in step and not (folder / step["gate"]).exists():
+    time.sleep(0.05)
+while step.get("flood"):
+    print("and on " * 1000)
+if "rank" in step:
+    shown = dict(re.findall(r"^- (P\d+): (.*)", prompt, re.M))
+    own = script[f"{seat}/opening/*"] if step["rank"] == "own" else ""
+    order = sorted(shown, key=lambda label: f"ANSWER: {shown[label]}" not in own)
+    print("RANKING:", " > ".join(order))
+print(step.get("text", ""), end="")
+print(step.get("stderr", ""), end="", file=sys.stderr)
+sys.exit(step.get("exit", 0))
