@@ -39,6 +39,9 @@ def install(home, api):
             (folder / "complete").touch()
     for cli in CLIS:
         (home.bin / cli.program).symlink_to(folder / "node_modules" / ".bin" / cli.program)
+    # Whatever else they would call goes to the loopback API too, which refuses to be a proxy.
+    proxies = ", ".join(f'{name} = "{api.url}"' for name in ("HTTPS_PROXY", "https_proxy"))
+    home.configure("".join(f"[agents.{cli.program}]\nenv = {{ {proxies} }}\n" for cli in CLIS))
     home.env |= {
         "no_proxy": "127.0.0.1",
         "ANTHROPIC_BASE_URL": api.url,

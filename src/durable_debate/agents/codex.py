@@ -3,6 +3,7 @@
 import json
 import tomllib
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from durable_debate.agents.agent import Call
 from durable_debate.agents.vendor_cli import (
@@ -15,6 +16,7 @@ from durable_debate.agents.vendor_cli import (
     written,
 )
 from durable_debate.models.plan import Seat
+from durable_debate.system.ports import is_loopback
 
 _LEAN = (
     *("exec", "--json", "--skip-git-repo-check", "--ephemeral"),
@@ -38,7 +40,7 @@ _CONFIG: Json = {
     "tools.experimental_request_user_input.enabled": False,
     # The built-in provider's retries cannot be turned off, so the same API gets another name.
     "model_provider": "debate",
-    "model_providers.debate.name": "OpenAI",
+    "model_providers.debate.name": "debate",
     "model_providers.debate.request_max_retries": 0,
     "model_providers.debate.stream_max_retries": 0,
 }
@@ -109,7 +111,6 @@ class Codex(VendorCli):
             "model_instructions_file": written(scratch / "system.md", call.prompt.system),
             "model_catalog_json": written(scratch / "catalog.json", catalog),
         }
-        base_url = self.config.base_url or self.env.get("OPENAI_BASE_URL")
         home = scratch / "home"
         home.mkdir()
         if key := self._key_variable():
@@ -119,7 +120,7 @@ class Codex(VendorCli):
             if store := self._keyring():
                 # A keyring files the login under the home's path, so the home has to stay.
                 config["cli_auth_credentials_store"], home = store, self._home
-        if base_url:
+        if base_url := self._base_url():
             config["model_providers.debate.base_url"] = base_url
         arguments = [*_LEAN, "-m", str(call.model)]
         for feature in _FEATURES_OFF:
@@ -140,6 +141,14 @@ class Codex(VendorCli):
             return "CODEX_API_KEY"
         has_login = (self._home / "auth.json").exists() or self._keyring()
         return "OPENAI_API_KEY" if self.env.get("OPENAI_API_KEY") and not has_login else None
+
+    def _base_url(self) -> str | None:
+        """OPENAI_BASE_URL may be meant for other programs, so a subscription does not go there."""
+        url = self.env.get("OPENAI_BASE_URL", "")
+        has_key = self._key_variable() or read_json(self._home / "auth.json").get("OPENAI_API_KEY")
+        return self.config.base_url or (
+            url if has_key or is_loopback(urlsplit(url).hostname) else None
+        )
 
     def _keyring(self) -> str | None:
         try:
