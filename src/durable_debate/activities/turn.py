@@ -21,7 +21,7 @@ from durable_debate.models.frozen import Frozen
 from durable_debate.models.turn import Effort, Failure, Turn, TurnRequest, Usage
 from durable_debate.protocols.prompts import render
 from durable_debate.rules.reading import read_reply
-from durable_debate.rules.reply import readable, without_reasoning
+from durable_debate.rules.reply import readable_so_far, without_reasoning
 from durable_debate.settings import Settings
 from durable_debate.store.texts import Texts
 from durable_debate.system.logs import logger
@@ -84,7 +84,7 @@ class _Attempt:
             seat=self._request.seat.name,
             stage=self._request.stage,
             state="retrying" if self._failed else "writing" if self._reply else "queued",
-            text=(readable(text) if len(text) < _LIVE_CHARS else text)[-_LIVE_CHARS:],
+            text=(readable_so_far(text) if len(text) < _LIVE_CHARS else text)[-_LIVE_CHARS:],
             effort=self._effort,
         )
 

@@ -24,7 +24,8 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
 
 def explain(error: ValidationError) -> str:
     """The first fault in some input, on one line that names the field."""
-    fault = error.errors()[0]
+    # A misspelt key is also a missing one, and the misspelling is what has to be mended.
+    fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
     field = ".".join(str(part) for part in fault["loc"])
     message = fault["msg"].removeprefix("Value error, ").replace("Input should", "should")
     if fault["type"] == "extra_forbidden":

@@ -13,7 +13,7 @@ from durable_debate.models.turn import Quote, TurnRequest
 QUOTED_CHARS, SMALL_QUOTED_CHARS = 300_000, 2_400
 """The most that one prompt quotes of earlier turns."""
 
-_SMALL_ARGUMENT_CHARS, _SMALL_ANSWER_CHARS = 320, 100
+_SMALL_ARGUMENT_CHARS, _SMALL_ANSWER_CHARS = 320, 140
 
 
 def _quoted(text: str) -> str:
@@ -84,6 +84,8 @@ def _schema(request: TurnRequest) -> dict[str, Any]:
             fields["answer"] = {"type": "string", "enum": names}
         else:
             fields["answer"] = _string(_SMALL_ANSWER_CHARS if small else None)
+        if small:  # After its argument, a small model's answer is only more argument.
+            fields = dict(reversed(fields.items()))
         fields["confidence"] = {"type": "integer", "minimum": 0, "maximum": 100}
     return {
         "type": "object",

@@ -88,6 +88,12 @@ def readable(text: str) -> str:
     return argument if isinstance(argument, str) else text
 
 
+def readable_so_far(text: str) -> str:
+    """The same for a reply that is still being written, whose object may have no argument yet."""
+    shown = readable(text)
+    return "" if shown == text and text.lstrip().startswith("{") else shown
+
+
 def prose(text: str) -> str:
     """A reply without its reasoning and the labelled lines at its end."""
     lines = without_reasoning(text).strip().splitlines()

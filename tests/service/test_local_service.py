@@ -1,0 +1,159 @@
+"""The supervisor, its server and its worker, with processes really killed."""
+
+import json
+import os
+import signal
+import socket
+import sys
+import urllib.request
+from collections import Counter
+
+import pytest
+
+from support.homes import ROOT, alive, says, until
+
+YES_NO = ("--choices", "yes,no")
+STUCK_IN_ROUND_ONE = {
+    "practical/rebuttal/1": {"gate": "go", "grandchild": True, "text": says("yes")},
+    "practical/*": says("no"),
+    "*": says("yes"),
+}
+
+
+def wait_for_round_one(home, script):
+    until(lambda: script.calls(seat="practical", round=1), "round 1")
+    until(lambda: len(list(home.path.glob("texts/*/call-*"))) == 5, "the other calls to finish")
+
+
+def calls_of(script):
+    return Counter(call.key for call in script.calls())
+
+
+def test_commands_started_together_share_one_service_on_free_ports(home):
+    agent = home.script({"*": says("yes")}).agent
+    assert home.json("status")["pids"] == {"supervisor": None, "temporal": None, "worker": None}
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        (home.path / "service").mkdir()
+        port = taken.getsockname()[1]
+        (home.path / "service" / "state.json").write_text(json.dumps({"port": port}))
+        runs = [home.popen("Q?", "-a", agent, *YES_NO) for _ in range(3)]
+        said = [run.communicate()[1] for run in runs]
+
+    assert [run.returncode for run in runs] == [0, 0, 0], said
+    assert "".join(said).count("Started a local Temporal") == 1
+    status = home.json("status")
+    assert status["temporal_address"] != f"127.0.0.1:{port}"
+    assert status["task_queue"] == "debates"
+    with urllib.request.urlopen(f"{status['ui_url']}/api/v1/namespaces/default") as reply:
+        assert json.load(reply)["config"]["workflowExecutionRetentionTtl"] == f"{3650 * 86400}s"
+
+    home.debate("down")
+    until(lambda: not any(map(alive, status["pids"].values())), "the service's processes to end")
+
+
+@pytest.mark.parametrize("victim", ["worker", "temporal", "supervisor"])
+def test_a_kill_repays_no_finished_turn_and_leaves_no_agent(home, victim):
+    script = home.script(STUCK_IN_ROUND_ONE)
+    watcher = home.popen(
+        "Q?", "-a", script.agent, *YES_NO, "--json", env={"DEBATE_LOG_FORMAT": "json"}
+    )
+    wait_for_round_one(home, script)
+    (stuck,) = script.calls(seat="practical", round=1)
+
+    os.kill(home.json("status")["pids"][victim], signal.SIGKILL)
+    if victim != "temporal":
+        until(lambda: not any(map(alive, stuck.pids)), "the agent and its child to end")
+    script.open_gate("go")
+    out, err = watcher.communicate()
+
+    assert json.loads(out)["outcome"] == "consensus", err
+    repeated = {key for key, count in calls_of(script).items() if count > 1}
+    assert repeated <= {stuck.key}
+    events = [json.loads(line)["event"] for line in home.log().splitlines() if line.startswith("{")]
+    assert events.count("debate started") == 1, "a log line was repeated on replay"
+
+
+def test_stopping_the_service_uses_up_no_retry_and_the_next_command_resumes(home):
+    script = home.script(
+        STUCK_IN_ROUND_ONE
+        | {"practical/rebuttal/1": [{"exit": 1}] * 2 + [{"gate": "never"}, says("yes")]}
+    )
+    watcher = home.popen("Q?", "-a", script.agent, *YES_NO)
+    until(lambda: len(script.calls(seat="practical", round=1)) == 3, "the third call")
+
+    home.debate("down", "--now")
+
+    assert "the local service was stopped" in watcher.communicate()[1]
+    assert home.json("view", "last")["opening_votes"] == {"yes": 2, "no": 1}
+    assert home.json("watch", "last")["outcome"] == "consensus"
+
+
+def test_a_stale_service_is_restarted_after_its_calls_in_flight(home):
+    script = home.script(STUCK_IN_ROUND_ONE)
+    first = home.json("Q?", "-a", script.agent, *YES_NO, "--detach")["debate_id"]
+    wait_for_round_one(home, script)
+    elsewhere = home.user / "bin"
+    elsewhere.mkdir()
+    (elsewhere / "new").write_text("#!/bin/sh\necho ANSWER: no\n")
+    (elsewhere / "new").chmod(0o755)
+    home.configure('[agents.new]\nkind = "command"\ncommand = ["new"]\n')
+
+    second = home.popen("Q?", "-a", "new", *YES_NO, "--json", env={"PATH": str(elsewhere)})
+    assert "Restarting the local service" in second.stderr.readline()
+    assert "Waiting for the calls in flight" in second.stderr.readline()
+    script.open_gate("go")
+
+    assert json.loads(second.communicate()[0])["answer"] == "no"
+    assert home.json("watch", first)["outcome"] == "consensus"
+    assert set(calls_of(script).values()) == {1}
+
+
+def test_an_idle_service_stops_itself_but_not_under_an_open_debate(home):
+    home.configure("[service]\nidle_timeout = 1\n")
+    steps = {"practical/*": [{"exit": 1}, {"exit": 1}, says("yes")], "*": says("yes")}
+
+    assert home.json("Q?", "-a", home.script(steps).agent, *YES_NO)["outcome"] == "consensus"
+    until(lambda: not home.json("status")["running"], "the service to stop")
+
+
+def test_the_root_scripts_work_alone_and_against_an_address(home, tmp_path):
+    def script(name):
+        return {"program": (sys.executable, f"{name}.py"), "cwd": ROOT}
+
+    agent = home.script({"*": says("yes")}).agent
+    alone = home.popen(**script("worker"))
+    assert any("worker started" in line for line in alone.stderr)
+    assert home.json("Q?", "-a", agent, *YES_NO, **script("starter"))["answer"] == "yes"
+
+    # As a cluster, on a queue that the service's own worker does not serve, from another home.
+    address = {"TEMPORAL_ADDRESS": home.json("status")["temporal_address"]}
+    for name, config in (("worker", (home.path / "config.toml").read_text()), ("client", "")):
+        (home.path / f"{name}.toml").write_text(f'[service]\ntask_queue = "other"\n{config}')
+    worker_env, client_env = (
+        address
+        | {"DEBATE_CONFIG": str(home.path / f"{name}.toml"), "DEBATE_HOME": str(tmp_path / name)}
+        for name in ("worker", "client")
+    )
+    worker = home.popen("--log-format", "json", env=worker_env, **script("worker"))
+    try:
+        record = home.json("Q?", "-a", agent, *YES_NO, env=client_env, **script("starter"))
+    finally:
+        worker.terminate()
+
+    assert (record["answer"], len(record["turns"])) == ("yes", 3)
+    assert not (tmp_path / "client" / "service").exists()
+    assert "turn finished" in [
+        json.loads(line)["event"] for line in worker.communicate()[1].splitlines()
+    ]
+    home.debate("down")
+    alone.communicate()
+    assert (worker.returncode, alone.returncode) == (0, 0)
+
+
+def test_a_cluster_that_is_not_there_is_named(home):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        run = home.debate("Q?", env={"TEMPORAL_ADDRESS": address}, code=1)
+
+    assert f"cannot reach Temporal at {address}" in run.err
