@@ -14,7 +14,7 @@ tier = "small"
 moderator = "codex"
 
 [panels.review]
-agents = ["claude", { agent = "gemini", name = "Opérations", perspective = "ethical", max_tokens = 9 }]
+agents = ["claude", { agent = "gemini", name = "Opérations", max_tokens = 9 }]
 rounds = 4
 """
 

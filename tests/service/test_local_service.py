@@ -66,7 +66,8 @@ def test_a_kill_repays_no_finished_turn_and_leaves_no_agent(home, victim):
     script.open_gate("go")
     out, err = watcher.communicate()
 
-    assert json.loads(out)["outcome"] == "consensus", err
+    assert watcher.returncode == 0, err
+    assert json.loads(out)["outcome"] == "consensus"
     repeated = {key for key, count in calls_of(script).items() if count > 1}
     assert repeated <= {stuck.key}
     events = [json.loads(line)["event"] for line in home.log().splitlines() if line.startswith("{")]

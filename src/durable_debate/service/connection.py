@@ -4,13 +4,15 @@ import asyncio
 import re
 from contextlib import suppress
 from functools import cached_property
+from typing import Any
 from urllib.parse import quote
 
-from temporalio.client import Client
+from temporalio.client import Client, RetryConfig
 from temporalio.envconfig import ClientConfig, ClientConnectConfig
 
 from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.service.local import LocalService, Tell
+from durable_debate.service.runtime import runtime
 from durable_debate.settings import Settings
 from durable_debate.system.ports import is_listening, is_loopback
 
@@ -98,8 +100,9 @@ class Connection:
         if self.is_local:
             self._client = await _connect_locally(address)
             return self._client
+        options: dict[str, Any] = {**self._cluster, "runtime": runtime()}
         try:
-            self._client = await Client.connect(**self._cluster)
+            self._client = await Client.connect(**options)
         except (RuntimeError, ValueError) as error:
             raise DebateError(
                 f"cannot reach Temporal at {address}: {_cause(error)}. Start it, or unset "
@@ -110,9 +113,10 @@ class Connection:
 
 async def _connect_locally(address: str) -> Client:
     """The supervisor may be restarting the server."""
+    briefly = RetryConfig(max_elapsed_time_millis=2000)  # Then see whether the supervisor is alive.
     for _ in range(50):
         with suppress(RuntimeError):
-            return await Client.connect(address)
+            return await Client.connect(address, runtime=runtime(), retry_config=briefly)
         await asyncio.sleep(0.2)
     raise DebateError(f"the local Temporal server at {address} does not answer. Try `debate down`.")
 

@@ -18,6 +18,7 @@ from temporalio.service import RPCError
 
 from durable_debate.models.errors import DebateError
 from durable_debate.service.dev_server import dev_server
+from durable_debate.service.runtime import runtime
 from durable_debate.service.state import Pids, ServiceFolder
 from durable_debate.settings import Settings
 from durable_debate.system import logs, processes
@@ -132,7 +133,7 @@ class Supervisor:
 
 async def _prepared(address: str) -> Client:
     """The server forgets closed runs after a day, and with them the links in our records."""
-    client = await Client.connect(address)
+    client = await Client.connect(address, runtime=runtime())
     config = NamespaceConfig()
     config.workflow_execution_retention_ttl.FromTimedelta(RETENTION)
     await client.workflow_service.update_namespace(

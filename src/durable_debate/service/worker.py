@@ -10,6 +10,7 @@ from temporalio.client import Client
 from temporalio.worker import Worker
 
 from durable_debate.service.plugin import DebatePlugin
+from durable_debate.service.runtime import runtime
 from durable_debate.service.state import ServiceFolder
 from durable_debate.settings import Settings
 from durable_debate.system import logs
@@ -68,7 +69,7 @@ async def work_beside(service: ServiceFolder, client: Client, settings: Settings
 async def _work_for_supervisor(address: str) -> None:
     settings = Settings()
     logs.configure(settings.env)
-    await work(await Client.connect(address), settings, asyncio.Event())
+    await work(await Client.connect(address, runtime=runtime()), settings, asyncio.Event())
 
 
 if __name__ == "__main__":
