@@ -4,8 +4,11 @@ from unittest import mock
 
 import pytest
 from hypothesis import settings
+from temporalio.client import Client
 
 from durable_debate import DebateClient, DebateConfig
+from durable_debate.service.local import LocalService
+from durable_debate.settings import Settings
 from support.homes import OUTSIDE, Home
 from support.loopback_api import LoopbackApi
 
@@ -35,6 +38,13 @@ def home(tmp_path):
     with mock.patch.dict(os.environ, home.env, clear=True):
         yield home
     home.close()
+
+
+@pytest.fixture
+async def temporal(shared_home):
+    """A plain Temporal client, as anyone might have, connected to the shared service."""
+    state = await LocalService(Settings(shared_home.env), lambda notice: None).ensure(fresh=True)
+    return await Client.connect(state.address)
 
 
 @pytest.fixture

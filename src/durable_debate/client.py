@@ -16,6 +16,7 @@ from durable_debate.models.config import DebateConfig
 from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.models.events import Event, Finished, Preparing, replay
 from durable_debate.models.record import OPEN, DebateRecord, DebateResult, DebateSummary
+from durable_debate.rules.arguments import as_markdown_line
 from durable_debate.settings import Settings
 from durable_debate.store.records import Records, UnknownDebateError
 from durable_debate.store.texts import Texts
@@ -63,6 +64,7 @@ class DebateClient:
                 "Debate",
                 config.given(),
                 id=debate_id,
+                static_summary=as_markdown_line(config.topic.title, 60),
                 task_queue=self._task_queue or self._settings.file.service.task_queue,
                 id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
             )

@@ -8,6 +8,7 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
 from durable_debate.activities.heartbeat import heartbeating
+from durable_debate.activities.search import registered_attributes
 from durable_debate.activities.seating import draft_plan
 from durable_debate.agents.roster import CLIS, FALLBACK, Roster, default_panel
 from durable_debate.models.config import DebateConfig
@@ -37,7 +38,10 @@ class Planner:
                 for seat in (*plan.seats, plan.moderator):
                     await self._roster[seat.agent].prepare(seat.model, report)
                 texts = Texts(self._settings.home, plan.debate_id)
-                return plan.but(question=await asyncio.to_thread(texts.keep, plan.question))
+                return plan.but(
+                    question=await asyncio.to_thread(texts.keep, plan.question),
+                    search_attributes=await registered_attributes(activity.client()),
+                )
             except (DebateError, OSError) as error:
                 raise ApplicationError(
                     str(error),

@@ -30,6 +30,7 @@ P = TypeVar("P", bound=Passage)
 Handle = WorkflowHandle[Any, Any]
 
 QUERY_TIMEOUT = timedelta(seconds=5)
+_PAYLOAD_BYTES = 1_500_000
 
 
 class Recorder:
@@ -50,6 +51,15 @@ class Recorder:
                 raise ApplicationError(str(error), category=benign) from None
             if record:
                 await asyncio.to_thread(Records(self._home).save, record)
+
+    @activity.defn
+    async def read_final_position(self, debate_id: str) -> str:
+        """For a pattern, whose result has to be whole where a debate's is a preview."""
+        record = await asyncio.to_thread(Records(self._home).load, debate_id)
+        if record.final_position_ref or len(record.final_position.encode()) > _PAYLOAD_BYTES:
+            message = f"the verdict is too long to pass on. See `debate view {debate_id}`."
+            raise ApplicationError(message, non_retryable=True)
+        return record.final_position
 
 
 async def events_of(handle: Handle, after: int = 0) -> AsyncIterator[LoggedEvent]:

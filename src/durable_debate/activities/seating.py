@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from itertools import count, cycle, islice
 
 from durable_debate.agents.roster import Roster
-from durable_debate.models.config import DEFAULT_SEATS, DebateConfig, DebateOptions, SeatConfig
+from durable_debate.models.config import DebateConfig, DebateOptions, SeatConfig
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.passage import Passage
 from durable_debate.models.plan import Plan, Seat
 from durable_debate.protocols import catalog
 from durable_debate.rules.answers import key_of
+from durable_debate.rules.budget import opening_tokens
 
 _MODERATOR = "moderator"
 _NAME_CHARS = 24
@@ -39,8 +40,8 @@ def draft_plan(
     resolution = config.resolution or ("voting" if wants_a_vote else "synthesis")
     if resolution != "voting" and config.vote_rule != "plurality":
         notices.append(f"The vote rule is not used, because the resolution is {resolution}.")
-    options = config.model_dump(exclude={"topic", "panel"})
-    return Plan(
+    options = config.model_dump(include=set(DebateOptions.model_fields))
+    plan = Plan(
         debate_id=debate_id,
         options=DebateOptions(**options | {"agents": entries, "resolution": resolution}),
         question=Passage(text=config.topic.text),
@@ -49,6 +50,12 @@ def draft_plan(
         stages=catalog.protocol(config.protocol).stages,
         notices=list(dict.fromkeys(notices)),
     )
+    if config.budget_tokens and config.budget_tokens < (needed := opening_tokens(plan)):
+        raise BadInputError(
+            f"budget_tokens: a budget of {config.budget_tokens:,} is too small. The opening alone "
+            f"needs about {needed:,} tokens."
+        )
+    return plan
 
 
 def _check_choices(choices: Sequence[str] | None) -> None:
@@ -66,7 +73,7 @@ def _entries(config: DebateConfig, default_panel: Sequence[str]) -> list[SeatCon
         raise BadInputError(
             f"debaters: {config.debaters} seats are too few for {len(named)} agents."
         )
-    size = config.debaters or (len(named) if len(named) > 1 else DEFAULT_SEATS)
+    size = config.seat_count
     agents = named or [SeatConfig(agent=name) for name in default_panel]
     repeats = [entry.but(name=None, perspective=None) for entry in agents]
     return [*agents, *islice(cycle(repeats), size)][:size]
@@ -80,7 +87,10 @@ def _with_perspectives(entries: list[SeatConfig], config: DebateConfig) -> list[
             "Add seats with --debaters or -a."
         )
     given = [*config.perspectives, *(entry.perspective or "" for entry in entries)]
-    unused = [name for name in catalog.perspectives() if name not in map(str.lower, given)]
+    built_in = dict.fromkeys(
+        [*catalog.protocol(config.protocol).perspectives, *catalog.perspectives()]
+    )
+    unused = [name for name in built_in if name not in map(str.lower, given)]
     queue = iter([*config.perspectives, *unused])
     return [entry.but(perspective=entry.perspective or next(queue)) for entry in entries]
 

@@ -75,6 +75,7 @@ class _TakesAnyQuestion(click.Command):
 @click.option("--panel", metavar="NAME", help="Seats and options saved in the config.")
 @click.option("--temperature", type=float, help="Default: 0.7.")
 @click.option("--max-tokens", type=int, metavar="N", help="For one reply. Default: 2000.")
+@click.option("--budget-tokens", type=int, metavar="N", help="For the debate. Default: no limit.")
 @click.option("--timeout", metavar="SECONDS", help="For one call. Default: 180.")
 @click.option("--deadline", metavar="DURATION", help="For the debate, such as 10m. Default: 24h.")
 @require_option

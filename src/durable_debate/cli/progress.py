@@ -20,6 +20,7 @@ from durable_debate.models.events import (
     StageStarted,
     TurnFinished,
 )
+from durable_debate.models.plan import stage_title
 from durable_debate.models.record import Standings
 from durable_debate.reports import words
 from durable_debate.reports.text import say
@@ -64,7 +65,7 @@ class Progress:
                 for notice in event.notices:
                     say(err, notice, "yellow", lead="note: ", hang="      ")
             case StageStarted():
-                title = words.stage_title(event.stage, event.round)
+                title = stage_title(event.stage, event.round).capitalize()
                 if title.startswith("Round") and self._rounds:
                     title += f" of at most {self._rounds}"
                 self._now.title = title

@@ -137,6 +137,16 @@ class DebateOptions(Strict):
     """Seconds for one call, for each seat that sets none. Default: 180."""
     deadline: Duration = DAY
     """Seconds, or a text such as `10m`, after which no call runs. Default: a day."""
+    budget_tokens: Annotated[int, Field(gt=0)] | None = None
+    """No call starts that is not expected to fit. Default: no limit."""
+
+    @property
+    def seat_count(self) -> int:
+        return self.debaters or (len(self.agents) if len(self.agents) > 1 else DEFAULT_SEATS)
+
+    @property
+    def has_ballots(self) -> bool:
+        return self.resolution == "voting" and self.vote_rule in ("borda", "condorcet")
 
     @model_validator(mode="before")
     @classmethod
@@ -166,3 +176,7 @@ class DebateConfig(DebateOptions):
     """The question."""
     panel: Name | None = None
     """A panel in the config file, which fills in what is not said here. Default: none."""
+    session_id: Name | None = None
+    """Yours to choose. It is stored, and searchable in Temporal. Default: none."""
+    user_id: Name | None = None
+    """The same, for whoever asked. Default: none."""

@@ -20,6 +20,12 @@ class Passage(Frozen):
     text: str = ""
     text_ref: str | None = None
     """When set, `text` is only a preview, and this names the whole in the store."""
+    text_bytes: int | None = None
+    """With `text_ref`: the size of the whole."""
+
+    @property
+    def whole_bytes(self) -> int:
+        return self.text_bytes or self.inline_bytes
 
     @property
     def inline_bytes(self) -> int:
@@ -28,7 +34,8 @@ class Passage(Frozen):
     def by_reference(self) -> Self:
         if self.text_ref or len(self.text) <= PREVIEW_CHARS:
             return self
-        return self.but(text=self.text[:PREVIEW_CHARS] + "…", text_ref=ref_of(self.text))
+        preview = self.text[:PREVIEW_CHARS] + "…"
+        return self.but(text=preview, text_ref=ref_of(self.text), text_bytes=self.inline_bytes)
 
     def bounded(self) -> Self:
         return self.by_reference() if self.inline_bytes > INLINE_BYTES else self

@@ -35,6 +35,10 @@ class Stage(Strict):
     """A Jinja template: what the seat is asked to do."""
 
 
+def stage_title(stage: str, round: int) -> str:
+    return f"round {round}" if stage == "rebuttal" else stage
+
+
 class Plan(Frozen):
     debate_id: str
     options: DebateOptions
@@ -43,5 +47,7 @@ class Plan(Frozen):
     seats: list[Seat]
     moderator: Seat
     stages: list[Stage]
+    search_attributes: list[str] = []
+    """Those of ours that the server knows."""
     notices: list[str] = []
     """What the user should know, such as a setting that an agent cannot honour."""

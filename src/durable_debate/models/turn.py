@@ -13,6 +13,11 @@ Expects = Literal["stance", "ruling", "ranking", "groups"]
 """What a reply ends with: any answer; one of the proposals; their order; those that are alike."""
 
 
+def tokens_in(size_bytes: int) -> int:
+    """The estimate for a text that no agent has counted."""
+    return -(-size_bytes // 4)
+
+
 class Usage(Frozen):
     input_tokens: int = 0
     output_tokens: int = 0

@@ -13,6 +13,8 @@ _DATA = files("durable_debate.protocols")
 
 class Protocol(Strict):
     description: str
+    perspectives: list[str] = []
+    """Those that seats take first."""
     stages: list[Stage]
 
 

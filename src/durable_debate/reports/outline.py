@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from durable_debate.models.events import ConsensusChecked, StageStarted, TurnFinished, replay
+from durable_debate.models.plan import stage_title
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.turn import Usage
 from durable_debate.reports import words
@@ -102,8 +103,8 @@ def _how_it_was_reached(record: DebateRecord) -> Iterator[str]:
     yield decider + (", against the leading position." if record.overruled else ".")
     if record.error_message:
         yield record.error_message
-    elif record.stop_reason == "deadline":
-        yield "The deadline ended the debate."
+    elif record.stop_reason in ("deadline", "budget"):
+        yield f"The {record.stop_reason} left no room for another round."
     if last.silent:
         yield f"No stance in the last round from: {', '.join(last.silent)}."
     errors = {turn.seat: turn.error_message for turn in record.turns if turn.error_message}
@@ -160,7 +161,7 @@ def _transcript(record: DebateRecord, prompts: Mapping[int, str] | None) -> Iter
     for event in replay(record):
         match event:
             case StageStarted():
-                yield Heading(words.stage_title(event.stage, event.round))
+                yield Heading(stage_title(event.stage, event.round).capitalize())
             case ConsensusChecked(standings=standings):
                 yield Heading(f"Standings: {standings.outcome.replace('_', ' ')}", level=3)
                 yield Items(words.backing(standings))

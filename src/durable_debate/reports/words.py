@@ -23,10 +23,6 @@ def as_json(value: object) -> str:
     return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
-def stage_title(stage: str, round: int) -> str:
-    return f"Round {round}" if stage == "rebuttal" else stage.capitalize()
-
-
 def speaker(agent: str, model: str | None) -> str:
     return f"{agent}:{model.rpartition('/')[2]}" if model else agent
 

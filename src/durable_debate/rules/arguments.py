@@ -35,6 +35,11 @@ def shorten(text: str, limit: int) -> str:
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
 
 
+def as_markdown_line(text: str, limit: int) -> str:
+    """For the Temporal UI, which renders summaries and details as Markdown."""
+    return re.sub(r"[\\`*_\[\]<>#|~&!]", r"\\\g<0>", shorten(text, limit))
+
+
 def estimate_confidence(text: str) -> float:
     """0.5, and 0.1 more for each of evidence, reasoning, counter-arguments and examples."""
     signs = sum(bool(re.search(rf"\b(?:{sign})\b", text, re.I)) for sign in _SIGNS_OF_SUPPORT)

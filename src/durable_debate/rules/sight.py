@@ -52,12 +52,15 @@ def quote(transcript: Transcript, turn: Turn, speaker: str) -> Quote:
         proposal=transcript.proposals.of(turn.answer) if turn.answer else None,
         text=turn.text,
         text_ref=turn.text_ref,
+        text_bytes=turn.text_bytes,
     )
 
 
 def _gist(turn: Turn) -> Turn:
     # Short enough never to turn into a reference: this text is not in the store.
-    return turn.but(text=f"(in short) {' '.join(turn.arguments)[:180]}", text_ref=None)
+    return turn.but(
+        text=f"(in short) {' '.join(turn.arguments)[:180]}", text_ref=None, text_bytes=None
+    )
 
 
 def packed(request: TurnRequest) -> TurnRequest:

@@ -4,9 +4,19 @@ import asyncio
 import re
 from asyncio.subprocess import Process
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from datetime import timedelta
 from pathlib import Path
 
+from temporalio.api.enums.v1 import IndexedValueType
+from temporalio.api.namespace.v1 import NamespaceConfig
+from temporalio.api.operatorservice.v1 import AddSearchAttributesRequest
+from temporalio.api.workflowservice.v1 import UpdateNamespaceRequest
+from temporalio.client import Client
+from temporalio.service import RPCError
+
+from durable_debate.activities.search import registered_attributes
+from durable_debate.models import search
 from durable_debate.models.errors import DebateError
 from durable_debate.system import processes
 from durable_debate.system.ports import LOOPBACK
@@ -14,8 +24,25 @@ from durable_debate.system.programs import Program
 
 TEMPORAL = Program("temporal", "temporalio-cli 1.7.*")
 
+RETENTION = timedelta(days=3650)
+
 _START_SECONDS = 60
 _BANNER = re.compile(rb"^(?:Temporal )?Server:", re.I | re.M)
+
+
+async def prepare(client: Client) -> None:
+    """Done on every start, because the server's own flags apply to a new database only."""
+    config = NamespaceConfig()  # It forgets closed runs after a day, and our links with them.
+    config.workflow_execution_retention_ttl.FromTimedelta(RETENTION)
+    await client.workflow_service.update_namespace(
+        UpdateNamespaceRequest(namespace=client.namespace, config=config), retry=True
+    )
+    if missing := set(search.ALL) - set(await registered_attributes(client)):
+        keywords = dict.fromkeys(missing, IndexedValueType.INDEXED_VALUE_TYPE_KEYWORD)
+        with suppress(RPCError):  # Others may have taken the server's ten Keyword slots.
+            await client.operator_service.add_search_attributes(
+                AddSearchAttributesRequest(namespace=client.namespace, search_attributes=keywords)
+            )
 
 
 @asynccontextmanager

@@ -4,6 +4,7 @@ import asyncio
 import json
 import subprocess
 import sys
+import sysconfig
 import threading
 import time
 from collections.abc import Callable
@@ -65,7 +66,9 @@ class LocalService:
         ]
         config = [str(settings.config_path), settings.file.model_dump_json(), str(settings.cache)]
         saved = {name: settings.env[name] for name in settings.dotenv}
-        facts = [sys.prefix, code, config, saved | matching(settings.env, patterns)]
+        # An installed package may bring a pattern.
+        installed = sorted(map(str, Path(sysconfig.get_path("purelib")).glob("*.dist-info")))
+        facts = [sys.prefix, installed, code, config, saved | matching(settings.env, patterns)]
         return sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 
     async def _stop(self, patience: float | None) -> None:

@@ -1,49 +1,68 @@
 """Adds debates to a Temporal worker."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from typing import Any
 
 from temporalio.contrib.pydantic import PydanticPayloadConverter
 from temporalio.converter import DataConverter, DefaultPayloadConverter
 from temporalio.plugin import SimplePlugin
-from temporalio.worker import WorkflowRunner
+from temporalio.worker import Worker, WorkerConfig, WorkflowRunner
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
 
 from durable_debate.activities.plan import Planner
 from durable_debate.activities.record import Recorder
 from durable_debate.activities.turn import Speaker
 from durable_debate.agents.roster import Roster
+from durable_debate.patterns import registry
+from durable_debate.patterns.workflow import PatternWorkflow
+from durable_debate.service.sweeper import sweep
 from durable_debate.settings import Settings
 from durable_debate.workflows.debate import Debate
 
 
 class DebatePlugin(SimplePlugin):
-    """Give it to `Client.connect(plugins=[...])`, and that client's workers run debates."""
+    """Give it to `Client.connect(plugins=[...])`, and that client's workers run debates.
+
+    It adds the `Debate` and `Pattern` workflows and their activities, and changes no tuning.
+    """
 
     def __init__(self) -> None:
-        settings = Settings()
-        roster = Roster(settings)
-
-        @asynccontextmanager
-        async def running() -> AsyncIterator[None]:
-            try:
-                yield
-            finally:
-                await roster.close()
-
+        self._settings = settings = Settings()
+        self._roster = roster = Roster(settings)
+        self._workers = 0
+        recorder = Recorder(settings)
+        activities: list[Callable[..., Any]] = [
+            Planner(settings, roster).plan_debate,
+            Speaker(settings, roster).take_turn,
+            recorder.save_record,
+            recorder.read_final_position,
+        ]
+        registry.list()  # Loads other packages' patterns now, outside the sandbox.
         super().__init__(
             "durable_debate.DebatePlugin",
             data_converter=_with_pydantic,
-            workflows=[Debate],
-            activities=[
-                Planner(settings, roster).plan_debate,
-                Speaker(settings, roster).take_turn,
-                Recorder(settings).save_record,
-            ],
+            workflows=[Debate, PatternWorkflow],
+            activities=activities,
             workflow_runner=_passing_us_through,
-            run_context=running,
         )
+
+    def configure_worker(self, config: WorkerConfig) -> WorkerConfig:
+        """Given to both the client and the worker, it still adds everything once."""
+        return config if Debate in config.get("workflows", ()) else super().configure_worker(config)
+
+    async def run_worker(self, worker: Worker, next: Callable[[Worker], Awaitable[None]]) -> None:
+        """Keeps records true while the worker runs, and stops the local model after the last."""
+        sweeping = asyncio.create_task(sweep(worker.client, self._settings.home))
+        self._workers += 1
+        try:
+            await next(worker)
+        finally:
+            sweeping.cancel()
+            self._workers -= 1
+            if not self._workers:
+                await self._roster.close()
 
 
 def _with_pydantic(converter: DataConverter | None) -> DataConverter:

@@ -39,6 +39,7 @@ _PASSING = (
     *(RPCStatusCode.UNKNOWN, RPCStatusCode.FAILED_PRECONDITION, RPCStatusCode.RESOURCE_EXHAUSTED),
 )
 _ORDERLY = (WorkflowExecutionStatus.COMPLETED, WorkflowExecutionStatus.CANCELED)
+_BY_A_USER = (WorkflowExecutionStatus.CANCELED, WorkflowExecutionStatus.TERMINATED)
 _WORK: TypeAdapter[Speaking | Preparing] = TypeAdapter(Speaking | Preparing)
 
 
@@ -123,8 +124,8 @@ class Run:
                 record = await fetch_record(self._handle, self._home) or record
         if not run.close_time or (record and not record.is_open):
             return record
-        cancelled = run.status == WorkflowExecutionStatus.CANCELED
-        cause = None if cancelled else await self._cause()
+        cancelled = run.status in _BY_A_USER
+        cause = None if run.status == WorkflowExecutionStatus.CANCELED else await self._cause()
         return record and record.but(
             status="cancelled" if cancelled else "failed",
             stop_reason="user" if cancelled else "error",

@@ -7,24 +7,20 @@ import sys
 import time
 from asyncio.subprocess import Process
 from contextlib import suppress
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from temporalio.api.namespace.v1 import NamespaceConfig
-from temporalio.api.workflowservice.v1 import UpdateNamespaceRequest
 from temporalio.client import Client
 from temporalio.service import RPCError
 
 from durable_debate.models.errors import DebateError
-from durable_debate.service.dev_server import dev_server
+from durable_debate.service.dev_server import dev_server, prepare
 from durable_debate.service.runtime import runtime
 from durable_debate.service.state import Pids, ServiceFolder
 from durable_debate.settings import Settings
 from durable_debate.system import logs, processes
 from durable_debate.system.ports import free_port
 
-RETENTION = timedelta(days=3650)
 _START_TRIES = 3
 
 log = logs.logger("durable_debate.service.supervisor")
@@ -74,7 +70,9 @@ class Supervisor:
                 async with dev_server(self._temporal, self._folder.path, port, ui_port) as server:
                     pids = self._state.pids.but(temporal=server.pid)
                     self._publish(port=port, ui_port=ui_port, pids=pids)
-                    self._client, failures = await _prepared(self._state.address), 0
+                    client = await Client.connect(self._state.address, runtime=runtime())
+                    await prepare(client)
+                    self._client, failures = client, 0
                     code = await server.wait()
                 log.warning("the Temporal server died", code=code)
             except (DebateError, RPCError, RuntimeError):
@@ -129,17 +127,6 @@ class Supervisor:
         if self._worker:
             with suppress(ProcessLookupError):
                 self._worker.send_signal(number)
-
-
-async def _prepared(address: str) -> Client:
-    """The server forgets closed runs after a day, and with them the links in our records."""
-    client = await Client.connect(address, runtime=runtime())
-    config = NamespaceConfig()
-    config.workflow_execution_retention_ttl.FromTimedelta(RETENTION)
-    await client.workflow_service.update_namespace(
-        UpdateNamespaceRequest(namespace=client.namespace, config=config), retry=True
-    )
-    return client
 
 
 def main(temporal: str, fingerprint: str) -> None:

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from durable_debate.models.record import DebateSummary
+from durable_debate.models.record import OPEN, DebateSummary
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS summaries_1 (
-    file TEXT PRIMARY KEY, stamp TEXT, debate_id TEXT, created_at TEXT, summary TEXT
+    file TEXT PRIMARY KEY, stamp TEXT, debate_id TEXT, created_at TEXT, open INTEGER, summary TEXT
 );
 CREATE INDEX IF NOT EXISTS by_age ON summaries_1 (created_at);
 """
@@ -24,25 +24,28 @@ class Index:
     ) -> None:
         self._path, self._folder, self._summarise = path, folder, summarise
 
-    def newest(self, limit: int | None = None, prefix: str = "") -> list[DebateSummary]:
+    def newest(
+        self, limit: int | None = None, prefix: str = "", *, only_open: bool = False
+    ) -> list[DebateSummary]:
         if not self._folder.is_dir():
             return []
+        wanted = (len(prefix), prefix, only_open, -1 if limit is None else limit)
         with suppress(sqlite3.Error, ValidationError):
-            return self._newest(self._path, limit, prefix)
+            return self._newest(self._path, wanted)
         with suppress(sqlite3.Error, OSError):
             self._path.unlink(missing_ok=True)
-            return self._newest(self._path, limit, prefix)
-        return self._newest(":memory:", limit, prefix)  # The disk is full, or not ours to write.
+            return self._newest(self._path, wanted)
+        return self._newest(":memory:", wanted)  # The disk is full, or not ours to write.
 
-    def _newest(self, database: Path | str, limit: int | None, prefix: str) -> list[DebateSummary]:
+    def _newest(self, database: Path | str, wanted: tuple[object, ...]) -> list[DebateSummary]:
         with closing(sqlite3.connect(database)) as db:
             db.executescript(f"PRAGMA secure_delete = ON; {_SCHEMA}")
             with db:
                 self._catch_up(db)
             rows = db.execute(
                 "SELECT summary FROM summaries_1 WHERE substr(debate_id, 1, ?) = ? "
-                "ORDER BY created_at DESC LIMIT ?",
-                (len(prefix), prefix, -1 if limit is None else limit),
+                "AND open >= ? ORDER BY created_at DESC LIMIT ?",
+                wanted,
             )
             return [DebateSummary.model_validate_json(summary) for (summary,) in rows]
 
@@ -58,8 +61,14 @@ class Index:
                     del indexed[entry.name]
                 elif summary := self._summarise(Path(entry.path)):
                     indexed.pop(entry.name, None)
-                    row = (summary.debate_id, summary.created_at, summary.model_dump_json())
+                    row = (
+                        summary.debate_id,
+                        summary.created_at,
+                        summary.status in OPEN,
+                        summary.model_dump_json(),
+                    )
                     db.execute(
-                        "REPLACE INTO summaries_1 VALUES (?, ?, ?, ?, ?)", (entry.name, stamp, *row)
+                        "REPLACE INTO summaries_1 VALUES (?, ?, ?, ?, ?, ?)",
+                        (entry.name, stamp, *row),
                     )
         db.executemany("DELETE FROM summaries_1 WHERE file = ?", [(file,) for file in indexed])

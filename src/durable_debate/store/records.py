@@ -53,6 +53,9 @@ class Records:
     def newest(self, limit: int | None = None) -> list[DebateSummary]:
         return self._index.newest(limit)
 
+    def still_open(self) -> list[DebateSummary]:
+        return self._index.newest(only_open=True)
+
     def full_id(self, name: str) -> str:
         """Takes an id, a unique prefix of one, or `last`. A name that fits no record is kept."""
         if not name:

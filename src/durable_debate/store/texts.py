@@ -39,7 +39,7 @@ class Texts:
     def whole(self, passage: P) -> P:
         if not passage.text_ref:
             return passage
-        return passage.but(text=self.get(passage.text_ref), text_ref=None)
+        return passage.but(text=self.get(passage.text_ref), text_ref=None, text_bytes=None)
 
     def finish_call(self, run_id: str, number: int, reply: str) -> None:
         write_atomically(self._call(run_id, number), reply)

@@ -10,14 +10,16 @@ from temporalio.exceptions import ActivityError, ApplicationError, is_cancelled_
 
 from durable_debate.activities.heartbeat import HEARTBEAT_TIMEOUT
 from durable_debate.activities.plan import Planner
+from durable_debate.models import search
 from durable_debate.models.config import DebateConfig
 from durable_debate.models.events import EventPage, Planned
-from durable_debate.models.plan import Plan
+from durable_debate.models.plan import Plan, stage_title
 from durable_debate.models.record import DebateResult, Status, StopReason
 from durable_debate.models.turn import Usage
 from durable_debate.rules.transcript import Transcript
 from durable_debate.rules.verdict import state_of, verdict_of
 from durable_debate.system.logs import logger
+from durable_debate.workflows import display
 from durable_debate.workflows.inputs import parse
 from durable_debate.workflows.journal import Journal
 from durable_debate.workflows.stages import NoQuorumError, Stages
@@ -28,7 +30,7 @@ log = logger(__name__)
 @workflow.defn
 class Debate:
     def __init__(self) -> None:
-        self._journal = Journal()
+        self._journal = Journal(on_checkpoint=self._show)
         self._result: DebateResult | None = None
 
     @workflow.run
@@ -57,9 +59,25 @@ class Debate:
         """The record as it stands, without its turns. Null before the debate is planned."""
         if not self._journal.events:
             return None
-        options = self._transcript.plan.options.model_dump(mode="json")
-        result = self._result or self._state("running")
-        return result.model_dump(mode="json") | {"config": options}
+        ids = self._config.model_dump(include={"session_id", "user_id"})
+        config = self._transcript.plan.options.model_dump(mode="json") | ids
+        return self._current().model_dump(mode="json") | {"config": config}
+
+    @workflow.query
+    def progress(self) -> dict[str, Any]:
+        """Where the debate stands, in a few lines."""
+        if not (stage := self._journal.stage):
+            return {"status": "queued"}
+        result = self._current()
+        return {
+            **result.model_dump(
+                include={"status", "waiting", "answer", "total_tokens", "cost_usd"}
+            ),
+            "stage": stage.stage,
+            "round": stage.round,
+            "turns_finished": len(self._journal.turns),
+            "standings": result.standings[-1].model_dump() if result.standings else None,
+        }
 
     async def _plan(self, config: DebateConfig) -> Plan:
         try:
@@ -73,12 +91,14 @@ class Debate:
             )
         except ActivityError as error:
             raise (error if is_cancelled_exception(error) else error.cause or error) from None
-        self._topic, self._transcript = config.topic, Transcript.of(plan)
+        self._config, self._transcript = config, Transcript.of(plan)
         self._stages = Stages(self._transcript, self._journal)
         self._journal.add(
             Planned(seats=plan.seats, rounds=plan.options.rounds, notices=plan.notices)
         )
         self._record_keeper = asyncio.create_task(self._journal.keep_record())
+        ids = {search.USER: config.user_id, search.SESSION: config.session_id}
+        display.make_searchable(plan, {search.PROTOCOL: plan.options.protocol, **ids})
         log.info("debate started", debate=plan.debate_id, seats=len(plan.seats))
         return plan
 
@@ -87,6 +107,7 @@ class Debate:
     ) -> DebateResult:
         result = self._state(status).but(stop_reason=stop_reason, error_message=error_message)
         self._result = result
+        display.make_searchable(self._transcript.plan, {search.OUTCOME: result.outcome})
         self._journal.close()
         try:
             await asyncio.shield(self._record_keeper)
@@ -95,17 +116,29 @@ class Debate:
         log.info("debate ended", debate=result.debate_id, status=status, outcome=result.outcome)
         return result
 
+    def _show(self) -> None:
+        stage = self._journal.stage
+        title = stage_title(stage.stage, stage.round) if stage else ""
+        workflow.set_current_details(display.details(self._current(), title))
+
+    def _current(self) -> DebateResult:
+        return self._result or self._state("running")
+
     def _state(self, status: Status) -> DebateResult:
         transcript, info, turns = self._transcript, workflow.info(), self._journal.turns
         verdict = verdict_of(transcript) if status == "completed" else state_of(transcript)
         usage, elapsed = Usage.total(turns), workflow.now() - info.workflow_start_time
-        notices = [*transcript.plan.notices, *(notice for t in turns for notice in t.notices)]
+        notices = [
+            *transcript.plan.notices,
+            *self._stages.notices,
+            *(notice for t in turns for notice in t.notices),
+        ]
         return DebateResult(
             **dict(verdict),
             debate_id=transcript.plan.debate_id,
             workflow_id=info.workflow_id,
             run_id=info.run_id,
-            topic=self._topic,
+            topic=self._config.topic,
             created_at=info.workflow_start_time.isoformat(timespec="milliseconds"),
             status=status,
             waiting="rate_limit" if self._stages.floor.waiting else None,

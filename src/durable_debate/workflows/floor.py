@@ -13,9 +13,10 @@ from temporalio.exceptions import TimeoutError as ActivityTimeout
 from durable_debate.activities.heartbeat import HEARTBEAT_TIMEOUT
 from durable_debate.activities.turn import Speaker
 from durable_debate.models.events import RateLimited, Speaking, TurnFinished
-from durable_debate.models.plan import Seat
+from durable_debate.models.plan import Seat, Stage, stage_title
 from durable_debate.models.turn import Expects, Failure, Turn, TurnRequest, Usage
 from durable_debate.rules import sight
+from durable_debate.rules.budget import Budget
 from durable_debate.rules.reading import is_unreadable, repaired
 from durable_debate.rules.transcript import Transcript
 from durable_debate.workflows.journal import Journal
@@ -37,6 +38,7 @@ class Floor:
         self._transcript, self._journal = transcript, journal
         self._deadline = workflow.now() + timedelta(seconds=transcript.plan.options.deadline)
         self._turns = 0
+        self.budget = Budget(transcript)
         self.waiting = 0
         """The seats that are waiting for a rate limit to lift."""
 
@@ -44,22 +46,24 @@ class Floor:
     def seconds_left(self) -> float:
         return (self._deadline - workflow.now()).total_seconds()
 
-    def request(
-        self, seat: Seat, stage: str, instruction: str, expects: Expects, **shown: Any
-    ) -> TurnRequest:
+    def request(self, seat: Seat, stage: Stage, expects: Expects, **shown: Any) -> TurnRequest:
         plan = self._transcript.plan
         return TurnRequest(
             debate_id=plan.debate_id,
             number=self._next_number(),
-            stage=stage,
+            stage=stage.name,
             seat=seat,
-            instruction=instruction,
+            instruction=stage.instruction,
             expects=expects,
             question=plan.question,
             closed=bool(plan.options.choices),
             resolution=plan.options.resolution,
             **{"round": self._transcript.last_round, **shown},
         )
+
+    def grant(self, requests: Sequence[TurnRequest], keep: int = 0) -> list[TurnRequest] | None:
+        """The requests as they may be made. None if there is no time, or no budget but `keep`."""
+        return self.budget.grant(requests, keep) if self.seconds_left > 0 else None
 
     async def hear_all(self, requests: Sequence[TurnRequest]) -> list[Turn]:
         """The turns in parallel. Once a quorum has spoken, no rate limit holds up the rest."""
@@ -75,15 +79,16 @@ class Floor:
     async def hear(self, request: TurnRequest, dispensable: Callable[[], bool]) -> Turn:
         """One turn, with one repair if it cannot be read. A failure is a turn too."""
         turns = [await self._call(request, dispensable)]
-        if is_unreadable(turns[0]) and self.seconds_left > 0 and not _cancelled():
+        if is_unreadable(turns[0]) and not _cancelled():
             repair = request.but(
                 number=self._next_number(),
                 stage="repair",
                 instruction=_REPAIR,
                 quotes=[sight.quote(self._transcript, turns[0], "You")],
             )
-            turns.append(await self._call(repair, dispensable))
-            turns[0] = repaired(*turns)
+            if granted := self.grant([repair]):
+                turns.append(await self._call(granted[0], dispensable))
+                turns[0] = repaired(*turns)
         for turn in turns:
             self._journal.add(TurnFinished(turn=turn))
             if turn.error_kind == "permanent":
@@ -93,6 +98,11 @@ class Floor:
         return turns[0]
 
     async def _call(self, request: TurnRequest, dispensable: Callable[[], bool]) -> Turn:
+        turn = await self._call_patiently(request, dispensable)
+        self.budget.charge(request, turn)
+        return turn
+
+    async def _call_patiently(self, request: TurnRequest, dispensable: Callable[[], bool]) -> Turn:
         """Rate limits are waited out here, not by retries, so that the wait can be given up."""
         began, waits = workflow.now(), 0
         while isinstance(outcome := await self._execute(request), Failure):
@@ -117,8 +127,8 @@ class Floor:
             return False
         until = (workflow.now() + timedelta(seconds=pause)).isoformat()
         self._journal.add(RateLimited(seat=seat.name, message=message, until=until))
-        self._journal.checkpoint()
         self.waiting += 1
+        self._journal.checkpoint()
         try:
             await workflow.wait_condition(
                 lambda: delay > PATIENCE_SECONDS and dispensable(),
@@ -136,7 +146,7 @@ class Floor:
 
     async def _execute(self, request: TurnRequest) -> Turn | Failure:
         seat = request.seat
-        stage = f"round {request.round}" if request.stage == "rebuttal" else request.stage
+        stage = stage_title(request.stage, request.round)
         try:
             return await workflow.execute_activity_method(
                 Speaker.take_turn,

@@ -1,5 +1,6 @@
 """The workflow's log of events, which watchers and the stored record are both fed from."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 
@@ -9,14 +10,15 @@ from temporalio.exceptions import ActivityError
 
 from durable_debate.activities.heartbeat import HEARTBEAT_TIMEOUT
 from durable_debate.activities.record import Recorder
-from durable_debate.models.events import EventPage, LoggedEvent, TurnFinished
+from durable_debate.models.events import EventPage, LoggedEvent, StageStarted, TurnFinished
 from durable_debate.models.turn import Turn
 
 _PAGE_BYTES = 400_000
 
 
 class Journal:
-    def __init__(self) -> None:
+    def __init__(self, on_checkpoint: Callable[[], None]) -> None:
+        self._on_checkpoint = on_checkpoint
         self.events: list[LoggedEvent] = []
         self._unsaved = False
         self._closed = False
@@ -24,6 +26,10 @@ class Journal:
     @property
     def turns(self) -> list[Turn]:
         return [event.turn for event in self.events if isinstance(event, TurnFinished)]
+
+    @property
+    def stage(self) -> StageStarted | None:
+        return next((e for e in reversed(self.events) if isinstance(e, StageStarted)), None)
 
     def add(self, event: LoggedEvent) -> None:
         self.events.append(event)
@@ -40,9 +46,11 @@ class Journal:
     def checkpoint(self) -> None:
         """Has the record stored again. The debate does not wait for that."""
         self._unsaved = True
+        self._on_checkpoint()
 
     def close(self) -> None:
-        self._unsaved = self._closed = True
+        self._closed = True
+        self.checkpoint()
 
     async def keep_record(self) -> None:
         """Stores the record after each checkpoint, one save at a time, until it is closed."""

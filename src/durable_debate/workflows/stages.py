@@ -12,10 +12,14 @@ from durable_debate.rules.transcript import Transcript, rotated
 from durable_debate.workflows.floor import Floor
 from durable_debate.workflows.journal import Journal
 
-_GROUPING = (
-    "Some of these proposals may be one answer in different words. Group only those that would "
-    "have the asker do or believe the same thing. Proposals that differ in a number, a condition "
-    "or a negation are different. When in doubt, keep them apart."
+_GROUPING = Stage(
+    kind="speak",
+    name="grouping",
+    instruction=(
+        "Some of these proposals may be one answer in different words. Group only those that "
+        "would have the asker do or believe the same thing. Proposals that differ in a number, a "
+        "condition or a negation are different. When in doubt, keep them apart."
+    ),
 )
 
 
@@ -31,6 +35,7 @@ class Stages:
         self.stop_reason: StopReason = "rounds"
         self.shortfall: str | None = None
         """Why the resolution could not be had."""
+        self.notices: list[str] = []
 
     async def run(self, stage: Stage) -> None:
         runners = {
@@ -43,22 +48,32 @@ class Stages:
 
     async def _speak(self, stage: Stage) -> None:
         """All seats at once, each seeing only what was said before this round."""
-        transcript, round = self._transcript, len(self._transcript.rounds)
+        transcript, floor, round = self._transcript, self.floor, len(self._transcript.rounds)
+        closed = self._options.choices
+        shown = transcript.proposals.all if closed else sight.on_the_table(transcript)
+        requests = [
+            floor.request(
+                seat,
+                stage,
+                "stance",
+                round=round,
+                proposals=shown,
+                quotes=sight.for_seat(transcript, seat),
+            )
+            for seat in transcript.active
+        ]
+        granted = floor.grant(requests, keep=floor.budget.resolution_tokens())
+        if not granted and round == 0:  # An opening with no conclusion still gives a verdict.
+            granted = floor.grant(requests) or requests
+        if not granted:
+            self._stop()
+            return
         self._begin(stage, round)
-        table = sight.on_the_table(transcript)
-        turns = await self.floor.hear_all(
-            [
-                self.floor.request(
-                    *(seat, stage.name, stage.instruction, "stance"),
-                    round=round,
-                    proposals=table if not self._options.choices else transcript.proposals.all,
-                    quotes=sight.for_seat(transcript, seat),
-                )
-                for seat in transcript.active
-            ]
-        )
-        if self._out_of_time() and round and not all(turn.success for turn in turns):
-            return  # A round that the deadline cut short would misstate who backs what.
+        turns = await floor.hear_all(granted)
+        if floor.seconds_left <= 0 and not all(turn.success for turn in turns):
+            self._stop()
+            if round:
+                return  # A round that the deadline cut short would misstate who backs what.
         new = transcript.proposals.add(turn.answer for turn in turns if turn.answer)
         transcript.rounds.append(turns)
         if not transcript.has_quorum(turns):
@@ -70,19 +85,13 @@ class Stages:
 
     async def _rounds(self, stage: Stage) -> None:
         for _ in range(self._options.rounds):
-            if self._transcript.agreed() or self._out_of_time():
-                return
-            await self._speak(stage)
+            if self.stop_reason == "rounds":
+                await self._speak(stage)
 
     async def _ballot(self, stage: Stage) -> None:
         """Each voter gets the proposals in another order, so that the order favours none."""
         table, voters = sight.on_the_table(self._transcript), self._transcript.active
-        ranked = self._options.vote_rule in ("borda", "condorcet")
-        if self._options.resolution != "voting" or not ranked or len(table) < 2:
-            return
-        self._transcript.ballots = []
-        if self._out_of_time():
-            self.shortfall = "The deadline passed before the ballot."
+        if not self._options.has_ballots or len(table) < 2:
             return
         self._begin(stage, self._transcript.last_round)
         orders = {seat.name: rotated(table, place) for place, seat in enumerate(voters)}
@@ -93,61 +102,70 @@ class Stages:
             again = await self._cast(stage, {name: orders[name][::-1] for name in first})
             cast = [[*first[turn.seat], turn] for turn in again]
         self._transcript.ballots = cast
-        if len(cast) < self._options.quorum:
+        if len(cast) < self._options.quorum and not self.shortfall:
             self.shortfall = f"Only {len(cast)} of {len(voters)} seats cast a readable ballot."
 
     async def _cast(self, stage: Stage, orders: dict[str, list[Proposal]]) -> list[Turn]:
-        turns = await self.floor.hear_all(
-            [
-                self.floor.request(
-                    *(seat, stage.name, stage.instruction, "ranking"),
-                    proposals=order,
-                    quotes=sight.for_ballot(self._transcript, order),
-                )
-                for seat in self._transcript.active
-                if (order := orders.get(seat.name))
-            ]
-        )
-        return [turn for turn in turns if turn.ranking]
+        requests = [
+            self.floor.request(
+                seat,
+                stage,
+                "ranking",
+                proposals=order,
+                quotes=sight.for_ballot(self._transcript, order),
+            )
+            for seat in self._transcript.active
+            if (order := orders.get(seat.name))
+        ]
+        if (granted := self.floor.grant(requests)) is None:
+            self.shortfall = f"The {self._stop()} left no room for the {stage.name}."
+        return [turn for turn in await self.floor.hear_all(granted or []) if turn.ranking]
 
     async def _conclude(self, stage: Stage) -> None:
-        transcript, moderator = self._transcript, self._moderator
         if self._options.resolution == "voting":
             return
+        transcript, moderator = self._transcript, self._moderator
         table, ruling = sight.on_the_table(transcript), self._options.resolution == "moderator"
-        if self._out_of_time():
-            self.shortfall = "The deadline passed before the conclusion."
-        elif moderator.name in transcript.retired:
+        request = self.floor.request(
+            moderator,
+            stage,
+            "ruling" if ruling else "stance",
+            proposals=table,
+            quotes=sight.for_moderator(transcript),
+        )
+        if moderator.name in transcript.retired:
             self.shortfall = transcript.retired[moderator.name]
         elif ruling and not table:
             self.shortfall = "No seat stated an answer to rule on."
+        elif not (granted := self.floor.grant([request])):
+            self.shortfall = f"The {self._stop()} left no room for the {stage.name}."
         else:
             self._begin(stage, transcript.last_round)
-            request = self.floor.request(
-                *(moderator, stage.name, stage.instruction, "ruling" if ruling else "stance"),
-                proposals=table,
-                quotes=sight.for_moderator(transcript),
-            )
-            closing = await self.floor.hear(request, dispensable=lambda: False)
+            closing = await self.floor.hear(granted[0], dispensable=lambda: False)
             if closing.answer:
                 await self._group(transcript.proposals.add([closing.answer]))
             else:
-                self._out_of_time()
                 self.shortfall = closing.error_message or "The moderator stated no answer."
+                if self.floor.seconds_left <= 0:
+                    self._stop()
             transcript.conclusion = closing
 
     async def _group(self, new: Sequence[Proposal]) -> None:
         """One call finds the new wordings of old answers. If it fails, they stay apart."""
         proposals, moderator = self._transcript.proposals, self._moderator
-        unable = moderator.small or moderator.name in self._transcript.retired
-        if unable or not proposals.may_repeat(new) or self.floor.seconds_left <= 0:
+        if moderator.small or not proposals.may_repeat(new):
             return
         request = self.floor.request(
-            *(moderator.but(temperature=0.0), "grouping", _GROUPING, "groups"),
-            proposals=proposals.distinct,
+            moderator.but(temperature=0.0), _GROUPING, "groups", proposals=proposals.distinct
         )
-        turn = await self.floor.hear(request, dispensable=lambda: True)
-        proposals.merge(turn.groups or [], new)
+        groups = None
+        if moderator.name not in self._transcript.retired and (
+            granted := self.floor.grant([request])
+        ):
+            groups = (await self.floor.hear(granted[0], dispensable=lambda: True)).groups
+        if groups is None:
+            self.notices.append("Some answers could not be compared, and may mean the same.")
+        proposals.merge(groups or [], new)
 
     @property
     def _moderator(self) -> Seat:
@@ -163,10 +181,10 @@ class Stages:
         self._journal.add(StageStarted(stage=stage.name, round=round))
         self._journal.checkpoint()
 
-    def _out_of_time(self) -> bool:
-        if self.floor.seconds_left <= 0:
-            self.stop_reason = "deadline"
-        return self.stop_reason == "deadline"
+    def _stop(self) -> StopReason:
+        """Ends the rounds for want of time or of budget, and says which."""
+        self.stop_reason = "deadline" if self.floor.seconds_left <= 0 else "budget"
+        return self.stop_reason
 
     def _no_quorum(self, turns: Sequence[Turn]) -> str:
         causes = self._transcript.retired | {

@@ -1,0 +1,107 @@
+"""The patterns that run on the Debate workflow."""
+
+from datetime import timedelta
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+from temporalio.exceptions import ApplicationError, ChildWorkflowError
+
+from durable_debate.models.config import DebateConfig
+from durable_debate.models.record import DebateResult
+from durable_debate.patterns.mapping import as_text, config_of, result_of
+from durable_debate.patterns.pattern import Pattern, PatternInput, PatternResult
+from durable_debate.rules.arguments import as_markdown_line
+from durable_debate.rules.budget import debate_tokens
+from durable_debate.workflows.inputs import bad_input
+
+
+class Debate(Pattern):
+    """Seats argue for some rounds, and reach a verdict."""
+
+    type = "debate"
+    capabilities = ("multi_perspective", "conflict_resolution", "consensus_building")
+
+    def estimate_tokens(self, input: PatternInput) -> int:
+        config = self._config(input)
+        estimate = debate_tokens(config)
+        return min(estimate, config.budget_tokens or estimate)
+
+    async def execute(self, input: PatternInput) -> PatternResult:
+        debate = await _hold(self._config(input), self.type)
+        return result_of(debate, self._text(input, debate))
+
+    def _config(self, input: PatternInput) -> DebateConfig:
+        return config_of(input, {})
+
+    def _text(self, input: PatternInput, debate: DebateResult) -> str:
+        """A vote's final position is one seat's case, which need not name its answer."""
+        if debate.decided_by == "voting" and debate.answer not in (None, debate.final_position):
+            return f"{debate.answer}\n\n{debate.final_position}"
+        return debate.final_position
+
+
+class Ensemble(Debate):
+    """Seats answer without hearing each other, and vote."""
+
+    type = "ensemble"
+    capabilities = ("multi_perspective", "independent_answers", "voting")
+
+    def _config(self, input: PatternInput) -> DebateConfig:
+        return config_of(input, {"rounds": 0, "resolution": "voting"})
+
+    def _text(self, input: PatternInput, debate: DebateResult) -> str:
+        return debate.answer or debate.final_position
+
+
+class Reflection(Debate):
+    """Seats criticise `context["result"]`, else the end of the history, and it is revised."""
+
+    type = "reflection"
+    capabilities = ("critique", "revision", "self_improvement")
+
+    def _config(self, input: PatternInput) -> DebateConfig:
+        context = {key: fact for key, fact in input.context.items() if key != "result"}
+        return config_of(
+            input.but(context=context),
+            {"protocol": "reflection", "rounds": 0, "resolution": "synthesis"},
+            closing=f"The proposed result:\n{_given_result(input)}",
+        )
+
+    def _text(self, input: PatternInput, debate: DebateResult) -> str:
+        """With no revision to be had, the result stands as it was."""
+        return _given_result(input) if debate.decided_by == "fallback" else debate.final_position
+
+
+def _given_result(input: PatternInput) -> str:
+    last = input.history[-1] if input.history else ""
+    given = input.context.get("result") or (last.get("content") if isinstance(last, dict) else last)
+    if not given:
+        raise bad_input("context.result: reflection needs a result to criticise.")
+    return as_text(given)
+
+
+async def _hold(config: DebateConfig, pattern: str) -> DebateResult:
+    """Sends and reads plain JSON, so that it works with any host's converter."""
+    try:
+        reply = await workflow.execute_child_workflow(
+            "Debate",
+            config.given(),
+            id=f"{workflow.info().workflow_id[:150]}-{pattern}-{workflow.uuid4().hex[:6]}",
+            static_summary=f"{pattern}: {as_markdown_line(config.topic.title, 60)}",
+            parent_close_policy=workflow.ParentClosePolicy.REQUEST_CANCEL,
+        )
+    except ChildWorkflowError as error:
+        if isinstance(error.cause, ApplicationError):  # It has the message that says what to do.
+            raise error.cause from None
+        raise
+    debate = DebateResult.model_validate(reply)
+    if not debate.final_position_ref:
+        return debate
+    whole = await workflow.execute_activity(
+        "read_final_position",
+        debate.debate_id,
+        summary="read the whole verdict",
+        start_to_close_timeout=timedelta(seconds=30),
+        retry_policy=RetryPolicy(maximum_attempts=5),
+    )
+    return debate.but(final_position=whole, final_position_ref=None)

@@ -1,0 +1,82 @@
+"""What a pattern takes, gives and offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    Field,
+    ModelWrapValidatorHandler,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
+from temporalio import workflow
+
+from durable_debate.models.config import Name, Tier
+from durable_debate.models.errors import explain
+from durable_debate.models.frozen import Strict
+from durable_debate.workflows.inputs import bad_input
+
+
+class PatternInput(Strict):
+    """A task, in terms that fit any pattern. Only `query` is required; a null is a default."""
+
+    query: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+    """The question or task."""
+    context: dict[str, Any] = {}
+    """Facts for the prompts. The keys `pattern` and `capabilities` choose the pattern instead."""
+    history: list[str | dict[str, Any]] = []
+    """The conversation so far, oldest first: texts, or objects with `role` and `content`."""
+    session_id: Name | None = None
+    """Stored in the record, and searchable in Temporal. Default: none."""
+    user_id: Name | None = None
+    """Stored in the record, and searchable in Temporal. Default: none."""
+    config: dict[str, Any] = {}
+    """Keys of the pattern's own config."""
+    budget_max: Annotated[int, Field(gt=0)] | None = None
+    """The most tokens to spend. Default: no limit."""
+    model_tier: Tier | None = None
+    """Picks the models. Default: the worker's."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _read(cls, value: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        if isinstance(value, dict):  # Other languages write an empty list or map as null.
+            value = {key: item for key, item in value.items() if item is not None}
+        try:
+            return validate(value)
+        except ValidationError as error:
+            if workflow.in_workflow():  # There, any other error is retried for ever.
+                raise bad_input(explain(error)) from None
+            raise
+
+
+class PatternResult(Strict):
+    """What a pattern came to."""
+
+    result: str
+    """The answer in full."""
+    tokens_used: int = 0
+    """Over all of its calls. Default: 0."""
+    confidence: Annotated[float, Field(ge=0, le=1)] = 0
+    """From 0 to 1. For the built-in patterns, the share of seats behind the answer. Default: 0."""
+    metadata: dict[str, Any] = {}
+    """The pattern's own facts, as plain JSON. Default: none."""
+
+
+class Pattern(ABC):
+    """A way to work on a task. Both methods are workflow code, and so must be deterministic."""
+
+    type: str
+    """Its name in the registry."""
+    capabilities: Collection[str] = ()
+    """What it is good for. Default: nothing, so that only its name selects it."""
+
+    @abstractmethod
+    def estimate_tokens(self, input: PatternInput) -> int:
+        """About how many tokens `execute` would spend."""
+
+    @abstractmethod
+    async def execute(self, input: PatternInput) -> PatternResult:
+        """Does the work, through activities and child workflows."""

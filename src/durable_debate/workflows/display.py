@@ -1,0 +1,46 @@
+"""What the Temporal UI shows of a debate besides its history."""
+
+from temporalio import workflow
+from temporalio.common import SearchAttributeKey
+
+from durable_debate.models.plan import Plan
+from durable_debate.models.record import DebateResult
+from durable_debate.rules.arguments import as_markdown_line
+
+
+def make_searchable(plan: Plan, values: dict[str, str | None]) -> None:
+    workflow.upsert_search_attributes(
+        [
+            SearchAttributeKey.for_keyword(name).value_set(value)
+            for name, value in values.items()
+            if value and name in plan.search_attributes
+        ]
+    )
+
+
+def details(result: DebateResult, stage: str) -> str:
+    """Markdown. The UI renders tables poorly, so the standings are lists."""
+    lines = [f"**{_text(result.topic.title[:1000])}**", ""]
+    if result.is_open:
+        waiting = ", waiting for a rate limit to lift" if result.waiting else ""
+        lines.append(f"Now: {_text(stage)}{waiting}.")
+    elif result.status == "completed":
+        answer = _text(result.answer or "no answer won")
+        lines.append(f"Verdict: **{answer}** ({result.outcome}, by {result.decided_by}).")
+    else:
+        lines.append(f"No verdict: {_text(result.error_message or result.status)}")
+    for standings in (*result.standings[:1], *result.standings[1:][-1:]):
+        title = f"Round {standings.round}" if standings.round else "Opening"
+        lines += ["", f"{title}: {_text(standings.outcome)}", ""]
+        groups = {
+            **standings.backers,
+            **({"no stance": standings.silent} if standings.silent else {}),
+        }
+        lines += [
+            f"- {_text(answer)}: {_text(', '.join(seats))}" for answer, seats in groups.items()
+        ]
+    return "\n".join([*lines, "", f"{result.total_tokens:,} tokens so far."])
+
+
+def _text(text: str) -> str:
+    return as_markdown_line(text, 200)
