@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 from unittest import mock
 
@@ -11,6 +12,9 @@ from durable_debate.service.local import LocalService
 from durable_debate.settings import Settings
 from support.homes import OUTSIDE, Home
 from support.loopback_api import LoopbackApi
+
+# A shell starts background jobs with Ctrl-C ignored, which the commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
