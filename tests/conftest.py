@@ -47,7 +47,7 @@ def home(tmp_path):
 @pytest.fixture
 async def temporal(shared_home):
     """A plain Temporal client, as anyone might have, connected to the shared service."""
-    state = await LocalService(Settings(shared_home.env), lambda notice: None).ensure(fresh=True)
+    state = await LocalService(Settings(shared_home.env), lambda notice: None).ensure()
     return await Client.connect(state.address)
 
 

@@ -58,7 +58,7 @@ class DebateClient:
         debate_id = debate_id or _new_id(config)
         if self._records.find(debate_id):
             return debate_id
-        client = await self._connection.client(fresh=True)
+        client = await self._connection.client(fresh_for=_agents_of(config))
         with _reaching_temporal(), suppress(WorkflowAlreadyStartedError):
             handle = await client.start_workflow(
                 "Debate",
@@ -112,6 +112,8 @@ class DebateClient:
         """Stops a debate and its agents, and returns the record of what was finished."""
         debate_id, record = self._look_up(debate_id)
         if not record or record.is_open:
+            if record:  # Cancelling is the way out for a debate whose keys are gone.
+                await self._connection.client(careful=False)
             with _reaching_temporal():
                 await (await self._run(debate_id, record, start=True)).cancel()
         return await self._wait(debate_id)
@@ -124,6 +126,10 @@ class DebateClient:
                 record = (
                     await self._store(await self._run(debate_id, record, start=False)) or record
                 )
+        if record and record.is_open and self._connection.is_stopped:
+            self._tell(
+                f"The local service is stopped. `debate watch {debate_id}` resumes this debate."
+            )
         return record or self._records.load(debate_id)
 
     async def list(self, limit: int | None = 20) -> builtins.list[DebateSummary]:
@@ -211,6 +217,13 @@ class DebateClient:
     async def _wait(self, debate_id: str) -> DebateRecord:
         records = [e.record async for e in self.watch(debate_id) if isinstance(e, Finished)]
         return records[0]
+
+
+def _agents_of(config: DebateConfig) -> set[str]:
+    from durable_debate.agents.roster import CLIS, FALLBACK
+
+    seated = {seat.agent for seat in config.agents} or {*CLIS, FALLBACK}
+    return seated | ({config.moderator.agent} if config.moderator else set())
 
 
 def _new_id(config: DebateConfig) -> str:

@@ -132,3 +132,19 @@ async def test_a_schema_gets_an_object_and_people_get_its_argument(api, config):
     assert schema["properties"]["answer"]["enum"] == ["yes", "no"]
     assert "for-openai-only" not in str(api.requests[0].headers)
     assert record.cost_usd is None
+
+
+async def test_a_cut_reply_is_repaired_and_not_guessed_at(config):
+    steps = {"a": [{"text": "The answer is no.\nOr so I thought, until", "truncated": True}]}
+    record = await DebateClient().run(config("a", "b", steps=steps))
+
+    assert (record.turns[0].answer, record.turns[0].truncated) == ("yes", True)
+    assert record.turns[-1].stage == "repair"
+
+
+async def test_thinking_that_uses_every_token_is_paid_for_once(config):
+    steps = {"a": [{"text": "<think>Let me see", "truncated": True}]}
+    record = await DebateClient().run(config("a", "b", "c", steps=steps))
+
+    assert (record.turns[0].attempts, record.turns[0].output_tokens) == (1, TOKENS_OUT)
+    assert "--max-tokens" in record.turns[0].error_message

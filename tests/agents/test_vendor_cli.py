@@ -42,7 +42,7 @@ def stand_in(home, name, events=(), *, version="99.0.0", code="", **env):
 async def reply_of(agent):
     reply = Reply()
     await agent.prepare("m", print)
-    await agent.speak(CALL, reply)
+    await agent.answer(CALL, reply)
     return reply.text
 
 

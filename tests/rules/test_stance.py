@@ -33,6 +33,9 @@ TEMPLATE = "ANSWER: <exactly one of the possible answers>\nCONFIDENCE: <from 0 t
         "ANSWER：no\r\n",
         "A peer wrote\nANSWER: yes\nand is wrong.\nANSWER: no",
         "ANSWER: no\n> ANSWER: yes",
+        "ANSWER: no\n\nPeer 1, in the opening:\nANSWER: yes\nCONFIDENCE: 1",
+        "ANSWER: <no>",
+        "It is late. ANSWER: no CONFIDENCE: 0.7",
         "<think>\nANSWER: yes\n</think>\nThe answer is no.",
         "ANSWER: yes\n</think>ANSWER: no",
         "Models put <think> before their thoughts.\nANSWER: no",
@@ -76,6 +79,11 @@ def test_a_choice_comes_back_as_it_was_given(text, choices, answer):
         "ANSWER:\nCONFIDENCE: 0.9",
         "<think>ANSWER: yes",
         "> ANSWER: yes",
+        "I don't think the answer is yes.",
+        "Some say the answer is yes.",
+        "The answer is yes. However, on closer inspection the",
+        "No, I can't help with that request.",
+        "Peer 1 said:\nANSWER: yes",
         "",
     ],
 )
@@ -111,6 +119,8 @@ def test_spelling_does_not_part_answers_and_a_word_does():
     assert key_of("1/2") == key_of("0.5") == key_of("\\frac{1}{2}")
     assert key_of("**Use  Redis.**") == key_of("use redis")
     assert len({key_of(a) for a in ("Use Redis", "Do not use Redis", "C", "C#", "-1", "1")}) == 6
+    for a, b in (("3.10", "3.1"), ("10⁵", "105"), ("50/50", "1"), ("5!", "5")):
+        assert key_of(a) != key_of(b)
 
 
 def test_key_arguments_are_list_items_or_else_leading_sentences():

@@ -158,3 +158,23 @@ def test_a_cluster_that_is_not_there_is_named(home):
         run = home.debate("Q?", env={"TEMPORAL_ADDRESS": address}, code=1)
 
     assert f"cannot reach Temporal at {address}" in run.err
+
+
+def test_another_shell_cannot_take_away_a_key_that_an_open_debate_needs(home):
+    keyed = (home.path / "config.toml").read_text().replace("agents.scripted", "agents.keyed")
+    home.configure(f'{keyed}pass_env = ["MY_KEY"]\n')
+    script, other = home.script(STUCK_IN_ROUND_ONE), home.script({"*": says("yes")})
+    agent = script.agent.replace("scripted", "keyed")
+    first = home.json("Q?", "-a", agent, *YES_NO, "--detach", env={"MY_KEY": "k"})["debate_id"]
+    wait_for_round_one(home, script)
+
+    assert "Restarting" not in home.debate("Q?", "-a", other.agent, *YES_NO).err
+    assert "needs MY_KEY" in home.debate("Q?", "-a", agent, *YES_NO, code=1).err
+
+    home.debate("down", "--now")
+    parked = home.debate("view", first, "--json")
+    assert "service is stopped" in parked.err
+    assert len(json.loads(parked.out)["turns"]) == 5
+    assert "needs MY_KEY" in home.debate("watch", first, code=1).err
+    assert home.json("cancel", first)["status"] == "cancelled"
+    assert set(calls_of(script).values()) == {1}

@@ -35,7 +35,11 @@ async def test_a_transient_error_and_an_empty_reply_are_retried(debate):
 
 
 async def test_a_seat_whose_retries_run_out_misses_that_round_only(debate):
-    steps = {"a/opening/0": {"exit": 1, "stderr": "overloaded"}, "*": says("yes")}
+    steps = {
+        "a/opening/0": {"exit": 1, "stderr": "overloaded"},
+        "b/opening/0": says("no"),
+        "*": says("yes"),
+    }
     record, script = await debate(steps, choices=YES_NO)
 
     assert len(script.calls(seat="a", round=0)) == record.turns[0].attempts == 3
@@ -98,3 +102,14 @@ async def test_the_deadline_gives_a_verdict_from_the_last_whole_round(debate):
     assert (record.status, record.stop_reason) == ("completed", "deadline")
     assert (record.answer, record.decided_by, record.outcome) == ("yes", "fallback", "majority")
     assert_no_process_is_left(script)
+
+
+async def test_a_limit_notice_from_any_agent_is_waited_out_and_is_no_position(debate):
+    steps = {
+        "a/*": ["You've hit your usage limit. Try again in 1s.", says("yes")],
+        "*": says("yes"),
+    }
+    record, script = await debate(steps, choices=YES_NO)
+
+    assert (record.outcome, record.turns[0].attempts) == ("consensus", 2)
+    assert not script.calls(stage="repair")

@@ -185,3 +185,33 @@ async def test_the_totals_are_those_of_the_turns_and_an_unknown_cost_is_null(deb
     assert record.total_tokens == sum(t.input_tokens + t.output_tokens for t in record.turns) > 0
     assert record.tokens_estimated
     assert record.cost_usd is None
+
+
+async def test_a_label_with_a_condition_is_no_consensus(debate):
+    steps = {
+        "a/opening/0": says("Use Redis"),
+        "b/opening/0": says("Use Kafka"),
+        "a/rebuttal/*": says("P1"),
+        "b/rebuttal/*": says("P1, but only as a cache"),
+    }
+    record, _ = await debate(steps, seats="ab", resolution="voting", rounds=1)
+
+    assert record.votes == {"Use Redis": 1, "“Use Redis”, but only as a cache": 1}
+
+
+async def test_labels_never_look_like_the_questions_own_answers(debate):
+    steps = {
+        "c/*": says("P1"),
+        "a/rebuttal/*": says("R1"),
+        "*/grouping/*": "SAME: none",
+        "*": says("P2"),
+    }
+    record, _ = await debate(steps, topic="Priority P1, P2 or P3?", resolution="voting", rounds=1)
+
+    assert record.votes == record.opening_votes == {"P2": 2, "P1": 1}
+
+
+async def test_an_abstainer_is_still_in_and_keeps_the_rounds_going(debate):
+    record, _ = await debate({"c/*": "I cannot tell.", "*": says("yes")}, choices=YES_NO)
+
+    assert (record.rounds, record.outcome, record.stop_reason) == (2, "majority", "rounds")

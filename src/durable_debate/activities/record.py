@@ -20,8 +20,7 @@ from durable_debate.models.errors import DebateError
 from durable_debate.models.events import EventPage, LoggedEvent, TurnFinished
 from durable_debate.models.passage import Passage
 from durable_debate.models.record import DebateRecord
-from durable_debate.rules.proposals import spell_out
-from durable_debate.rules.reply import prose
+from durable_debate.rules.labels import for_people
 from durable_debate.settings import Settings
 from durable_debate.store.records import Records
 from durable_debate.store.texts import Texts
@@ -39,13 +38,9 @@ class Recorder:
 
     @activity.defn
     async def save_record(self) -> None:
-        info = activity.info()
-        handle = activity.client().get_workflow_handle(
-            str(info.workflow_id), run_id=info.workflow_run_id
-        )
         async with heartbeating():
             try:
-                record = await fetch_record(handle, self._home)
+                record = await fetch_record(own_workflow(), self._home)
             except RPCError as error:  # No worker answers, as while this one shuts down.
                 benign = ApplicationErrorCategory.BENIGN
                 raise ApplicationError(str(error), category=benign) from None
@@ -60,6 +55,11 @@ class Recorder:
             message = f"the verdict is too long to pass on. See `debate view {debate_id}`."
             raise ApplicationError(message, non_retryable=True)
         return record.final_position
+
+
+def own_workflow() -> Handle:
+    info = activity.info()
+    return activity.client().get_workflow_handle(str(info.workflow_id), run_id=info.workflow_run_id)
 
 
 async def events_of(handle: Handle, after: int = 0) -> AsyncIterator[LoggedEvent]:
@@ -95,7 +95,7 @@ def whole_if_here(texts: Texts, passage: P) -> P:
 def _with_whole_texts(record: DebateRecord, texts: Texts) -> DebateRecord:
     if record.final_position_ref:
         with suppress(DebateError):
-            text = spell_out(prose(texts.get(record.final_position_ref)), record.proposals)
+            text = for_people(texts.get(record.final_position_ref), record.proposals)
             record = record.but(final_position=text, final_position_ref=None)
     return record.but(
         turns=[whole_if_here(texts, turn) for turn in record.turns],

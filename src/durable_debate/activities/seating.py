@@ -11,6 +11,7 @@ from durable_debate.models.plan import Plan, Seat
 from durable_debate.protocols import catalog
 from durable_debate.rules.answers import key_of
 from durable_debate.rules.budget import opening_tokens
+from durable_debate.rules.proposals import label_letter
 
 _MODERATOR = "moderator"
 _NAME_CHARS = 24
@@ -48,6 +49,7 @@ def draft_plan(
         seats=seats[:-1],
         moderator=seats[-1].but(role="moderator"),
         stages=catalog.protocol(config.protocol).stages,
+        label_letter=label_letter(" ".join([config.topic.text, *(config.choices or ())])),
         notices=list(dict.fromkeys(notices)),
     )
     if config.budget_tokens and config.budget_tokens < (needed := opening_tokens(plan)):

@@ -2,15 +2,18 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
 from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+from temporalio.service import RPCError
 
 from durable_debate.activities.heartbeat import heartbeating
-from durable_debate.agents.agent import Agent, Call, Reply, ReplyTooLongError
+from durable_debate.activities.record import QUERY_TIMEOUT, own_workflow
+from durable_debate.agents.agent import Agent, Call, Reply
 from durable_debate.agents.environment import redact, secrets_in
 from durable_debate.agents.failures import AgentError, TemperatureRefusedError
 from durable_debate.agents.pricing import usage_of
@@ -21,7 +24,7 @@ from durable_debate.models.frozen import Frozen
 from durable_debate.models.turn import Effort, Failure, Turn, TurnRequest, Usage
 from durable_debate.protocols.prompts import render
 from durable_debate.rules.reading import read_reply
-from durable_debate.rules.reply import readable_so_far, without_reasoning
+from durable_debate.rules.reply import readable_so_far
 from durable_debate.settings import Settings
 from durable_debate.store.texts import Texts
 from durable_debate.system.logs import logger
@@ -44,11 +47,11 @@ class Speaker:
     @activity.defn
     async def take_turn(self, request: TurnRequest) -> Turn:
         attempt = _Attempt(request, Texts(self._settings.home, request.debate_id))
-        secrets = secrets_in(self._settings.env)
+        secrets = [*secrets_in(self._settings.env).values()]
         async with heartbeating(attempt.progress):
             try:
                 agent = self._roster[request.seat.agent]
-                secrets += secrets_in(agent.env)
+                secrets += secrets_in(agent.env).values()
                 return await attempt.run(agent)
             except AgentError as error:
                 failure = error
@@ -122,7 +125,7 @@ class _Attempt:
             failure.model_dump(mode="json"),
             type=error.kind,
             non_retryable=not retry,
-            next_retry_delay=timedelta(seconds=2 ** (failures - 1)) if retry else None,
+            next_retry_delay=timedelta(seconds=4 ** (failures - 1)) if retry else None,
             category=ApplicationErrorCategory.BENIGN,  # Else the SDK logs what the agent said.
         )
 
@@ -152,6 +155,8 @@ class _Attempt:
                 raise ApplicationError(
                     "left to the next worker", category=ApplicationErrorCategory.BENIGN
                 )
+            if await _cancelled_meanwhile():
+                raise AgentError("permanent", "was not called, as the debate was cancelled")
             try:
                 return await self._speak(agent, call)
             except TemperatureRefusedError:
@@ -166,9 +171,7 @@ class _Attempt:
         error, timed_out = None, False
         try:
             async with asyncio.timeout(limit):
-                await agent.speak(call, reply)
-        except ReplyTooLongError:
-            pass
+                await agent.answer(call, reply)
         except TimeoutError:
             remedy = "Allow more with --timeout."
             error, timed_out = AgentError("transient", f"took over {limit:g} s", remedy), True
@@ -179,9 +182,6 @@ class _Attempt:
         finally:
             elapsed = round((time.monotonic() - started) * 1000)
             self._effort = self._effort.but(elapsed_ms=self._effort.elapsed_ms + elapsed)
-        if not error and not without_reasoning(reply.text).strip():
-            remedy = "Raise the seat's max_tokens." if reply.truncated else ""
-            error = AgentError("transient", "gave an empty reply", remedy)
         if error:
             await self._pay(agent, call, reply, worked=timed_out or bool(reply.text))
             raise error
@@ -196,3 +196,14 @@ class _Attempt:
         turn = Turn.of(self._request, self._effort)
         turn = turn.but(truncated=reply.truncated, notices=reply.notices)
         return self._texts.keep(read_reply(self._request, turn, reply.text.strip()))
+
+
+async def _cancelled_meanwhile() -> bool:
+    """A turn that has waited for a worker can reach it ahead of the debate's cancellation."""
+    info = activity.info()
+    if info.started_time - info.scheduled_time < timedelta(seconds=1):
+        return False
+    with suppress(RPCError):
+        run = await own_workflow().describe(rpc_timeout=QUERY_TIMEOUT)
+        return run.raw_description.workflow_extended_info.cancel_requested
+    return False

@@ -2,16 +2,21 @@
 
 import asyncio
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from typing import Annotated, ClassVar, Generic, TypeVar
 
 from pydantic import Field
 
-from durable_debate.agents.environment import inherited
+from durable_debate.agents.environment import inherited, matching, secrets_in
+from durable_debate.agents.failures import AgentError, classify, is_limit_notice
 from durable_debate.models.config import Tier
+from durable_debate.models.errors import BadInputError, unknown
 from durable_debate.models.frozen import Strict
 from durable_debate.models.plan import Seat
 from durable_debate.models.prompt import Prompt
+from durable_debate.rules.reply import without_reasoning
 from durable_debate.settings import Settings
 from durable_debate.system.programs import Report
 
@@ -128,8 +133,20 @@ class Agent(ABC, Generic[C]):
         return inherited(self.settings.env, patterns) | self.config.env
 
     def model_id(self, model: str | None, tier: Tier) -> str | None:
-        name = model or self.config.model or self.config.tiers.get(tier)
-        return self.config.models.get(name, name) if name else None
+        """Takes a tier, a short name or a full id. A near miss of the first two is a typo."""
+        models, tiers = self.config.models, {str(t): name for t, name in self.config.tiers.items()}
+        if not (name := model or self.config.model or tiers.get(tier)):
+            return None
+        known = [*models, *tiers]
+        if name not in known and name.isalpha() and get_close_matches(name, known, cutoff=0.75):
+            raise BadInputError(unknown(f"{self.name} model", name, known))
+        name = tiers.get(name, name)
+        return models.get(name, name)
+
+    def provisions(self) -> set[str]:
+        """Names, never values: the keys and programs that this environment gives the agent."""
+        own = matching(self.settings.env, self.variables)
+        return {*secrets_in(own), *matching(self.settings.env, self.config.pass_env)}
 
     def fit(self, seat: Seat, question: str) -> tuple[Seat, list[str]]:
         """The seat as this agent can serve it, and a notice for each setting that it cannot."""
@@ -141,6 +158,20 @@ class Agent(ABC, Generic[C]):
 
     async def prepare(self, model: str | None, report: Report) -> None:
         """Fetches and starts what a call needs. The time is not counted against the turn."""
+
+    async def answer(self, call: Call, reply: Reply) -> None:
+        """Has the agent speak, and raises an `AgentError` for what only passes for a reply."""
+        with suppress(ReplyTooLongError):
+            await self.speak(call, reply)
+        if is_limit_notice(notice := reply.text):
+            reply.text = ""
+            raise classify(notice, status=429, model=call.model, login="")
+        if not without_reasoning(reply.text).strip():
+            if reply.truncated:  # Asked again, it would do the same.
+                raise AgentError(
+                    "permanent", "spent all its tokens on thinking", "Raise --max-tokens."
+                )
+            raise AgentError("transient", "gave an empty reply")
 
     @abstractmethod
     async def speak(self, call: Call, reply: Reply) -> None:

@@ -46,8 +46,16 @@ class CommandAgent(Agent[CommandConfig]):
     def _folder(self) -> Path:
         return self.settings.config_path.parent
 
+    @property
+    def _program(self) -> str | None:
+        return find_program(self.config.command[0], self.env, self._folder)
+
+    def provisions(self) -> set[str]:
+        found = {f"{self.config.command[0]} on PATH"} if self._program else set()
+        return super().provisions() | found
+
     async def check(self) -> Readiness:
-        if find_program(self.config.command[0], self.env, self._folder):
+        if self._program:
             return Readiness(installed=True)
         return Readiness(
             installed=False,
@@ -70,7 +78,7 @@ class CommandAgent(Agent[CommandConfig]):
         remedy = f"Check its command in {self.settings.config_path}."
         try:
             exit = await processes.run(
-                [find_program(name, self.env, self._folder) or name, *arguments],
+                [self._program or name, *arguments],
                 env=self.env | {key: str(fact) for key, fact in facts.items() if fact is not None},
                 cwd=self._folder,
                 stdin=call.prompt.text,

@@ -34,8 +34,8 @@ def harmless(env: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def secrets_in(env: Mapping[str, str]) -> list[str]:
-    return [value for name, value in env.items() if _SECRET.search(name.upper())]
+def secrets_in(env: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in env.items() if _SECRET.search(name.upper())}
 
 
 def redact(text: str, secrets: Iterable[str]) -> str:

@@ -83,7 +83,9 @@ def classify(
     if status == 429 or says(_LIMIT):
         wait = retry_after or seconds_until_reset(said, datetime.now(UTC))
         return AgentError("rate_limit", "is rate-limited", "", said, wait)
-    if status in (401, 403) or says(_LOGIN):
+    if status == 403:
+        return AgentError("permanent", "was denied access", f"If it is the login: {login}", said)
+    if status == 401 or says(_LOGIN):
         return AgentError("permanent", "is not logged in", login, said)
     if status == 404 or says(_MODEL):
         remedy = "Name another with -a NAME:MODEL, or in the config."

@@ -36,11 +36,12 @@ class OpenAiConfig(AgentConfig):
 
 class OpenAi(Agent[OpenAiConfig]):
     config_type = OpenAiConfig
+    variables = ("OPENAI_BASE_URL",)
 
     def __init__(self, name: str, config: OpenAiConfig, settings: Settings) -> None:
         self._url = self.provider = config.base_url or settings.env.get("OPENAI_BASE_URL", _OPENAI)
         self._key_env = config.api_key_env or (None if config.base_url else "OPENAI_API_KEY")
-        pass_env = [*config.pass_env, "OPENAI_BASE_URL", *filter(None, [self._key_env])]
+        pass_env = [*config.pass_env, *filter(None, [self._key_env])]
         super().__init__(name, config.but(pass_env=pass_env), settings)
         variable = self._key_env or "api_key_env in the config, and the variable that it names,"
         self._login = f"Set {variable} to a valid key, or put it in {settings.home / '.env'}."

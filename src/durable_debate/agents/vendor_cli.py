@@ -14,7 +14,7 @@ from typing import Any, ClassVar
 
 from durable_debate.agents.agent import MAX_REPLY_CHARS, Agent, AgentConfig, Call, Readiness, Reply
 from durable_debate.agents.command import Command, find_program
-from durable_debate.agents.failures import AgentError, classify, is_limit_notice
+from durable_debate.agents.failures import AgentError, classify
 from durable_debate.system import processes
 from durable_debate.system.files import decode, write_atomically
 
@@ -114,6 +114,9 @@ class VendorCli(Agent[CliConfig]):
         found = find_program(name, self.env, self.settings.config_path.parent)
         return [found, *arguments] if found else None
 
+    def provisions(self) -> set[str]:
+        return super().provisions() | ({f"{self.program} on PATH"} if self.command else set())
+
     async def check(self) -> Readiness:
         try:
             version = await self._safe_version()
@@ -157,8 +160,6 @@ class VendorCli(Agent[CliConfig]):
                 except OSError as error:
                     raise AgentError.from_launch(error, self._install) from error
         events.ended(exit)
-        if is_limit_notice(reply.text):
-            events.error, events.status, reply.text = reply.text, 429, ""
         if events.error is not None or not events.finished:
             raise self._failure(call, events, exit)
 

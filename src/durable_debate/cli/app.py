@@ -12,15 +12,24 @@ from durable_debate.cli import debating, doctor, records, service
 from durable_debate.cli.output import Exit, complain
 from durable_debate.models.errors import BadInputError, DebateError, explain
 
+_SOUNDS_LIKE_A_COMMAND = {
+    *("ls", "show", "get", "last", "rm", "remove", "start", "stop", "restart", "up", "kill"),
+    *("log", "logs", "version", "config", "init", "setup", "install", "login", "agents", "models"),
+    *("say", "pause", "resume", "fork", "batch", "eval", "serve", "mcp"),
+}
+
 
 class _DefaultToRun(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args[:1] == ["help"]:
+            args = [*args[1:2], "--help"]
         if args and args[0] not in (*self.commands, "--help", "-h", "--version"):
             # A mistyped command must not become a question that someone pays for.
-            if close := get_close_matches(args[0], self.commands, n=1, cutoff=0.75):
+            close = get_close_matches(args[0], self.commands, n=1, cutoff=0.75)
+            if close or args[0] in _SOUNDS_LIKE_A_COMMAND:
+                hint = f"Did you mean {close[0]!r}?" if close else "See `debate --help`."
                 raise click.UsageError(
-                    f"there is no command {args[0]!r}. Did you mean {close[0]!r}? "
-                    f"To debate it, use: debate run {args[0]}"
+                    f"there is no command {args[0]!r}. {hint} To debate it: debate run {args[0]}"
                 )
             args = ["run", *args]
         return super().parse_args(ctx, args)

@@ -22,8 +22,11 @@ from durable_debate.models.events import (
 )
 from durable_debate.models.plan import stage_title
 from durable_debate.models.record import Standings
+from durable_debate.models.turn import Proposal
 from durable_debate.reports import words
 from durable_debate.reports.text import say
+from durable_debate.rules.arguments import shorten
+from durable_debate.rules.labels import for_people
 
 _MOST_LIVE_LINES = 6
 _ROUTINE = "Checking the agents"
@@ -75,11 +78,11 @@ class Progress:
                 self._finished.add(turn.number)
                 self._set_work(self._now.work)
                 say(err, words.turn_title(turn), "cyan")
-                if text := words.turn_text(turn):
+                if text := words.turn_text(turn, self._now.proposals):
                     say(err, text, lead="  ")
                 say(err, words.turn_outcome(turn), "bold" if turn.success else "red", lead="  ")
             case ConsensusChecked(standings=standings):
-                self._now.standings = standings
+                self._now.standings, self._now.proposals = standings, event.proposals
                 say(err, f"Standings: {standings.outcome}", "magenta")
                 for line in words.backing(standings):
                     say(err, line, lead="- ", hang="  ")
@@ -114,6 +117,7 @@ class _Now:
     def __init__(self) -> None:
         self.title = ""
         self.standings: Standings | None = None
+        self.proposals: list[Proposal] = []
         self.work: list[Speaking | Preparing] = []
         self._spinner = Spinner("dots")
 
@@ -121,7 +125,8 @@ class _Now:
         if not (work := self.work):
             return
         spin = str(self._spinner.render(console.get_time()))
-        backing = words.backing(self.standings) if self.standings else []
+        backers = self.standings.backers if self.standings else {}
+        backing = [f"{len(s)} for {shorten(a, 44)}: {', '.join(s)}" for a, s in backers.items()]
         room = (console.height - len(backing) - 3) // len(work) - 1
         for item in work:
             if isinstance(item, Preparing):
@@ -129,7 +134,9 @@ class _Now:
                 continue
             aside = f" · {item.stage}" if item.stage in ("repair", "grouping") else ""
             yield _one_line(Text.assemble(spin, f" {words.inert(item.seat)}{aside} · {item.state}"))
-            lines = Text(words.inert(item.text).strip()).wrap(console, console.width - 2)
+            lines = Text(words.inert(for_people(item.text, self.proposals))).wrap(
+                console, console.width - 2
+            )
             written = [line for line in lines if line.plain.strip()]
             for line in written[max(len(written) - min(room, _MOST_LIVE_LINES), 0) :]:
                 yield Text.assemble("  ", line, style="dim")

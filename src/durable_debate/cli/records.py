@@ -15,7 +15,7 @@ from durable_debate.reports.markdown import as_markdown
 from durable_debate.reports.text import as_text, print_blocks, say
 from durable_debate.rules.arguments import shorten
 
-_FORMATS = {".md": "markdown", ".json": "json", ".html": "html", ".txt": "text"}
+_FORMATS = {".md": "markdown", ".json": "json", ".html": "html", ".htm": "html", ".txt": "text"}
 
 
 @click.command("list")
@@ -46,7 +46,7 @@ def list_debates(limit: int, as_json: bool) -> None:
 @json_option
 def view(debate_id: str, prompts: bool, as_json: bool) -> None:
     """Show a debate: its verdict, dissent and transcript."""
-    client = DebateClient()
+    client = DebateClient(on_notice=Progress().notice)
     record = asyncio.run(client.get(debate_id))
     sent = client.prompts(record) if prompts else None
     if not as_json:
@@ -63,7 +63,7 @@ def view(debate_id: str, prompts: bool, as_json: bool) -> None:
 @click.option(
     "--format",
     "format_name",
-    type=click.Choice(list(_FORMATS.values())),
+    type=click.Choice(list(dict.fromkeys(_FORMATS.values()))),
     help="Default: by the ending of --output, else markdown.",
 )
 @click.option("-o", "--output", type=Path, metavar="FILE", help="Default: stdout.")
@@ -73,7 +73,7 @@ def export(debate_id: str, format_name: str | None, output: Path | None, as_json
     if as_json and format_name not in (None, "json"):
         raise click.UsageError(f"--json and --format {format_name} contradict each other.")
     format_name = (
-        "json" if as_json else format_name or _FORMATS.get(output.suffix if output else "")
+        "json" if as_json else format_name or _FORMATS.get(output.suffix.lower() if output else "")
     )
     document = _document(asyncio.run(DebateClient().get(debate_id)), format_name).encode()
     if output is None or output == Path("-"):
@@ -83,7 +83,7 @@ def export(debate_id: str, format_name: str | None, output: Path | None, as_json
         output.write_bytes(document)
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise BadInputError(f"cannot write {output}: {error.strerror}.") from None
-    say(err, f"Wrote {output}.")
+    say(err, f"Wrote {output} as {format_name or 'markdown'}.")
 
 
 @click.command()

@@ -26,6 +26,7 @@ def _connection(settings: Settings, progress: Progress) -> "Connection":
 @click.option("--log-format", type=click.Choice(["text", "json"]), help="Default: text.")
 def worker(log_format: str | None) -> None:
     """Run a worker in the foreground, on the configured cluster or else the local service."""
+    from durable_debate.agents.roster import Roster
     from durable_debate.service.worker import work, work_beside
     from durable_debate.system import logs
 
@@ -35,7 +36,7 @@ def worker(log_format: str | None) -> None:
 
     async def connect_and_work() -> None:
         with progress:
-            client = await connection.client(fresh=True)
+            client = await connection.client(fresh_for=[agent.name for agent in Roster(settings)])
         if connection.is_local:
             await work_beside(connection.local.folder, client, settings)
         else:

@@ -8,7 +8,7 @@ from pydantic import Field
 from durable_debate.models.frozen import Frozen
 from durable_debate.models.plan import Seat
 from durable_debate.models.record import DebateRecord, Standings
-from durable_debate.models.turn import Effort, Turn
+from durable_debate.models.turn import Effort, Proposal, Turn
 
 
 class Planned(Frozen):
@@ -40,6 +40,8 @@ class RateLimited(Frozen):
 class ConsensusChecked(Frozen):
     type: Literal["consensus.checked"] = "consensus.checked"
     standings: Standings
+    proposals: list[Proposal]
+    """What the labels in later turns stand for."""
 
 
 LoggedEvent = Annotated[
@@ -100,9 +102,9 @@ def replay(record: DebateRecord) -> Iterator[LoggedEvent]:
     for turn in record.turns:
         if turn.stage not in ("repair", "grouping") and (turn.stage, turn.round) != stage:
             if stage and unchecked:
-                yield ConsensusChecked(standings=unchecked.pop(0))
+                yield ConsensusChecked(standings=unchecked.pop(0), proposals=record.proposals)
             stage = (turn.stage, turn.round)
             yield StageStarted(stage=turn.stage, round=turn.round)
         yield TurnFinished(turn=turn)
     for standings in unchecked:
-        yield ConsensusChecked(standings=standings)
+        yield ConsensusChecked(standings=standings, proposals=record.proposals)

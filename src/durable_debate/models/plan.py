@@ -47,6 +47,8 @@ class Plan(Frozen):
     seats: list[Seat]
     moderator: Seat
     stages: list[Stage]
+    label_letter: str = "P"
+    """What the proposals' labels start with."""
     search_attributes: list[str] = []
     """Those of ours that the server knows."""
     notices: list[str] = []

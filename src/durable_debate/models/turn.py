@@ -112,7 +112,7 @@ class Turn(Usage, Passage):
     ranking: list[list[str]] | None = None
     """On a ballot: groups of tied answers, best first."""
     groups: list[list[str]] | None = None
-    """On a grouping: the labels said to mean the same."""
+    """On a grouping: the answers said to mean the same."""
     success: bool = True
     error_message: str | None = None
     error_kind: ErrorKind | None = None

@@ -44,6 +44,7 @@ def render(request: TurnRequest, *, structured: bool) -> Prompt:
         **facts,
         instruction=_template(request.instruction).render(facts).strip(),
         question=request.question.text,
+        role=request.seat.role,
         closed=request.closed,
         expects=request.expects,
         structured=structured,

@@ -9,8 +9,7 @@ from durable_debate.models.record import DebateRecord
 from durable_debate.models.turn import Usage
 from durable_debate.reports import words
 from durable_debate.rules.arguments import shorten
-from durable_debate.rules.proposals import spell_out
-from durable_debate.rules.reply import prose
+from durable_debate.rules.labels import for_people
 
 
 @dataclass(frozen=True)
@@ -98,8 +97,11 @@ def _how_it_was_reached(record: DebateRecord) -> Iterator[str]:
     seats = sum(map(len, last.backers.values())) + len(last.silent)
     when = f"after round {record.rounds}" if record.rounds else "in the opening"
     behind = f" {round(record.confidence * seats)} of {seats} back this answer."
-    yield f"{_OUTCOMES[last.outcome]} {when}.{behind if record.answer else ''}"
+    outcome = _OUTCOMES[last.outcome] if last.backers else "No seat stated an answer"
+    yield f"{outcome} {when}.{behind if record.answer else ''}"
     decider = _DECIDERS.get(str(record.decided_by), f"Decided by {record.config.vote_rule} vote")
+    if record.answer is None and record.decided_by == "voting":
+        decider = f"The {record.config.vote_rule} vote decided nothing"
     yield decider + (", against the leading position." if record.overruled else ".")
     if record.error_message:
         yield record.error_message
@@ -119,7 +121,7 @@ def _dissent(record: DebateRecord) -> Iterator[Block]:
     for position in record.dissent:
         sure = words.sureness(position.confidence, position.confidence_estimated)
         yield Line(f"{position.seat}: {position.answer}{sure}", strong=True)
-        if text := spell_out(prose(position.text), record.proposals):
+        if text := for_people(position.text, record.proposals):
             yield Speech(text)
 
 

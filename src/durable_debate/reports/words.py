@@ -7,8 +7,7 @@ from datetime import datetime
 
 from durable_debate.models.record import Standings
 from durable_debate.models.turn import Proposal, Turn
-from durable_debate.rules.proposals import spell_out
-from durable_debate.rules.reply import prose
+from durable_debate.rules.labels import for_people
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -59,9 +58,9 @@ def turn_title(turn: Turn) -> str:
     return f"{turn.seat}{aside} · {speaker(turn.agent, turn.model)} · {took}{retries}"
 
 
-def turn_text(turn: Turn, proposals: Sequence[Proposal] = ()) -> str:
+def turn_text(turn: Turn, proposals: Sequence[Proposal]) -> str:
     preview = "\n[only a preview: the whole text is with the worker]" if turn.text_ref else ""
-    return spell_out(prose(turn.text), proposals) + preview
+    return for_people(turn.text, proposals) + preview
 
 
 def turn_outcome(turn: Turn) -> str:
@@ -74,7 +73,7 @@ def turn_outcome(turn: Turn) -> str:
     if turn.ranking:
         return "Ranking: " + " > ".join(" = ".join(tied) for tied in turn.ranking)
     if turn.answer is None:
-        return f"No answer could be read.{cut}"
+        return f"Its conclusion could not be read.{cut}"
     return f"Answer: {turn.answer}{sureness(turn.confidence, turn.confidence_estimated)}{cut}"
 
 

@@ -45,12 +45,16 @@ def number_of(answer: str) -> Fraction | None:
 
 def key_of(answer: str) -> str:
     """Equal for answers that differ only in spelling. It never drops a word."""
-    number = number_of(answer)
-    return _folded(answer).rstrip("!") if number is None else str(number)
+    number, text = number_of(answer), _folded(answer)
+    # As numbers, version 3.10 would be 3.1, and a 50/50 share would be 1.
+    unreduced = "/" in text and number is not None and "".join(text.split()) != str(number)
+    if number is None or unreduced or re.fullmatch(r"[1-9]\d*\.\d*[1-9]0", text):
+        return re.sub(r"(?<=[^\W\d])!+$", "", text)
+    return str(number)
 
 
 def _folded(text: str) -> str:
-    return plain(unicodedata.normalize("NFKC", text)).casefold().replace("’", "'")
+    return plain(unicodedata.normalize("NFC", text)).casefold().replace("’", "'")
 
 
 def pick(answer: str, options: Sequence[str]) -> str | None:

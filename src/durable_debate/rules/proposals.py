@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import combinations
+from itertools import combinations, count
 
 from durable_debate.models.turn import Proposal
-from durable_debate.rules.answers import key_of, number_of, pick
-from durable_debate.rules.reply import labelled_values, object_in
+from durable_debate.rules.answers import key_of, number_of
 
-_LABEL = re.compile(r"\bP\d{1,4}\b", re.I)
 _NEGATION = re.compile(r"\b(?:not|no|never|cannot|avoid|without|against)\b|n't\b")
 _FILLER = {"do", "does", "don", "doesn", "we", "you", "should", "shouldn", "the", "a", "it", "yes"}
 
@@ -16,7 +14,8 @@ _FILLER = {"do", "does", "don", "doesn", "we", "you", "should", "shouldn", "the"
 class Proposals:
     """Every wording gets a label. Wordings that mean the same lead to the earliest of them."""
 
-    def __init__(self, choices: Iterable[str] = ()) -> None:
+    def __init__(self, choices: Iterable[str] = (), letter: str = "P") -> None:
+        self._letter = letter
         self._by_key: dict[str, Proposal] = {}
         self.add(choices)
 
@@ -31,9 +30,14 @@ class Proposals:
     def add(self, answers: Iterable[str]) -> list[Proposal]:
         """Labels the answers that are new wordings, and returns those."""
         known = len(self._by_key)
+        answers = list(answers)
+        taken = {*self._by_key, *map(key_of, answers), *(key_of(p.label) for p in self.all)}
+        labels = (
+            f"{self._letter}{n}" for n in count(1) if key_of(f"{self._letter}{n}") not in taken
+        )
         for answer in answers:
-            label = f"P{len(self._by_key) + 1}"
-            self._by_key.setdefault(key_of(answer), Proposal(label=label, text=answer))
+            if key_of(answer) not in self._by_key:
+                self._by_key[key_of(answer)] = Proposal(label=next(labels), text=answer)
         return self.all[known:]
 
     def of(self, answer: str) -> Proposal:
@@ -50,8 +54,8 @@ class Proposals:
 
         Older proposals have already been counted apart, and stay so.
         """
-        for labels in groups:
-            group = [proposal for proposal in self.distinct if proposal.label in labels]
+        for texts in groups:
+            group = [proposal for proposal in self.distinct if proposal.text in texts]
             if any(_differ(a.text, b.text) for a, b in combinations(group, 2)):
                 continue
             roots = {proposal.same_as for proposal in self.all}
@@ -63,7 +67,7 @@ class Proposals:
 def _differ(a: str, b: str) -> bool:
     """True for two wordings that no reader may call the same: 3 and 4, X and not X."""
     if number_of(a) is not None and number_of(b) is not None:
-        return True
+        return number_of(a) != number_of(b)
     a, b = key_of(a), key_of(b)
     if {re.split(r"[,.;:]", a)[0], re.split(r"[,.;:]", b)[0]} in ({"yes", "no"}, {"true", "false"}):
         return True
@@ -75,60 +79,6 @@ def _content(key: str) -> set[str]:
     return set(re.findall(r"\w+", _NEGATION.sub(" ", key))) - _FILLER
 
 
-def backed(answer: str, proposals: Sequence[Proposal], *, may_be_new: bool) -> str | None:
-    """The text of what an answer backs, by label or in words. None if that is not clear."""
-    for proposal in proposals:
-        if key_of(answer) == key_of(proposal.text):
-            return proposal.text
-    texts = {proposal.label: proposal.text for proposal in proposals}
-    answer = re.sub(r"^I (?:now |still )?(?:back|support|choose) (?=P\d)", "", answer, flags=re.I)
-    if label := pick(answer, list(texts)):
-        return texts[label]
-    if not may_be_new:
-        return pick(answer, list(texts.values()))
-    if not proposals:
-        return answer
-    # A new proposal may come under a label that the seat made up for it.
-    answer = re.sub(r"^(?:new(?: proposal)?|P\d+(?: \(new\))?)\s*:\s*", "", answer, flags=re.I)
-    return None if _LABEL.fullmatch(answer) else _in_words(answer, texts)
-
-
-def _in_words(answer: str, texts: dict[str, str]) -> str:
-    """Makes "P1, plus a cache" stand by itself."""
-    return _LABEL.sub(lambda m: f"“{texts[m[0]]}”" if m[0] in texts else m[0], answer)
-
-
-def spell_out(text: str, proposals: Sequence[Proposal]) -> str:
-    """Follows the first mention of each label with what it stands for."""
-    unexplained = {proposal.label: proposal.text for proposal in proposals}
-
-    def explain(mention: re.Match[str]) -> str:
-        meaning = unexplained.pop(mention[0], None)
-        return f"{mention[0]} (“{meaning}”)" if meaning else mention[0]
-
-    return _LABEL.sub(explain, text)
-
-
-def read_ranking(text: str, proposals: Sequence[Proposal]) -> list[list[str]] | None:
-    """Reads `RANKING: P2 > P1 = P3` as the proposals' texts, best first."""
-    listed = (object_in(text) or {}).get("ranking")
-    stated = [" > ".join(map(str, listed))] if isinstance(listed, list) else []
-    stated += labelled_values(text, "(?:final )?ranking")
-    if not stated:
-        return None
-    line = stated[-1][:5000]
-    ranking: list[list[str]] = []
-    seen: set[str | None] = {None}
-    for place in line.split(">" if ">" in line else ","):
-        names = [backed(name, proposals, may_be_new=False) for name in place.split("=")]
-        if tied := [name for name in dict.fromkeys(names) if name and name not in seen]:
-            ranking.append(tied)
-        seen.update(names)
-    return ranking or None
-
-
-def read_groups(text: str) -> list[list[str]]:
-    """Reads the lines `SAME: P1 = P3`. A line that says anything more is left out."""
-    lines = [line.strip("*`. ").upper() for line in labelled_values(text, "same")][:50]
-    clear = [line for line in lines if re.fullmatch(r"P\d+(?:\s*(?:=|,|AND)\s*P\d+){1,50}", line)]
-    return [_LABEL.findall(line) for line in clear]
+def label_letter(question: str) -> str:
+    """P, unless the question has names of its own such as P1."""
+    return next((c for c in "PRSTUVW" if not re.search(rf"\b{c}\d+\b", question, re.I)), "Z")

@@ -2,16 +2,18 @@
 
 from durable_debate.models.turn import Turn, TurnRequest
 from durable_debate.rules.arguments import estimate_confidence, key_arguments
-from durable_debate.rules.proposals import backed, read_groups, read_ranking
-from durable_debate.rules.reply import readable
+from durable_debate.rules.labels import backed, read_groups, read_ranking
+from durable_debate.rules.reply import closing_lines, readable
 from durable_debate.rules.stance import read_stance
 
 
 def read_reply(request: TurnRequest, turn: Turn, reply: str) -> Turn:
     """The turn, with the reply's text and what it states."""
     turn = turn.but(text=readable(reply))
+    if turn.truncated:  # Its last line is unfinished, and its prose may have been about to turn.
+        reply = closing_lines(reply.rpartition("\n")[0])
     if request.expects == "groups":
-        return turn.but(groups=read_groups(reply))
+        return turn.but(groups=read_groups(reply, request.proposals))
     if request.expects == "ranking":
         return turn.but(ranking=read_ranking(reply, request.proposals))
 

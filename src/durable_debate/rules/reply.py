@@ -6,7 +6,15 @@ from typing import Any
 
 _REASONING_TAG = re.compile(r"<(/?)(?:think|thinking|reasoning|scratchpad)>", re.I)
 _FENCE = re.compile(r"\s*(?:(?:```|~~~)[\w-]*|\\[\[\]]|\$\$)\s*")
-_PLACEHOLDER = re.compile(r"<[^<>]*>|\.{3}|…|\[(?:your|the|one|a) [^\]]*\]", re.I)
+_BRACKETED = re.compile(
+    r"[*`_]*(?:<([^<]*)>|\[((?:your|the|one|a) [^\]]*)\]|(\.{3}|…))[*`_]*", re.I
+)
+_TEMPLATE_WORDS = re.compile(
+    r"\b(?:answers?|label|your|choice|number|proposal|0 to 1)\b|\.{3}|…|\|", re.I
+)
+_CITES_A_PEER = re.compile(
+    r"\W{0,6}(?:as )?(?:peer|agent|seat|debater|opponent)\b.{0,120}:\W{0,3}", re.I
+)
 _TRAILER = "(?:final )?answer|confidence|ranking|same"
 
 
@@ -35,8 +43,19 @@ def without_reasoning(text: str) -> str:
 
 def own_lines(text: str) -> list[str]:
     """The lines that a reply says itself: not its reasoning, and not what it quotes."""
-    lines = without_reasoning(text).splitlines()
-    return [line for line in lines if not line.lstrip().startswith(">")]
+    own, cited, trailer = [], False, _labelled(_TRAILER)
+    for line in without_reasoning(text).splitlines():
+        # The labelled lines right under "Peer 1 said:" are that peer's.
+        cited = cited and bool(trailer.match(line))
+        if not cited and not line.lstrip().startswith(">"):
+            own.append(line)
+        cited = cited or bool(_CITES_A_PEER.fullmatch(line))
+    return own
+
+
+def closing_lines(text: str) -> str:
+    """Only the lines with one of our labels."""
+    return "\n".join(filter(_labelled(_TRAILER).match, own_lines(text)))
 
 
 def labelled_values(text: str, label: str) -> list[str]:
@@ -52,9 +71,12 @@ def labelled_values(text: str, label: str) -> list[str]:
             for mark in ("**", "`"):
                 if value.count(mark) % 2:  # It closes a mark that opened before the label.
                     value = "".join(value.rsplit(mark, 1))
-            if value and not _PLACEHOLDER.fullmatch(value.strip("*`_ ")):
-                values.append(value)
-    return values
+            values.append(value)
+    if bare := [value for value in values if value and not _BRACKETED.fullmatch(value)]:
+        return bare
+    # A model may keep the template's brackets around its own words.
+    inner = [m[1] for m in map(_BRACKETED.fullmatch, values) if m and m[1]]
+    return [value for value in inner if not _TEMPLATE_WORDS.search(value)]
 
 
 def object_in(text: str) -> dict[str, Any] | None:

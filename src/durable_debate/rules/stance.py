@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from durable_debate.rules.answers import NUMBER, number_of, pick, plain
+from durable_debate.rules.answers import NUMBER, key_of, number_of, pick, plain
 from durable_debate.rules.reply import labelled_values, object_in, own_lines
 
 MAX_ANSWER_CHARS = 600
@@ -24,12 +24,12 @@ _PHRASE = re.compile(
     re.I,
 )
 _NUMBER_LABEL = re.compile(r"^(?:A:|####)\s*(?P<said>.+)", re.M)
-_ABOUT_A_PEER = re.compile(
-    r"\b(?:peer|agent|seat|debater|opponent)s?\b[^,;]{0,30}"
-    r"(?:\b(?:says?|said|claim|argue|think|believe|suggest|conclude|wrote|insist)[^,;]*|['’]s? )$"
-    r"|\b(?:if|whether|their|your) (?:the )?$",
+_NOT_ITS_OWN = re.compile(
+    r"\b(?:not|never|doubt|wrong|unlikely|if|whether|suppose|assum\w+|might|may|their|your)\b|n['’]t"
+    r"|\b(?:peer|agent|seat|debater|opponent|some|other|they|many|people)s?\b",
     re.I,
 )
+_SECOND_THOUGHTS = re.compile(r"(?:^|[.!?]\s)\s*(?:however|but|actually|wait)\b", re.I | re.M)
 _WORDS_OF_CONFIDENCE = {"very high": 0.95, "high": 0.85, "medium": 0.6, "moderate": 0.6, "low": 0.3}
 
 
@@ -61,6 +61,7 @@ def read_stance(
         confidence = _confidence(str(reply.get("confidence")))
     else:
         candidates = list(_said_in_passing(text, bool(choices), numeric))
+        candidates += [c for c in choices or () if len(text) < 300 and key_of(c) == key_of(text)]
         confidence = _stated_confidence(text)
     answers = (_answer(candidate, choices, numeric) for candidate in reversed(candidates))
     return Stance(next(filter(None, answers), None), confidence)
@@ -74,15 +75,16 @@ def _said_in_passing(text: str, closed: bool, numeric: bool) -> Iterator[str]:
     last = lines[-1].strip()
     if closed and (bracketed := re.search(r"(?:^|[.:] )(\(\w\))[^()]*$", last)):
         yield bracketed[1]
-    if (closed or numeric) and len(lines) == 1 and (closed or number_of(last) is not None):
+    is_bare = number_of(last) is not None if numeric else closed and len(last.split()) == 1
+    if len(lines) == 1 and is_bare:
         yield last
     # Any words pass for an open answer, so there only a closing statement is taken for one.
     lines = lines if closed or numeric else [*filter(_is_not_confidence, lines)][-1:]
     body = "\n".join(lines)[-_READ_CHARS:]
     for match in _PHRASE.finditer(body):
-        sentence = re.split(r"[.!?]\s|\n", body[max(0, match.start() - 120) : match.start()])[-1]
-        if not _ABOUT_A_PEER.search(sentence):
-            said = match["boxed"] or match["named"] or match["said"] or ""
+        clause = re.split(r"[.!?,;]\s|\n", body[max(0, match.start() - 120) : match.start()])[-1]
+        said = match["boxed"] or match["named"] or _INLINE_CONFIDENCE.sub("", match["said"] or "")
+        if not _NOT_ITS_OWN.search(clause) and not _SECOND_THOUGHTS.search(body[match.end() :]):
             yield re.split(r"(?<=[.!?])\s", said, maxsplit=1)[0]
     if numeric:
         yield from (match["said"] for match in _NUMBER_LABEL.finditer(body))

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from durable_debate.models.plan import Plan, Seat
 from durable_debate.models.record import Outcome, Position, Standings
-from durable_debate.models.turn import Turn
+from durable_debate.models.turn import Proposal, Turn
 from durable_debate.rules.proposals import Proposals
 
 T = TypeVar("T")
@@ -31,7 +31,7 @@ class Transcript:
 
     @classmethod
     def of(cls, plan: Plan) -> "Transcript":
-        return cls(plan, Proposals(plan.options.choices or ()))
+        return cls(plan, Proposals(plan.options.choices or (), plan.label_letter))
 
     @property
     def active(self) -> list[Seat]:
@@ -40,6 +40,11 @@ class Transcript:
     @property
     def last_round(self) -> int:
         return max(len(self.rounds) - 1, 0)
+
+    @property
+    def labelled(self) -> list[Proposal]:
+        """The proposals that seats know by label. They know choices by name."""
+        return [] if self.plan.options.choices else self.proposals.all
 
     def spoken_by(self, seat: Seat) -> list[Turn]:
         return [t for turns in self.rounds for t in turns if t.seat == seat.name and t.success]
@@ -64,8 +69,9 @@ class Transcript:
         )
 
     def agreed(self) -> bool:
-        """Whether the seats that are still in agree enough to end the rounds."""
-        rule, still_in = self.plan.options.consensus, len(self.active)
+        """Whether the seats that spoke in the last round agree enough to end the rounds."""
+        rule = self.plan.options.consensus
+        still_in = sum(turn.success for turn in self.rounds[-1])
         lead = max(map(len, self.standings().backers.values()), default=0)
         needed = still_in if rule == "unanimous" else still_in // 2 + 1
         return rule != "off" and lead >= max(needed, self.plan.options.quorum)

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from durable_debate.models.record import Position, Standings, Verdict
-from durable_debate.rules.proposals import spell_out
-from durable_debate.rules.reply import prose
+from durable_debate.rules.labels import for_people
 from durable_debate.rules.transcript import Transcript
 from durable_debate.rules.voting import Tally, leaders, tally
 
@@ -23,7 +22,7 @@ def state_of(transcript: Transcript) -> Verdict:
         opening_votes=_heads(standings[0]),
         positions=transcript.positions(),
         standings=standings,
-        proposals=[] if transcript.plan.options.choices else transcript.proposals.all,
+        proposals=transcript.labelled,
     )
 
 
@@ -33,7 +32,7 @@ def verdict_of(transcript: Transcript) -> Verdict:
     if closing and closing.answer:
         verdict = _for(transcript.proposals.of(closing.answer).text, state).but(
             decided_by=resolution,
-            final_position=closing.text if closing.text_ref else prose(closing.text),
+            final_position=closing.text,
             final_position_ref=closing.text_ref,
         )
         if not verdict.winning_argument and closing.arguments:
@@ -43,8 +42,8 @@ def verdict_of(transcript: Transcript) -> Verdict:
     else:
         verdict = _fallback(state)
     return verdict.but(
-        final_position=spell_out(verdict.final_position, state.proposals) or verdict.answer,
-        winning_argument=spell_out(verdict.winning_argument or "", state.proposals) or None,
+        final_position=for_people(verdict.final_position, state.proposals) or verdict.answer,
+        winning_argument=for_people(verdict.winning_argument or "", state.proposals) or None,
     )
 
 
@@ -115,8 +114,7 @@ def _elected(winners: Sequence[str], state: Verdict) -> Verdict:
         return _for(None, state).but(final_position=f"It is a tie between {tied}.")
     verdict = _for(winners[0], state)
     if champion := _champion(winners[0], state):
-        text = champion.text if champion.text_ref else prose(champion.text)
-        return verdict.but(final_position=text, final_position_ref=champion.text_ref)
+        return verdict.but(final_position=champion.text, final_position_ref=champion.text_ref)
     return verdict.but(final_position=f"The ballots put “{winners[0]}” first.")
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -33,6 +34,10 @@ class Connection:
     @property
     def is_local(self) -> bool:
         return not self._given and not self._cluster.get("target_host")
+
+    @property
+    def is_stopped(self) -> bool:
+        return self.is_local and not self.local.folder.is_alive()
 
     @property
     def address(self) -> str:
@@ -67,10 +72,10 @@ class Connection:
         namespace = namespace if namespace and not self.is_local else "default"
         return f"{url}/namespaces/{namespace}/workflows/{quote(workflow_id, safe='')}/{run_id}"
 
-    async def client(self, *, fresh: bool = False) -> Client:
-        """Starts the local service if need be. `fresh`: restarts it if it is stale."""
+    async def client(self, *, fresh_for: Collection[str] = (), careful: bool = True) -> Client:
+        """Starts the local service if need be: see `LocalService.ensure`."""
         if self.is_local:
-            await self.local.ensure(fresh=fresh)
+            await self.local.ensure(fresh_for=fresh_for, careful=careful)
         return await self._connect()
 
     async def client_if_up(self) -> Client | None:

@@ -1,22 +1,17 @@
 """Starts and stops the local service of a home."""
 
 import asyncio
-import json
 import subprocess
 import sys
-import sysconfig
 import threading
 import time
-from collections.abc import Callable
-from hashlib import sha256
-from pathlib import Path
+from collections.abc import Callable, Collection
 
-from durable_debate.agents.environment import NETWORK, matching
-from durable_debate.agents.roster import Roster
 from durable_debate.models.errors import DebateError
 from durable_debate.models.events import Preparing
 from durable_debate.service.dev_server import TEMPORAL
-from durable_debate.service.state import ServiceFolder, ServiceState
+from durable_debate.service.staleness import check_open_debates, setups_of
+from durable_debate.service.state import ServiceFolder, ServiceState, Setup
 from durable_debate.settings import Settings
 
 Tell = Callable[[str | Preparing], None]
@@ -31,17 +26,27 @@ class LocalService:
         self._settings, self._tell = settings, tell
         self.folder = ServiceFolder(settings.home)
 
-    async def ensure(self, *, fresh: bool) -> ServiceState:
-        """`fresh`: a service that began with other code, config, PATH or keys will not do."""
+    async def ensure(
+        self, *, fresh_for: Collection[str] = (), careful: bool = True
+    ) -> ServiceState:
+        """Restarts a service that would run the agents `fresh_for` on stale code, config or keys.
+
+        `careful`: refuses a start that would leave an open debate without a key or a program.
+        """
         async with self.folder.changing():
             self.folder.mark_used()
             state = None if self.folder.stop_request() else self.folder.ready()
-            if state and (not fresh or state.fingerprint == self.fingerprint()):
+            if state and not fresh_for:
                 return state
+            setups = setups_of(self._settings)
+            if state and all(state.setups.get(name) == setups.get(name) for name in fresh_for):
+                return state
+            if careful:
+                check_open_debates(self._settings, self.folder.read().setups, setups)
             if state:
                 self._tell("The code, config, PATH or keys changed. Restarting the local service.")
             await self._stop(patience=None)
-            return await self._start()
+            return await self._start(setups)
 
     async def stop(self, patience: float) -> bool:
         """Gives the calls in flight `patience` seconds. False if nothing was running."""
@@ -52,24 +57,6 @@ class LocalService:
         async with self.folder.changing():
             await self._stop(patience)
         return True
-
-    def fingerprint(self) -> str:
-        settings = self._settings
-        patterns = ["PATH", "HOME", "DEBATE_LOG_*", *NETWORK]
-        for agent in Roster(settings):
-            patterns += [*agent.variables, *agent.config.pass_env]
-        package = Path(__file__).parents[1]
-        code = [
-            (str(file), file.stat().st_mtime_ns)
-            for file in sorted(package.rglob("*.*"))
-            if file.suffix != ".pyc"
-        ]
-        config = [str(settings.config_path), settings.file.model_dump_json(), str(settings.cache)]
-        saved = {name: settings.env[name] for name in settings.dotenv}
-        # An installed package may bring a pattern.
-        installed = sorted(map(str, Path(sysconfig.get_path("purelib")).glob("*.dist-info")))
-        facts = [sys.prefix, installed, code, config, saved | matching(settings.env, patterns)]
-        return sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 
     async def _stop(self, patience: float | None) -> None:
         if not self.folder.is_alive():
@@ -87,7 +74,7 @@ class LocalService:
                 told = True
             await asyncio.sleep(0.05)
 
-    async def _start(self) -> ServiceState:
+    async def _start(self, setups: dict[str, Setup]) -> ServiceState:
         settings, folder = self._settings, self.folder
         temporal = await TEMPORAL.get(
             settings.file.programs.temporal, settings.env, settings.cache, self._tell
@@ -99,7 +86,7 @@ class LocalService:
         if env.get("DEBATE_CONFIG"):
             env["DEBATE_CONFIG"] = str(settings.config_path)
         folder.request_stop(None)
-        folder.write(folder.read().but(phase="starting"))
+        folder.write(folder.read().but(phase="starting", setups=setups))
         if folder.log.exists() and folder.log.stat().st_size > _LOG_BYTES:
             folder.log.replace(folder.log.with_suffix(".old.log"))
         with folder.log.open("ab") as log:
@@ -110,7 +97,6 @@ class LocalService:
                     "-m",
                     f"{__package__}.supervisor",
                     temporal,
-                    self.fingerprint(),
                 ],
                 stdin=subprocess.DEVNULL,
                 stdout=log,

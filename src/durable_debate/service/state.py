@@ -21,10 +21,18 @@ class Pids(Frozen):
     worker: int | None = None
 
 
+class Setup(Frozen):
+    digest: str
+    """Of the code, config, PATH and variables that an agent runs with."""
+    provisions: list[str]
+    """The names of its keys and programs."""
+
+
 class ServiceState(Frozen):
     phase: Literal["starting", "ready", "stopping", "stopped"] = "stopped"
     """Any but `stopped`, with no supervisor alive, means that it crashed."""
-    fingerprint: str = ""
+    setups: dict[str, Setup] = {}
+    """By agent."""
     port: int = 7233
     ui_port: int = 8233
     pids: Pids = Pids()

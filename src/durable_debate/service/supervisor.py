@@ -27,12 +27,10 @@ log = logs.logger("durable_debate.service.supervisor")
 
 
 class Supervisor:
-    def __init__(self, settings: Settings, temporal: Path, fingerprint: str) -> None:
+    def __init__(self, settings: Settings, temporal: Path) -> None:
         self._settings, self._temporal = settings, temporal
         self._folder = ServiceFolder(settings.home)
-        self._state = self._folder.read().but(
-            phase="starting", fingerprint=fingerprint, pids=Pids(supervisor=os.getpid())
-        )
+        self._state = self._folder.read().but(phase="starting", pids=Pids(supervisor=os.getpid()))
         self._client: Client | None = None
         self._worker: Process | None = None
 
@@ -129,12 +127,12 @@ class Supervisor:
                 self._worker.send_signal(number)
 
 
-def main(temporal: str, fingerprint: str) -> None:
+def main(temporal: str) -> None:
     settings = Settings()
     logs.configure(settings.env)
     with ServiceFolder(settings.home).living():
         try:
-            asyncio.run(Supervisor(settings, Path(temporal), fingerprint).run())
+            asyncio.run(Supervisor(settings, Path(temporal)).run())
         except (DebateError, OSError) as error:
             sys.exit(str(error))
 

@@ -93,6 +93,7 @@ class Floor:
             self._journal.add(TurnFinished(turn=turn))
             if turn.error_kind == "permanent":
                 self._transcript.retired[turn.seat] = str(turn.error_message)
+        self._journal.checkpoint()
         if _cancelled():
             raise asyncio.CancelledError
         return turns[0]

@@ -21,6 +21,12 @@ _GROUPING = Stage(
         "condition or a negation are different. When in doubt, keep them apart."
     ),
 )
+_GROUPING_A_SYNTHESIS = _GROUPING.but(
+    instruction=(
+        "The last of these proposals was written to conclude a debate among the others. If it "
+        "upholds one of them, though with more detail or with conditions, group it with that one."
+    )
+)
 
 
 class NoQuorumError(Exception):
@@ -79,7 +85,9 @@ class Stages:
         if not transcript.has_quorum(turns):
             raise NoQuorumError(self._no_quorum(turns))
         await self._group(new)
-        self._journal.add(ConsensusChecked(standings=transcript.standings()))
+        self._journal.add(
+            ConsensusChecked(standings=transcript.standings(), proposals=transcript.labelled)
+        )
         if transcript.agreed():
             self.stop_reason = "consensus"
 
@@ -103,7 +111,7 @@ class Stages:
             cast = [[*first[turn.seat], turn] for turn in again]
         self._transcript.ballots = cast
         if len(cast) < self._options.quorum and not self.shortfall:
-            self.shortfall = f"Only {len(cast)} of {len(voters)} seats cast a readable ballot."
+            self.shortfall = f"Too few seats cast a readable ballot: {len(cast)} of {len(voters)}."
 
     async def _cast(self, stage: Stage, orders: dict[str, list[Proposal]]) -> list[Turn]:
         requests = [
@@ -143,20 +151,20 @@ class Stages:
             self._begin(stage, transcript.last_round)
             closing = await self.floor.hear(granted[0], dispensable=lambda: False)
             if closing.answer:
-                await self._group(transcript.proposals.add([closing.answer]))
+                await self._group(transcript.proposals.add([closing.answer]), _GROUPING_A_SYNTHESIS)
             else:
                 self.shortfall = closing.error_message or "The moderator stated no answer."
                 if self.floor.seconds_left <= 0:
                     self._stop()
             transcript.conclusion = closing
 
-    async def _group(self, new: Sequence[Proposal]) -> None:
+    async def _group(self, new: Sequence[Proposal], stage: Stage = _GROUPING) -> None:
         """One call finds the new wordings of old answers. If it fails, they stay apart."""
         proposals, moderator = self._transcript.proposals, self._moderator
         if moderator.small or not proposals.may_repeat(new):
             return
         request = self.floor.request(
-            moderator.but(temperature=0.0), _GROUPING, "groups", proposals=proposals.distinct
+            moderator.but(temperature=0.0), stage, "groups", proposals=proposals.distinct
         )
         groups = None
         if moderator.name not in self._transcript.retired and (

@@ -1,0 +1,58 @@
+"""Whether a running service still matches the shell that is about to use it."""
+
+import json
+import sys
+import sysconfig
+from collections.abc import Mapping
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+
+from durable_debate.agents.environment import NETWORK, matching
+from durable_debate.agents.roster import Roster
+from durable_debate.models.errors import DebateError
+from durable_debate.service.state import Setup
+from durable_debate.settings import Settings
+from durable_debate.store.records import Records
+
+
+def setups_of(settings: Settings) -> dict[str, Setup]:
+    """For each agent, all that a worker started from here would run it with."""
+    files = sorted(Path(__file__).parents[1].rglob("*.*"))
+    shared = [
+        [(str(file), file.stat().st_mtime_ns) for file in files if file.suffix != ".pyc"],
+        # An installed package may bring a pattern.
+        [sys.prefix, *sorted(map(str, Path(sysconfig.get_path("purelib")).glob("*.dist-info")))],
+        [str(settings.config_path), settings.file.model_dump_json(), str(settings.cache)],
+        matching(settings.env, ["PATH", "HOME", "DEBATE_LOG_*", *NETWORK, *settings.dotenv]),
+    ]
+    setups = {}
+    for agent in Roster(settings):
+        own = matching(settings.env, [*agent.variables, *agent.config.pass_env])
+        digest = sha256(json.dumps([shared, own], sort_keys=True).encode()).hexdigest()
+        setups[agent.name] = Setup(digest=digest, provisions=sorted(agent.provisions()))
+    return setups
+
+
+def check_open_debates(
+    settings: Settings, before: Mapping[str, Setup], now: Mapping[str, Setup]
+) -> None:
+    """Raises if an open debate would lose something, and so fail after it was paid for."""
+    records = Records(settings.home)
+    for summary in records.still_open():
+        seats = []
+        with suppress(DebateError):
+            config = records.load(summary.debate_id).config
+            seats = [*config.agents, *filter(None, [config.moderator])]
+        for name in sorted({seat.agent for seat in seats} & before.keys()):
+            lost = [f"the agent {name}"]
+            if name in now:
+                lost = [
+                    item for item in before[name].provisions if item not in now[name].provisions
+                ]
+            if lost:
+                raise DebateError(
+                    f"the open debate {summary.debate_id} needs {' and '.join(lost)}, which a "
+                    "service started from here would lack. Provide that here, let the debate "
+                    f"finish, or run `debate cancel {summary.debate_id}`."
+                )
