@@ -11,7 +11,7 @@ MARK = "<!-- The rest is written by `python tests/test_docs.py`. -->\n"
 
 
 def reference():
-    top = click.Context(debate, info_name="debate", terminal_width=100, max_content_width=100)
+    top = click.Context(debate, info_name="debate", terminal_width=100, **debate.context_settings)
     sections = [
         f"\n## {name}\n\n```\n{command.get_help(click.Context(command, top, name))}\n```\n"
         for name, command in debate.commands.items()

@@ -8,7 +8,6 @@ import re
 import secrets
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -68,15 +67,7 @@ class DebateClient:
                 task_queue=self._task_queue or self._settings.file.service.task_queue,
                 id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
             )
-            queued = DebateRecord(
-                debate_id=debate_id,
-                workflow_id=debate_id,
-                run_id=str(handle.result_run_id),
-                topic=config.topic,
-                created_at=datetime.now(UTC).isoformat(timespec="milliseconds"),
-                status="queued",
-                config=config,
-            )
+            queued = DebateRecord.queued(debate_id, debate_id, str(handle.result_run_id), config)
             await asyncio.to_thread(self._records.save, queued)
         return debate_id
 

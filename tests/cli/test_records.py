@@ -59,6 +59,7 @@ def test_list_view_and_watch_need_no_service(stored):
     home, record, _ = stored
 
     assert f"{record['debate_id']}  20" in home.debate("list").out
+    assert DISSENT in home.debate("view", "last", env={"PYTHONIOENCODING": "ascii"}).out
     assert home.json("view", record["debate_id"][:4]) == record
     assert home.debate("watch", "last").err.count(DISSENT) == 2
 

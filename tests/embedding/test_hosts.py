@@ -110,7 +110,7 @@ async def test_however_the_parent_ends_no_process_or_running_record_is_left(
         def closed_record():
             file = shared_home.path / "debates" / f"{debate_id}.json"
             record = json.loads(file.read_text()) if file.exists() else {"status": "running"}
-            return record["status"] != "running" and record
+            return record["status"] not in ("queued", "running") and record
 
         record = await asyncio.to_thread(until, closed_record, "the record to close")
 

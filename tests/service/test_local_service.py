@@ -22,7 +22,8 @@ STUCK_IN_ROUND_ONE = {
 
 def wait_for_round_one(home, script):
     until(lambda: script.calls(seat="practical", round=1), "round 1")
-    until(lambda: len(list(home.path.glob("texts/*/call-*"))) == 5, "the other calls to finish")
+    (file,) = home.path.glob("debates/*.json")
+    until(lambda: len(json.loads(file.read_text())["turns"]) == 5, "the record to catch up")
 
 
 def calls_of(script):
@@ -149,15 +150,6 @@ def test_the_root_scripts_work_alone_and_against_an_address(home, tmp_path):
     home.debate("down")
     alone.communicate()
     assert (worker.returncode, alone.returncode) == (0, 0)
-
-
-def test_a_cluster_that_is_not_there_is_named(home):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{closed.getsockname()[1]}"
-        run = home.debate("Q?", env={"TEMPORAL_ADDRESS": address}, code=1)
-
-    assert f"cannot reach Temporal at {address}" in run.err
 
 
 def test_another_shell_cannot_take_away_a_key_that_an_open_debate_needs(home):

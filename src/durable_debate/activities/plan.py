@@ -15,6 +15,7 @@ from durable_debate.models.config import DebateConfig
 from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.models.events import Preparing
 from durable_debate.models.plan import Plan
+from durable_debate.models.record import DebateRecord
 from durable_debate.settings import Settings
 from durable_debate.store.records import Records
 from durable_debate.store.texts import Texts
@@ -34,9 +35,11 @@ class Planner:
 
         async with heartbeating(lambda: progress[0]):
             try:
-                plan = await self._seat(self._settings.complete(DebateConfig(**config)))
+                completed = self._settings.complete(DebateConfig(**config))
+                plan = await self._seat(completed)
                 for seat in (*plan.seats, plan.moderator):
                     await self._roster[seat.agent].prepare(seat.model, report)
+                await asyncio.to_thread(self._open_record, plan, completed)
                 texts = Texts(self._settings.home, plan.debate_id)
                 return plan.but(
                     question=await asyncio.to_thread(texts.keep, plan.question),
@@ -69,6 +72,12 @@ class Planner:
         if panel == [FALLBACK]:
             notices.insert(0, f"No agent CLI is ready, so the debate runs on {FALLBACK}.")
         return plan.but(notices=notices)
+
+    def _open_record(self, plan: Plan, config: DebateConfig) -> None:
+        info = activity.info()
+        run = (str(info.workflow_id), str(info.workflow_run_id))
+        record = DebateRecord.queued(plan.debate_id, *run, config.but(**dict(plan.options)))
+        Records(self._settings.home).save(record)
 
     def _debate_id(self) -> str:
         """The workflow's id, unless that would overwrite the record of an earlier run."""

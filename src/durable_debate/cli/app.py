@@ -1,5 +1,6 @@
 """The command group, its default command, and how errors become exit codes."""
 
+import io
 import sys
 from collections.abc import Sequence
 from difflib import get_close_matches
@@ -55,6 +56,8 @@ for _command in (*debating.COMMANDS, *records.COMMANDS, *service.COMMANDS, docto
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A verdict must not be lost to an ASCII locale.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(debate.main(arguments, prog_name="debate", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -1,6 +1,7 @@
 """What a debate comes to: the workflow's result, and the record that is stored."""
 
-from typing import Literal
+from datetime import UTC, datetime
+from typing import Literal, Self
 
 from durable_debate.models.config import DebateConfig, DebateTopic, Resolution
 from durable_debate.models.frozen import Frozen
@@ -109,6 +110,19 @@ class DebateRecord(DebateResult):
     format_version: int = FORMAT_VERSION
     config: DebateConfig
     turns: list[Turn] = []
+
+    @classmethod
+    def queued(cls, debate_id: str, workflow_id: str, run_id: str, config: DebateConfig) -> Self:
+        """What is stored until the debate's own state is first fetched."""
+        return cls(
+            debate_id=debate_id,
+            workflow_id=workflow_id,
+            run_id=run_id,
+            topic=config.topic,
+            created_at=datetime.now(UTC).isoformat(timespec="milliseconds"),
+            status="queued",
+            config=config,
+        )
 
 
 class DebateSummary(Frozen):

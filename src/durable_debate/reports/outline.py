@@ -96,7 +96,7 @@ def _how_it_was_reached(record: DebateRecord) -> Iterator[str]:
     last = record.standings[-1]
     seats = sum(map(len, last.backers.values())) + len(last.silent)
     when = f"after round {record.rounds}" if record.rounds else "in the opening"
-    behind = f" {round(record.confidence * seats)} of {seats} back this answer."
+    behind = f" This answer has {round(record.confidence * seats)} of {seats} behind it."
     outcome = _OUTCOMES[last.outcome] if last.backers else "No seat stated an answer"
     yield f"{outcome} {when}.{behind if record.answer else ''}"
     decider = _DECIDERS.get(str(record.decided_by), f"Decided by {record.config.vote_rule} vote")

@@ -21,7 +21,7 @@ def plain(answer: str) -> str:
     before = None
     while answer != before:
         before = answer
-        answer = answer.removesuffix(".").strip()
+        answer = answer.removesuffix(".").rstrip(",; ").strip()
         if latex := _LATEX_WRAPPER.fullmatch(answer):
             answer = latex[1] or latex[2] or ""
         for wrapper in _WRAPPERS:

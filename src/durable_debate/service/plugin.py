@@ -17,7 +17,7 @@ from durable_debate.activities.turn import Speaker
 from durable_debate.agents.roster import Roster
 from durable_debate.patterns import registry
 from durable_debate.patterns.workflow import PatternWorkflow
-from durable_debate.service.sweeper import sweep
+from durable_debate.service.bookkeeping import keep_records
 from durable_debate.settings import Settings
 from durable_debate.workflows.debate import Debate
 
@@ -54,12 +54,12 @@ class DebatePlugin(SimplePlugin):
 
     async def run_worker(self, worker: Worker, next: Callable[[Worker], Awaitable[None]]) -> None:
         """Keeps records true while the worker runs, and stops the local model after the last."""
-        sweeping = asyncio.create_task(sweep(worker.client, self._settings.home))
+        bookkeeping = asyncio.create_task(keep_records(worker.client, self._settings.home))
         self._workers += 1
         try:
             await next(worker)
         finally:
-            sweeping.cancel()
+            bookkeeping.cancel()
             self._workers -= 1
             if not self._workers:
                 await self._roster.close()

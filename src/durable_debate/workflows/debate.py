@@ -1,6 +1,7 @@
 """The one debate workflow. Protocols are data that it runs."""
 
 import asyncio
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
@@ -10,6 +11,7 @@ from temporalio.exceptions import ActivityError, ApplicationError, is_cancelled_
 
 from durable_debate.activities.heartbeat import HEARTBEAT_TIMEOUT
 from durable_debate.activities.plan import Planner
+from durable_debate.activities.record import Recorder
 from durable_debate.models import search
 from durable_debate.models.config import DebateConfig
 from durable_debate.models.events import EventPage, Planned
@@ -30,7 +32,7 @@ log = logger(__name__)
 @workflow.defn
 class Debate:
     def __init__(self) -> None:
-        self._journal = Journal(on_checkpoint=self._show)
+        self._journal = Journal(on_event=self._show)
         self._result: DebateResult | None = None
 
     @workflow.run
@@ -96,7 +98,6 @@ class Debate:
         self._journal.add(
             Planned(seats=plan.seats, rounds=plan.options.rounds, notices=plan.notices)
         )
-        self._record_keeper = asyncio.create_task(self._journal.keep_record())
         ids = {search.USER: config.user_id, search.SESSION: config.session_id}
         display.make_searchable(plan, {search.PROTOCOL: plan.options.protocol, **ids})
         log.info("debate started", debate=plan.debate_id, seats=len(plan.seats))
@@ -108,11 +109,17 @@ class Debate:
         result = self._state(status).but(stop_reason=stop_reason, error_message=error_message)
         self._result = result
         display.make_searchable(self._transcript.plan, {search.OUTCOME: result.outcome})
-        self._journal.close()
-        try:
-            await asyncio.shield(self._record_keeper)
-        except asyncio.CancelledError:
-            await self._record_keeper  # It comes too late to change how the debate ended.
+        self._show()
+        # A full disk must not cost the verdict, and a cancellation now comes too late to matter.
+        with suppress(ActivityError):
+            await workflow.execute_activity_method(
+                Recorder.save_record,
+                summary="store the verdict and the turns",
+                start_to_close_timeout=timedelta(seconds=60),
+                heartbeat_timeout=HEARTBEAT_TIMEOUT,
+                retry_policy=RetryPolicy(maximum_attempts=6, backoff_coefficient=1.5),
+                cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+            )
         log.info("debate ended", debate=result.debate_id, status=status, outcome=result.outcome)
         return result
 

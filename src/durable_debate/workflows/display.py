@@ -39,7 +39,7 @@ def details(result: DebateResult, stage: str) -> str:
         lines += [
             f"- {_text(answer)}: {_text(', '.join(seats))}" for answer, seats in groups.items()
         ]
-    return "\n".join([*lines, "", f"{result.total_tokens:,} tokens so far."])
+    return "\n".join([*lines, "", f"{result.total_tokens:,} tokens."])
 
 
 def _text(text: str) -> str:

@@ -93,7 +93,6 @@ class Floor:
             self._journal.add(TurnFinished(turn=turn))
             if turn.error_kind == "permanent":
                 self._transcript.retired[turn.seat] = str(turn.error_message)
-        self._journal.checkpoint()
         if _cancelled():
             raise asyncio.CancelledError
         return turns[0]
@@ -127,9 +126,8 @@ class Floor:
         if pause >= self.seconds_left or _cancelled():
             return False
         until = (workflow.now() + timedelta(seconds=pause)).isoformat()
-        self._journal.add(RateLimited(seat=seat.name, message=message, until=until))
         self.waiting += 1
-        self._journal.checkpoint()
+        self._journal.add(RateLimited(seat=seat.name, message=message, until=until))
         try:
             await workflow.wait_condition(
                 lambda: delay > PATIENCE_SECONDS and dispensable(),
@@ -142,7 +140,6 @@ class Floor:
             pass  # Raised again once the turn is in the journal.
         finally:
             self.waiting -= 1
-            self._journal.checkpoint()
         return False
 
     async def _execute(self, request: TurnRequest) -> Turn | Failure:

@@ -187,7 +187,6 @@ class Stages:
 
     def _begin(self, stage: Stage, round: int) -> None:
         self._journal.add(StageStarted(stage=stage.name, round=round))
-        self._journal.checkpoint()
 
     def _stop(self) -> StopReason:
         """Ends the rounds for want of time or of budget, and says which."""

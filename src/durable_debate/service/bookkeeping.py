@@ -1,0 +1,41 @@
+"""Keeps the stored records of open debates current, from outside their workflows.
+
+That keeps saves out of the history, and it works for a terminated workflow, which runs no more
+code of its own.
+"""
+
+import asyncio
+from contextlib import suppress
+from pathlib import Path
+
+from temporalio.client import Client
+from temporalio.service import RPCError
+
+from durable_debate.models.errors import DebateError
+from durable_debate.service.runs import Run
+from durable_debate.store.records import Records
+
+_SECONDS = 2
+
+
+async def keep_records(client: Client, home: Path) -> None:
+    records = Records(home)
+    saved_at: dict[str, int] = {}
+    """The length of each open debate's history when its record was last saved."""
+
+    async def update(debate_id: str) -> None:
+        run = Run(client, home, debate_id, await asyncio.to_thread(records.load, debate_id))
+        length = (await run.describe()).history_length
+        if length != saved_at.get(debate_id) and (record := await run.record()):
+            await asyncio.to_thread(records.save, record)
+            saved_at[debate_id] = length
+
+    while True:
+        await asyncio.sleep(_SECONDS)
+        with suppress(OSError):
+            still_open = [s.debate_id for s in await asyncio.to_thread(records.still_open)]
+            saved_at = {name: saved_at[name] for name in still_open if name in saved_at}
+            for debate_id in still_open:
+                # One home may hold the records of several Temporal servers.
+                with suppress(DebateError, RPCError):
+                    await update(debate_id)
