@@ -9,14 +9,14 @@ import secrets
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from durable_debate.models.config import DebateConfig
 from durable_debate.models.errors import BadInputError, DebateError
-from durable_debate.models.events import Event, Finished, Preparing, replay
+from durable_debate.models.events import Event, Finished, InFlight, Preparing, replay
 from durable_debate.models.record import OPEN, DebateRecord, DebateResult, DebateSummary
-from durable_debate.rules.arguments import as_markdown_line
-from durable_debate.settings import Settings
+from durable_debate.settings import Settings, protocol_from_file
 from durable_debate.store.records import Records, UnknownDebateError
 from durable_debate.store.texts import Texts
 
@@ -33,7 +33,6 @@ class DebateClient:
 
     With no arguments it connects as the `debate` command does: to the cluster that Temporal's
     own settings name, else to the local service, which it starts when it is first needed.
-    Wherever a method takes an id, a unique prefix or "last" will do.
     """
 
     def __init__(
@@ -50,25 +49,20 @@ class DebateClient:
 
     async def start(self, config: DebateConfig, *, debate_id: str | None = None) -> str:
         """Starts a debate and returns its id. The same id started twice is one debate."""
-        from temporalio.common import WorkflowIDReusePolicy
-        from temporalio.exceptions import WorkflowAlreadyStartedError
+        from durable_debate.service.runs import start_debate
 
-        config = self._checked(config)
+        config = self._checked(DebateConfig.model_validate(config))
         debate_id = debate_id or _new_id(config)
-        if self._records.find(debate_id):
+        known = self._records.find(debate_id)
+        if known and (known.status != "failed" or known.turns):
             return debate_id
         client = await self._connection.client(fresh_for=_agents_of(config))
-        with _reaching_temporal(), suppress(WorkflowAlreadyStartedError):
-            handle = await client.start_workflow(
-                "Debate",
-                config.given(),
-                id=debate_id,
-                static_summary=as_markdown_line(config.topic.title, 60),
-                task_queue=self._task_queue or self._settings.file.service.task_queue,
-                id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
-            )
-            queued = DebateRecord.queued(debate_id, debate_id, str(handle.result_run_id), config)
-            await asyncio.to_thread(self._records.save, queued)
+        task_queue = self._task_queue or self._settings.file.service.task_queue
+        with _reaching_temporal():
+            if queued := await start_debate(
+                client, self._settings.home, debate_id, config, task_queue
+            ):
+                await asyncio.to_thread(self._records.save, queued)
         return debate_id
 
     async def run(self, config: DebateConfig, *, debate_id: str | None = None) -> DebateRecord:
@@ -80,7 +74,7 @@ class DebateClient:
 
         Raises `ValueError` if the worker turned the debate down, as for a missing agent.
         """
-        debate_id, record = self._look_up(debate_id)
+        record = self._records.find(debate_id)
         if record and not record.is_open:
             for event in replay(record):
                 yield event
@@ -101,7 +95,7 @@ class DebateClient:
 
     async def cancel(self, debate_id: str) -> DebateRecord:
         """Stops a debate and its agents, and returns the record of what was finished."""
-        debate_id, record = self._look_up(debate_id)
+        record = self._records.find(debate_id)
         if not record or record.is_open:
             if record:  # Cancelling is the way out for a debate whose keys are gone.
                 await self._connection.client(careful=False)
@@ -111,7 +105,7 @@ class DebateClient:
 
     async def get(self, debate_id: str) -> DebateRecord:
         """The record as it stands. This never starts the local service."""
-        debate_id, record = self._look_up(debate_id)
+        record = self._records.find(debate_id)
         if not record or record.is_open:
             with suppress(DebateError), _reaching_temporal():
                 record = (
@@ -133,19 +127,18 @@ class DebateClient:
 
         return await asyncio.gather(*map(current, summaries))
 
-    async def delete(self, debate_id: str) -> str:
-        """Removes a closed debate's record, texts and Temporal history. Returns its full id."""
-        debate_id, record = self._records.full_id(debate_id), None
+    async def delete(self, debate_id: str) -> None:
+        """Removes a closed debate's record, texts and Temporal history."""
+        record = None
         with suppress(DebateError):  # A damaged record can be deleted too.
             record = self._records.load(debate_id)
         with _reaching_temporal():
             await (await self._run(debate_id, record, start=True)).delete()
         self._records.delete(debate_id)
-        return debate_id
 
-    def full_id(self, debate_id: str) -> str:
-        """The id that a prefix or "last" stands for."""
-        return self._records.full_id(debate_id)
+    def full_id(self, name: str) -> str:
+        """The id that a unique prefix, or "last", stands for among the stored debates."""
+        return self._records.full_id(name)
 
     def prompts(self, record: DebateRecord) -> dict[int, str]:
         """What each turn's agent was sent, by the turn's number, as far as it is stored here."""
@@ -168,19 +161,16 @@ class DebateClient:
 
     def _checked(self, config: DebateConfig) -> DebateConfig:
         """Refuses what it can before anything is started. A cluster's agents are not known here."""
-        from durable_debate.activities.seating import draft_plan
+        from durable_debate.activities.drafting import draft_plan
         from durable_debate.agents.roster import CLIS, Roster
 
+        config = config.but(**protocol_from_file(config, Path()))
         if self._connection.is_local:
             config = self._settings.complete(config)
             draft_plan("", config, Roster(self._settings), CLIS)
         elif not config.panel or config.panel in self._settings.file.panels:
             config = self._settings.complete(config)
         return config
-
-    def _look_up(self, name: str) -> tuple[str, DebateRecord | None]:
-        debate_id = self._records.full_id(name)
-        return debate_id, self._records.find(debate_id)
 
     async def _run(self, debate_id: str, record: DebateRecord | None, *, start: bool) -> Run:
         from durable_debate.service.runs import NoSuchRunError, Run
@@ -206,15 +196,20 @@ class DebateClient:
         return record
 
     async def _wait(self, debate_id: str) -> DebateRecord:
-        records = [e.record async for e in self.watch(debate_id) if isinstance(e, Finished)]
-        return records[0]
+        async for event in self.watch(debate_id):
+            match event:
+                case InFlight(work=[Preparing() as preparing]):
+                    self._tell(preparing)
+                case Finished():
+                    record = event.record
+        return record
 
 
 def _agents_of(config: DebateConfig) -> set[str]:
     from durable_debate.agents.roster import CLIS, FALLBACK
 
     seated = {seat.agent for seat in config.agents} or {*CLIS, FALLBACK}
-    return seated | ({config.moderator.agent} if config.moderator else set())
+    return seated | {seat.agent for seat in (*config.judges, config.moderator) if seat}
 
 
 def _new_id(config: DebateConfig) -> str:

@@ -13,9 +13,11 @@ import platformdirs
 from dotenv import dotenv_values
 from pydantic import AfterValidator, StringConstraints, ValidationError
 
-from durable_debate.models.config import DebateConfig, DebateOptions, Duration
+from durable_debate.models.config import DebateConfig, DebateOptions
 from durable_debate.models.errors import BadInputError, explain, unknown
 from durable_debate.models.frozen import Strict
+from durable_debate.models.protocol import Protocol
+from durable_debate.models.values import Duration
 from durable_debate.system.files import decode
 
 _APP = "durable-debate"
@@ -97,8 +99,20 @@ class Settings:
                 # When agents are named, they get one seat each, and no other is called.
                 merged.pop("debaters", None)
                 merged.pop("moderator", None)
+                merged.pop("judges", None)
+            if layer is not config:
+                given |= protocol_from_file(layer, self.config_path.parent)
             merged |= given
         return DebateConfig.model_validate(merged | {"panel": None})
+
+
+def protocol_from_file(options: DebateOptions, folder: Path) -> dict[str, Protocol]:
+    """The `protocol` key with the file that it names read in, if it names one."""
+    from durable_debate.protocols import catalog
+
+    if isinstance(name := options.protocol, str) and catalog.is_a_file(name):
+        return {"protocol": catalog.read(folder / Path(name).expanduser())}
+    return {}
 
 
 def read_dotenv(path: Path) -> dict[str, str]:

@@ -3,7 +3,7 @@ import codecs
 import pytest
 
 from durable_debate import DebateConfig
-from durable_debate.activities.seating import draft_plan
+from durable_debate.activities.drafting import draft_plan
 from durable_debate.agents.roster import Roster
 from durable_debate.settings import Settings
 

@@ -32,7 +32,7 @@ def test_basic(example):
 @pytest.mark.parametrize(("skeptic", "branch"), [("yes", "Publish"), ("no", "Ask a person")])
 def test_pipeline(example, skeptic, branch):
     steps = {
-        "*/revision/*": says("P1", "A kinder notice."),
+        "*/revision/*": "A kinder notice.",
         "*/critique/*": says("Be kinder", "It is cold."),
         "skeptical/*": says(skeptic),
         "*": says("yes"),

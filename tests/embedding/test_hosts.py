@@ -7,7 +7,9 @@ import uuid
 
 import pytest
 from temporalio.client import Client, WorkflowFailureError
-from temporalio.worker import Worker
+from temporalio.contrib.pydantic import pydantic_data_converter
+from temporalio.exceptions import CancelledError
+from temporalio.worker import ActivityInboundInterceptor, Interceptor, Worker
 
 from durable_debate import DebateClient, DebateConfig, DebatePlugin
 from durable_debate.service.dev_server import TEMPORAL
@@ -174,3 +176,80 @@ async def test_unregistered_search_attributes_block_nothing(shared_home, tempora
     assert (record.outcome, record.config.user_id) == ("consensus", "u")
     described = await client.get_workflow_handle(record.workflow_id).describe()
     assert not [pair for pair in described.typed_search_attributes if "Debate" in pair.key.name]
+
+
+async def test_the_client_takes_an_id_for_itself_and_never_for_a_prefix(debate):
+    record, _ = await debate({"*": says("yes")}, choices=YES_NO)
+
+    with pytest.raises(ValueError, match="there is no debate"):
+        await DebateClient().delete(record.debate_id[:-1])
+
+
+async def test_an_id_that_was_turned_down_can_be_used_again(shared_home, temporal):
+    client, debate_id = DebateClient(temporal), new_id()
+    with pytest.raises(ValueError, match="unknown agent"):
+        await client.run(DebateConfig(topic="Q?", agents=["nobody"]), debate_id=debate_id)
+
+    config = DebateConfig(topic="Q?", agents=shared_home.script({"*": says("yes")}).seats())
+
+    assert (await client.run(config, debate_id=debate_id)).answer == "yes"
+
+
+async def test_a_debate_on_a_queue_with_no_worker_can_be_cancelled(temporal):
+    client = DebateClient(temporal, task_queue=new_id())
+
+    record = await client.cancel(await client.start(DebateConfig(topic="Q?")))
+
+    assert record.status == "cancelled"
+
+
+@pytest.mark.parametrize(("type", "key"), [("Debate", "topic"), ("Pattern", "query")])
+async def test_half_an_emoji_fails_at_once(temporal, type, key):
+    running = temporal.execute_workflow(type, {key: "\ud83d"}, id=new_id(), task_queue="debates")
+
+    with pytest.raises(WorkflowFailureError):
+        await asyncio.wait_for(running, 60)
+
+
+async def test_a_host_may_run_workflows_and_activities_on_separate_workers(shared_home, temporal):
+    client, queue = (
+        Client(**temporal.config() | {"data_converter": pydantic_data_converter}),
+        new_id(),
+    )
+    config = DebateConfig(topic="Q?", agents=shared_home.script({"*": says("yes")}).seats())
+
+    async with (
+        Worker(client, task_queue=queue, plugins=[DebatePlugin(activities=False)]),
+        Worker(client, task_queue=queue, plugins=[DebatePlugin(workflows=False)]),
+    ):
+        assert (await DebateClient(client, task_queue=queue).run(config)).answer == "yes"
+
+
+async def test_a_cancellation_that_meets_a_finishing_debate_still_cancels_the_parent(
+    shared_home, temporal
+):
+    saving, release = asyncio.Event(), asyncio.Event()
+
+    class HoldsTheSave(Interceptor):
+        def intercept_activity(self, next):
+            class Holder(ActivityInboundInterceptor):
+                async def execute_activity(self, input):
+                    if input.fn.__name__ == "save_record":
+                        saving.set()
+                        await release.wait()
+                    return await super().execute_activity(input)
+
+            return Holder(next)
+
+    client, queue = Client(**temporal.config() | {"plugins": [DebatePlugin()]}), new_id()
+    input = {"query": "Q?", "config": {"agents": shared_home.script({"*": says("yes")}).seats()}}
+    async with Worker(client, task_queue=queue, interceptors=[HoldsTheSave()]):
+        parent = await client.start_workflow("Pattern", input, id=queue, task_queue=queue)
+        await saving.wait()
+        await parent.cancel()
+        release.set()
+
+        with pytest.raises(WorkflowFailureError) as raised:
+            await parent.result()
+
+    assert isinstance(raised.value.cause, CancelledError)

@@ -42,7 +42,7 @@ async def test_no_generic_field_is_ignored(execute, temporal):
     )
 
     for call in script.calls():
-        assert '> release: {"number": 41}' in call.prompt
+        assert '> release: {"number":41}' in call.prompt
         assert "> Earlier words.\n> user: Is it safe?" in call.prompt
         assert "pattern:" not in call.prompt
     config, facts = record.config, result["metadata"]
@@ -108,8 +108,8 @@ async def test_an_ensemble_votes_on_independent_answers(execute):
 
 
 async def test_reflection_criticises_a_result_and_returns_the_whole_revision(execute):
-    revision = "A better plan. " * 2_000 + "END"
-    steps = {"*/critique/*": says("Test first", "It skips the tests."), "*": says("P1", revision)}
+    revision = "P1 incidents come first. " * 2_000 + "END"
+    steps = {"*/critique/*": says("Test first", "It skips the tests."), "*": revision}
     result, _, script = await execute(
         steps, context={"pattern": "reflection", "result": "Just ship."}
     )
@@ -126,3 +126,14 @@ async def test_a_result_that_could_not_be_revised_stands_and_is_marked(execute):
     result, _, _ = await execute(steps, context={"pattern": "reflection"}, history=history)
 
     assert (result["result"], result["metadata"]["decided_by"]) == ("Just ship.", "fallback")
+    assert result["confidence"] == 0
+
+
+@pytest.mark.parametrize("budget", [6_000, 9_000])
+async def test_replies_that_fill_their_share_leave_room_for_the_conclusion(execute, budget):
+    steps = {"*": {"fill": True, "text": "\nANSWER: yes"}}
+    config = {"choices": YES_NO, "resolution": "moderator"}
+    result, record, _ = await execute(steps, config, budget_max=budget)
+
+    assert record.decided_by == "moderator"
+    assert result["tokens_used"] <= budget

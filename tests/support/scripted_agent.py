@@ -7,7 +7,10 @@ call. The first pattern that fits wins. A step is the reply, or an object with a
     early       text to print before waiting
     gate        wait until a file of this name is in the script's folder
     rank        "shown", or "own": vote for the proposals as listed, or for its own first
-    text, stderr, exit
+    rate        scores for the drafts that start with each of some words
+    text        in which {seat}, {stage} and {round} are filled in
+    stderr, exit
+    fill        write as much as max_tokens allows
     flood       print for ever
 """
 
@@ -44,11 +47,17 @@ while "gate" in step and not (folder / step["gate"]).exists():
     time.sleep(0.05)
 while step.get("flood"):
     print("and on " * 1000)
+if step.get("fill"):
+    print("abc " * (int(os.environ["DEBATE_MAX_TOKENS"]) - 10), end="")
 if "rank" in step:
     shown = dict(re.findall(r"^- (P\d+): (.*)", prompt, re.M))
     own = script[f"{seat}/opening/*"] if step["rank"] == "own" else ""
     order = sorted(shown, key=lambda label: f"ANSWER: {shown[label]}" not in own)
     print("RANKING:", " > ".join(order))
-print(step.get("text", ""), end="")
+for label, draft in re.findall(r"^(D\d+) .*\n(> .*)", prompt, re.M) if "rate" in step else ():
+    score = next(score for mark, score in step["rate"].items() if mark in draft)
+    print(f"SCORE: {label} = {score} | Worth {score}.")
+text = step.get("text", "").replace("{seat}", seat).replace("{stage}", stage)
+print(text.replace("{round}", round), end="")
 print(step.get("stderr", ""), end="", file=sys.stderr)
 sys.exit(step.get("exit", 0))

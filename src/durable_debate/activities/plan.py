@@ -7,9 +7,9 @@ from typing import Any
 from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
+from durable_debate.activities.drafting import draft_plan
 from durable_debate.activities.heartbeat import heartbeating
 from durable_debate.activities.search import registered_attributes
-from durable_debate.activities.seating import draft_plan
 from durable_debate.agents.roster import CLIS, FALLBACK, Roster, default_panel
 from durable_debate.models.config import DebateConfig
 from durable_debate.models.errors import BadInputError, DebateError
@@ -37,7 +37,7 @@ class Planner:
             try:
                 completed = self._settings.complete(DebateConfig(**config))
                 plan = await self._seat(completed)
-                for seat in (*plan.seats, plan.moderator):
+                for seat in plan.everyone:
                     await self._roster[seat.agent].prepare(seat.model, report)
                 await asyncio.to_thread(self._open_record, plan, completed)
                 texts = Texts(self._settings.home, plan.debate_id)
@@ -57,7 +57,7 @@ class Planner:
         checks = {} if config.agents else await self._roster.check(CLIS)
         panel = default_panel(checks) if checks else []
         plan = draft_plan(self._debate_id(), config, self._roster, panel)
-        needed = dict.fromkeys(seat.agent for seat in (*plan.seats, plan.moderator))
+        needed = dict.fromkeys(seat.agent for seat in plan.everyone)
         checks |= await self._roster.check(name for name in needed if name not in checks)
         notices = list(plan.notices)
         for name, check in checks.items():

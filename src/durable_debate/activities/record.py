@@ -36,7 +36,7 @@ class Recorder:
     def __init__(self, settings: Settings) -> None:
         self._home = settings.home
 
-    @activity.defn
+    @activity.defn(name="save_debate_record")
     async def save_record(self) -> None:
         async with heartbeating():
             try:
@@ -47,7 +47,7 @@ class Recorder:
             if record:
                 await asyncio.to_thread(Records(self._home).save, record)
 
-    @activity.defn
+    @activity.defn(name="read_debate_verdict")
     async def read_final_position(self, debate_id: str) -> str:
         """For a pattern, whose result has to be whole where a debate's is a preview."""
         record = await asyncio.to_thread(Records(self._home).load, debate_id)
@@ -62,9 +62,16 @@ def own_workflow() -> Handle:
     return activity.client().get_workflow_handle(str(info.workflow_id), run_id=info.workflow_run_id)
 
 
+async def _query(handle: Handle, name: str, *args: object) -> Any:
+    try:
+        return await handle.query(name, args=args, rpc_timeout=QUERY_TIMEOUT)
+    except KeyError as error:  # The SDK's word for a payload that no converter takes.
+        raise DebateError(f"{handle.id} needs a payload codec that this client lacks.") from error
+
+
 async def events_of(handle: Handle, after: int = 0) -> AsyncIterator[LoggedEvent]:
     while True:
-        reply = await handle.query("events", after, rpc_timeout=QUERY_TIMEOUT)
+        reply = await _query(handle, "events", after)
         page = EventPage.model_validate(reply)
         for event in page.events:
             yield event
@@ -75,7 +82,7 @@ async def events_of(handle: Handle, after: int = 0) -> AsyncIterator[LoggedEvent
 
 async def fetch_record(handle: Handle, home: Path) -> DebateRecord | None:
     """The debate as it stands, with its texts whole. None before it has been planned."""
-    if not (head := await handle.query("record", rpc_timeout=QUERY_TIMEOUT)):
+    if not (head := await _query(handle, "record")):
         return None
     record = DebateRecord.model_validate(
         head | {"config": head["config"] | {"topic": head["topic"]}}
@@ -95,9 +102,14 @@ def whole_if_here(texts: Texts, passage: P) -> P:
 def _with_whole_texts(record: DebateRecord, texts: Texts) -> DebateRecord:
     if record.final_position_ref:
         with suppress(DebateError):
-            text = for_people(texts.get(record.final_position_ref), record.proposals)
+            text = texts.get(record.final_position_ref)
+            if any(
+                turn.answer and turn.text_ref == record.final_position_ref for turn in record.turns
+            ):
+                text = for_people(text, record.proposals)
             record = record.but(final_position=text, final_position_ref=None)
     return record.but(
+        framing=record.framing and whole_if_here(texts, record.framing),
         turns=[whole_if_here(texts, turn) for turn in record.turns],
         positions=[whole_if_here(texts, position) for position in record.positions],
         dissent=[whole_if_here(texts, position) for position in record.dissent],

@@ -44,7 +44,7 @@ class Speaker:
     def __init__(self, settings: Settings, roster: Roster) -> None:
         self._settings, self._roster = settings, roster
 
-    @activity.defn
+    @activity.defn(name="take_debate_turn")
     async def take_turn(self, request: TurnRequest) -> Turn:
         attempt = _Attempt(request, Texts(self._settings.home, request.debate_id))
         secrets = [*secrets_in(self._settings.env).values()]
@@ -86,6 +86,7 @@ class _Attempt:
             number=self._request.number,
             seat=self._request.seat.name,
             stage=self._request.stage,
+            aside=self._request.aside,
             state="retrying" if self._failed else "writing" if self._reply else "queued",
             text=(readable_so_far(text) if len(text) < _LIVE_CHARS else text)[-_LIVE_CHARS:],
             effort=self._effort,
@@ -112,7 +113,7 @@ class _Attempt:
     def failed(self, error: AgentError) -> ApplicationError:
         """Retries are counted here and not by Temporal, so that a worker's death uses none up."""
         request = self._request
-        stage = request.stage if request.round == 0 else f"{request.stage}, round {request.round}"
+        stage = f"{request.stage} in {request.title}" if request.aside else request.title
         message = error.message(request.seat.agent, f"seat {request.seat.name}, {stage}")
         failures = self._effort.failures + (error.kind == "transient")
         self._effort = self._effort.but(failures=failures, error_message=message)
@@ -195,7 +196,10 @@ class _Attempt:
     def _turn(self, reply: Reply) -> Turn:
         turn = Turn.of(self._request, self._effort)
         turn = turn.but(truncated=reply.truncated, notices=reply.notices)
-        return self._texts.keep(read_reply(self._request, turn, reply.text.strip()))
+        turn = read_reply(self._request, turn, reply.text.strip())
+        for said in turn.interjections:  # Each becomes a turn, which later ones may quote.
+            self._texts.put(said.text)
+        return self._texts.keep(turn)
 
 
 async def _cancelled_meanwhile() -> bool:

@@ -11,11 +11,11 @@ from pydantic import Field
 
 from durable_debate.agents.environment import inherited, matching, secrets_in
 from durable_debate.agents.failures import AgentError, classify, is_limit_notice
-from durable_debate.models.config import Tier
 from durable_debate.models.errors import BadInputError, unknown
 from durable_debate.models.frozen import Strict
 from durable_debate.models.plan import Seat
 from durable_debate.models.prompt import Prompt
+from durable_debate.models.values import Tier
 from durable_debate.rules.reply import without_reasoning
 from durable_debate.settings import Settings
 from durable_debate.system.programs import Report

@@ -11,9 +11,9 @@ from durable_debate.agents.agent import Agent, AgentConfig, Call, Readiness, Rep
 from durable_debate.agents.ollama import Ollama, name_of
 from durable_debate.agents.openai import chat, load_sdk
 from durable_debate.agents.pricing import estimate_tokens
-from durable_debate.models.config import Tier
 from durable_debate.models.errors import BadInputError, unknown
 from durable_debate.models.plan import Seat
+from durable_debate.models.values import Tier
 from durable_debate.settings import Settings
 from durable_debate.system.programs import Report
 

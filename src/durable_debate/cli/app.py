@@ -9,7 +9,7 @@ from typing import NoReturn
 import click
 from pydantic import ValidationError
 
-from durable_debate.cli import debating, doctor, records, service
+from durable_debate.cli import catalog, debating, doctor, records, service
 from durable_debate.cli.output import Exit, complain
 from durable_debate.models.errors import BadInputError, DebateError, explain
 
@@ -51,7 +51,13 @@ def debate() -> None:
     """
 
 
-for _command in (*debating.COMMANDS, *records.COMMANDS, *service.COMMANDS, doctor.doctor):
+for _command in (
+    *debating.COMMANDS,
+    *records.COMMANDS,
+    *catalog.COMMANDS,
+    *service.COMMANDS,
+    doctor.doctor,
+):
     debate.add_command(_command)
 
 

@@ -6,12 +6,13 @@ from typing import Any, get_args
 
 import click
 
-from durable_debate.cli.output import Exit, complain, err, json_option, out, print_json
+from durable_debate.cli.output import Exit, complain, err, id_argument, json_option, out, print_json
 from durable_debate.cli.progress import Progress
 from durable_debate.client import DebateClient
-from durable_debate.models.config import Consensus, DebateConfig, Resolution, Tier, VoteRule
+from durable_debate.models.config import DebateConfig
 from durable_debate.models.events import Finished, InFlight, Planned, Preparing
 from durable_debate.models.record import DebateRecord
+from durable_debate.models.values import Consensus, Resolution, Tier, Tone, VoteRule
 from durable_debate.reports import outline
 from durable_debate.reports.text import print_blocks, say
 from durable_debate.system.files import decode
@@ -52,7 +53,9 @@ class _TakesAnyQuestion(click.Command):
     metavar="NAME[:MODEL]",
     help="One seat each; a lone agent fills all seats. Default: the CLIs logged in, else local.",
 )
-@click.option("--debaters", type=int, metavar="N", help="Seats, from 2 to 8. Default: 3.")
+@click.option(
+    "--debaters", type=int, metavar="N", help="Seats, from 2 to 8. Default: 3, or the protocol's."
+)
 @click.option(
     "--perspective", "perspectives", multiple=True, help="For the next seat: a name, or any words."
 )
@@ -71,7 +74,14 @@ class _TakesAnyQuestion(click.Command):
 @click.option("--vote-rule", type=click.Choice(get_args(VoteRule)), help="Default: plurality.")
 @click.option("--moderator", metavar="NAME[:MODEL]", help="Default: the first seat's agent.")
 @click.option("--tier", type=click.Choice(get_args(Tier)), help="Picks models. Default: medium.")
-@click.option("--protocol", metavar="NAME", help="Default: rounds.")
+@click.option(
+    "--protocol", metavar="NAME|FILE.toml", help="See `debate protocols`. Default: rounds."
+)
+@click.option("--tone", type=click.Choice(get_args(Tone)), help="How the seats address each other.")
+@click.option(
+    "--judge", "judges", multiple=True, metavar="NAME[:MODEL]", help="One judge each, for panel."
+)
+@click.option("--top-k", type=int, metavar="N", help="The drafts that panel merges. Default: 2.")
 @click.option("--panel", metavar="NAME", help="Seats and options saved in the config.")
 @click.option("--temperature", type=float, help="Default: 0.7.")
 @click.option("--max-tokens", type=int, metavar="N", help="For one reply. Default: 2000.")
@@ -91,7 +101,7 @@ def run(require: str | None, detach: bool, as_json: bool, **flags: Any) -> Exit:
 
 
 @click.command()
-@click.argument("debate_id", metavar="ID")
+@id_argument
 @require_option
 @json_option
 def watch(debate_id: str, require: str | None, as_json: bool) -> Exit:
@@ -100,7 +110,7 @@ def watch(debate_id: str, require: str | None, as_json: bool) -> Exit:
 
 
 @click.command()
-@click.argument("debate_id", metavar="ID")
+@id_argument
 @json_option
 def cancel(debate_id: str, as_json: bool) -> None:
     """Stop a debate and its agents. Finished turns are kept."""
@@ -165,7 +175,7 @@ class _Watcher:
     async def _follow(self, what: DebateConfig | str, detach: bool) -> DebateRecord | None:
         """With `detach`, only until the worker has accepted it, or none seems to be there."""
         if isinstance(what, str):
-            self._debate_id = self._client.full_id(what)
+            self._debate_id = what
         else:
             self._debate_id = await self._client.start(what)
             say(err, f"debate: {self._debate_id}", "dim")
@@ -198,7 +208,8 @@ class _Watcher:
             record.outcome not in _MEETS[require] or record.overruled or not record.answer
         ):
             against = ", and the verdict is not theirs" if record.outcome in _MEETS[require] else ""
-            say(err, f"Short of the required {require}: the outcome is {record.outcome}{against}.")
+            outcome = record.outcome or "no vote"
+            say(err, f"Short of the required {require}: the outcome is {outcome}{against}.")
             return Exit.SHORT_OF_REQUIRED
         return Exit.OK
 

@@ -5,12 +5,20 @@ from enum import IntEnum
 import click
 from rich.console import Console
 
+from durable_debate.client import DebateClient
 from durable_debate.reports.text import say
 from durable_debate.reports.words import as_json
 
 out, err = Console(highlight=False), Console(stderr=True, highlight=False)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+def _full_id(ctx: click.Context, param: click.Parameter, name: str) -> str:
+    return DebateClient().full_id(name)
+
+
+id_argument = click.argument("debate_id", metavar="ID", callback=_full_id)
 
 
 class Exit(IntEnum):

@@ -20,7 +20,6 @@ from durable_debate.models.events import (
     StageStarted,
     TurnFinished,
 )
-from durable_debate.models.plan import stage_title
 from durable_debate.models.record import Standings
 from durable_debate.models.turn import Proposal
 from durable_debate.reports import words
@@ -68,8 +67,8 @@ class Progress:
                 for notice in event.notices:
                     say(err, notice, "yellow", lead="note: ", hang="      ")
             case StageStarted():
-                title = stage_title(event.stage, event.round).capitalize()
-                if title.startswith("Round") and self._rounds:
+                title = event.title.capitalize()
+                if title.endswith(f" {event.round}") and self._rounds:
                     title += f" of at most {self._rounds}"
                 self._now.title = title
                 err.print()
@@ -80,7 +79,8 @@ class Progress:
                 say(err, words.turn_title(turn), "cyan")
                 if text := words.turn_text(turn, self._now.proposals):
                     say(err, text, lead="  ")
-                say(err, words.turn_outcome(turn), "bold" if turn.success else "red", lead="  ")
+                for line in words.turn_outcome(turn):
+                    say(err, line, "bold" if turn.success else "red", lead="  ")
             case ConsensusChecked(standings=standings):
                 self._now.standings, self._now.proposals = standings, event.proposals
                 say(err, f"Standings: {standings.outcome}", "magenta")
@@ -132,7 +132,7 @@ class _Now:
             if isinstance(item, Preparing):
                 yield from _preparing(item, spin)
                 continue
-            aside = f" · {item.stage}" if item.stage in ("repair", "grouping") else ""
+            aside = f" · {item.stage}" if item.aside else ""
             yield _one_line(Text.assemble(spin, f" {words.inert(item.seat)}{aside} · {item.state}"))
             lines = Text(words.inert(for_people(item.text, self.proposals))).wrap(
                 console, console.width - 2

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from durable_debate.cli.output import err, json_option, out, print_json
+from durable_debate.cli.output import err, id_argument, json_option, out, print_json
 from durable_debate.cli.progress import Progress
 from durable_debate.client import DebateClient
 from durable_debate.models.errors import BadInputError
@@ -41,7 +41,7 @@ def list_debates(limit: int, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("debate_id", metavar="ID")
+@id_argument
 @click.option("--prompts", is_flag=True, help="Also show what each seat was sent.")
 @json_option
 def view(debate_id: str, prompts: bool, as_json: bool) -> None:
@@ -59,7 +59,7 @@ def view(debate_id: str, prompts: bool, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("debate_id", metavar="ID")
+@id_argument
 @click.option(
     "--format",
     "format_name",
@@ -87,12 +87,12 @@ def export(debate_id: str, format_name: str | None, output: Path | None, as_json
 
 
 @click.command()
-@click.argument("debate_id", metavar="ID")
+@id_argument
 @json_option
 def delete(debate_id: str, as_json: bool) -> None:
     """Remove a debate's record, texts and Temporal history."""
     with Progress() as progress:
-        debate_id = asyncio.run(DebateClient(on_notice=progress.notice).delete(debate_id))
+        asyncio.run(DebateClient(on_notice=progress.notice).delete(debate_id))
     if as_json:
         print_json({"debate_id": debate_id, "deleted": True})
     else:

@@ -1,40 +1,31 @@
 """What a person asks for: the input of the Debate workflow."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from durable_debate.models.frozen import Strict
+from durable_debate.models.protocol import Protocol
+from durable_debate.models.values import (
+    DAY,
+    DEFAULT_SEATS,
+    MAX_SEATS,
+    Consensus,
+    Duration,
+    MaxTokens,
+    Name,
+    Perspective,
+    Resolution,
+    Rounds,
+    SeatCount,
+    Temperature,
+    Tier,
+    Tone,
+    VoteRule,
+)
 
-MIN_SEATS, DEFAULT_SEATS, MAX_SEATS = 2, 3, 8
 MAX_TOPIC_BYTES = 500_000
-DAY = 86_400
-
-Tier = Literal["small", "medium", "large"]
-Consensus = Literal["unanimous", "majority", "off"]
-Resolution = Literal["moderator", "voting", "synthesis"]
-VoteRule = Literal["plurality", "confidence", "borda", "condorcet"]
-
-_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": DAY}
-_SPAN = r"(\d+(?:\.\d+)?)\s*([smhd]?)\s*"
-
-
-def _seconds(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    if not re.fullmatch(rf"(?>{_SPAN})+", value.strip()):
-        raise ValueError(f"should be a duration such as 90s, 10m or 1h30m, not {value!r}")
-    return sum(float(n) * _SECONDS_IN[unit or "s"] for n, unit in re.findall(_SPAN, value))
-
-
-Duration = Annotated[float, BeforeValidator(_seconds), Field(gt=0, le=365 * DAY)]
-Temperature = Annotated[float, Field(ge=0, le=2)]
-MaxTokens = Annotated[int, Field(ge=1, le=1_000_000)]
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
-Perspective = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)
-]
 
 
 class DebateTopic(Strict):
@@ -105,15 +96,15 @@ class SeatConfig(Strict):
 class DebateOptions(Strict):
     """All that can be said of a debate but its question. Panels and defaults hold these."""
 
-    protocol: Name = "rounds"
-    """The stages that the debate goes through. Default: `rounds`."""
+    protocol: Name | Protocol = "rounds"
+    """A built-in one's name, or a whole protocol. A client also takes a file. Default: `rounds`."""
     agents: Annotated[list[SeatConfig], Field(max_length=MAX_SEATS)] = []
     """One seat each. Default: the CLIs that are logged in, else `local`."""
-    debaters: Annotated[int, Field(ge=MIN_SEATS, le=MAX_SEATS)] | None = None
+    debaters: SeatCount | None = None
     """The number of seats; agents repeat to fill them. Default: one for each agent, else 3."""
     perspectives: list[Perspective] = []
     """For the seats that name none, in order. Default: the built-in ones."""
-    rounds: Annotated[int, Field(ge=0, le=20)] = 2
+    rounds: Rounds = 2
     """The most counter-argument rounds after the opening. Default: 2."""
     consensus: Consensus = "unanimous"
     """How much agreement ends the rounds early. Default: `unanimous`."""
@@ -125,6 +116,12 @@ class DebateOptions(Strict):
     """How `voting` counts. Default: `plurality`."""
     moderator: SeatConfig | None = None
     """Who groups answers and concludes. Default: the first seat's agent."""
+    judges: Annotated[list[SeatConfig], Field(max_length=MAX_SEATS)] = []
+    """For a protocol that scores drafts. Default: its personas, on the seats' agents."""
+    top_k: Annotated[int, Field(ge=1, le=MAX_SEATS)] = 2
+    """How many of the scored drafts go on to the conclusion. Default: 2."""
+    tone: Tone | None = None
+    """How the seats address each other. Default: as they please."""
     tier: Tier = "medium"
     """Picks the model of each seat that names none. Default: `medium`."""
     quorum: Annotated[int, Field(ge=1, le=MAX_SEATS)] = 2
@@ -140,9 +137,8 @@ class DebateOptions(Strict):
     budget_tokens: Annotated[int, Field(gt=0)] | None = None
     """No call starts that is not expected to fit. Default: no limit."""
 
-    @property
-    def seat_count(self) -> int:
-        return self.debaters or (len(self.agents) if len(self.agents) > 1 else DEFAULT_SEATS)
+    def seat_count(self, usual: int = DEFAULT_SEATS) -> int:
+        return self.debaters or (len(self.agents) if len(self.agents) > 1 else usual)
 
     @property
     def has_ballots(self) -> bool:
@@ -151,15 +147,21 @@ class DebateOptions(Strict):
     @model_validator(mode="before")
     @classmethod
     def _as_the_flags_spell_it(cls, value: Any) -> Any:
-        """`--agent` and `--perspective` are repeated, so their keys may be singular too."""
+        """Flags such as `--agent` are repeated, so their keys may be singular too."""
         if not isinstance(value, dict):
             return value
         value = dict(value)
-        for key in ("agent", "perspective"):
+        for key in ("agent", "perspective", "judge"):
             if key in value and f"{key}s" not in value:
                 entries = value.pop(key)
                 value[f"{key}s"] = entries if isinstance(entries, list) else [entries]
         return value
+
+    @field_validator("protocol", mode="before")
+    @classmethod
+    def _is_one_or_the_other(cls, protocol: Any) -> Any:
+        """Left to the union, a fault in a protocol would be reported as its not being a string."""
+        return Protocol.model_validate(protocol) if isinstance(protocol, dict) else protocol
 
     @field_validator("agents", mode="before")
     @classmethod

@@ -22,6 +22,7 @@ class StageStarted(Frozen):
     type: Literal["stage.started"] = "stage.started"
     stage: str
     round: int
+    title: str
 
 
 class TurnFinished(Frozen):
@@ -63,6 +64,7 @@ class Speaking(Frozen):
     number: int
     seat: str
     stage: str
+    aside: bool = False
     state: Literal["queued", "writing", "retrying"] = "queued"
     text: str = ""
     """The end of what this attempt has written so far."""
@@ -97,14 +99,13 @@ Event = LoggedEvent | InFlight | Finished
 
 def replay(record: DebateRecord) -> Iterator[LoggedEvent]:
     """The events of a closed debate, as far as its record tells them."""
-    stage: tuple[str, int] | None = None
-    unchecked = list(record.standings)
+    checks = [ConsensusChecked(standings=s, proposals=record.proposals) for s in record.standings]
+    current = None
     for turn in record.turns:
-        if turn.stage not in ("repair", "grouping") and (turn.stage, turn.round) != stage:
-            if stage and unchecked:
-                yield ConsensusChecked(standings=unchecked.pop(0), proposals=record.proposals)
-            stage = (turn.stage, turn.round)
-            yield StageStarted(stage=turn.stage, round=turn.round)
+        if not turn.aside and (turn.title, turn.round) != current:
+            while checks and checks[0].standings.last_turn < turn.number:
+                yield checks.pop(0)
+            current = (turn.title, turn.round)
+            yield StageStarted(stage=turn.stage, round=turn.round, title=turn.title)
         yield TurnFinished(turn=turn)
-    for standings in unchecked:
-        yield ConsensusChecked(standings=standings, proposals=record.proposals)
+    yield from checks

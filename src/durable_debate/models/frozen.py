@@ -2,7 +2,10 @@
 
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic_core import PydanticCustomError
+
+from durable_debate.models.errors import advice
 
 
 class Frozen(BaseModel):
@@ -19,6 +22,15 @@ class Strict(Frozen):
     """Written by people. An unknown key is a typo, and so an error."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_known_keys(cls, value: Any) -> Any:
+        for key in value if isinstance(value, dict) else ():
+            if key not in cls.model_fields:
+                context = {"key": key, "advice": advice(str(key), cls.model_fields)}
+                raise PydanticCustomError("unknown_key", "unknown key '{key}'. {advice}", context)
+        return value
 
     def given(self) -> dict[str, Any]:
         """The keys that were spelled out, without the defaults."""

@@ -3,10 +3,11 @@
 from typing import Literal
 
 from durable_debate.models.config import DebateOptions
-from durable_debate.models.frozen import Frozen, Strict
+from durable_debate.models.frozen import Frozen
 from durable_debate.models.passage import Passage
+from durable_debate.models.protocol import Outlook, Protocol
 
-Role = Literal["debater", "moderator"]
+Role = Literal["debater", "moderator", "judge"]
 
 
 class Seat(Frozen):
@@ -17,39 +18,40 @@ class Seat(Frozen):
     agent: str
     model: str | None = None
     perspective: str | None = None
-    outlook: str = ""
-    """The perspective, as the seat is told it."""
+    outlook: Outlook | None = None
+    """What the perspective means, unless it is in the user's own words."""
     temperature: float
     max_tokens: int
     timeout_seconds: float
     small: bool = False
     """A small model: it gets short prompts, and is not trusted to say which answers are alike."""
 
-
-class Stage(Strict):
-    """One step of a protocol."""
-
-    kind: Literal["speak", "rounds", "ballot", "conclude"]
-    name: str
-    instruction: str
-    """A Jinja template: what the seat is asked to do."""
-
-
-def stage_title(stage: str, round: int) -> str:
-    return f"round {round}" if stage == "rebuttal" else stage
+    @property
+    def viewpoint(self) -> str:
+        return (self.outlook and self.outlook.name) or self.perspective or ""
 
 
 class Plan(Frozen):
     debate_id: str
     options: DebateOptions
     """The config's options, with every default filled in."""
+    protocol: Protocol
     question: Passage
     seats: list[Seat]
     moderator: Seat
-    stages: list[Stage]
+    judges: list[Seat] = []
     label_letter: str = "P"
     """What the proposals' labels start with."""
     search_attributes: list[str] = []
     """Those of ours that the server knows."""
     notices: list[str] = []
     """What the user should know, such as a setting that an agent cannot honour."""
+
+    @property
+    def everyone(self) -> list[Seat]:
+        return [*self.seats, *self.judges, self.moderator]
+
+    @property
+    def sides(self) -> bool:
+        """The seats have assigned sides: they do not vote, and none can be spared."""
+        return self.protocol.seats.sides

@@ -3,10 +3,11 @@
 from datetime import UTC, datetime
 from typing import Literal, Self
 
-from durable_debate.models.config import DebateConfig, DebateTopic, Resolution
+from durable_debate.models.config import DebateConfig, DebateTopic
 from durable_debate.models.frozen import Frozen
 from durable_debate.models.passage import Passage
 from durable_debate.models.turn import Proposal, Turn
+from durable_debate.models.values import Resolution
 
 FORMAT_VERSION = 1
 
@@ -32,6 +33,9 @@ class Standings(Frozen):
     """Who backed what in one round."""
 
     round: int
+    title: str
+    last_turn: int
+    """The number of the round's last turn."""
     outcome: Outcome
     backers: dict[str, list[str]]
     """Seats by answer, the most backed first."""
@@ -39,9 +43,27 @@ class Standings(Frozen):
     """Seats that failed, abstained or had been retired."""
 
 
+class Judging(Frozen):
+    """What the judges made of the drafts, each named by its seat. The scores are in their turns."""
+
+    points: dict[str, float]
+    """By Borda's count."""
+    borda: list[list[str]]
+    """Groups of tied drafts, best first."""
+    condorcet: list[list[str]]
+    """The same by pairwise wins. Drafts in a tie or a cycle share a place."""
+    cycles: list[list[str]]
+    flipped: list[str]
+    """Judges whose favourite changed when the order was reversed."""
+    winner: str | None
+    """The draft that beats every other. Null when that is undecided."""
+    chosen: list[str]
+    """The best `top_k`, and any that tie with them."""
+
+
 class Verdict(Frozen):
     outcome: Outcome | None = None
-    """How far the seats agreed in the last round, out of all of them."""
+    """How far the seats agreed in the last round, out of all of them. Null for assigned sides."""
     consensus_reached: bool = False
     """Every seat gave the same answer."""
     degraded: bool = False
@@ -72,6 +94,9 @@ class Verdict(Frozen):
     """Who backed what, round by round."""
     proposals: list[Proposal] = []
     """What the labels in the seats' texts (P1, P2, ...) stand for."""
+    framing: Passage | None = None
+    """What the moderator told the seats, in a protocol where it does."""
+    judging: Judging | None = None
 
 
 class DebateResult(Verdict):

@@ -6,11 +6,16 @@ from typing import Literal, Self
 from durable_debate.models.frozen import Frozen
 from durable_debate.models.passage import Passage
 from durable_debate.models.plan import Role, Seat
+from durable_debate.models.protocol import Interjection, Part
+from durable_debate.models.values import Tone
 
 ErrorKind = Literal["transient", "rate_limit", "permanent"]
 
-Expects = Literal["stance", "ruling", "ranking", "groups"]
-"""What a reply ends with: any answer; one of the proposals; their order; those that are alike."""
+Expects = Literal["speech", "stance", "ruling", "ranking", "scores", "groups"]
+"""What a reply ends with: nothing; any answer; one of the proposals; their order; a score for each
+draft; the proposals that are alike."""
+
+PartState = Literal["met", "repaired", "missed"]
 
 
 def tokens_in(size_bytes: int) -> int:
@@ -56,9 +61,22 @@ class Quote(Passage):
 
     speaker: str
     """Without a name or a model: "You", "Peer 2"."""
-    round: int
+    title: str
     proposal: Proposal | None = None
     """What the turn backed."""
+
+
+class Score(Frozen):
+    draft: str
+    """The seat that wrote it."""
+    score: float
+    rationale: str
+
+
+class Interjected(Frozen):
+    label: str
+    to: str
+    text: str
 
 
 class Effort(Frozen):
@@ -76,19 +94,36 @@ class Effort(Frozen):
 
 class TurnRequest(Frozen):
     debate_id: str
-    number: int
-    """The turn's place in the debate, from 1."""
+    number: int = 0
+    """The turn's place in the debate, from 1. It is given when the turn is granted."""
     stage: str
     round: int
+    title: str
+    """What people call this stage and round."""
+    aside: bool = False
+    """It belongs to another turn of the stage: a repair, a grouping, an interjection's answer."""
+    to: str | None = None
     seat: Seat
+    question: Passage
+    quotes: list[Quote] = []
+    proposals: list[Proposal] = []
+    """For `scores`, each draft's label and its author, who is not shown."""
+    closed: bool = False
+    """The question has choices, and no other answer counts."""
     instruction: str
     expects: Expects
-    question: Passage
-    closed: bool = False
-    """The proposals are the question's choices, and no other answer counts."""
-    proposals: list[Proposal] = []
-    quotes: list[Quote] = []
-    resolution: str | None = None
+    words: list[int] | None = None
+    parts: list[Part] = []
+    interjections: list[Interjection] = []
+    known_as: str | None = None
+    """What its peers call the seat, unless they are anonymous."""
+    opponents: dict[str, str] = {}
+    """Their perspectives by their names, if they are named."""
+    charter: str = ""
+    sides: bool = False
+    tone: Tone | None = None
+    rounds: int
+    resolution: str
     effort: Effort = Effort()
     """Spent before a rate limit made the turn wait."""
 
@@ -99,7 +134,11 @@ class Turn(Usage, Passage):
     number: int
     stage: str
     round: int
+    title: str
+    aside: bool = False
     seat: str
+    to: str | None = None
+    """On an interjection and its answer: the seat addressed."""
     role: Role
     perspective: str | None
     agent: str
@@ -113,6 +152,11 @@ class Turn(Usage, Passage):
     """On a ballot: groups of tied answers, best first."""
     groups: list[list[str]] | None = None
     """On a grouping: the answers said to mean the same."""
+    scores: list[Score] | None = None
+    """On a judge's turn, in the order in which it saw the drafts."""
+    parts: dict[str, PartState] = {}
+    """The parts that the reply had to have."""
+    interjections: list[Interjected] = []
     success: bool = True
     error_message: str | None = None
     error_kind: ErrorKind | None = None
@@ -131,6 +175,9 @@ class Turn(Usage, Passage):
             number=request.number,
             stage=request.stage,
             round=request.round,
+            title=request.title,
+            aside=request.aside,
+            to=request.to,
             seat=request.seat.name,
             role=request.seat.role,
             perspective=request.seat.perspective,

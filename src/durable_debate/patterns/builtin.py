@@ -1,5 +1,6 @@
 """The patterns that run on the Debate workflow."""
 
+import asyncio
 from datetime import timedelta
 
 from temporalio import workflow
@@ -67,21 +68,25 @@ class Reflection(Debate):
             closing=f"The proposed result:\n{_given_result(input)}",
         )
 
-    def _text(self, input: PatternInput, debate: DebateResult) -> str:
-        """With no revision to be had, the result stands as it was."""
-        return _given_result(input) if debate.decided_by == "fallback" else debate.final_position
+    async def execute(self, input: PatternInput) -> PatternResult:
+        """With no revision to be had, the result stands as it was, and nothing vouches for it."""
+        revision = await super().execute(input)
+        if revision.metadata["decided_by"] == "fallback":
+            return revision.but(result=_given_result(input), confidence=0)
+        return revision
 
 
 def _given_result(input: PatternInput) -> str:
-    last = input.history[-1] if input.history else ""
-    given = input.context.get("result") or (last.get("content") if isinstance(last, dict) else last)
-    if not given:
+    last = input.history[-1] if input.history else None
+    given = input.context.get("result", last.get("content") if isinstance(last, dict) else last)
+    if given in (None, ""):
         raise bad_input("context.result: reflection needs a result to criticise.")
-    return as_text(given)
+    return given.result if isinstance(given, PatternResult) else as_text(given)
 
 
 async def _hold(config: DebateConfig, pattern: str) -> DebateResult:
     """Sends and reads plain JSON, so that it works with any host's converter."""
+    was_cancelled = workflow.cancellation_reason() is not None
     try:
         reply = await workflow.execute_child_workflow(
             "Debate",
@@ -94,11 +99,13 @@ async def _hold(config: DebateConfig, pattern: str) -> DebateResult:
         if isinstance(error.cause, ApplicationError):  # It has the message that says what to do.
             raise error.cause from None
         raise
+    if workflow.cancellation_reason() is not None and not was_cancelled:
+        raise asyncio.CancelledError  # The child finished all the same, which hides it.
     debate = DebateResult.model_validate(reply)
     if not debate.final_position_ref:
         return debate
     whole = await workflow.execute_activity(
-        "read_final_position",
+        "read_debate_verdict",
         debate.debate_id,
         summary="read the whole verdict",
         start_to_close_timeout=timedelta(seconds=30),

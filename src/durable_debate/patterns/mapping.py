@@ -1,16 +1,15 @@
 """From a generic input to a debate's config, and from its result to a generic one."""
 
-import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 from durable_debate.models.config import DebateConfig, DebateTopic
 from durable_debate.models.errors import explain
 from durable_debate.models.record import DebateResult
 from durable_debate.patterns.pattern import PatternInput, PatternResult
-from durable_debate.patterns.selection import CAPABILITIES, HINT
 from durable_debate.workflows.inputs import bad_input
 
 _METADATA = {
@@ -23,9 +22,10 @@ _METADATA = {
 def config_of(input: PatternInput, fixed: Mapping[str, Any], closing: str = "") -> DebateConfig:
     """`fixed`: what makes the pattern what it is. `closing`: the end of the description."""
     generic = {"tier": input.model_tier, "session_id": input.session_id, "user_id": input.user_id}
+    own = {key: value for key, value in input.config.items() if value is not None}
     settled = {key: value for key, value in {**fixed, **generic}.items() if value is not None}
     for key, value in settled.items():
-        if input.config.get(key, value) != value:
+        if own.get(key, value) != value:
             raise bad_input(
                 f"config.{key}: cannot be {input.config[key]!r}, as it is {value!r} here."
             )
@@ -37,7 +37,7 @@ def config_of(input: PatternInput, fixed: Mapping[str, Any], closing: str = "") 
     except ValidationError as error:
         raise bad_input(f"query, context and history: {explain(error)}") from None
     try:
-        config = DebateConfig.model_validate({**input.config, **settled, "topic": topic})
+        config = DebateConfig.model_validate({**own, **settled, "topic": topic})
     except ValidationError as error:
         raise bad_input(f"config.{explain(error)}") from None
     budgets = [budget for budget in (input.budget_max, config.budget_tokens) if budget]
@@ -54,12 +54,11 @@ def result_of(debate: DebateResult, text: str) -> PatternResult:
 
 
 def as_text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    return value if isinstance(value, str) else to_json(value, fallback=str).decode()
 
 
 def _background(input: PatternInput) -> Iterator[str]:
-    facts = {key: fact for key, fact in input.context.items() if key not in (HINT, CAPABILITIES)}
-    if facts:
+    if facts := input.context:
         yield "\n".join(["Context:", *(f"{key}: {as_text(fact)}" for key, fact in facts.items())])
     if input.history:
         yield "\n".join(["The conversation so far:", *map(_message, input.history)])

@@ -13,37 +13,22 @@ from pydantic import (
 )
 from temporalio import workflow
 
-from durable_debate.models.config import Name, Tier
 from durable_debate.models.errors import explain
 from durable_debate.models.frozen import Strict
+from durable_debate.models.values import Name, Tier
 from durable_debate.workflows.inputs import bad_input
 
 
-class PatternInput(Strict):
-    """A task, in terms that fit any pattern. Only `query` is required; a null is a default."""
-
-    query: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-    """The question or task."""
-    context: dict[str, Any] = {}
-    """Facts for the prompts. The keys `pattern` and `capabilities` choose the pattern instead."""
-    history: list[str | dict[str, Any]] = []
-    """The conversation so far, oldest first: texts, or objects with `role` and `content`."""
-    session_id: Name | None = None
-    """Stored in the record, and searchable in Temporal. Default: none."""
-    user_id: Name | None = None
-    """Stored in the record, and searchable in Temporal. Default: none."""
-    config: dict[str, Any] = {}
-    """Keys of the pattern's own config."""
-    budget_max: Annotated[int, Field(gt=0)] | None = None
-    """The most tokens to spend. Default: no limit."""
-    model_tier: Tier | None = None
-    """Picks the models. Default: the worker's."""
-
+class _FailsFast(Strict):
     @model_validator(mode="wrap")
     @classmethod
     def _read(cls, value: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
-        if isinstance(value, dict):  # Other languages write an empty list or map as null.
-            value = {key: item for key, item in value.items() if item is not None}
+        if isinstance(value, dict):  # Other languages write what is unset as null or "".
+            value = {
+                key: item
+                for key, item in value.items()
+                if item is not None and (item != "" or key in ("query", "result"))
+            }
         try:
             return validate(value)
         except ValidationError as error:
@@ -52,7 +37,28 @@ class PatternInput(Strict):
             raise
 
 
-class PatternResult(Strict):
+class PatternInput(_FailsFast):
+    """A task, in terms that fit any pattern. Only `query` is required; a null is a default."""
+
+    query: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+    """The question or task."""
+    context: dict[str, Any] = {}
+    """Facts for the prompts. The `Pattern` workflow takes out `pattern` and `capabilities`."""
+    history: list[str | dict[str, Any]] = []
+    """The conversation so far, oldest first: texts, or objects with `role` and `content`."""
+    session_id: Name | None = None
+    """Stored in the record, and searchable in Temporal. Default: none."""
+    user_id: Name | None = None
+    """Stored in the record, and searchable in Temporal. Default: none."""
+    config: dict[str, Any] = {}
+    """Keys of the pattern's own config."""
+    budget_max: Annotated[int, Field(gt=0, strict=True)] | None = None
+    """The most tokens to spend. Default: no limit."""
+    model_tier: Tier | None = None
+    """Picks the models. Default: the worker's."""
+
+
+class PatternResult(_FailsFast):
     """What a pattern came to."""
 
     result: str

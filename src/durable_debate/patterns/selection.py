@@ -58,6 +58,8 @@ class PatternRegistry:
             raise RuntimeError("register patterns before the worker starts, not in a workflow.")
         if isinstance(pattern, type) or not isinstance(getattr(pattern, "type", None), str):
             raise TypeError(f"expected an instance of a Pattern with a `type`, not {pattern!r}.")
+        if isinstance(pattern.capabilities, str):
+            raise TypeError(f"capabilities is a list: write [{pattern.capabilities!r}].")
         if pattern.type in self._patterns and not replace:
             raise ValueError(f"there is a pattern {pattern.type!r} already. Pass replace=True.")
         self._patterns[pattern.type] = pattern

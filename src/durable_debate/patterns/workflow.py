@@ -2,13 +2,15 @@
 
 from typing import Any
 
+from pydantic import ValidationError
 from temporalio import workflow
 
 from durable_debate.patterns import PatternInput, PatternResult, registry
+from durable_debate.patterns.selection import CAPABILITIES, HINT
 from durable_debate.workflows.inputs import parse
 
 
-@workflow.defn(name="Pattern")
+@workflow.defn(name="Pattern", failure_exception_types=[ValidationError])
 class PatternWorkflow:
     @workflow.run
     async def run(self, input: Any = None, *extra: Any) -> PatternResult:
@@ -16,5 +18,6 @@ class PatternWorkflow:
         task = parse(PatternInput, input, extra)
         pattern = registry.select_for_task(task.query, task.context)
         workflow.set_current_details(f"Pattern: `{pattern.type}`")
-        result = await pattern.execute(task)
+        facts = {key: fact for key, fact in task.context.items() if key not in (HINT, CAPABILITIES)}
+        result = PatternResult.model_validate(await pattern.execute(task.but(context=facts)))
         return result.but(metadata={"pattern": pattern.type, **result.metadata})

@@ -1,32 +1,90 @@
-"""The built-in protocols and perspectives."""
+"""Protocols and perspectives by name, and protocols from files. Built-in ones are files too."""
 
+import re
 import tomllib
+from collections.abc import Iterator
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
-from durable_debate.models.errors import BadInputError, unknown
-from durable_debate.models.frozen import Strict
-from durable_debate.models.plan import Stage
+from pydantic import ValidationError
 
-_DATA = files("durable_debate.protocols")
+from durable_debate.models.errors import BadInputError, explain, unknown
+from durable_debate.models.protocol import Outlook, Protocol
+from durable_debate.protocols.instructions import fault_in
+from durable_debate.system.files import decode
+
+_DATA = Path(__file__).parent
+_MAX_FILE_BYTES = 100_000
 
 
-class Protocol(Strict):
-    description: str
-    perspectives: list[str] = []
-    """Those that seats take first."""
-    stages: list[Stage]
+def is_a_file(protocol: str) -> bool:
+    return protocol.lower().endswith(".toml")
+
+
+def built_in_files() -> dict[str, Path]:
+    return {file.stem: file for file in sorted((_DATA / "builtin").glob("*.toml"))}
+
+
+def file_of(name: str) -> Path:
+    if name not in (known := built_in_files()):
+        hint = "A file must end in .toml, and is read by the client, never by a worker."
+        raise BadInputError(f"{unknown('protocol', name, known)} {hint}")
+    return known[name]
+
+
+def resolve(protocol: str | Protocol) -> Protocol:
+    """Takes what a workflow was given, and so never reads a file that that names."""
+    if isinstance(protocol, str):
+        return _built_in(protocol)
+    _check_templates(protocol, "protocol.")
+    return protocol
+
+
+def read(path: Path) -> Protocol:
+    try:
+        if path.stat().st_size > _MAX_FILE_BYTES:
+            raise BadInputError(
+                f"{path} is over {_MAX_FILE_BYTES:,} bytes, too long for a protocol."
+            )
+        table = tomllib.loads(decode(path.read_bytes()))
+        protocol = Protocol.model_validate({"name": path.stem, **table})
+    except OSError as error:
+        raise BadInputError(f"cannot read the protocol {path}: {error.strerror}.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise BadInputError(f"{path} is not valid TOML: {error}") from None
+    except ValidationError as error:
+        raise BadInputError(f"{path}: {explain(error)}") from None
+    _check_templates(protocol, f"{path}: ")
+    return protocol
 
 
 @cache
-def protocol(name: str) -> Protocol:
-    known = {file.name.removesuffix(".toml"): file for file in (_DATA / "builtin").iterdir()}
-    if name not in known:
-        raise BadInputError(unknown("protocol", name, known))
-    return Protocol.model_validate(tomllib.loads(known[name].read_text("utf-8")))
+def perspectives() -> dict[str, Outlook]:
+    """In the order in which seats take them, and then the frameworks."""
+    files = (_DATA / "perspectives.toml", _DATA / "frameworks.toml")
+    tables = [tomllib.loads(file.read_text("utf-8")) for file in files]
+    return {name: Outlook(**entry) for table in tables for name, entry in table.items()}
+
+
+def key_of_perspective(name: str) -> str:
+    """The same for "Virtue Ethics" and "virtue_ethics"."""
+    return re.sub(r"[\s-]+", "_", name.lower())
 
 
 @cache
-def perspectives() -> dict[str, str]:
-    """What a seat is told for each name, in the order in which seats take them."""
-    return tomllib.loads((_DATA / "perspectives.toml").read_text("utf-8"))
+def _built_in(name: str) -> Protocol:
+    return read(file_of(name))
+
+
+def _check_templates(protocol: Protocol, where: str) -> None:
+    for key, source in _templates(protocol):
+        if fault := fault_in(source):
+            raise BadInputError(f"{where}{key}: {fault}")
+
+
+def _templates(protocol: Protocol) -> Iterator[tuple[str, str]]:
+    yield "charter", protocol.charter
+    for number, stage in enumerate(protocol.stages):
+        yield f"stages.{number}.instruction", stage.instruction
+        for place, offer in enumerate(stage.interjections):
+            yield f"stages.{number}.interjections.{place}.instruction", offer.instruction

@@ -1,19 +1,17 @@
 """Renders a turn's request as the prompt that its agent is sent."""
 
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import Any
 
-from jinja2 import PackageLoader, StrictUndefined, Template
+from jinja2 import PackageLoader, StrictUndefined
 from jinja2.sandbox import SandboxedEnvironment
 
 from durable_debate.models.prompt import Prompt
 from durable_debate.models.turn import Quote, TurnRequest
+from durable_debate.protocols.instructions import Facts, fill
+from durable_debate.protocols.schemas import schema_of
 
 QUOTED_CHARS, SMALL_QUOTED_CHARS = 300_000, 2_400
 """The most that one prompt quotes of earlier turns."""
-
-_SMALL_ARGUMENT_CHARS, _SMALL_ANSWER_CHARS = 320, 140
 
 
 def _quoted(text: str) -> str:
@@ -30,31 +28,30 @@ _TEMPLATES = SandboxedEnvironment(
 _TEMPLATES.filters["quoted"] = _quoted
 
 
-@lru_cache(maxsize=128)
-def _template(source: str) -> Template:
-    return _TEMPLATES.from_string(source)
-
-
 def render(request: TurnRequest, *, structured: bool) -> Prompt:
     """Takes a request whose texts are whole. `structured`: the agent enforces a JSON schema."""
-    small = request.seat.small
-    structured = structured and request.expects != "groups"
-    facts = {"round": request.round, "resolution": request.resolution, "small": small}
-    user = _TEMPLATES.get_template("turn.jinja").render(
-        **facts,
-        instruction=_template(request.instruction).render(facts).strip(),
-        question=request.question.text,
-        role=request.seat.role,
-        closed=request.closed,
-        expects=request.expects,
-        structured=structured,
-        proposals=request.proposals,
-        quotes=_fitted(request.quotes, SMALL_QUOTED_CHARS if small else QUOTED_CHARS),
+    seat, structured = request.seat, structured and request.expects != "groups"
+    facts = Facts(
+        round=request.round,
+        rounds=request.rounds,
+        resolution=request.resolution,
+        small=seat.small,
+        seat=seat.name,
+        perspective=seat.viewpoint,
+        opening_hook=seat.outlook.opening_hook if seat.outlook else "",
     )
+    shown = dict(request) | {
+        "small": seat.small,
+        "structured": structured,
+        "charter": fill(request.charter, facts),
+        "instruction": fill(request.instruction, facts),
+        "opponents": [f"{name} ({view})" for name, view in request.opponents.items()],
+        "quotes": _fitted(request.quotes, SMALL_QUOTED_CHARS if seat.small else QUOTED_CHARS),
+    }
     return Prompt(
-        system=_TEMPLATES.get_template("system.jinja").render(seat=request.seat).strip(),
-        user=user,
-        reply_schema=_schema(request) if structured else None,
+        system=_TEMPLATES.get_template("system.jinja").render(shown).strip(),
+        user=_TEMPLATES.get_template("turn.jinja").render(shown).strip() + "\n",
+        reply_schema=schema_of(request) if structured else None,
     )
 
 
@@ -70,31 +67,3 @@ def _fitted(quotes: Sequence[Quote], room: int) -> list[Quote]:
             fitted[index] = quotes[index].but(text=text[:half] + gap + text[len(text) - half :])
         room -= min(len(text), share)
     return fitted
-
-
-def _schema(request: TurnRequest) -> dict[str, Any]:
-    small, count = request.seat.small, len(request.proposals)
-    # A small model loses track of labels, so it picks among the proposals' own words.
-    names = [p.text if small or request.closed else p.label for p in request.proposals]
-    fields: dict[str, Any] = {"argument": _string(_SMALL_ARGUMENT_CHARS if small else None)}
-    if request.expects == "ranking":
-        items = {"type": "string", "enum": names}
-        fields["ranking"] = {"type": "array", "items": items, "minItems": count, "maxItems": count}
-    else:
-        if names and (small or request.closed or request.expects == "ruling"):
-            fields["answer"] = {"type": "string", "enum": names}
-        else:
-            fields["answer"] = _string(_SMALL_ANSWER_CHARS if small else None)
-        if small:  # After its argument, a small model's answer is only more argument.
-            fields = dict(reversed(fields.items()))
-        fields["confidence"] = {"type": "integer", "minimum": 0, "maximum": 100}
-    return {
-        "type": "object",
-        "properties": fields,
-        "required": list(fields),
-        "additionalProperties": False,
-    }
-
-
-def _string(limit: int | None) -> dict[str, Any]:
-    return {"type": "string", "minLength": 1, "maxLength": limit} if limit else {"type": "string"}

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import count
 
 from durable_debate.models.events import ConsensusChecked, StageStarted, TurnFinished, replay
-from durable_debate.models.plan import stage_title
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.turn import Usage
 from durable_debate.reports import words
@@ -66,7 +66,8 @@ _TITLE_CHARS = 200
 
 def brief(record: DebateRecord, link: str | None = None) -> list[Block]:
     """For someone who has just watched the debate."""
-    return [*_verdict(record), *_dissent(record), *_votes(record), *facts(record, link)]
+    sections = (_verdict, _dissent, _changes, _votes, _judging, _duties)
+    return [*(block for section in sections for block in section(record)), *facts(record, link)]
 
 
 def full(record: DebateRecord, prompts: Mapping[int, str] | None = None) -> list[Block]:
@@ -92,13 +93,19 @@ def _verdict(record: DebateRecord) -> Iterator[Block]:
     yield Items(list(_how_it_was_reached(record)))
 
 
-def _how_it_was_reached(record: DebateRecord) -> Iterator[str]:
+def _agreement(record: DebateRecord) -> str:
+    if not record.standings:
+        return "The seats did not vote. Their cases are in the transcript."
     last = record.standings[-1]
     seats = sum(map(len, last.backers.values())) + len(last.silent)
-    when = f"after round {record.rounds}" if record.rounds else "in the opening"
     behind = f" This answer has {round(record.confidence * seats)} of {seats} behind it."
     outcome = _OUTCOMES[last.outcome] if last.backers else "No seat stated an answer"
-    yield f"{outcome} {when}.{behind if record.answer else ''}"
+    silent = f" No stance from: {', '.join(last.silent)}." if last.silent else ""
+    return f"{outcome} ({last.title}).{behind if record.answer else ''}{silent}"
+
+
+def _how_it_was_reached(record: DebateRecord) -> Iterator[str]:
+    yield _agreement(record)
     decider = _DECIDERS.get(str(record.decided_by), f"Decided by {record.config.vote_rule} vote")
     if record.answer is None and record.decided_by == "voting":
         decider = f"The {record.config.vote_rule} vote decided nothing"
@@ -107,14 +114,12 @@ def _how_it_was_reached(record: DebateRecord) -> Iterator[str]:
         yield record.error_message
     elif record.stop_reason in ("deadline", "budget"):
         yield f"The {record.stop_reason} left no room for another round."
-    if last.silent:
-        yield f"No stance in the last round from: {', '.join(last.silent)}."
     errors = {turn.seat: turn.error_message for turn in record.turns if turn.error_message}
     yield from (error for error in errors.values() if error != record.error_message)
 
 
 def _dissent(record: DebateRecord) -> Iterator[Block]:
-    if record.status == "completed":
+    if record.status == "completed" and record.standings:
         yield Heading("Dissent" if record.answer else "Positions")
         if not record.dissent:
             yield Line("None.")
@@ -123,6 +128,70 @@ def _dissent(record: DebateRecord) -> Iterator[Block]:
         yield Line(f"{position.seat}: {position.answer}{sure}", strong=True)
         if text := for_people(position.text, record.proposals):
             yield Speech(text)
+
+
+def _changes(record: DebateRecord) -> Iterator[Block]:
+    held: dict[str, str] = {}
+    changes = []
+    for standings in record.standings:
+        for answer, seats in standings.backers.items():
+            for seat in seats:
+                if held.setdefault(seat, answer) != answer:
+                    changes.append(f"{seat} ({standings.title}): from “{held[seat]}” to “{answer}”")
+                    held[seat] = answer
+    if len(record.standings) > 1:
+        yield Heading("Changes of position")
+        yield Items(changes) if changes else Line("None.")
+
+
+def _judging(record: DebateRecord) -> Iterator[Block]:
+    if not (judging := record.judging):
+        return
+    given: dict[str, dict[str, list[str]]] = {}
+    for turn in record.turns:
+        for mark in turn.scores or [] if not turn.aside else []:
+            given.setdefault(turn.seat, {}).setdefault(mark.draft, []).append(f"{mark.score:g}")
+    yield Heading("Judging")
+    yield Table(
+        ["Draft", *given, "Borda"],
+        [
+            [draft, *(" / ".join(marks[draft]) for marks in given.values()), f"{points:g}"]
+            for draft, points in judging.points.items()
+        ],
+    )
+    yield Items(
+        [
+            f"Borda: {words.ranking(judging.borda)}",
+            f"Condorcet: {words.ranking(judging.condorcet)}",
+            *(f"A cycle, in which each loses to another: {', '.join(c)}" for c in judging.cycles),
+            *(
+                f"{judge} changed its favourite when the order was reversed."
+                for judge in judging.flipped
+            ),
+            f"Best draft: {judging.winner or 'undecided'}",
+            f"Taken further: {', '.join(judging.chosen)}",
+        ]
+    )
+
+
+def _duties(record: DebateRecord) -> Iterator[Block]:
+    """How often each seat gave each part that was required of it."""
+    turns = [t for t in record.turns if t.parts and t.role == "debater" and not t.aside]
+    if not turns:
+        return
+    labels = list(dict.fromkeys(label for turn in turns for label in turn.parts))
+
+    def tally(seat: str, label: str) -> str:
+        states = [t.parts[label] for t in turns if t.seat == seat and label in t.parts]
+        repaired = f", {states.count('repaired')} on repair" if "repaired" in states else ""
+        return f"{len(states) - states.count('missed')} of {len(states)}{repaired}"
+
+    seats = dict.fromkeys(turn.seat for turn in turns)
+    yield Heading("Required parts")
+    yield Table(
+        ["Seat", *(label.capitalize() for label in labels)],
+        [[seat, *(tally(seat, label) for label in labels)] for seat in seats],
+    )
 
 
 def _votes(record: DebateRecord) -> Iterator[Block]:
@@ -147,7 +216,7 @@ def facts(record: DebateRecord, link: str | None) -> Iterator[Block]:
     if record.cost_usd is None and known:
         cost += f" (at least {words.dollars(known)})"
     used = words.tokens(record.total_tokens, record.tokens_estimated)
-    yield Heading("Run")
+    yield Heading("Summary")
     yield Items(
         [
             f"{len(record.turns)} turns, {used}, {cost}, "
@@ -160,19 +229,20 @@ def facts(record: DebateRecord, link: str | None) -> Iterator[Block]:
 
 
 def _transcript(record: DebateRecord, prompts: Mapping[int, str] | None) -> Iterator[Block]:
+    numbers = count(1)
     for event in replay(record):
         match event:
             case StageStarted():
-                yield Heading(stage_title(event.stage, event.round).capitalize())
+                yield Heading(event.title.capitalize())
             case ConsensusChecked(standings=standings):
                 yield Heading(f"Standings: {standings.outcome.replace('_', ' ')}", level=3)
                 yield Items(words.backing(standings))
             case TurnFinished(turn=turn):
-                yield Heading(words.turn_title(turn), level=3)
-                if prompts is not None:
+                yield Heading(f"{next(numbers)}. {words.turn_title(turn)}", level=3)
+                if prompts is not None and turn.prompt_ref:
                     yield Line("Was sent:")
                     yield Verbatim(prompts.get(turn.number, "(not stored on this machine)"))
                     yield Line("Replied:")
                 if text := words.turn_text(turn, record.proposals):
                     yield Speech(text)
-                yield Line(words.turn_outcome(turn), strong=True)
+                yield from (Line(line, strong=True) for line in words.turn_outcome(turn))

@@ -38,7 +38,7 @@ def _is_link(line: Text) -> bool:
 def table(header: list[str], rows: Iterable[list[str]]) -> RichTable:
     grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for title in header:
-        grid.add_column(title, overflow="fold")
+        grid.add_column(Text(inert(title)), overflow="fold")
     for row in rows:
         grid.add_row(*(Text(inert(cell)) for cell in row))
     return grid

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from durable_debate.models.record import Standings
@@ -52,10 +52,13 @@ def sureness(confidence: float | None, estimated: bool) -> str:
 
 
 def turn_title(turn: Turn) -> str:
-    aside = f" · {turn.stage}" if turn.stage in ("repair", "grouping") else ""
-    retries = f" · {turn.attempts} attempts" if turn.attempts > 1 else ""
-    took = duration(turn.execution_time_ms)
-    return f"{turn.seat}{aside} · {speaker(turn.agent, turn.model)} · {took}{retries}"
+    what = turn.stage.replace("_", " ") + (f" to {turn.to}" if turn.to else "")
+    call = [speaker(turn.agent, turn.model), duration(turn.execution_time_ms)]
+    retries = [f"{turn.attempts} attempts"] if turn.attempts > 1 else []
+    was_a_call = turn.attempts or not turn.success
+    return " · ".join(
+        [turn.seat, *([what] if turn.aside else []), *(call if was_a_call else []), *retries]
+    )
 
 
 def turn_text(turn: Turn, proposals: Sequence[Proposal]) -> str:
@@ -63,18 +66,28 @@ def turn_text(turn: Turn, proposals: Sequence[Proposal]) -> str:
     return for_people(turn.text, proposals) + preview
 
 
-def turn_outcome(turn: Turn) -> str:
-    cut = " The reply was cut short." if turn.truncated else ""
+def turn_outcome(turn: Turn) -> Iterator[str]:
+    """What was read from a turn."""
     if not turn.success:
-        return f"Failed: {turn.error_message}"
+        yield f"Failed: {turn.error_message}"
     if turn.groups is not None:
-        alike = "; ".join(" = ".join(group) for group in turn.groups)
-        return f"Said to mean the same: {alike or 'none'}"
+        yield f"Said to mean the same: {'; '.join(map(' = '.join, turn.groups)) or 'none'}"
     if turn.ranking:
-        return "Ranking: " + " > ".join(" = ".join(tied) for tied in turn.ranking)
-    if turn.answer is None:
-        return f"Its conclusion could not be read.{cut}"
-    return f"Answer: {turn.answer}{sureness(turn.confidence, turn.confidence_estimated)}{cut}"
+        yield f"Ranking: {ranking(turn.ranking)}"
+    for mark in turn.scores or []:
+        yield f"{mark.score:g}/10 for {mark.draft}: {mark.rationale}"
+    if turn.answer is not None:
+        yield f"Answer: {turn.answer}{sureness(turn.confidence, turn.confidence_estimated)}"
+    elif turn.confidence is not None:
+        yield "Its answer could not be read."
+    if lapses := [f"{label} {state}" for label, state in turn.parts.items() if state != "met"]:
+        yield f"Parts: {', '.join(lapses)}"
+    if turn.truncated:
+        yield "The reply was cut short."
+
+
+def ranking(tiers: Sequence[Sequence[str]]) -> str:
+    return " > ".join(" = ".join(tied) for tied in tiers)
 
 
 def backing(standings: Standings) -> list[str]:

@@ -28,7 +28,7 @@ def opening_tokens(plan: Plan) -> int:
 
 def debate_tokens(config: DebateConfig) -> int:
     """A guess for a debate with typical replies that goes through every round and a conclusion."""
-    reply, seats = min(config.max_tokens, TYPICAL_REPLY_TOKENS), config.seat_count
+    reply, seats = min(config.max_tokens, TYPICAL_REPLY_TOKENS), config.seat_count()
     call, quote = prompt_tokens(Passage(text=config.topic.text)) + reply, QUOTE_TOKENS + reply
     rounds = range(1, config.rounds + 1)
     quotes = sum(seats - 1 + min(round, sight.REMEMBERED_TURNS) for round in rounds)
@@ -50,21 +50,30 @@ class Budget:
         """The requests, each with no more `max_tokens` than its share. None if they do not fit."""
         if self._limit is None or not requests:
             return list(requests)
-        needs = {r.number: self._prompt(r) + self._reply(r.seat) for r in requests}
+        needs = {r.number: self.needs([r]) for r in requests}
         taken = self._spent + sum(self._promised.values()) + sum(needs.values()) + keep
         if taken > self._limit:
             return None
         self._promised |= needs
-        spare = (self._limit - taken) // len(requests)
+        # A longer reply also costs more in each prompt of the resolution that quotes it.
+        paid_again = 1 + len(self._resolvers()) if keep else 0
+        spare = (self._limit - taken) // (len(requests) * (1 + paid_again))
         caps = [min(r.seat.max_tokens, self._reply(r.seat) + spare) for r in requests]
         return [
             r.but(seat=r.seat.but(max_tokens=cap)) for r, cap in zip(requests, caps, strict=True)
         ]
 
+    def needs(self, requests: Iterable[TurnRequest]) -> int:
+        return sum(self._prompt(request) + self._reply(request.seat) for request in requests)
+
+    def replies(self, seats: Iterable[Seat]) -> int:
+        """What one more reply from each seat adds to a prompt that quotes them."""
+        return sum(QUOTE_TOKENS + self._reply(seat) for seat in seats)
+
     def charge(self, request: TurnRequest, turn: Turn) -> None:
         self._promised.pop(request.number, None)
         self._spent += turn.tokens
-        if turn.success and request.expects == "stance":
+        if turn.success and request.seat.role == "debater" and not request.aside:
             self._longest_reply = max(self._longest_reply, turn.output_tokens)
         if turn.success and turn.attempts == 1:
             surplus = turn.input_tokens - _expected_prompt(request)
@@ -75,13 +84,22 @@ class Budget:
         transcript, plan = self._transcript, self._transcript.plan
         if self._limit is None:
             return 0
-        next_round = sum(QUOTE_TOKENS + self._reply(seat) for seat in transcript.active)
+        next_round = self.replies(transcript.active)
+        prompt = prompt_tokens(plan.question) + next_round
+        quotes = sight.for_moderator(transcript) if plan.options.resolution != "voting" else []
+        earlier = prompt_tokens(plan.question, quotes) - prompt_tokens(plan.question)
+        return earlier + sum(
+            prompt + self._surplus.get(seat.agent, 0) + self._reply(seat)
+            for seat in self._resolvers()
+        )
+
+    def _resolvers(self) -> list[Seat]:
+        """A seat for each call that the resolution may take."""
+        plan = self._transcript.plan
+        judges = plan.judges * (2 if len(plan.judges) % len(plan.seats) else 1)
         if plan.options.resolution != "voting":
-            callers, quotes = [plan.moderator], sight.for_moderator(transcript)
-        else:
-            callers, quotes = transcript.active * 2 if plan.options.has_ballots else [], []
-        prompt = prompt_tokens(plan.question, quotes) + next_round
-        return sum(prompt + self._surplus.get(s.agent, 0) + self._reply(s) for s in callers)
+            return [*judges, plan.moderator]
+        return [*judges, *(self._transcript.active * 2 if plan.options.has_ballots else [])]
 
     def _prompt(self, request: TurnRequest) -> int:
         return _expected_prompt(request) + self._surplus.get(request.seat.agent, 0)
@@ -93,4 +111,10 @@ class Budget:
 
 def _expected_prompt(request: TurnRequest) -> int:
     proposals = [Passage(text=proposal.text) for proposal in request.proposals]
-    return prompt_tokens(request.question, [*request.quotes, *proposals])
+    # The frame allows for an instruction and a perspective of the usual length.
+    outlook = request.seat.outlook.model_dump_json() if request.seat.outlook else ""
+    asks = [part.ask for part in (*request.parts, *request.interjections)]
+    extra = tokens_in(
+        len("".join([request.charter, outlook[250:], request.instruction[500:], *asks]))
+    )
+    return prompt_tokens(request.question, [*request.quotes, *proposals]) + extra

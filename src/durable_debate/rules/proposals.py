@@ -45,6 +45,10 @@ class Proposals:
         proposal = self._by_key[key_of(answer)]
         return next(p for p in self.all if p.label == (proposal.same_as or proposal.label))
 
+    def find(self, answer: str) -> Proposal | None:
+        """The same, for an answer that may have no label yet."""
+        return self.of(answer) if key_of(answer) in self._by_key else None
+
     def may_repeat(self, new: Sequence[Proposal]) -> bool:
         """Whether any new wording could mean the same as another, which takes a call to tell."""
         return any(not _differ(a.text, b.text) for a in new for b in self.distinct if a != b)

@@ -15,10 +15,10 @@ _TEMPLATE_WORDS = re.compile(
 _CITES_A_PEER = re.compile(
     r"\W{0,6}(?:as )?(?:peer|agent|seat|debater|opponent)\b.{0,120}:\W{0,3}", re.I
 )
-_TRAILER = "(?:final )?answer|confidence|ranking|same"
+_TRAILER = "(?:final )?answer|confidence|ranking|same|score"
 
 
-def _labelled(label: str) -> re.Pattern[str]:
+def labelled(label: str) -> re.Pattern[str]:
     """Matches `Label: x`, `**Label:** x`, `- Label = x` and a heading `## Label`."""
     return re.compile(
         rf"[\s#*_`-]{{0,12}}(?:\d\.\s)?[*_]{{0,2}}(?:{label})[*_`\s]{{0,6}}"
@@ -43,7 +43,7 @@ def without_reasoning(text: str) -> str:
 
 def own_lines(text: str) -> list[str]:
     """The lines that a reply says itself: not its reasoning, and not what it quotes."""
-    own, cited, trailer = [], False, _labelled(_TRAILER)
+    own, cited, trailer = [], False, labelled(_TRAILER)
     for line in without_reasoning(text).splitlines():
         # The labelled lines right under "Peer 1 said:" are that peer's.
         cited = cited and bool(trailer.match(line))
@@ -55,12 +55,12 @@ def own_lines(text: str) -> list[str]:
 
 def closing_lines(text: str) -> str:
     """Only the lines with one of our labels."""
-    return "\n".join(filter(_labelled(_TRAILER).match, own_lines(text)))
+    return "\n".join(filter(labelled(_TRAILER).match, own_lines(text)))
 
 
 def labelled_values(text: str, label: str) -> list[str]:
     """The values of the lines with a label, in order. An echo of our template is not one."""
-    pattern, trailer = _labelled(label), _labelled(_TRAILER)
+    pattern, trailer = labelled(label), labelled(_TRAILER)
     lines = [line for line in own_lines(text) if line.strip() and not _FENCE.fullmatch(line)]
     values = []
     for line, following in zip(lines, [*lines[1:], ""], strict=False):
@@ -103,11 +103,17 @@ def _repaired(source: str) -> object:
 
 
 def readable(text: str) -> str:
-    """A reply as people are shown it: the argument of a JSON object, any other text whole."""
+    """A reply as people are shown it: the words in a JSON object, any other text whole."""
     if not text.lstrip().startswith(("{", "```")):
         return text
-    argument = (object_in(text) or {}).get("argument")
-    return argument if isinstance(argument, str) else text
+    fields = object_in(text) or {}
+    spoken = [
+        said if name == "argument" else f"{name.replace('_', ' ').upper()}: {said}"
+        for name, said in fields.items()
+        if isinstance(said, str) and said and name not in ("answer", "confidence")
+    ]
+    is_only_data = fields and (text.rstrip().endswith("}") and text.lstrip().startswith("{"))
+    return "\n\n".join(spoken) if spoken or is_only_data else text
 
 
 def readable_so_far(text: str) -> str:
@@ -119,7 +125,7 @@ def readable_so_far(text: str) -> str:
 def prose(text: str) -> str:
     """A reply without its reasoning and the labelled lines at its end."""
     lines = without_reasoning(text).strip().splitlines()
-    trailer = _labelled(_TRAILER)
+    trailer = labelled(_TRAILER)
     while lines and (not lines[-1].strip() or trailer.match(lines[-1])):
         lines.pop()
     return "\n".join(lines)

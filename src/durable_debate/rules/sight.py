@@ -1,6 +1,7 @@
 """What each seat is shown of the debate so far."""
 
 from collections.abc import Sequence
+from string import ascii_uppercase
 
 from durable_debate.models.plan import Seat
 from durable_debate.models.turn import Proposal, Quote, Turn, TurnRequest
@@ -12,24 +13,41 @@ REMEMBERED_TURNS = 3
 REQUEST_INLINE_BYTES = 40_000
 
 
-def for_seat(transcript: Transcript, seat: Seat) -> list[Quote]:
-    """Its own history, then its peers' latest turns, starting with the next seat's."""
-    own = transcript.spoken_by(seat)
-    gists = [_gist(turn) for turn in own[:-REMEMBERED_TURNS]]
-    quotes = [quote(transcript, turn, "You") for turn in [*gists, *own[-REMEMBERED_TURNS:]]]
+def names_for(transcript: Transcript, reader: Seat, peers: str) -> dict[str, str]:
+    """What a reader calls each seat, in the order in which it is shown them."""
     seats = transcript.plan.seats
-    for number, peer in enumerate(rotated(seats, seats.index(seat))[1:], start=1):
-        quotes += [quote(transcript, t, f"Peer {number}") for t in transcript.spoken_by(peer)[-1:]]
-    return quotes
+    order = rotated(seats, seats.index(reader)) if reader in seats else seats
+    if peers == "named":
+        return {seat.name: seat.name for seat in order}
+    if peers == "lettered":
+        return {seat.name: f"Author {ascii_uppercase[seats.index(seat)]}" for seat in order}
+    word, first = ("Peer", 0) if reader in seats else ("Debater", 1)
+    return {seat.name: f"{word} {number}" for number, seat in enumerate(order, start=first)}
 
 
-def for_moderator(transcript: Transcript) -> list[Quote]:
-    """The opening and the last two rounds whole, and the gist of those between."""
-    speakers = {seat.name: f"Debater {n}" for n, seat in enumerate(transcript.plan.seats, start=1)}
-    latest = [turn for seat in transcript.plan.seats for turn in transcript.spoken_by(seat)[-2:]]
+def for_seat(transcript: Transcript, seat: Seat, peers: str) -> list[Quote]:
+    """The framing, its own history, its peers' latest turns, and the remarks on those."""
+    names, own = (
+        names_for(transcript, seat, peers) | {seat.name: "You"},
+        transcript.spoken_by(seat.name),
+    )
+    history = [*map(_gist, own[:-REMEMBERED_TURNS]), *own[-REMEMBERED_TURNS:]]
+    latest = [
+        turn for name in names if name != seat.name for turn in transcript.spoken_by(name)[-1:]
+    ]
+    return _with_remarks(transcript, [*history, *latest], names)
+
+
+def for_moderator(transcript: Transcript, peers: str = "anonymous") -> list[Quote]:
+    """The opening and the last two rounds whole, and the gist between. Or the judges' choice."""
+    names = names_for(transcript, transcript.plan.moderator, peers)
+    if transcript.judging:
+        drafts = [transcript.spoken_by(name)[-1] for name in transcript.judging.chosen]
+        return [quote(transcript, draft, names[draft.seat]) for draft in drafts]
+    latest = [turn for name in names for turn in transcript.spoken_by(name)[-2:]]
     spoken = [turn for turns in transcript.rounds for turn in turns if turn.success]
     shown = [turn if turn.round == 0 or turn in latest else _gist(turn) for turn in spoken]
-    return [quote(transcript, turn, speakers[turn.seat]) for turn in shown]
+    return _with_remarks(transcript, shown, names)
 
 
 def for_ballot(transcript: Transcript, order: Sequence[Proposal]) -> list[Quote]:
@@ -40,27 +58,40 @@ def for_ballot(transcript: Transcript, order: Sequence[Proposal]) -> list[Quote]
 
 def on_the_table(transcript: Transcript) -> list[Proposal]:
     """The last stances in the order of the seats, then any choices that nobody backs."""
-    answers = [position.answer for position in transcript.positions()]
+    chosen = transcript.judging.chosen if transcript.judging else None
+    answers = [
+        answer for seat, answer in transcript.last_answers().items() if not chosen or seat in chosen
+    ]
     answers += transcript.plan.options.choices or []
-    return [transcript.proposals.of(answer) for answer in dict.fromkeys(answers)]
+    proposals = [transcript.proposals.of(answer) for answer in answers]
+    return list({proposal.label: proposal for proposal in proposals}.values())
 
 
 def quote(transcript: Transcript, turn: Turn, speaker: str) -> Quote:
     return Quote(
         speaker=speaker,
-        round=turn.round,
-        proposal=transcript.proposals.of(turn.answer) if turn.answer else None,
+        title=f"{turn.stage} to {turn.to}" if turn.to else turn.title,
+        proposal=transcript.proposals.find(turn.answer) if turn.answer else None,
         text=turn.text,
         text_ref=turn.text_ref,
         text_bytes=turn.text_bytes,
     )
 
 
+def _with_remarks(transcript: Transcript, turns: list[Turn], names: dict[str, str]) -> list[Quote]:
+    framing = [turn for turn in transcript.remarks if turn.role == "moderator"][-1:]
+    recent = [
+        turn
+        for turn in transcript.remarks
+        if turn.role == "debater" and turn.round >= transcript.last_round
+    ]
+    shown = [*framing, *turns, *recent]
+    return [quote(transcript, turn, names.get(turn.seat, "The moderator")) for turn in shown]
+
+
 def _gist(turn: Turn) -> Turn:
-    # Short enough never to turn into a reference: this text is not in the store.
-    return turn.but(
-        text=f"(in short) {' '.join(turn.arguments)[:180]}", text_ref=None, text_bytes=None
-    )
+    gist = f"(in short) {' '.join(turn.arguments)[:180]}"
+    return turn.but(text=gist, text_ref=None, text_bytes=None)
 
 
 def packed(request: TurnRequest) -> TurnRequest:

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TypeVar
 
 from durable_debate.models.plan import Plan, Seat
-from durable_debate.models.record import Outcome, Position, Standings
+from durable_debate.models.record import Judging, Outcome, Position, Standings
 from durable_debate.models.turn import Proposal, Turn
 from durable_debate.rules.proposals import Proposals
 
@@ -23,6 +24,11 @@ class Transcript:
     proposals: Proposals
     rounds: list[list[Turn]] = field(default_factory=list)
     """The turns of the opening and of each round after it, in the order of the seats."""
+    pending: list[Turn] = field(default_factory=list)
+    """Those of the round under way, which seats that speak in turn can already hear."""
+    remarks: list[Turn] = field(default_factory=list)
+    """What was said without taking a position: a framing, critiques, interjections."""
+    judging: Judging | None = None
     ballots: list[list[Turn]] | None = None
     """For each voter whose vote counts, its one or two ballots. None if none were asked for."""
     conclusion: Turn | None = None
@@ -46,8 +52,32 @@ class Transcript:
         """The proposals that seats know by label. They know choices by name."""
         return [] if self.plan.options.choices else self.proposals.all
 
-    def spoken_by(self, seat: Seat) -> list[Turn]:
-        return [t for turns in self.rounds for t in turns if t.seat == seat.name and t.success]
+    def spoken_by(self, seat: str) -> list[Turn]:
+        return [turn for turn in self._turns if turn.seat == seat and turn.success]
+
+    def round_for(self, speakers: Sequence[Seat]) -> int:
+        """The last round goes on for as long as no one speaks in it twice."""
+        spoke = {turn.seat for turns in self.rounds[-1:] for turn in turns}
+        return len(self.rounds) if spoke & {seat.name for seat in speakers} else self.last_round
+
+    def take(self, turns: Sequence[Turn], *, as_positions: bool) -> None:
+        if as_positions:
+            self.pending += turns
+            self.proposals.add(turn.answer for turn in turns if turn.answer)
+        else:
+            self.remarks += [turn for turn in turns if turn.success]
+
+    def close_round(self, round: int, turns: list[Turn]) -> None:
+        self.rounds[round:] = [[*chain(*self.rounds[round:]), *turns]]
+
+    def last_answers(self) -> dict[str, str]:
+        """By seat, in the order of the seats."""
+        last = {turn.seat: turn.answer for turn in self._turns if turn.answer}
+        return {seat.name: last[seat.name] for seat in self.plan.seats if seat.name in last}
+
+    @property
+    def _turns(self) -> list[Turn]:
+        return [*chain(*self.rounds), *self.pending]
 
     def has_quorum(self, turns: Sequence[Turn]) -> bool:
         return sum(turn.success for turn in turns) >= self.plan.options.quorum
@@ -62,7 +92,9 @@ class Transcript:
         heard = {name for names in backers.values() for name in names}
         counts = [len(names) for names in backers.values()]
         return Standings(
-            round=round % len(self.rounds),
+            round=turns[0].round,
+            title=turns[0].title,
+            last_turn=turns[-1].number,
             outcome=_outcome(counts, len(seats)) if self.has_quorum(turns) else "no_quorum",
             backers=backers,
             silent=[seat.name for seat in seats if seat.name not in heard],

@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from statistics import fmean
 
+from durable_debate.models.passage import Passage
 from durable_debate.models.record import Position, Standings, Verdict
+from durable_debate.models.turn import Turn
+from durable_debate.models.values import Resolution
 from durable_debate.rules.labels import for_people
 from durable_debate.rules.transcript import Transcript
 from durable_debate.rules.voting import Tally, leaders, tally
@@ -11,8 +14,12 @@ from durable_debate.rules.voting import Tally, leaders, tally
 
 def state_of(transcript: Transcript) -> Verdict:
     """Where a debate stands, with nothing decided."""
+    briefs = [turn for turn in transcript.remarks if turn.role == "moderator"]
+    framing = Passage(**briefs[0].model_dump()) if briefs else None
+    if transcript.plan.sides:
+        return Verdict(framing=framing, positions=_sides(transcript))
     if not transcript.rounds:
-        return Verdict()
+        return Verdict(framing=framing)
     standings = [transcript.standings(round) for round in range(len(transcript.rounds))]
     return Verdict(
         outcome=standings[-1].outcome,
@@ -23,13 +30,22 @@ def state_of(transcript: Transcript) -> Verdict:
         positions=transcript.positions(),
         standings=standings,
         proposals=transcript.labelled,
+        framing=framing,
+        judging=transcript.judging,
     )
 
 
 def verdict_of(transcript: Transcript) -> Verdict:
     state, closing = state_of(transcript), transcript.conclusion
     resolution = transcript.plan.options.resolution
-    if closing and closing.answer:
+    if closing and closing.success and not transcript.plan.protocol.stages[-1].stance:
+        # It was asked for a text and shown no labels, so the text is passed on as it is.
+        return (_elected(leaders(state.votes), state) if state.standings else state).but(
+            decided_by=resolution, final_position=closing.text, final_position_ref=closing.text_ref
+        )
+    if not state.standings:
+        verdict = _without_a_vote(state, closing, resolution)
+    elif closing and closing.answer:
         verdict = _for(transcript.proposals.of(closing.answer).text, state).but(
             decided_by=resolution,
             final_position=closing.text,
@@ -45,6 +61,30 @@ def verdict_of(transcript: Transcript) -> Verdict:
         final_position=for_people(verdict.final_position, state.proposals) or verdict.answer,
         winning_argument=for_people(verdict.winning_argument or "", state.proposals) or None,
     )
+
+
+def _sides(transcript: Transcript) -> list[Position]:
+    """A side states no answer, so its perspective stands for one."""
+    return [
+        Position(**turn.model_dump() | {"answer": seat.viewpoint})
+        for seat in transcript.plan.seats
+        for turn in transcript.spoken_by(seat.name)[-1:]
+    ]
+
+
+def _without_a_vote(state: Verdict, closing: Turn | None, resolution: Resolution | None) -> Verdict:
+    """No position leads, so there is nothing to fall back on but the cases themselves."""
+    if closing and closing.success:
+        return state.but(
+            answer=closing.answer,
+            decided_by=resolution,
+            final_position=closing.text,
+            final_position_ref=closing.text_ref,
+            winning_argument=next(iter(closing.arguments), None),
+        )
+    cases = [f"- {side.seat}: {' '.join(side.arguments)}" for side in state.positions]
+    text = "\n".join(["Composed from the seats' last turns, for lack of a ruling.", "", *cases])
+    return state.but(decided_by="fallback", final_position=text)
 
 
 def _heads(standings: Standings) -> dict[str, float]:

@@ -38,6 +38,11 @@ def tally(ballots: Iterable[Ballot], *, candidates: Sequence[str], rule: str) ->
     return _RULES[rule](ranked, candidates)
 
 
+def victories(ballots: Iterable[Ballot], candidates: Sequence[str]) -> _Pairs:
+    """For each pair, the votes with which the first beats the second, or 0."""
+    return _victories([_places(ballot, candidates) for ballot in ballots], candidates)
+
+
 def leaders(scores: Mapping[str, float]) -> list[str]:
     best = max(scores.values(), default=0)
     return [name for name, score in scores.items() if score == best]
@@ -77,7 +82,6 @@ def _borda(ranked: list[_Places], candidates: Sequence[str]) -> Tally:
 
 
 def _victories(ranked: list[_Places], candidates: Sequence[str]) -> _Pairs:
-    """For each pair, the votes with which the first beats the second, or 0."""
     pairs = list(permutations(candidates, 2))
     prefer = Counter((a, b) for places in ranked for a, b in pairs if places[a] < places[b])
     return {(a, b): prefer[a, b] if prefer[a, b] > prefer[b, a] else 0 for a, b in pairs}

@@ -14,8 +14,11 @@ from temporalio.service import RPCError
 from durable_debate.models.errors import DebateError
 from durable_debate.service.runs import Run
 from durable_debate.store.records import Records
+from durable_debate.system.logs import logger
 
 _SECONDS = 2
+
+log = logger(__name__)
 
 
 async def keep_records(client: Client, home: Path) -> None:
@@ -37,5 +40,8 @@ async def keep_records(client: Client, home: Path) -> None:
             saved_at = {name: saved_at[name] for name in still_open if name in saved_at}
             for debate_id in still_open:
                 # One home may hold the records of several Temporal servers.
-                with suppress(DebateError, RPCError):
-                    await update(debate_id)
+                try:
+                    with suppress(DebateError, RPCError):
+                        await update(debate_id)
+                except Exception as error:  # One record's trouble must not stop the others'.
+                    log.warning("record not updated", debate=debate_id, cause=type(error).__name__)

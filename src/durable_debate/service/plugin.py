@@ -28,12 +28,13 @@ class DebatePlugin(SimplePlugin):
     It adds the `Debate` and `Pattern` workflows and their activities, and changes no tuning.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, workflows: bool = True, activities: bool = True) -> None:
+        """Turn one off for a worker that leaves that kind of task to another on its queue."""
         self._settings = settings = Settings()
         self._roster = roster = Roster(settings)
         self._workers = 0
         recorder = Recorder(settings)
-        activities: list[Callable[..., Any]] = [
+        our_activities: list[Callable[..., Any]] = [
             Planner(settings, roster).plan_debate,
             Speaker(settings, roster).take_turn,
             recorder.save_record,
@@ -43,14 +44,17 @@ class DebatePlugin(SimplePlugin):
         super().__init__(
             "durable_debate.DebatePlugin",
             data_converter=_with_pydantic,
-            workflows=[Debate, PatternWorkflow],
-            activities=activities,
+            workflows=[Debate, PatternWorkflow] if workflows else None,
+            activities=our_activities if activities else None,
             workflow_runner=_passing_us_through,
         )
 
     def configure_worker(self, config: WorkerConfig) -> WorkerConfig:
         """Given to both the client and the worker, it still adds everything once."""
-        return config if Debate in config.get("workflows", ()) else super().configure_worker(config)
+        config = super().configure_worker(config)
+        config["workflows"] = list(dict.fromkeys(config.get("workflows", ())))
+        config["activities"] = list(dict.fromkeys(config.get("activities", ())))
+        return config
 
     async def run_worker(self, worker: Worker, next: Callable[[Worker], Awaitable[None]]) -> None:
         """Keeps records true while the worker runs, and stops the local model after the last."""

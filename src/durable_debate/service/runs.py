@@ -16,7 +16,8 @@ from temporalio.client import (
     WorkflowFailureError,
     WorkflowQueryFailedError,
 )
-from temporalio.exceptions import ApplicationError
+from temporalio.common import WorkflowIDReusePolicy
+from temporalio.exceptions import ApplicationError, WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
 from durable_debate.activities.record import (
@@ -26,10 +27,13 @@ from durable_debate.activities.record import (
     fetch_record,
     whole_if_here,
 )
+from durable_debate.models.config import DebateConfig
 from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.models.events import InFlight, LoggedEvent, Preparing, Speaking, TurnFinished
 from durable_debate.models.record import DebateRecord
+from durable_debate.rules.arguments import as_markdown_line
 from durable_debate.service.connection import Connection
+from durable_debate.store.records import Records
 from durable_debate.store.texts import Texts
 
 _POLL_SECONDS = 0.1
@@ -45,6 +49,32 @@ _WORK: TypeAdapter[Speaking | Preparing] = TypeAdapter(Speaking | Preparing)
 
 class NoSuchRunError(DebateError):
     pass
+
+
+async def start_debate(
+    client: Client, home: Path, debate_id: str, config: DebateConfig, task_queue: str
+) -> DebateRecord | None:
+    """The queued record, or None if a debate has that id. One that was turned down frees its id."""
+
+    async def start(policy: WorkflowIDReusePolicy) -> DebateRecord | None:
+        with suppress(WorkflowAlreadyStartedError):
+            handle = await client.start_workflow(
+                "Debate",
+                config.given(),
+                id=debate_id,
+                task_queue=task_queue,
+                static_summary=as_markdown_line(config.topic.title, 60),
+                id_reuse_policy=policy,
+            )
+            return DebateRecord.queued(debate_id, debate_id, str(handle.result_run_id), config)
+        return None
+
+    if queued := await start(WorkflowIDReusePolicy.REJECT_DUPLICATE):
+        return queued
+    if not await Run(client, home, debate_id, None).was_refused():
+        return None
+    Records(home).delete(debate_id)
+    return await start(WorkflowIDReusePolicy.ALLOW_DUPLICATE_FAILED_ONLY)
 
 
 class Run:
@@ -81,7 +111,7 @@ class Run:
         while True:
             try:
                 run = await self.describe()
-                unstarted = run.history_length <= 2
+                unstarted = _is_unstarted(run)
                 if run.history_length != length and not unstarted:
                     async for event in events_of(self._handle, seen):
                         seen += 1
@@ -117,7 +147,7 @@ class Run:
         """The record as it stands, closed if the run is, however it ended."""
         run = await self.describe()
         record = self._known
-        if run.history_length > 2:
+        if not _is_unstarted(run):
             # With no worker to ask, a closed run's stored record is still worth closing.
             ended_abruptly = run.close_time and run.status not in _ORDERLY
             with suppress(WorkflowQueryFailedError, *([RPCError] if ended_abruptly else [])):
@@ -134,8 +164,16 @@ class Run:
         )
 
     async def cancel(self) -> None:
-        if not (await self.describe()).close_time:
+        run = await self.describe()
+        if not run.close_time and _is_unstarted(run):  # There may be no worker to hear a request.
+            await self._handle.terminate(reason="cancelled before it began")
+        elif not run.close_time:
             await self._handle.cancel()
+
+    async def was_refused(self) -> bool:
+        if (await self.describe()).status == WorkflowExecutionStatus.FAILED:
+            await self._cause()
+        return self.refusal is not None
 
     async def delete(self) -> None:
         execution = WorkflowExecution(workflow_id=self._workflow_id, run_id=self._run_id or "")
@@ -169,3 +207,8 @@ class Run:
                 with suppress(ValidationError):
                     work.append(_WORK.validate_python(details))
         return work
+
+
+def _is_unstarted(run: WorkflowExecutionDescription) -> bool:
+    """No worker has finished a task for it, so none has anything to say about it."""
+    return run.history_length <= 3

@@ -43,7 +43,7 @@ def check_open_debates(
         seats = []
         with suppress(DebateError):
             config = records.load(summary.debate_id).config
-            seats = [*config.agents, *filter(None, [config.moderator])]
+            seats = [*config.agents, *config.judges, *filter(None, [config.moderator])]
         for name in sorted({seat.agent for seat in seats} & before.keys()):
             lost = [f"the agent {name}"]
             if name in now:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
+from pydantic import ValidationError
 from temporalio import workflow
 from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError, is_cancelled_exception
@@ -15,21 +16,25 @@ from durable_debate.activities.record import Recorder
 from durable_debate.models import search
 from durable_debate.models.config import DebateConfig
 from durable_debate.models.events import EventPage, Planned
-from durable_debate.models.plan import Plan, stage_title
+from durable_debate.models.plan import Plan
 from durable_debate.models.record import DebateResult, Status, StopReason
 from durable_debate.models.turn import Usage
-from durable_debate.rules.transcript import Transcript
 from durable_debate.rules.verdict import state_of, verdict_of
 from durable_debate.system.logs import logger
 from durable_debate.workflows import display
+from durable_debate.workflows.deciding import ballot, conclude
 from durable_debate.workflows.inputs import parse
 from durable_debate.workflows.journal import Journal
-from durable_debate.workflows.stages import NoQuorumError, Stages
+from durable_debate.workflows.sitting import CannotGoOnError, Sitting
+from durable_debate.workflows.speaking import rounds, speak
 
 log = logger(__name__)
 
+_RUNNERS = {"speak": speak, "rounds": rounds, "ballot": ballot, "conclude": conclude}
 
-@workflow.defn
+
+# Text that is not valid Unicode is turned down by the converter, before `parse` sees it.
+@workflow.defn(failure_exception_types=[ValidationError])
 class Debate:
     def __init__(self) -> None:
         self._journal = Journal(on_event=self._show)
@@ -38,18 +43,19 @@ class Debate:
     @workflow.run
     async def run(self, config: Any = None, *extra: Any) -> DebateResult:
         """Takes a `DebateConfig`."""
-        plan = await self._plan(parse(DebateConfig, config, extra))
+        sitting = await self._convene(parse(DebateConfig, config, extra))
         try:
-            for stage in plan.stages:
-                await self._stages.run(stage)
-        except NoQuorumError as error:
-            out_of_time = self._stages.stop_reason == "deadline"
-            await self._publish("failed", "deadline" if out_of_time else "error", str(error))
+            for stage in sitting.plan.protocol.stages:
+                await _RUNNERS[stage.kind](sitting, stage)
+        except CannotGoOnError as error:
+            await self._publish(
+                "failed", sitting.stop_reason if sitting.ran_out else "error", str(error)
+            )
             raise ApplicationError(str(error), type="NoQuorum", non_retryable=True) from None
         except asyncio.CancelledError:
             await self._publish("cancelled", "user")
             raise
-        return await self._publish("completed", self._stages.stop_reason, self._stages.shortfall)
+        return await self._publish("completed", sitting.stop_reason, sitting.shortfall)
 
     @workflow.query
     def events(self, after: int = 0) -> EventPage:
@@ -62,7 +68,7 @@ class Debate:
         if not self._journal.events:
             return None
         ids = self._config.model_dump(include={"session_id", "user_id"})
-        config = self._transcript.plan.options.model_dump(mode="json") | ids
+        config = self._sitting.plan.options.model_dump(mode="json") | ids
         return self._current().model_dump(mode="json") | {"config": config}
 
     @workflow.query
@@ -81,7 +87,7 @@ class Debate:
             "standings": result.standings[-1].model_dump() if result.standings else None,
         }
 
-    async def _plan(self, config: DebateConfig) -> Plan:
+    async def _convene(self, config: DebateConfig) -> Sitting:
         try:
             plan: Plan = await workflow.execute_activity_method(
                 Planner.plan_debate,
@@ -93,22 +99,23 @@ class Debate:
             )
         except ActivityError as error:
             raise (error if is_cancelled_exception(error) else error.cause or error) from None
-        self._config, self._transcript = config, Transcript.of(plan)
-        self._stages = Stages(self._transcript, self._journal)
+        self._config, self._sitting = config, Sitting(plan, self._journal)
         self._journal.add(
-            Planned(seats=plan.seats, rounds=plan.options.rounds, notices=plan.notices)
+            Planned(
+                seats=[*plan.seats, *plan.judges], rounds=plan.options.rounds, notices=plan.notices
+            )
         )
         ids = {search.USER: config.user_id, search.SESSION: config.session_id}
-        display.make_searchable(plan, {search.PROTOCOL: plan.options.protocol, **ids})
+        display.make_searchable(plan, {search.PROTOCOL: plan.protocol.name, **ids})
         log.info("debate started", debate=plan.debate_id, seats=len(plan.seats))
-        return plan
+        return self._sitting
 
     async def _publish(
         self, status: Status, stop_reason: StopReason, error_message: str | None = None
     ) -> DebateResult:
         result = self._state(status).but(stop_reason=stop_reason, error_message=error_message)
         self._result = result
-        display.make_searchable(self._transcript.plan, {search.OUTCOME: result.outcome})
+        display.make_searchable(self._sitting.plan, {search.OUTCOME: result.outcome})
         self._show()
         # A full disk must not cost the verdict, and a cancellation now comes too late to matter.
         with suppress(ActivityError):
@@ -125,19 +132,19 @@ class Debate:
 
     def _show(self) -> None:
         stage = self._journal.stage
-        title = stage_title(stage.stage, stage.round) if stage else ""
+        title = stage.title if stage else ""
         workflow.set_current_details(display.details(self._current(), title))
 
     def _current(self) -> DebateResult:
         return self._result or self._state("running")
 
     def _state(self, status: Status) -> DebateResult:
-        transcript, info, turns = self._transcript, workflow.info(), self._journal.turns
+        transcript, info, turns = self._sitting.transcript, workflow.info(), self._journal.turns
         verdict = verdict_of(transcript) if status == "completed" else state_of(transcript)
         usage, elapsed = Usage.total(turns), workflow.now() - info.workflow_start_time
         notices = [
             *transcript.plan.notices,
-            *self._stages.notices,
+            *self._sitting.notices,
             *(notice for t in turns for notice in t.notices),
         ]
         return DebateResult(
@@ -148,7 +155,7 @@ class Debate:
             topic=self._config.topic,
             created_at=info.workflow_start_time.isoformat(timespec="milliseconds"),
             status=status,
-            waiting="rate_limit" if self._stages.floor.waiting else None,
+            waiting="rate_limit" if self._sitting.floor.waiting else None,
             notices=list(dict.fromkeys(notices)),
             rounds=transcript.last_round,
             total_execution_time_ms=round(elapsed.total_seconds() * 1000),

@@ -26,11 +26,13 @@ def details(result: DebateResult, stage: str) -> str:
         lines.append(f"Now: {_text(stage)}{waiting}.")
     elif result.status == "completed":
         answer = _text(result.answer or "no answer won")
-        lines.append(f"Verdict: **{answer}** ({result.outcome}, by {result.decided_by}).")
+        lines.append(
+            f"Verdict: **{answer}** ({result.outcome or 'no vote'}, by {result.decided_by})."
+        )
     else:
         lines.append(f"No verdict: {_text(result.error_message or result.status)}")
     for standings in (*result.standings[:1], *result.standings[1:][-1:]):
-        title = f"Round {standings.round}" if standings.round else "Opening"
+        title = _text(standings.title.capitalize())
         lines += ["", f"{title}: {_text(standings.outcome)}", ""]
         groups = {
             **standings.backers,

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from temporalio import workflow
 from temporalio.common import RetryPolicy
@@ -13,11 +13,11 @@ from temporalio.exceptions import TimeoutError as ActivityTimeout
 from durable_debate.activities.heartbeat import HEARTBEAT_TIMEOUT
 from durable_debate.activities.turn import Speaker
 from durable_debate.models.events import RateLimited, Speaking, TurnFinished
-from durable_debate.models.plan import Seat, Stage, stage_title
-from durable_debate.models.turn import Expects, Failure, Turn, TurnRequest, Usage
+from durable_debate.models.plan import Seat
+from durable_debate.models.turn import Failure, Interjected, Turn, TurnRequest, Usage
 from durable_debate.rules import sight
 from durable_debate.rules.budget import Budget
-from durable_debate.rules.reading import is_unreadable, repaired
+from durable_debate.rules.reading import repair_for, repaired
 from durable_debate.rules.transcript import Transcript
 from durable_debate.workflows.journal import Journal
 
@@ -26,11 +26,6 @@ T = TypeVar("T")
 PATIENCE_SECONDS = 60
 """How long a debate that could go on without a rate-limited seat waits for it."""
 MAX_WAITS = 10
-
-_REPAIR = (
-    "Your reply, quoted above, did not end in a form that can be read. Do not argue again, and "
-    "do not change your mind: only state what you concluded, in the form below."
-)
 
 
 class Floor:
@@ -46,31 +41,35 @@ class Floor:
     def seconds_left(self) -> float:
         return (self._deadline - workflow.now()).total_seconds()
 
-    def request(self, seat: Seat, stage: Stage, expects: Expects, **shown: Any) -> TurnRequest:
-        plan = self._transcript.plan
-        return TurnRequest(
-            debate_id=plan.debate_id,
-            number=self._next_number(),
-            stage=stage.name,
-            seat=seat,
-            instruction=stage.instruction,
-            expects=expects,
-            question=plan.question,
-            closed=bool(plan.options.choices),
-            resolution=plan.options.resolution,
-            **{"round": self._transcript.last_round, **shown},
-        )
-
     def grant(self, requests: Sequence[TurnRequest], keep: int = 0) -> list[TurnRequest] | None:
         """The requests as they may be made. None if there is no time, or no budget but `keep`."""
-        return self.budget.grant(requests, keep) if self.seconds_left > 0 else None
+        numbered = [r.but(number=n) for n, r in enumerate(requests, start=self._turns + 1)]
+        granted = self.budget.grant(numbered, keep) if self.seconds_left > 0 else None
+        self._turns += len(granted or ())
+        return granted
+
+    def note(self, turn: Turn, stage: str, said: Interjected) -> Turn:
+        """Gives something that was said within a turn a turn of its own, which cost nothing."""
+        self._turns += 1
+        who = turn.model_dump(
+            include={"round", "title", "seat", "role", "perspective", "agent", "model"}
+        )
+        noted = Turn(**who, number=self._turns, stage=stage, aside=True, to=said.to, text=said.text)
+        self._journal.add(TurnFinished(turn=noted))
+        return noted
 
     async def hear_all(self, requests: Sequence[TurnRequest]) -> list[Turn]:
         """The turns in parallel. Once a quorum has spoken, no rate limit holds up the rest."""
         heard: list[Turn] = []
 
+        def dispensable() -> bool:
+            transcript = self._transcript
+            return not transcript.plan.sides and transcript.has_quorum(
+                [*transcript.pending, *heard]
+            )
+
         async def hear(request: TurnRequest) -> Turn:
-            turn = await self.hear(request, lambda: self._transcript.has_quorum(heard))
+            turn = await self.hear(request, dispensable)
             heard.append(turn)
             return turn
 
@@ -79,13 +78,9 @@ class Floor:
     async def hear(self, request: TurnRequest, dispensable: Callable[[], bool]) -> Turn:
         """One turn, with one repair if it cannot be read. A failure is a turn too."""
         turns = [await self._call(request, dispensable)]
-        if is_unreadable(turns[0]) and not _cancelled():
-            repair = request.but(
-                number=self._next_number(),
-                stage="repair",
-                instruction=_REPAIR,
-                quotes=[sight.quote(self._transcript, turns[0], "You")],
-            )
+        if (repair := repair_for(request, turns[0])) and not _cancelled():
+            reply = sight.quote(self._transcript, turns[0], "You")
+            repair = repair.but(quotes=[*repair.quotes, reply])
             if granted := self.grant([repair]):
                 turns.append(await self._call(granted[0], dispensable))
                 turns[0] = repaired(*turns)
@@ -144,7 +139,7 @@ class Floor:
 
     async def _execute(self, request: TurnRequest) -> Turn | Failure:
         seat = request.seat
-        stage = stage_title(request.stage, request.round)
+        stage = request.stage if request.aside else request.title
         try:
             return await workflow.execute_activity_method(
                 Speaker.take_turn,
@@ -162,10 +157,6 @@ class Floor:
             return _failure(request, error.cause)
         except asyncio.CancelledError:
             return _failure(request, CancelledError())
-
-    def _next_number(self) -> int:
-        self._turns += 1
-        return self._turns
 
 
 def _failure(request: TurnRequest, cause: BaseException | None) -> Failure:

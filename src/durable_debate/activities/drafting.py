@@ -1,0 +1,117 @@
+"""From a config to a plan, refusing all that can be refused without running anything."""
+
+from collections.abc import Iterator, Sequence
+
+from durable_debate.activities.seating import moderator_of, outlook_of, seated
+from durable_debate.agents.roster import Roster
+from durable_debate.models.config import DebateConfig, DebateOptions, SeatConfig
+from durable_debate.models.errors import BadInputError
+from durable_debate.models.passage import Passage
+from durable_debate.models.plan import Plan, Role, Seat
+from durable_debate.models.protocol import Protocol
+from durable_debate.models.values import Resolution
+from durable_debate.protocols import catalog
+from durable_debate.rules.answers import key_of
+from durable_debate.rules.budget import opening_tokens
+from durable_debate.rules.proposals import label_letter
+
+
+def draft_plan(
+    debate_id: str, config: DebateConfig, roster: Roster, default_panel: Sequence[str]
+) -> Plan:
+    """Takes a completed config. Raises `BadInputError` for one that cannot be held."""
+    protocol = catalog.resolve(config.protocol)
+    _check_choices(config.choices)
+    asked = config
+    config = config.but(
+        **{k: v for k, v in protocol.defaults.given().items() if k not in asked.given()}
+    )
+    config = seated(config.but(resolution=_resolution(config, protocol)), protocol, default_panel)
+    notices = list(_unused(asked, config, protocol))
+
+    def seat(entry: SeatConfig, role: Role) -> Seat:
+        wanted = _seat(entry, config, roster).but(
+            role=role, outlook=outlook_of(entry.perspective, protocol)
+        )
+        fitted, said = roster[entry.agent].fit(wanted, config.topic.text)
+        notices.extend(said)
+        return fitted
+
+    plan = Plan(
+        debate_id=debate_id,
+        options=DebateOptions(
+            **{name: getattr(config, name) for name in DebateOptions.model_fields}
+        ),
+        protocol=protocol,
+        question=Passage(text=config.topic.text),
+        seats=[seat(entry, "debater") for entry in config.agents],
+        judges=[seat(entry, "judge") for entry in config.judges],
+        moderator=seat(moderator_of(config, protocol), "moderator"),
+        label_letter=label_letter(" ".join([config.topic.text, *(config.choices or ())])),
+    )
+    _check_plan(plan)
+    return plan.but(notices=list(dict.fromkeys(notices)))
+
+
+def _resolution(config: DebateConfig, protocol: Protocol) -> Resolution:
+    can_vote, can_conclude = not protocol.seats.sides, protocol.has("conclude")
+    # A voting rule that was asked for is not ignored.
+    wants_a_vote = config.choices or config.vote_rule != "plurality" or not can_conclude
+    resolution = config.resolution or ("voting" if wants_a_vote and can_vote else "synthesis")
+    if resolution == "voting" and not can_vote:
+        raise BadInputError(
+            f"resolution: the seats of {protocol.name} have assigned sides, and do not vote. "
+            "Use synthesis or moderator."
+        )
+    if resolution != "voting" and not can_conclude:
+        raise BadInputError(f"resolution: {protocol.name} has no conclude stage. Use voting.")
+    if config.but(resolution=resolution).has_ballots and not protocol.has("ballot"):
+        raise BadInputError(
+            f"vote_rule: {protocol.name} has no ballot of proposals for {config.vote_rule}. "
+            "Use plurality or confidence."
+        )
+    return resolution
+
+
+def _unused(asked: DebateConfig, config: DebateConfig, protocol: Protocol) -> Iterator[str]:
+    given = asked.given()
+    if config.resolution != "voting" and config.vote_rule != "plurality":
+        yield f"The vote rule is not used, because the resolution is {config.resolution}."
+    if given.get("rounds") and not protocol.has("rounds"):
+        yield f"`rounds` is not used: the stages of {protocol.name} are fixed."
+    if given.get("judges") and not config.judges:
+        yield f"No judge is called: {protocol.name} scores no drafts."
+
+
+def _check_choices(choices: Sequence[str] | None) -> None:
+    keys = [key_of(choice) for choice in choices or ()]
+    if len(keys) == 1:
+        raise BadInputError("choices: give at least two, such as yes and no.")
+    for choice, key in zip(choices or (), keys, strict=True):
+        if keys.count(key) > 1:
+            raise BadInputError(f"choices: {choice!r} is there twice.")
+
+
+def _check_plan(plan: Plan) -> None:
+    options, names = plan.options, [seat.name for seat in plan.everyone]
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise BadInputError(f"agents: the name {twice!r} is given twice.")
+    if options.quorum > len(plan.seats):
+        raise BadInputError(f"quorum: {options.quorum} is more than the {len(plan.seats)} seats.")
+    if options.budget_tokens and options.budget_tokens < (needed := opening_tokens(plan)):
+        raise BadInputError(
+            f"a budget of {options.budget_tokens:,} tokens (budget_tokens, budget_max) is too "
+            f"small. The opening alone needs about {needed:,}."
+        )
+
+
+def _seat(entry: SeatConfig, config: DebateConfig, roster: Roster) -> Seat:
+    return Seat(
+        name=str(entry.name),
+        agent=entry.agent,
+        model=roster[entry.agent].model_id(entry.model, config.tier),
+        perspective=entry.perspective,
+        temperature=config.temperature if entry.temperature is None else entry.temperature,
+        max_tokens=entry.max_tokens or config.max_tokens,
+        timeout_seconds=entry.timeout_seconds or config.timeout,
+    )

@@ -1,0 +1,63 @@
+"""The commands that list protocols and perspectives, and show one ready to copy."""
+
+import json
+from pathlib import Path
+
+import click
+
+from durable_debate.cli.output import json_option, out, print_json
+from durable_debate.models.errors import BadInputError, unknown
+from durable_debate.reports.text import say
+from durable_debate.reports.words import inert
+from durable_debate.system.files import decode
+
+
+@click.command(short_help="List the protocols, or show one.")
+@click.argument("name", required=False, metavar="[NAME|FILE.toml]")
+@json_option
+def protocols(name: str | None, as_json: bool) -> None:
+    """List the protocols, or print one as a file to copy. Given a file, this checks it."""
+    from durable_debate.protocols import catalog
+
+    if name is None:
+        known = {name: catalog.resolve(name).description for name in catalog.built_in_files()}
+        _print_list(known, as_json)
+        return
+    path = Path(name) if catalog.is_a_file(name) else catalog.file_of(name)
+    protocol = catalog.read(path)
+    if as_json:
+        print_json(protocol.given())
+    else:
+        click.echo(inert(decode(path.read_bytes())).encode(), nl=False)
+
+
+@click.command(short_help="List the perspectives and frameworks, or show one.")
+@click.argument("name", required=False)
+@json_option
+def perspectives(name: str | None, as_json: bool) -> None:
+    """List the perspectives and frameworks, or print one as a table for a protocol file."""
+    from durable_debate.protocols import catalog
+
+    known = catalog.perspectives()
+    if name is None:
+        _print_list({name: outlook.description for name, outlook in known.items()}, as_json)
+        return
+    if (key := catalog.key_of_perspective(name)) not in known:
+        raise BadInputError(unknown("perspective", name, known))
+    if as_json:
+        print_json(known[key].given())
+    else:
+        lines = [f"{field} = {json.dumps(value)}" for field, value in known[key].given().items()]
+        click.echo("\n".join([f"[perspectives.{key}]", *lines]))
+
+
+COMMANDS = (protocols, perspectives)
+
+
+def _print_list(descriptions: dict[str, str], as_json: bool) -> None:
+    if as_json:
+        print_json([{"name": name, "description": text} for name, text in descriptions.items()])
+        return
+    width = max(map(len, descriptions)) + 2
+    for name, text in descriptions.items():
+        say(out, text, lead=f"{name:{width}}", hang=" " * width)

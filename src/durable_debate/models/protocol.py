@@ -1,0 +1,199 @@
+"""A protocol: who sits, and the stages that they go through. docs/protocols.md has the format."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, StringConstraints, field_validator, model_validator
+
+from durable_debate.models.frozen import Strict
+from durable_debate.models.values import (
+    DEFAULT_SEATS,
+    MAX_SEATS,
+    MIN_SEATS,
+    Consensus,
+    Name,
+    Perspective,
+    Resolution,
+    Rounds,
+    SeatCount,
+    Temperature,
+    Tone,
+    VoteRule,
+)
+
+Template = Annotated[str, StringConstraints(max_length=10_000)]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2_000)]
+Words = Annotated[list[Annotated[int, Field(ge=1)]], Field(min_length=2, max_length=2)]
+
+_OUR_LABELS = ("ANSWER", "CONFIDENCE", "RANKING", "SAME", "SCORE", "SCORES", "ARGUMENT")
+_FOR_SPEECH = ("speakers", "order", "peers", "stance", "parts", "interjections")
+_KEYS_BY_KIND = {
+    "speak": _FOR_SPEECH,
+    "rounds": ("order", "peers", "parts", "interjections"),
+    "ballot": ("of",),
+    "conclude": ("peers", "stance", "parts"),
+}
+
+
+class Outlook(Strict):
+    """A perspective, as its seat is told it. A framework has all of these."""
+
+    description: Text
+    name: Name | None = None
+    core_question: Text = ""
+    strengths: list[Text] = []
+    blind_spots: list[Text] = []
+    opening_hook: Text = ""
+
+
+class Part(Strict):
+    """A labelled part that a reply must have."""
+
+    label: str
+    ask: Text
+
+    @field_validator("label")
+    @classmethod
+    def _can_be_read_back(cls, label: str) -> str:
+        if not (label.isupper() and label.replace(" ", "").isalpha() and len(label) <= 30):
+            raise ValueError(f"should be a few words in capitals, like BLIND SPOT, not {label!r}")
+        if label in _OUR_LABELS:
+            raise ValueError(f"{label} has a meaning of its own. Choose another label.")
+        return " ".join(label.split())
+
+    @property
+    def key(self) -> str:
+        """Its name in a JSON reply."""
+        return self.label.lower().replace(" ", "_")
+
+
+class Interjection(Part):
+    """A line that a speaker may add, which the seat that it names must answer at once."""
+
+    instruction: Template
+    words: Words | None = None
+    limit: Annotated[int, Field(ge=1, le=5)] = 1
+    """For each seat, in the whole debate."""
+
+
+class Stage(Strict):
+    kind: Literal["speak", "rounds", "ballot", "conclude"]
+    name: Annotated[str, StringConstraints(pattern=r"^[\w -]{1,40}$")]
+    title: Name | None = None
+    instruction: Template
+    words: Words | None = None
+    temperature: Temperature | None = None
+    speakers: Literal["seats", "moderator"] | list[Annotated[int, Field(ge=1)]] = "seats"
+    order: Literal["together", "in_turn"] = "together"
+    peers: Literal["anonymous", "lettered", "named"] = "anonymous"
+    stance: bool = True
+    parts: Annotated[list[Part], Field(max_length=8)] = []
+    interjections: Annotated[list[Interjection], Field(max_length=4)] = []
+    of: Literal["proposals", "drafts"] = "proposals"
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        for key in (*_FOR_SPEECH, "of"):
+            is_set = getattr(self, key) != Stage.model_fields[key].default
+            if is_set and key not in _KEYS_BY_KIND[self.kind]:
+                raise ValueError(f"a {self.kind} stage has no use for `{key}`. Remove it.")
+        if self.interjections and (self.peers, self.order) != ("named", "in_turn"):
+            raise ValueError('interjections need peers = "named" and order = "in_turn".')
+        if self.name in ("repair", "grouping"):
+            raise ValueError(f"the name {self.name!r} has a meaning of its own. Choose another.")
+        if self.speakers == []:
+            raise ValueError("`speakers` is empty. Give the numbers of seats, or remove it.")
+        spans = [self.words, *(offer.words for offer in self.interjections)]
+        if any(span and span[0] > span[1] for span in spans):
+            raise ValueError("`words` is [least, most]. Swap the two.")
+        labels = [part.label for part in (*self.parts, *self.interjections)]
+        if len(set(labels)) < len(labels):
+            raise ValueError("two parts have one label. Rename one.")
+        return self
+
+    def heading(self, round: int) -> str:
+        title = self.title or self.name
+        return f"{title} {round}" if self.kind == "rounds" else title
+
+
+class Seating(Strict):
+    least: SeatCount = MIN_SEATS
+    usual: SeatCount = DEFAULT_SEATS
+    most: SeatCount = MAX_SEATS
+    perspectives: list[Perspective] = []
+    only_these: bool = False
+    sides: bool = False
+    moderator: Name | None = None
+    judges: Annotated[list[Perspective], Field(max_length=MAX_SEATS)] = []
+
+    @model_validator(mode="after")
+    def _can_be_filled(self) -> Self:
+        if self.least > self.most:
+            raise ValueError("`least` is more than `most`. Swap them.")
+        if self.only_these and len(self.perspectives) < self.most:
+            raise ValueError(f"with `only_these`, list {self.most} perspectives or lower `most`.")
+        return self
+
+
+class Defaults(Strict):
+    rounds: Rounds | None = None
+    consensus: Consensus | None = None
+    resolution: Resolution | None = None
+    vote_rule: VoteRule | None = None
+    tone: Tone | None = None
+
+
+class Protocol(Strict):
+    name: Name = "custom"
+    description: Text = ""
+    charter: Template = ""
+    seats: Seating = Seating()
+    defaults: Defaults = Defaults()
+    perspectives: dict[Name, Outlook] = {}
+    stages: Annotated[list[Stage], Field(min_length=1, max_length=12)]
+
+    @field_validator("perspectives", mode="before")
+    @classmethod
+    def _may_be_sentences(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        return {k: {"description": v} if isinstance(v, str) else v for k, v in table.items()}
+
+    @model_validator(mode="after")
+    def _leads_to_a_verdict(self) -> Self:
+        argued = False
+        for number, stage in enumerate(self.stages):
+            if fault := self._fault_of(stage, argued, self.stages[:number]):
+                raise ValueError(f"stages.{number}: {fault}")
+            argued = argued or self.is_a_round(stage)
+        if not argued:
+            raise ValueError("stages: the seats never take a position. Add a speak stage.")
+        if self.seats.sides and not self.has("conclude"):
+            raise ValueError("stages: sides do not vote, so add a conclude stage.")
+        return self
+
+    def is_a_round(self, stage: Stage) -> bool:
+        """Whether seats take positions in it. Other speech is a remark beside the rounds."""
+        return stage.kind in ("speak", "rounds") and stage.speakers != "moderator" and stage.stance
+
+    def has(self, kind: str, of: str = "proposals") -> bool:
+        return any((stage.kind, stage.of) == (kind, of) for stage in self.stages)
+
+    def _fault_of(self, stage: Stage, argued: bool, before: list[Stage]) -> str | None:
+        kinds = [earlier.kind for earlier in before]
+        if stage.kind != "speak" and not argued:
+            return f"a {stage.kind} stage needs positions. Put a speak stage before it."
+        if "conclude" in kinds or ("ballot" in kinds and stage.kind != "conclude"):
+            return "only a conclude stage may follow a ballot, and nothing may follow that."
+        if stage.kind == "rounds" and "rounds" in kinds:
+            return "there is a rounds stage already. Make this one a speak stage."
+        if stage.kind == "ballot" and self.seats.sides:
+            return "sides do not vote. Remove the ballot, or `seats.sides`."
+        if stage.of == "drafts" and not self.seats.judges:
+            return "drafts need judges. List their personas in `seats.judges`."
+        if isinstance(stage.speakers, list) and not self.seats.sides:
+            return (
+                "seats that vote all speak in every round. Set `seats.sides`, or drop `speakers`."
+            )
+        if isinstance(stage.speakers, list) and max(stage.speakers) > self.seats.least:
+            return f"there may be no seat {max(stage.speakers)}. Raise `seats.least`."
+        return None

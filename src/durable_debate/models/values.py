@@ -1,0 +1,37 @@
+"""The values that configs and protocols are made of, with their limits."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, StringConstraints
+
+MIN_SEATS, DEFAULT_SEATS, MAX_SEATS = 2, 3, 8
+DAY = 86_400
+
+Tier = Literal["small", "medium", "large"]
+Consensus = Literal["unanimous", "majority", "off"]
+Resolution = Literal["moderator", "voting", "synthesis"]
+Tone = Literal["respectful", "spirited", "heated"]
+VoteRule = Literal["plurality", "confidence", "borda", "condorcet"]
+
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": DAY}
+_SPAN = r"(\d+(?:\.\d+)?)\s*([smhd]?)\s*"
+
+
+def _seconds(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    if not re.fullmatch(rf"(?>{_SPAN})+", value.strip()):
+        raise ValueError(f"should be a duration such as 90s, 10m or 1h30m, not {value!r}")
+    return sum(float(n) * _SECONDS_IN[unit or "s"] for n, unit in re.findall(_SPAN, value))
+
+
+Duration = Annotated[float, BeforeValidator(_seconds), Field(gt=0, le=365 * DAY)]
+Temperature = Annotated[float, Field(ge=0, le=2)]
+MaxTokens = Annotated[int, Field(ge=1, le=1_000_000)]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+Rounds = Annotated[int, Field(ge=0, le=20)]
+SeatCount = Annotated[int, Field(ge=MIN_SEATS, le=MAX_SEATS)]
+Perspective = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)
+]

@@ -1,0 +1,162 @@
+"""The stages in which seats or the moderator speak: `speak` and `rounds`."""
+
+from collections.abc import Sequence
+
+from durable_debate.models.events import ConsensusChecked
+from durable_debate.models.plan import Seat
+from durable_debate.models.protocol import Interjection, Stage
+from durable_debate.models.turn import Expects, Turn, TurnRequest
+from durable_debate.rules import sight
+from durable_debate.rules.budget import opening_tokens
+from durable_debate.workflows.sitting import CannotGoOnError, Sitting
+
+
+async def speak(sitting: Sitting, stage: Stage) -> None:
+    if sitting.ran_out:
+        return
+    if stage.speakers == "moderator":
+        await _brief(sitting, stage)
+    else:
+        await _Phase(sitting, stage).run()
+
+
+async def rounds(sitting: Sitting, stage: Stage) -> None:
+    for _ in range(sitting.options.rounds):
+        if sitting.stop_reason == "rounds":
+            await _Phase(sitting, stage).run()
+
+
+async def _brief(sitting: Sitting, stage: Stage) -> None:
+    """The moderator speaks, for every later turn to hear. The debate can do without it."""
+    transcript, floor = sitting.transcript, sitting.floor
+    quotes = sight.for_moderator(transcript, stage.peers)
+    request = sitting.request(sitting.moderator, stage, "speech", quotes=quotes)
+    # The seats must still be able to speak, each with this quoted.
+    keep = opening_tokens(sitting.plan) + floor.budget.replies(transcript.active)
+    if granted := floor.grant([request], keep):
+        sitting.begin(stage, request.round)
+        if (turn := await floor.hear(granted[0], dispensable=lambda: True)).success:
+            transcript.remarks.append(turn)
+            return
+    sitting.notices.append(f"The debate went on without its {stage.name}.")
+
+
+class _Phase:
+    """Each of a stage's speakers speaks once: all together, or in turn, hearing those before."""
+
+    def __init__(self, sitting: Sitting, stage: Stage) -> None:
+        self._sitting, self._stage = sitting, stage
+        self._transcript, self._floor, plan = sitting.transcript, sitting.floor, sitting.plan
+        self._speakers = self._transcript.active
+        if isinstance(stage.speakers, list):
+            self._speakers = [plan.seats[number - 1] for number in dict.fromkeys(stage.speakers)]
+        self._round = self._transcript.last_round
+        if stage.stance:
+            self._round = self._transcript.round_for(self._speakers)
+
+    async def run(self) -> None:
+        sitting, transcript = self._sitting, self._transcript
+        known = len(transcript.proposals.all)
+        whole = await self._hear_everyone()
+        turns, transcript.pending = transcript.pending, []
+        if not (whole or turns or transcript.rounds):
+            raise CannotGoOnError(f"the {sitting.stop_reason} left no room for any seat to speak.")
+        # A round that was cut short would misstate who backs what, unless it is all there is.
+        if not turns or not (whole or sitting.plan.sides or not transcript.rounds):
+            return
+        transcript.close_round(self._round, turns)
+        if sitting.plan.sides:
+            return
+        if not transcript.has_quorum(turns):
+            raise CannotGoOnError(self._no_quorum(turns))
+        await sitting.group(transcript.proposals.all[known:], self._stage)
+        check = ConsensusChecked(standings=transcript.standings(), proposals=transcript.labelled)
+        sitting.journal.add(check)
+        if not sitting.ran_out:
+            sitting.stop_reason = "consensus" if transcript.agreed() else "rounds"
+
+    async def _hear_everyone(self) -> bool:
+        """False if the time or the budget ran out first."""
+        waiting, size = self._speakers, 1 if self._stage.order == "in_turn" else len(self._speakers)
+        while waiting:
+            if not (granted := self._grant(waiting[:size], waiting[size:])):
+                self._sitting.run_out()
+                return False
+            if waiting is self._speakers:
+                self._sitting.begin(self._stage, self._round)
+            turns, waiting = await self._floor.hear_all(granted), waiting[size:]
+            self._transcript.take(turns, as_positions=self._stage.stance)
+            if failed := next((turn for turn in turns if not turn.success), None):
+                if self._floor.seconds_left <= 0:
+                    self._sitting.run_out()
+                    return False
+                if self._sitting.plan.sides:
+                    raise CannotGoOnError(f"a side cannot be spared: {failed.error_message}")
+            for turn in turns:
+                await self._answer_interjections(turn)
+        return True
+
+    def _grant(self, now: Sequence[Seat], later: Sequence[Seat]) -> list[TurnRequest] | None:
+        budget, requests = self._floor.budget, [self._request(seat) for seat in now]
+        rest = budget.needs([self._request(seat) for seat in later])
+        rest += len(later) * budget.replies(now)
+        granted = self._floor.grant(requests, keep=rest + budget.resolution_tokens())
+        if self._round == 0 and self._stage.stance:  # With no conclusion there is still a verdict.
+            granted = (
+                granted or self._floor.grant(requests, keep=rest) or self._floor.grant(requests)
+            )
+        return granted
+
+    def _request(self, seat: Seat) -> TurnRequest:
+        sitting, transcript, stage = self._sitting, self._transcript, self._stage
+        expects: Expects = "stance" if stage.stance and not sitting.plan.sides else "speech"
+        closed = sitting.options.choices
+        proposals = transcript.proposals.all if closed else sight.on_the_table(transcript)
+        others = [peer for peer in sitting.plan.seats if peer != seat and stage.peers == "named"]
+        names = sight.names_for(transcript, seat, stage.peers)
+        return sitting.request(
+            seat,
+            stage,
+            expects,
+            round=self._round,
+            proposals=proposals if expects == "stance" else [],
+            quotes=sight.for_seat(transcript, seat, stage.peers),
+            known_as=names[seat.name] if stage.peers != "anonymous" else None,
+            opponents={peer.name: peer.viewpoint for peer in others},
+            interjections=[offer for offer in stage.interjections if self._may_make(seat, offer)],
+        )
+
+    def _may_make(self, seat: Seat, offer: Interjection) -> bool:
+        """A small model would take every offer, whether or not it had something to ask."""
+        made = [t for t in self._transcript.remarks if (t.seat, t.stage) == (seat.name, offer.key)]
+        return len(made) < offer.limit and not seat.small
+
+    async def _answer_interjections(self, turn: Turn) -> None:
+        transcript, floor = self._transcript, self._floor
+        offers = {offer.label: offer for offer in self._stage.interjections}
+        for said in turn.interjections:
+            offer = offers[said.label]
+            if not (target := next((s for s in transcript.active if s.name == said.to), None)):
+                continue
+            transcript.remarks.append(floor.note(turn, offer.key, said))
+            request = self._request(target).but(
+                stage=f"{offer.key}_answer",
+                aside=True,
+                to=turn.seat,
+                instruction=offer.instruction,
+                expects="speech",
+                words=offer.words,
+                parts=[],
+                proposals=[],
+                interjections=[],
+            )
+            if granted := floor.grant([request], keep=floor.budget.resolution_tokens()):
+                answer = await floor.hear(granted[0], dispensable=lambda: True)
+                transcript.take([answer], as_positions=False)
+
+    def _no_quorum(self, turns: Sequence[Turn]) -> str:
+        failed = {turn.seat: turn.error_message for turn in turns if not turn.success}
+        spoke, seats = sum(turn.success for turn in turns), len(self._sitting.plan.seats)
+        needed = self._sitting.options.quorum
+        summary = f"no quorum: {spoke} of {seats} seats spoke, and {needed} must."
+        return "\n".join([summary, *map(str, (self._transcript.retired | failed).values())])
