@@ -7,13 +7,17 @@ from durable_debate.models.turn import TurnRequest
 Schema = dict[str, Any]
 
 _SMALL_ARGUMENT_CHARS, _SMALL_PART_CHARS, _SMALL_ANSWER_CHARS = 320, 200, 140
+_SMALL_LEAST_CHARS = 40
+"""Allowed to, a small model makes one word its whole argument."""
 
 
 def schema_of(request: TurnRequest) -> Schema:
     small, proposals = request.seat.small, request.proposals
 
-    def text(small_limit: int) -> Schema:
-        return {"type": "string"} | ({"minLength": 1, "maxLength": small_limit} if small else {})
+    def text(small_limit: int, least: int = _SMALL_LEAST_CHARS) -> Schema:
+        return {"type": "string"} | (
+            {"minLength": least, "maxLength": small_limit} if small else {}
+        )
 
     if request.expects == "scores":
         mark = _object({"rationale": text(_SMALL_ANSWER_CHARS), "score": _integer(10)})
@@ -30,7 +34,7 @@ def schema_of(request: TurnRequest) -> Schema:
         fields["ranking"] = {"type": "array", "items": one_of, **size}
     elif request.expects != "speech":
         must_pick = names and (small or request.closed or request.expects == "ruling")
-        answer = {"answer": one_of if must_pick else text(_SMALL_ANSWER_CHARS)}
+        answer = {"answer": one_of if must_pick else text(_SMALL_ANSWER_CHARS, least=1)}
         # After its argument, a small model's answer is only more argument.
         fields = (answer | fields if small else fields | answer) | {"confidence": _integer(100)}
     return _object(fields)
