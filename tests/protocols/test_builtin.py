@@ -214,6 +214,7 @@ async def test_a_missed_duty_gets_one_repair_and_the_record_shows_who_met_it(hol
     first, second = (turn.parts for turn in record.turns if turn.stage == "exchange")
     assert first == {"STEELMAN": "met", "REPLY": "met", "BLIND SPOT": "repaired"}
     assert second == {"STEELMAN": "missed", "REPLY": "met", "BLIND SPOT": "missed"}
+    assert "> BLIND SPOT: I count too much" in script.calls(stage="exchange")[1].prompt
     repairs = script.calls(stage="repair")
     assert [re.findall(r"^([A-Z ]+): <", call.prompt, re.M) for call in repairs] == [
         ["BLIND SPOT"],
@@ -242,6 +243,7 @@ async def test_challenges_and_interruptions_are_answered_at_once_and_are_bounded
         r"who pays for it\?\n\nYou have been challenged.*\nUse 100 to 200 words",
         script.calls(stage="challenge_answer")[0].prompt,
     )
+    assert "virtue_ethics-challenge_answer-1" in heard(script, stage="conclusion")
     assert "Use 50 to 150 words" in script.calls(stage="interrupt_answer")[0].prompt
     assert "CHALLENGE: <" not in script.calls(seat="utilitarian", round=3)[0].prompt
     assert "virtue_ethics-challenge_answer-1" in heard(
@@ -333,3 +335,34 @@ async def test_retries_the_budget_patterns_and_exports_work_for_each(
 def test_what_a_protocol_cannot_do_is_refused(options, message):
     with pytest.raises(ValueError, match=message):
         draft_plan("id", DebateConfig(topic="Q?", **options), Roster(Settings()), ["claude"])
+
+
+async def test_a_chair_that_is_lost_while_answering_a_challenge_fails_the_duel(hold):
+    steps = {
+        "*/exchange/*": f"{WHOLE}\nCHALLENGE: who pays for it?",
+        "*/challenge_answer/*": {"exit": 2},
+    }
+    record, script = await hold("duel", steps)
+
+    assert (record.status, script.calls()[-1].stage) == ("failed", "challenge_answer")
+
+
+async def test_a_perspective_colours_a_side_and_does_not_move_it(hold):
+    _, script = await hold("classic", perspectives=["utilitarian"])
+
+    first, second, _ = script.calls()
+    assert (first.seat, second.seat) == ("FOR", "AGAINST")
+    assert "Utilitarianism" in first.prompt
+    assert "You argue against the motion" in second.prompt
+
+
+@pytest.mark.parametrize(("resolution", "by"), [("voting", "voting"), ("synthesis", "fallback")])
+async def test_without_a_synthesis_the_judges_decide_and_not_the_head_count(hold, resolution, by):
+    steps = {
+        "*/judging/*": {"rate": {"said-practical": 9, "said-": 3}},
+        "*/synthesis/*": {"exit": 2},
+        "practical/*": says("no", MARK),
+    }
+    record, _ = await hold("panel", steps, choices=YES_NO, resolution=resolution)
+
+    assert (record.answer, record.decided_by, record.overruled) == ("no", by, True)

@@ -40,6 +40,7 @@ def instructed(template):
         (instructed("{% if small %}"), "stages.0.instruction", "endif"),
         (instructed("{{ seat + 1 }}"), "stages.0.instruction", "cannot be filled in"),
         (instructed('{% include "notes.txt" %}'), "stages.0.instruction", "may only insert"),
+        (instructed("{{ seat + 1 if round == 7 }}"), "stages.0.instruction", "cannot be filled in"),
         (instructed("{{ seat.__class__ }}"), "stages.0.instruction", "may only insert"),
         (instructed("{{ 9 ** 9 ** 9 }}"), "stages.0.instruction", "may only insert"),
     ],
@@ -114,3 +115,10 @@ async def test_a_worker_reads_no_file_and_checks_a_protocol_that_it_is_sent(temp
                 "Debate", input, id=f"{tmp_path.name}{number}", task_queue="debates"
             )
         assert message in raised.value.cause.message
+
+
+async def test_a_template_that_fails_only_for_one_seat_is_not_retried_for_ever(debate):
+    protocol = tomllib.loads(instructed('{{ seat + 1 if seat == "c" else "Speak." }}'))
+    record, _ = await debate({"*": says("yes")}, protocol=protocol)
+
+    assert "TypeError" in record.turns[2].error_message

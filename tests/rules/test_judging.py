@@ -2,8 +2,8 @@ import pytest
 
 from durable_debate.models.turn import Score, Turn
 from durable_debate.rules.judging import judging_of
-from durable_debate.rules.parts import read_scores
 from durable_debate.rules.proposals import Proposals
+from durable_debate.rules.scores import read_scores
 
 DRAFTS = Proposals(["a", "b"], letter="D").all
 
@@ -42,6 +42,8 @@ def test_a_flip_is_undecided_even_where_points_would_decide():
     [
         "SCORE: D1 = 7.5 | Sound.\nSCORE: D2 = 10 | Best.",
         "**SCORE:** D2 = 10/10 - Best.\n- SCORE: Draft D1: 7.5, Sound.",
+        "SCORE: D1 = 3+2.5+2 = 7.5 | Sound.\nSCORE: <D2 = 10 out of 10 | Best.>",
+        "| Draft | Score | Why |\n|-|-|-|\n| D1 | 7,5 | Sound. |\n| D2 | 10 | Best. |",
         "**D1**: 7.5 — Sound.\nD2 = 10 | Best.",
         '{"D1": {"rationale": "Sound.", "score": 7.5}, "D2": {"rationale": "Best.", "score": 10}}',
     ],
@@ -52,6 +54,19 @@ def test_scores_are_read_with_their_rationales(text):
     assert marks == [("a", 7.5, "Sound."), ("b", 10, "Best.")]
 
 
-@pytest.mark.parametrize("second", ["", "SCORE: D2 = 85", "SCORE: D2 = 4/5", "SCORE: D2 = good"])
+@pytest.mark.parametrize(
+    "second",
+    [
+        "",
+        "SCORE: D2 = 85",
+        "SCORE: D2 = 4/5",
+        "SCORE: D2 = good",
+        "D2 = 7-8",
+        "D2 = 4 out of 5",
+        "D2: 2 errors",
+        "D2 = -3",
+        "D2 = 3+3",
+    ],
+)
 def test_scores_count_only_if_every_draft_has_one_on_our_scale(second):
     assert read_scores(f"SCORE: D1 = 7 | Sound.\n{second}", DRAFTS) is None

@@ -79,8 +79,9 @@ def _unused(asked: DebateConfig, config: DebateConfig, protocol: Protocol) -> It
         yield f"The vote rule is not used, because the resolution is {config.resolution}."
     if given.get("rounds") and not protocol.has("rounds"):
         yield f"`rounds` is not used: the stages of {protocol.name} are fixed."
-    if given.get("judges") and not config.judges:
-        yield f"No judge is called: {protocol.name} scores no drafts."
+    for key in ("judges", "top_k"):
+        if given.get(key) and not config.judges:
+            yield f"`{key}` is not used: {protocol.name} scores no drafts."
 
 
 def _check_choices(choices: Sequence[str] | None) -> None:

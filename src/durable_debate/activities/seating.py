@@ -30,8 +30,9 @@ def seated(config: DebateConfig, protocol: Protocol, default_panel: Sequence[str
         raise BadInputError(f"debaters: {size} seats are too few for {len(agents)} agents.")
     if not rules.least <= size <= rules.most:
         least, most = (n + bool(rules.moderator) for n in (rules.least, rules.most))
+        asked = size + bool(rules.moderator and moderator)
         span = str(most) if least == most else f"{least} to {most}"
-        raise BadInputError(f"the protocol {protocol.name} has {span} seats, not {size}.")
+        raise BadInputError(f"the protocol {protocol.name} has {span} seats, not {asked}.")
 
     seats = _filled(agents or [SeatConfig(agent=name) for name in default_panel], size)
     if len(config.perspectives) > (free := sum(seat.perspective is None for seat in seats)):
@@ -39,6 +40,9 @@ def seated(config: DebateConfig, protocol: Protocol, default_panel: Sequence[str
             f"perspectives: {len(config.perspectives)} are too many for {free} seats. "
             "Add seats with --debaters or -a."
         )
+    if rules.sides and not rules.only_these:  # A side goes with its place, whatever the outlook.
+        for place, side in enumerate(rules.perspectives[:size]):
+            seats[place] = seats[place].but(name=seats[place].name or side)
     seats = _with_perspectives(seats, config.perspectives, rules.perspectives)
     for seat in seats:
         _check_perspective(str(seat.perspective), protocol)
@@ -72,7 +76,8 @@ def _check_perspective(perspective: str, protocol: Protocol) -> None:
         map(key_of_perspective, rules.perspectives) if rules.only_these else _outlooks(protocol)
     )
     if key not in known and (rules.only_these or get_close_matches(key, known, cutoff=0.88)):
-        raise BadInputError(unknown("perspective", perspective, known))
+        what = f"{protocol.name} perspective" if rules.only_these else "perspective"
+        raise BadInputError(unknown(what, perspective, known))
 
 
 def _anonymous(entry: SeatConfig) -> SeatConfig:
@@ -88,8 +93,17 @@ def _with_perspectives(
 ) -> list[SeatConfig]:
     taken = {key_of_perspective(name or "") for name in (*given, *(e.perspective for e in entries))}
     built_in = dict.fromkeys([*preferred, *catalog.perspectives()])
-    queue = iter([*given, *(name for name in built_in if key_of_perspective(name) not in taken)])
-    return [entry.but(perspective=entry.perspective or next(queue)) for entry in entries]
+    queue, unused = (
+        iter(given),
+        [name for name in built_in if key_of_perspective(name) not in taken],
+    )
+    filled = []
+    for entry in entries:
+        if not (perspective := entry.perspective or next(queue, None)):
+            perspective = entry.name if entry.name and entry.name in unused else unused[0]
+            unused.remove(perspective)
+        filled.append(entry.but(perspective=perspective))
+    return filled
 
 
 def _with_names(entries: Sequence[SeatConfig]) -> list[SeatConfig]:

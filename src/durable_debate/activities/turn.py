@@ -57,6 +57,10 @@ class Speaker:
                 failure = error
             except (DebateError, OSError) as error:
                 failure = AgentError("permanent", "cannot be used on this worker", str(error))
+            except ApplicationError:
+                raise
+            except Exception as error:  # Counted like any other, so that no fault retries for ever.
+                failure = AgentError.from_fault(error)
             failure.said = redact(failure.said, secrets)
             raise attempt.failed(failure) from None
 
@@ -66,6 +70,8 @@ class _Attempt:
 
     def __init__(self, request: TurnRequest, texts: Texts) -> None:
         self._request, self._texts = request, texts
+        self._whole = request
+        """The request with its texts in place of references to them."""
         self._run_id = str(activity.info().workflow_run_id)
         details = activity.info().heartbeat_details
         self._before = Speaking.model_validate(details[0]) if details else None
@@ -132,11 +138,11 @@ class _Attempt:
 
     def _call(self, agent: Agent[Any]) -> Call:
         request, seat = self._request, self._request.seat
-        whole = request.but(
+        self._whole = request.but(
             question=self._texts.whole(request.question),
             quotes=[self._texts.whole(quote) for quote in request.quotes],
         )
-        prompt = render(whole, structured=agent.structured)
+        prompt = render(self._whole, structured=agent.structured)
         self._effort = self._effort.but(prompt_ref=self._texts.put(prompt.text))
         return Call(
             debate_id=request.debate_id,
@@ -178,8 +184,8 @@ class _Attempt:
             error, timed_out = AgentError("transient", f"took over {limit:g} s", remedy), True
         except AgentError as raised:
             error = raised
-        except Exception as raised:  # Counted like any other, so that no fault retries for ever.
-            error = AgentError("transient", f"failed with {type(raised).__name__}", "", str(raised))
+        except Exception as raised:
+            error = AgentError.from_fault(raised)
         finally:
             elapsed = round((time.monotonic() - started) * 1000)
             self._effort = self._effort.but(elapsed_ms=self._effort.elapsed_ms + elapsed)
@@ -196,10 +202,10 @@ class _Attempt:
     def _turn(self, reply: Reply) -> Turn:
         turn = Turn.of(self._request, self._effort)
         turn = turn.but(truncated=reply.truncated, notices=reply.notices)
-        turn = read_reply(self._request, turn, reply.text.strip())
+        turn = read_reply(self._whole, turn, reply.text.strip())
         for said in turn.interjections:  # Each becomes a turn, which later ones may quote.
             self._texts.put(said.text)
-        return self._texts.keep(turn)
+        return self._texts.keep(turn.but(mended=turn.mended and self._texts.keep(turn.mended)))
 
 
 async def _cancelled_meanwhile() -> bool:

@@ -53,6 +53,10 @@ class AgentError(Exception):
         broken = error.errno in (errno.ENOENT, errno.EACCES, errno.ENOEXEC, errno.ENOTDIR)
         return cls("permanent" if broken else "transient", "could not start", remedy, str(error))
 
+    @classmethod
+    def from_fault(cls, error: Exception) -> "AgentError":
+        return cls("transient", f"failed with {type(error).__name__}", "", str(error))
+
     def message(self, agent: str, where: str) -> str:
         said = " ".join(self.said.split())
         said = f"It said: {said[:600]}" if said else ""

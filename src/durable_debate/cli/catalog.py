@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from durable_debate.cli.output import json_option, out, print_json
+from durable_debate.cli.output import err, json_option, out, print_json
 from durable_debate.models.errors import BadInputError, unknown
 from durable_debate.reports.text import say
 from durable_debate.reports.words import inert
@@ -25,6 +25,8 @@ def protocols(name: str | None, as_json: bool) -> None:
         return
     path = Path(name) if catalog.is_a_file(name) else catalog.file_of(name)
     protocol = catalog.read(path)
+    if catalog.is_a_file(name):
+        say(err, f"{name} is a valid protocol.", "green")
     if as_json:
         print_json(protocol.given())
     else:

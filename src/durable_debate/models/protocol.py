@@ -2,7 +2,14 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StringConstraints, field_validator, model_validator
+from pydantic import (
+    Field,
+    StringConstraints,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 
 from durable_debate.models.frozen import Strict
 from durable_debate.models.values import (
@@ -56,7 +63,7 @@ class Part(Strict):
     def _can_be_read_back(cls, label: str) -> str:
         if not (label.isupper() and label.replace(" ", "").isalpha() and len(label) <= 30):
             raise ValueError(f"should be a few words in capitals, like BLIND SPOT, not {label!r}")
-        if label in _OUR_LABELS:
+        if label.removeprefix("FINAL ") in _OUR_LABELS:
             raise ValueError(f"{label} has a meaning of its own. Choose another label.")
         return " ".join(label.split())
 
@@ -90,6 +97,14 @@ class Stage(Strict):
     interjections: Annotated[list[Interjection], Field(max_length=4)] = []
     of: Literal["proposals", "drafts"] = "proposals"
 
+    @field_validator("speakers", mode="wrap")
+    @classmethod
+    def _names_all_forms(cls, speakers: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return validate(speakers)
+        except ValidationError:
+            raise ValueError('should be "seats", "moderator", or seats by number from 1.') from None
+
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
         for key in (*_FOR_SPEECH, "of"):
@@ -98,6 +113,8 @@ class Stage(Strict):
                 raise ValueError(f"a {self.kind} stage has no use for `{key}`. Remove it.")
         if self.interjections and (self.peers, self.order) != ("named", "in_turn"):
             raise ValueError('interjections need peers = "named" and order = "in_turn".')
+        if self.interjections and self.speakers == "moderator":
+            raise ValueError("a moderator makes no interjections. Remove them.")
         if self.name in ("repair", "grouping"):
             raise ValueError(f"the name {self.name!r} has a meaning of its own. Choose another.")
         if self.speakers == []:
@@ -169,6 +186,8 @@ class Protocol(Strict):
             raise ValueError("stages: the seats never take a position. Add a speak stage.")
         if self.seats.sides and not self.has("conclude"):
             raise ValueError("stages: sides do not vote, so add a conclude stage.")
+        if self.defaults.resolution not in (None, "voting") and not self.has("conclude"):
+            raise ValueError("defaults.resolution: only voting works without a conclude stage.")
         return self
 
     def is_a_round(self, stage: Stage) -> bool:

@@ -157,6 +157,8 @@ class Turn(Usage, Passage):
     parts: dict[str, PartState] = {}
     """The parts that the reply had to have."""
     interjections: list[Interjected] = []
+    mended: Passage | None = None
+    """On the repair of missed parts: the reply with those parts added."""
     success: bool = True
     error_message: str | None = None
     error_kind: ErrorKind | None = None

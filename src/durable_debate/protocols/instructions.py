@@ -1,13 +1,16 @@
 """The templates in a protocol. They may come from anyone, so they can only choose and insert."""
 
 import re
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from functools import lru_cache
+from itertools import product
+from typing import get_args
 
 from jinja2 import StrictUndefined, Template, TemplateError, TemplateSyntaxError, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from durable_debate.models.errors import unknown
+from durable_debate.models.values import Resolution
 
 # It has no loader, so there is no file that it could read.
 _SANDBOX = ImmutableSandboxedEnvironment(undefined=StrictUndefined, lstrip_blocks=True)
@@ -33,7 +36,7 @@ class Facts:
 
 def fill(source: str, facts: Facts) -> str:
     """A line that holds only a tag leaves no blank line behind."""
-    return _compiled(source).render(asdict(facts)).strip()
+    return _compiled(source).render(vars(facts)).strip()
 
 
 def fault_in(source: str) -> str | None:
@@ -47,8 +50,8 @@ def fault_in(source: str) -> str | None:
             known = [field.name for field in fields(Facts)]
             if isinstance(node, nodes.Name) and node.name not in known:
                 return unknown("variable", node.name, known)
-        for facts in (Facts(), Facts(round=1, resolution="moderator", small=True)):
-            fill(source, facts)
+        for round, resolution, small in product(range(21), get_args(Resolution), (False, True)):
+            fill(source, Facts(round=round, resolution=resolution, small=small))
     except TemplateSyntaxError as error:
         return f"line {error.lineno}: {error.message}"
     except (TemplateError, TypeError, RecursionError) as error:

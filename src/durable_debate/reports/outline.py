@@ -107,7 +107,9 @@ def _agreement(record: DebateRecord) -> str:
 def _how_it_was_reached(record: DebateRecord) -> Iterator[str]:
     yield _agreement(record)
     decider = _DECIDERS.get(str(record.decided_by), f"Decided by {record.config.vote_rule} vote")
-    if record.answer is None and record.decided_by == "voting":
+    if record.decided_by == "voting" and record.judging:
+        decider = "Decided by the judges" if record.answer else "The judges decided nothing"
+    elif record.answer is None and record.decided_by == "voting":
         decider = f"The {record.config.vote_rule} vote decided nothing"
     yield decider + (", against the leading position." if record.overruled else ".")
     if record.error_message:
@@ -169,7 +171,7 @@ def _judging(record: DebateRecord) -> Iterator[Block]:
                 for judge in judging.flipped
             ),
             f"Best draft: {judging.winner or 'undecided'}",
-            f"Taken further: {', '.join(judging.chosen)}",
+            *([f"Merged: {', '.join(judging.chosen)}"] if record.decided_by == "synthesis" else []),
         ]
     )
 
@@ -198,7 +200,7 @@ def _votes(record: DebateRecord) -> Iterator[Block]:
     if not (answers := record.votes | record.opening_votes):
         return
     rule, heads = record.config.vote_rule, record.standings[-1].backers
-    scored = record.decided_by == "voting" and rule != "plurality"
+    scored = record.decided_by == "voting" and rule != "plurality" and not record.judging
     columns = {"Opening": record.opening_votes}
     columns["Final"] = {answer: len(seats) for answer, seats in heads.items()}
     if scored:

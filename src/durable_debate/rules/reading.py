@@ -1,10 +1,12 @@
 """Reads from a reply whatever its request asked for, and says what a repair has to ask again."""
 
+from durable_debate.models.passage import Passage
 from durable_debate.models.turn import PartState, Turn, TurnRequest
 from durable_debate.rules.arguments import estimate_confidence, key_arguments
 from durable_debate.rules.labels import backed, read_groups, read_ranking
-from durable_debate.rules.parts import parts_met, read_interjections, read_scores
+from durable_debate.rules.parts import parts_met, read_interjections, with_parts
 from durable_debate.rules.reply import closing_lines, readable
+from durable_debate.rules.scores import read_scores
 from durable_debate.rules.stance import read_stance
 
 
@@ -17,6 +19,8 @@ def read_reply(request: TurnRequest, turn: Turn, reply: str) -> Turn:
         parts={label: "met" if is_met else "missed" for label, is_met in met.items()},
         interjections=read_interjections(text, offers, parts, list(request.opponents)),
     )
+    if request.stage == "repair" and parts:
+        turn = turn.but(mended=Passage(text=with_parts(request.quotes[-1].text, text, parts)))
     if turn.truncated:  # Its last line is unfinished, and its prose may have been about to turn.
         reply = closing_lines(reply.rpartition("\n")[0])
     match request.expects:
@@ -62,6 +66,11 @@ def repair_for(request: TurnRequest, turn: Turn) -> TurnRequest | None:
         interjections=[],
         quotes=request.quotes if missed else [],
     )
+
+
+def as_heard(turn: Turn, repair: Turn) -> Turn:
+    """For later turns and the verdict. The record keeps the two texts as they were written."""
+    return turn.but(**dict(repair.mended)) if repair.mended else turn
 
 
 def repaired(turn: Turn, repair: Turn) -> Turn:

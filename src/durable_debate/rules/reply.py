@@ -18,7 +18,7 @@ _CITES_A_PEER = re.compile(
 _TRAILER = "(?:final )?answer|confidence|ranking|same|score"
 
 
-def labelled(label: str) -> re.Pattern[str]:
+def _labelled(label: str) -> re.Pattern[str]:
     """Matches `Label: x`, `**Label:** x`, `- Label = x` and a heading `## Label`."""
     return re.compile(
         rf"[\s#*_`-]{{0,12}}(?:\d\.\s)?[*_]{{0,2}}(?:{label})[*_`\s]{{0,6}}"
@@ -43,7 +43,7 @@ def without_reasoning(text: str) -> str:
 
 def own_lines(text: str) -> list[str]:
     """The lines that a reply says itself: not its reasoning, and not what it quotes."""
-    own, cited, trailer = [], False, labelled(_TRAILER)
+    own, cited, trailer = [], False, _labelled(_TRAILER)
     for line in without_reasoning(text).splitlines():
         # The labelled lines right under "Peer 1 said:" are that peer's.
         cited = cited and bool(trailer.match(line))
@@ -55,12 +55,12 @@ def own_lines(text: str) -> list[str]:
 
 def closing_lines(text: str) -> str:
     """Only the lines with one of our labels."""
-    return "\n".join(filter(labelled(_TRAILER).match, own_lines(text)))
+    return "\n".join(filter(_labelled(_TRAILER).match, own_lines(text)))
 
 
 def labelled_values(text: str, label: str) -> list[str]:
     """The values of the lines with a label, in order. An echo of our template is not one."""
-    pattern, trailer = labelled(label), labelled(_TRAILER)
+    pattern, trailer = _labelled(label), _labelled(_TRAILER)
     lines = [line for line in own_lines(text) if line.strip() and not _FENCE.fullmatch(line)]
     values = []
     for line, following in zip(lines, [*lines[1:], ""], strict=False):
@@ -125,7 +125,7 @@ def readable_so_far(text: str) -> str:
 def prose(text: str) -> str:
     """A reply without its reasoning and the labelled lines at its end."""
     lines = without_reasoning(text).strip().splitlines()
-    trailer = labelled(_TRAILER)
+    trailer = _labelled(_TRAILER)
     while lines and (not lines[-1].strip() or trailer.match(lines[-1])):
         lines.pop()
     return "\n".join(lines)

@@ -35,7 +35,7 @@ def for_seat(transcript: Transcript, seat: Seat, peers: str) -> list[Quote]:
     latest = [
         turn for name in names if name != seat.name for turn in transcript.spoken_by(name)[-1:]
     ]
-    return _with_remarks(transcript, [*history, *latest], names)
+    return _with_remarks(transcript, [*history, *latest], names, since=transcript.last_round)
 
 
 def for_moderator(transcript: Transcript, peers: str = "anonymous") -> list[Quote]:
@@ -47,7 +47,7 @@ def for_moderator(transcript: Transcript, peers: str = "anonymous") -> list[Quot
     latest = [turn for name in names for turn in transcript.spoken_by(name)[-2:]]
     spoken = [turn for turns in transcript.rounds for turn in turns if turn.success]
     shown = [turn if turn.round == 0 or turn in latest else _gist(turn) for turn in spoken]
-    return _with_remarks(transcript, shown, names)
+    return _with_remarks(transcript, shown, names, since=0)
 
 
 def for_ballot(transcript: Transcript, order: Sequence[Proposal]) -> list[Quote]:
@@ -78,13 +78,11 @@ def quote(transcript: Transcript, turn: Turn, speaker: str) -> Quote:
     )
 
 
-def _with_remarks(transcript: Transcript, turns: list[Turn], names: dict[str, str]) -> list[Quote]:
-    framing = [turn for turn in transcript.remarks if turn.role == "moderator"][-1:]
-    recent = [
-        turn
-        for turn in transcript.remarks
-        if turn.role == "debater" and turn.round >= transcript.last_round
-    ]
+def _with_remarks(
+    transcript: Transcript, turns: list[Turn], names: dict[str, str], since: int
+) -> list[Quote]:
+    framing = [turn for turn in transcript.remarks if turn.role == "moderator"]
+    recent = [turn for turn in transcript.remarks if turn.role == "debater" and turn.round >= since]
     shown = [*framing, *turns, *recent]
     return [quote(transcript, turn, names.get(turn.seat, "The moderator")) for turn in shown]
 

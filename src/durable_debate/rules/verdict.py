@@ -17,7 +17,10 @@ def state_of(transcript: Transcript) -> Verdict:
     briefs = [turn for turn in transcript.remarks if turn.role == "moderator"]
     framing = Passage(**briefs[0].model_dump()) if briefs else None
     if transcript.plan.sides:
-        return Verdict(framing=framing, positions=_sides(transcript))
+        sides = _sides(transcript)
+        return Verdict(
+            framing=framing, positions=sides, degraded=len(sides) < len(transcript.plan.seats)
+        )
     if not transcript.rounds:
         return Verdict(framing=framing)
     standings = [transcript.standings(round) for round in range(len(transcript.rounds))]
@@ -53,6 +56,11 @@ def verdict_of(transcript: Transcript) -> Verdict:
         )
         if not verdict.winning_argument and closing.arguments:
             verdict = verdict.but(winning_argument=closing.arguments[0])
+    elif resolution == "voting" and (best := _best_drafts(state)):
+        verdict = _elected(list(best), state).but(decided_by="voting")
+        if len(best) == 1:
+            (draft,) = best.values()
+            verdict = verdict.but(final_position=draft.text, final_position_ref=draft.text_ref)
     elif resolution == "voting" and (vote := _vote(transcript, state)):
         verdict = _elected(vote.winners, state).but(decided_by="voting", votes=vote.scores)
     else:
@@ -117,6 +125,12 @@ def _for(answer: str | None, state: Verdict) -> Verdict:
     )
 
 
+def _best_drafts(state: Verdict) -> dict[str, Position]:
+    """The judges' first place, by answer. Where there are judges, theirs is the vote."""
+    first = state.judging.condorcet[0] if state.judging else []
+    return {position.answer: position for position in state.positions if position.seat in first}
+
+
 def _vote(transcript: Transcript, state: Verdict) -> Tally | None:
     """None when the rule needs ballots, and too few were cast."""
     options, voters = transcript.plan.options, transcript.ballots
@@ -159,12 +173,13 @@ def _elected(winners: Sequence[str], state: Verdict) -> Verdict:
 
 
 def _fallback(state: Verdict) -> Verdict:
-    verdict = _elected(leaders(state.votes), state)
+    verdict = _elected(list(_best_drafts(state)) or leaders(state.votes), state)
     body = verdict.final_position
     if verdict.answer:
         backers = [position for position in _voters(state) if position.answer == verdict.answer]
         points = dict.fromkeys(f"- {point}" for backer in backers for point in backer.arguments)
-        body = "\n".join([f"The leading position is “{verdict.answer}”.", "", *points]).strip()
+        whose = "The judges' choice" if state.judging else "The leading position"
+        body = "\n".join([f"{whose} is “{verdict.answer}”.", "", *points]).strip()
     return verdict.but(
         decided_by="fallback",
         final_position=f"Composed from the seats' last positions, for lack of a ruling. {body}",

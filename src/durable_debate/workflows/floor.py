@@ -17,7 +17,7 @@ from durable_debate.models.plan import Seat
 from durable_debate.models.turn import Failure, Interjected, Turn, TurnRequest, Usage
 from durable_debate.rules import sight
 from durable_debate.rules.budget import Budget
-from durable_debate.rules.reading import repair_for, repaired
+from durable_debate.rules.reading import as_heard, repair_for, repaired
 from durable_debate.rules.transcript import Transcript
 from durable_debate.workflows.journal import Journal
 
@@ -90,7 +90,7 @@ class Floor:
                 self._transcript.retired[turn.seat] = str(turn.error_message)
         if _cancelled():
             raise asyncio.CancelledError
-        return turns[0]
+        return as_heard(*turns) if len(turns) > 1 else turns[0]
 
     async def _call(self, request: TurnRequest, dispensable: Callable[[], bool]) -> Turn:
         turn = await self._call_patiently(request, dispensable)

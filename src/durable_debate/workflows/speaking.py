@@ -94,6 +94,9 @@ class _Phase:
                     raise CannotGoOnError(f"a side cannot be spared: {failed.error_message}")
             for turn in turns:
                 await self._answer_interjections(turn)
+            if self._sitting.plan.sides and self._transcript.active != self._sitting.plan.seats:
+                causes = " ".join(self._transcript.retired.values())
+                raise CannotGoOnError(f"a side cannot be spared: {causes}")
         return True
 
     def _grant(self, now: Sequence[Seat], later: Sequence[Seat]) -> list[TurnRequest] | None:
