@@ -11,8 +11,8 @@ from durable_debate.rules.reply import closing_lines, prose
 _LEAST_WORDS, _LEAST_UNSPACED_CHARS = 3, 8
 _INTERJECTION_CHARS, _ADDRESS_CHARS, _STEM_CHARS = 1000, 60, 7
 _DECLINES = re.compile(
-    r"\W*(?:none\b(?! of)|n/a|pass\b|not (?:needed|necessary|now|this|at)|nothing (?:to|this|at|for)"
-    r"|(?:no|i have no|i do not|i don't) "
+    r"\W*(?:none\b(?! of)|n/a|pass\b|not (?:needed|necessary|now|this|at)"
+    r"|nothing (?:to|this|at|for)|(?:no|i have no|i do not|i don't) "
     r"(?:need|further|direct|challenge|interrupt|question))",
     re.I,
 )
