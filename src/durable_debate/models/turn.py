@@ -1,4 +1,4 @@
-"""One seat speaking once: the input and the result of the `take_turn` activity."""
+"""One seat speaking once: the input and the result of the `take_debate_turn` activity."""
 
 from collections.abc import Iterable
 from typing import Literal, Self
@@ -196,7 +196,7 @@ class Turn(Usage, Passage):
 
 
 class Failure(Frozen):
-    """The details of the error that ends a `take_turn` activity without a reply."""
+    """The details of the error that ends a `take_debate_turn` activity without a reply."""
 
     kind: ErrorKind
     effort: Effort
