@@ -86,9 +86,9 @@ class DebateClient:
                 record = self._records.find(debate_id)
                 if not record or record.is_open:
                     record = await self._store(run)
-            if run.refusal:
-                self._records.delete(debate_id)
-                raise BadInputError(run.refusal)
+                if (not record or record.status == "failed") and (refusal := await run.refusal()):
+                    self._records.delete(debate_id)
+                    raise BadInputError(refusal)
             if not record:
                 raise DebateError(f"debate {debate_id} ended before it began.")
         yield Finished(record=record)

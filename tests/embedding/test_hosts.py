@@ -253,3 +253,24 @@ async def test_a_cancellation_that_meets_a_finishing_debate_still_cancels_the_pa
             await parent.result()
 
     assert isinstance(raised.value.cause, CancelledError)
+
+
+async def test_a_slow_watcher_still_hears_that_a_debate_was_turned_down(shared_home, temporal):
+    """The worker's bookkeeping closes the record first."""
+    queue = new_id()
+    client = DebateClient(temporal, task_queue=queue)
+    debate_id = await client.start(DebateConfig(topic="Q?", agents=["nobody"]))
+    file, events = shared_home.path / "debates" / f"{debate_id}.json", client.watch(debate_id)
+    await anext(events)  # It is waiting for a worker.
+    async with Worker(
+        Client(**temporal.config() | {"plugins": [DebatePlugin()]}), task_queue=queue
+    ):
+        await asyncio.to_thread(
+            until, lambda: '"failed"' in file.read_text(), "the record to close"
+        )
+
+        with pytest.raises(ValueError, match="unknown agent"):
+            async for _ in events:
+                pass
+
+    assert not file.exists()

@@ -366,3 +366,10 @@ async def test_without_a_synthesis_the_judges_decide_and_not_the_head_count(hold
     record, _ = await hold("panel", steps, choices=YES_NO, resolution=resolution)
 
     assert (record.answer, record.decided_by, record.overruled) == ("no", by, True)
+
+
+async def test_a_conclusion_with_no_words_and_no_answer_still_leaves_a_record(hold):
+    empty = "CONFIDENCE: 0.5"
+    record, _ = await hold("classic", {"*/synthesis/*": empty, "*/repair/*": empty})
+
+    assert (record.status, record.answer, record.final_position) == ("completed", None, "")

@@ -85,3 +85,12 @@ def test_any_workflow_id_is_stored_inside_the_home(records, tmp_path, debate_id)
     assert debate_id in ids(records)
     records.delete(debate_id)
     assert len(ids(records)) == 3
+
+
+def test_a_late_update_does_not_bring_a_deleted_record_back(records):
+    record = records.load("ab-one")
+    records.delete("ab-one")
+
+    records.save(record, create=False)
+
+    assert records.find("ab-one") is None

@@ -66,7 +66,7 @@ def verdict_of(transcript: Transcript) -> Verdict:
     else:
         verdict = _fallback(state)
     return verdict.but(
-        final_position=for_people(verdict.final_position, state.proposals) or verdict.answer,
+        final_position=for_people(verdict.final_position, state.proposals) or verdict.answer or "",
         winning_argument=for_people(verdict.winning_argument or "", state.proposals) or None,
     )
 

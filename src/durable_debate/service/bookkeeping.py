@@ -30,7 +30,7 @@ async def keep_records(client: Client, home: Path) -> None:
         run = Run(client, home, debate_id, await asyncio.to_thread(records.load, debate_id))
         length = (await run.describe()).history_length
         if length != saved_at.get(debate_id) and (record := await run.record()):
-            await asyncio.to_thread(records.save, record)
+            await asyncio.to_thread(records.save, record, create=False)
             saved_at[debate_id] = length
 
     while True:

@@ -71,7 +71,7 @@ async def start_debate(
 
     if queued := await start(WorkflowIDReusePolicy.REJECT_DUPLICATE):
         return queued
-    if not await Run(client, home, debate_id, None).was_refused():
+    if not await Run(client, home, debate_id, None).refusal():
         return None
     Records(home).delete(debate_id)
     return await start(WorkflowIDReusePolicy.ALLOW_DUPLICATE_FAILED_ONLY)
@@ -86,8 +86,6 @@ class Run:
         self._debate_id = debate_id
         self._workflow_id = known.workflow_id if known else debate_id
         self._run_id = known.run_id if known else None
-        self.refusal: str | None = None
-        """Set by `record`, if the debate was turned down as bad input."""
 
     @property
     def _handle(self) -> Handle:
@@ -155,7 +153,11 @@ class Run:
         if not run.close_time or (record and not record.is_open):
             return record
         cancelled = run.status in _BY_A_USER
-        cause = None if run.status == WorkflowExecutionStatus.CANCELED else await self._cause()
+        cause = (
+            None
+            if run.status == WorkflowExecutionStatus.CANCELED
+            else _in_words(await self._failure())
+        )
         return record and record.but(
             status="cancelled" if cancelled else "failed",
             stop_reason="user" if cancelled else "error",
@@ -170,10 +172,13 @@ class Run:
         elif not run.close_time:
             await self._handle.cancel()
 
-    async def was_refused(self) -> bool:
-        if (await self.describe()).status == WorkflowExecutionStatus.FAILED:
-            await self._cause()
-        return self.refusal is not None
+    async def refusal(self) -> str | None:
+        """Why the debate was turned down as bad input, if it was."""
+        if (await self.describe()).status != WorkflowExecutionStatus.FAILED:
+            return None
+        cause = await self._failure()
+        refused = isinstance(cause, ApplicationError) and cause.type == BadInputError.__name__
+        return _in_words(cause) if refused else None
 
     async def delete(self) -> None:
         execution = WorkflowExecution(workflow_id=self._workflow_id, run_id=self._run_id or "")
@@ -187,16 +192,12 @@ class Run:
                 )
             await self._client.workflow_service.delete_workflow_execution(request, retry=True)
 
-    async def _cause(self) -> str:
+    async def _failure(self) -> BaseException | None:
         try:
             await self._handle.result()
         except WorkflowFailureError as error:
-            if not isinstance(cause := error.cause, ApplicationError):
-                return f"the workflow was ended from outside: {cause}"
-            if cause.type == BadInputError.__name__:
-                self.refusal = cause.message
-            return cause.message
-        return "the workflow ended without a record."
+            return error.cause
+        return None
 
     async def _in_flight(self, run: WorkflowExecutionDescription) -> list[Speaking | Preparing]:
         work = []
@@ -207,6 +208,14 @@ class Run:
                 with suppress(ValidationError):
                     work.append(_WORK.validate_python(details))
         return work
+
+
+def _in_words(failure: BaseException | None) -> str:
+    if isinstance(failure, ApplicationError):
+        return failure.message
+    if failure:
+        return f"the workflow was ended from outside: {failure}"
+    return "the workflow ended without a record."
 
 
 def _is_unstarted(run: WorkflowExecutionDescription) -> bool:

@@ -31,10 +31,11 @@ class Records:
     def path(self, debate_id: str) -> Path:
         return self._home / "debates" / f"{file_name(debate_id)}.json"
 
-    def save(self, record: DebateRecord) -> None:
+    def save(self, record: DebateRecord, *, create: bool = True) -> None:
         """Workers and clients both save, so a record never gives way to its own older state."""
-        self._home.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with FileLock(self._home / "debates.lock"):
+        with self._lock():
+            if not create and not self.path(record.debate_id).exists():
+                return
             with suppress(DebateError):
                 stored = self.load(record.debate_id)
                 if stored.run_id == record.run_id and _progress(stored) > _progress(record):
@@ -73,8 +74,13 @@ class Records:
 
     def delete(self, debate_id: str) -> None:
         Texts(self._home, debate_id).delete()
-        self.path(debate_id).unlink(missing_ok=True)
+        with self._lock():
+            self.path(debate_id).unlink(missing_ok=True)
         self._index.newest(0)  # Its question and answer are in the index too.
+
+    def _lock(self) -> FileLock:
+        self._home.mkdir(parents=True, exist_ok=True, mode=0o700)
+        return FileLock(self._home / "debates.lock")
 
     def _summarise(self, path: Path) -> DebateSummary | None:
         try:
