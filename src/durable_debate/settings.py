@@ -2,7 +2,6 @@
 
 import io
 import os
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,14 +10,14 @@ from typing import Annotated, Any
 
 import platformdirs
 from dotenv import dotenv_values
-from pydantic import AfterValidator, StringConstraints, ValidationError
+from pydantic import AfterValidator, StringConstraints
 
 from durable_debate.models.config import DebateConfig, DebateOptions
-from durable_debate.models.errors import BadInputError, explain, unknown
+from durable_debate.models.errors import BadInputError, unknown
 from durable_debate.models.frozen import Strict
 from durable_debate.models.protocol import Protocol
 from durable_debate.models.values import Duration
-from durable_debate.system.files import decode
+from durable_debate.system.files import read_text, read_toml
 
 _APP = "durable-debate"
 
@@ -80,12 +79,7 @@ class Settings:
         path = self.config_path
         if not path.exists() and not self.env.get("DEBATE_CONFIG"):
             return ConfigFile()
-        try:
-            return ConfigFile.model_validate(tomllib.loads(_read(path)))
-        except tomllib.TOMLDecodeError as error:
-            raise BadInputError(f"{path} is not valid TOML: {error}") from None
-        except ValidationError as error:
-            raise BadInputError(f"{path}: {explain(error)}") from None
+        return read_toml(path, ConfigFile)
 
     def complete(self, config: DebateConfig) -> DebateConfig:
         """Fills what a config leaves out from its panel, then from the defaults."""
@@ -118,15 +112,8 @@ def protocol_from_file(options: DebateOptions, folder: Path) -> dict[str, Protoc
 def read_dotenv(path: Path) -> dict[str, str]:
     if not path.is_file():
         return {}
-    values = dotenv_values(stream=io.StringIO(_read(path)))
+    values = dotenv_values(stream=io.StringIO(read_text(path)))
     return {name: value for name, value in values.items() if value is not None}
-
-
-def _read(path: Path) -> str:
-    try:
-        return decode(path.read_bytes())
-    except OSError as error:
-        raise BadInputError(f"cannot read {path}: {error.strerror}.") from None
 
 
 def _path(value: str | None) -> Path | None:

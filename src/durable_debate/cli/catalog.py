@@ -9,7 +9,7 @@ from durable_debate.cli.output import err, json_option, out, print_json
 from durable_debate.models.errors import BadInputError, unknown
 from durable_debate.reports.text import say
 from durable_debate.reports.words import inert
-from durable_debate.system.files import decode
+from durable_debate.system.files import read_text
 
 
 @click.command(short_help="List the protocols, or show one.")
@@ -30,7 +30,7 @@ def protocols(name: str | None, as_json: bool) -> None:
     if as_json:
         print_json(protocol.given())
     else:
-        click.echo(inert(decode(path.read_bytes())).encode(), nl=False)
+        click.echo(inert(read_text(path)).encode(), nl=False)
 
 
 @click.command(short_help="List the perspectives and frameworks, or show one.")

@@ -6,12 +6,10 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from durable_debate.models.errors import BadInputError, explain, unknown
+from durable_debate.models.errors import BadInputError, unknown
 from durable_debate.models.protocol import Outlook, Protocol
 from durable_debate.protocols.instructions import fault_in
-from durable_debate.system.files import decode
+from durable_debate.system.files import read_toml
 
 _DATA = Path(__file__).parent
 _MAX_FILE_BYTES = 100_000
@@ -41,19 +39,9 @@ def resolve(protocol: str | Protocol) -> Protocol:
 
 
 def read(path: Path) -> Protocol:
-    try:
-        if path.stat().st_size > _MAX_FILE_BYTES:
-            raise BadInputError(
-                f"{path} is over {_MAX_FILE_BYTES:,} bytes, too long for a protocol."
-            )
-        table = tomllib.loads(decode(path.read_bytes()))
-        protocol = Protocol.model_validate({"name": path.stem, **table})
-    except OSError as error:
-        raise BadInputError(f"cannot read the protocol {path}: {error.strerror}.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise BadInputError(f"{path} is not valid TOML: {error}") from None
-    except ValidationError as error:
-        raise BadInputError(f"{path}: {explain(error)}") from None
+    if path.is_file() and path.stat().st_size > _MAX_FILE_BYTES:
+        raise BadInputError(f"{path} is over {_MAX_FILE_BYTES:,} bytes, too long for a protocol.")
+    protocol = read_toml(path, Protocol, name=path.stem)
     _check_templates(protocol, f"{path}: ")
     return protocol
 

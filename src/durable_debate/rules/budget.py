@@ -16,8 +16,11 @@ TYPICAL_REPLY_TOKENS = 400
 
 
 def prompt_tokens(question: Passage, quotes: Iterable[Passage] = ()) -> int:
-    quoted = sum(QUOTE_TOKENS + tokens_in(quote.whole_bytes) for quote in quotes)
-    return FRAME_TOKENS + tokens_in(question.whole_bytes) + quoted
+    return FRAME_TOKENS + tokens_in(question.whole_bytes) + _quoted_tokens(quotes)
+
+
+def _quoted_tokens(quotes: Iterable[Passage]) -> int:
+    return sum(QUOTE_TOKENS + tokens_in(quote.whole_bytes) for quote in quotes)
 
 
 def opening_tokens(plan: Plan) -> int:
@@ -87,8 +90,7 @@ class Budget:
         next_round = self.replies(transcript.active)
         prompt = prompt_tokens(plan.question) + next_round
         quotes = sight.for_moderator(transcript) if plan.options.resolution != "voting" else []
-        earlier = prompt_tokens(plan.question, quotes) - prompt_tokens(plan.question)
-        return earlier + sum(
+        return _quoted_tokens(quotes) + sum(
             prompt + self._surplus.get(seat.agent, 0) + self._reply(seat)
             for seat in self._resolvers()
         )

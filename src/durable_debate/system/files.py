@@ -3,7 +3,15 @@
 import codecs
 import os
 import tempfile
+import tomllib
 from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from durable_debate.models.errors import BadInputError, explain
+
+M = TypeVar("M", bound=BaseModel)
 
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -23,6 +31,24 @@ def decode(data: bytes) -> str:
     except UnicodeDecodeError:
         text = data.decode("cp1252", errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: Path) -> str:
+    """A file that the user named."""
+    try:
+        return decode(path.read_bytes())
+    except OSError as error:
+        raise BadInputError(f"cannot read {path}: {error.strerror}.") from None
+
+
+def read_toml(path: Path, model: type[M], **defaults: object) -> M:
+    """Any fault in the file is bad input, and its message names the file."""
+    try:
+        return model.model_validate(defaults | tomllib.loads(read_text(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise BadInputError(f"{path} is not valid TOML: {error}") from None
+    except ValidationError as error:
+        raise BadInputError(f"{path}: {explain(error)}") from None
 
 
 def write_atomically(path: Path, text: str) -> None:
