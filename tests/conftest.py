@@ -62,12 +62,24 @@ def api():
 def debate(shared_home):
     """Runs a debate among scripted seats, and returns its record and its script."""
 
-    async def run(steps, seats="abc", **options):
+    async def run(steps, seats="abc", agent="scripted", **options):
         script = shared_home.script(steps)
-        config = {"topic": "Which one?", "agents": script.seats(seats), **options}
+        config = {"topic": "Which one?", "agents": script.seats(seats, agent), **options}
         return await DebateClient().run(DebateConfig(**config)), script
 
     return run
+
+
+@pytest.fixture
+def begin(shared_home):
+    """The same, but it returns the debate's id without waiting."""
+
+    async def start(steps, **options):
+        script = shared_home.script(steps)
+        config = {"topic": "Which one?", "agents": script.seats(), **options}
+        return await DebateClient().start(DebateConfig(**config)), script
+
+    return start
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from durable_debate.client import DebateClient
     from durable_debate.models.config import DebateConfig, DebateTopic
+    from durable_debate.models.fork import ForkOptions
     from durable_debate.models.record import DebateRecord, DebateResult
     from durable_debate.rules.stance import read_stance
     from durable_debate.rules.voting import tally
@@ -21,6 +22,7 @@ __all__ = [
     "DebateRecord",
     "DebateResult",
     "DebateTopic",
+    "ForkOptions",
     "read_stance",
     "tally",
 ]
@@ -33,6 +35,7 @@ _MODULES = {
     "DebateRecord": "models.record",
     "DebateResult": "models.record",
     "DebateTopic": "models.config",
+    "ForkOptions": "models.fork",
     "read_stance": "rules.stance",
     "tally": "rules.voting",
 }

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import platformdirs
 from dotenv import dotenv_values
@@ -21,6 +21,7 @@ from durable_debate.system.files import read_text, read_toml
 
 _APP = "durable-debate"
 
+C = TypeVar("C", bound=DebateConfig)
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 AgentName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
 
@@ -62,6 +63,11 @@ class Settings:
         return _path(self.env.get("DEBATE_CACHE")) or platformdirs.user_cache_path(_APP)
 
     @cached_property
+    def store(self) -> str:
+        """Where texts are kept."""
+        return str(_path(self.env.get("DEBATE_STORE")) or self.home / "texts")
+
+    @cached_property
     def dotenv(self) -> dict[str, str]:
         return read_dotenv(self.home / ".env")
 
@@ -81,13 +87,14 @@ class Settings:
             return ConfigFile()
         return read_toml(path, ConfigFile)
 
-    def complete(self, config: DebateConfig) -> DebateConfig:
+    def complete(self, config: C) -> C:
         """Fills what a config leaves out from its panel, then from the defaults."""
         if config.panel and config.panel not in self.file.panels:
             raise BadInputError(unknown("panel", config.panel, self.file.panels))
         panel = [self.file.panels[config.panel]] if config.panel else []
         merged: dict[str, Any] = {}
-        for layer in (self.file.defaults, *panel, config):
+        layers: list[DebateOptions] = [self.file.defaults, *panel, config]
+        for layer in layers:
             given = {key: value for key, value in layer.given().items() if value != []}
             if "agents" in given:
                 # When agents are named, they get one seat each, and no other is called.
@@ -97,7 +104,7 @@ class Settings:
             if layer is not config:
                 given |= protocol_from_file(layer, self.config_path.parent)
             merged |= given
-        return DebateConfig.model_validate(merged | {"panel": None})
+        return config.model_validate(merged | {"panel": None})
 
 
 def protocol_from_file(options: DebateOptions, folder: Path) -> dict[str, Protocol]:

@@ -1,16 +1,19 @@
 """The supervisor, its server and its worker, with processes really killed."""
 
+import asyncio
 import json
 import os
 import signal
 import socket
 import sys
+import time
 import urllib.request
 from collections import Counter
 
 import pytest
+from temporalio.client import Client
 
-from support.homes import ROOT, alive, says, until
+from support.homes import ROOT, SCRIPTED, alive, says, until
 
 YES_NO = ("--choices", "yes,no")
 STUCK_IN_ROUND_ONE = {
@@ -30,18 +33,20 @@ def calls_of(script):
     return Counter(call.key for call in script.calls())
 
 
-def test_commands_started_together_share_one_service_on_free_ports(home):
+def test_ten_commands_started_together_share_one_service_on_free_ports(home):
     agent = home.script({"*": says("yes")}).agent
     assert home.json("status")["pids"] == {"supervisor": None, "temporal": None, "worker": None}
     with socket.create_server(("127.0.0.1", 0)) as taken:
         (home.path / "service").mkdir()
         port = taken.getsockname()[1]
         (home.path / "service" / "state.json").write_text(json.dumps({"port": port}))
-        runs = [home.popen("Q?", "-a", agent, *YES_NO) for _ in range(3)]
+        runs = [home.popen("Q?", "-a", agent, *YES_NO) for _ in range(10)]
         said = [run.communicate()[1] for run in runs]
 
-    assert [run.returncode for run in runs] == [0, 0, 0], said
+    assert [run.returncode for run in runs] == [0] * 10, said
     assert "".join(said).count("Started a local Temporal") == 1
+    assert "".join(said).count(f"Port {port} is taken") == 1
+    assert len(home.json("list")) == 10
     status = home.json("status")
     assert status["temporal_address"] != f"127.0.0.1:{port}"
     assert status["task_queue"] == "debates"
@@ -70,9 +75,46 @@ def test_a_kill_repays_no_finished_turn_and_leaves_no_agent(home, victim):
     assert watcher.returncode == 0, err
     assert json.loads(out)["outcome"] == "consensus"
     repeated = {key for key, count in calls_of(script).items() if count > 1}
-    assert repeated <= {stuck.key}
+    assert repeated == (set() if victim == "temporal" else {stuck.key})
     events = [json.loads(line)["event"] for line in home.log().splitlines() if line.startswith("{")]
     assert events.count("debate started") == 1, "a log line was repeated on replay"
+
+
+def test_a_call_goes_on_through_an_outage_that_temporal_takes_for_its_death(home):
+    script = home.script(STUCK_IN_ROUND_ONE)
+    debate_id = home.json("Q?", "-a", script.agent, *YES_NO, "--detach")["debate_id"]
+    wait_for_round_one(home, script)
+    status = home.json("status")
+
+    async def attempts():
+        client = await Client.connect(status["temporal_address"])
+        run = await client.get_workflow_handle(debate_id).describe()
+        return [pending.attempt for pending in run.raw_description.pending_activities]
+
+    os.kill(status["pids"]["worker"], signal.SIGSTOP)
+    until(lambda: asyncio.run(attempts()) != [1], "Temporal to give up on the activity")
+    os.kill(status["pids"]["worker"], signal.SIGCONT)
+    time.sleep(2)  # Long enough for a second call to show, if one were made.
+    script.open_gate("go")
+
+    assert home.json("watch", debate_id)["outcome"] == "consensus"
+    assert set(calls_of(script).values()) == {1}
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
+def test_after_a_reboot_any_command_resumes_the_debate(home, how):
+    script = home.script(STUCK_IN_ROUND_ONE)
+    debate_id = home.json("Q?", "-a", script.agent, *YES_NO, "--detach", "--review")["debate_id"]
+    wait_for_round_one(home, script)
+    pids = home.json("status")["pids"]
+
+    os.kill(pids["supervisor"], how)
+    script.open_gate("go")
+    until(lambda: not any(map(alive, pids.values())), "the service to end")
+
+    assert "Started a local Temporal" in home.debate("list").err
+    until(lambda: home.json("view", debate_id)["waiting"] == "review", "the debate to go on")
+    assert all(count == 1 for key, count in calls_of(script).items() if "practical" not in key)
 
 
 def test_stopping_the_service_uses_up_no_retry_and_the_next_command_resumes(home):
@@ -153,7 +195,7 @@ def test_the_root_scripts_work_alone_and_against_an_address(home, tmp_path):
 
 
 def test_another_shell_cannot_take_away_a_key_that_an_open_debate_needs(home):
-    keyed = (home.path / "config.toml").read_text().replace("agents.scripted", "agents.keyed")
+    keyed = SCRIPTED.replace("agents.scripted", "agents.keyed")
     home.configure(f'{keyed}pass_env = ["MY_KEY"]\n')
     script, other = home.script(STUCK_IN_ROUND_ONE), home.script({"*": says("yes")})
     agent = script.agent.replace("scripted", "keyed")

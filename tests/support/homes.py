@@ -1,5 +1,6 @@
 """A user's machine, built from nothing, so that no test can reach a real agent or key."""
 
+import asyncio
 import json
 import os
 import subprocess
@@ -21,12 +22,21 @@ OUTSIDE = dict(os.environ)
 CACHE = Path(OUTSIDE.get("DEBATE_CACHE") or platformdirs.user_cache_path("durable-debate"))
 PATIENCE = 90
 
-_SCRIPTED = f"""
+SCRIPTED = f"""
 [agents.scripted]
 kind = "command"
 command = {json.dumps([sys.executable, "-I", "-S", str(ROOT / "tests/support/scripted_agent.py")])}
 concurrency = 32
 """
+_VARIANTS = {
+    "priced": "price = { input = 10, output = 50 }",
+    "narrow": "context_tokens = 4000",
+    "single": "concurrency = 1",
+}
+_AGENTS = SCRIPTED + "".join(
+    SCRIPTED.replace("scripted]", f"{name}]").replace("concurrency = 32", setting)
+    for name, setting in _VARIANTS.items()
+)
 
 
 def says(answer, text="It follows from the facts.", confidence=0.8):
@@ -56,12 +66,18 @@ class Script:
         (self.folder / "script.json").write_text(json.dumps(steps))
         self.agent = f"scripted:{self.folder.name}"
 
-    def seats(self, names="abc"):
-        return [{"agent": "scripted", "model": self.folder.name, "name": name} for name in names]
+    def seats(self, names="abc", agent="scripted"):
+        return [{"agent": agent, "model": self.folder.name, "name": name} for name in names]
 
     def calls(self, **wanted):
         calls = [json.loads(file.read_text()) for file in sorted(self.folder.glob("*.call"))]
         return [SimpleNamespace(**call) for call in calls if wanted.items() <= call.items()]
+
+    def keys(self):
+        return sorted(call.key for call in self.calls())
+
+    async def reached(self, count=1, **wanted):
+        await asyncio.to_thread(until, lambda: len(self.calls(**wanted)) >= count, wanted)
 
     def open_gate(self, name):
         (self.folder / name).touch()
@@ -82,7 +98,7 @@ class Home:
         self.configure("")
 
     def configure(self, toml):
-        (self.path / "config.toml").write_text(toml + _SCRIPTED)
+        (self.path / "config.toml").write_text(toml + _AGENTS)
 
     def script(self, steps):
         return Script(self.path, steps)

@@ -1,6 +1,6 @@
-"""Records for the tests that need no debate."""
+"""Records: made up for the tests that need no debate, or waited for."""
 
-from durable_debate import DebateRecord
+from durable_debate import DebateClient, DebateRecord
 
 
 def record_of(debate_id, **fields):
@@ -17,3 +17,15 @@ def record_of(debate_id, **fields):
             **fields,
         }
     )
+
+
+async def event_of(debate_id, type):
+    """Waits for the first event of a type."""
+    async for event in DebateClient().watch(debate_id):
+        if event.type == type:
+            return event
+    raise AssertionError(f"the debate ended without {type}")
+
+
+async def ended(debate_id):
+    return (await event_of(debate_id, "debate.finished")).record

@@ -3,14 +3,16 @@
 A script maps patterns for "seat/stage/round" to a step, or to a list with one step for each
 call. The first pattern that fits wins. A step is the reply, or an object with any of:
 
-    grandchild  start a sleeping child first
+    grandchild  start a sleeping child first; if "detached", in a session of its own
     early       text to print before waiting
     gate        wait until a file of this name is in the script's folder
+    sleep       wait so many seconds
     rank        "shown", or "own": vote for the proposals as listed, or for its own first
     rate        scores for the drafts that start with each of some words
     text        in which {seat}, {stage} and {round} are filled in
     stderr, exit
     fill        write as much as max_tokens allows
+    pad         begin with so many bytes that no other reply has
     flood       print for ever
 """
 
@@ -36,19 +38,25 @@ if isinstance(step, str):
 
 pids = [os.getpid()]
 if step.get("grandchild"):
-    pids.append(subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"]).pid)
+    sleeper = [sys.executable, "-c", "import time; time.sleep(600)"]
+    pids.append(subprocess.Popen(sleeper, start_new_session=step["grandchild"] == "detached").pid)
 call = {"key": key, "seat": seat, "stage": stage, "round": int(round), "prompt": prompt}
 draft = folder / f"{time.time_ns()}-{os.getpid()}"
 draft.write_text(json.dumps(call | {"pids": pids, "env": dict(os.environ)}))
 draft.rename(draft.with_suffix(".call"))
 
 print(step.get("early", ""), end="", flush=True)
+time.sleep(step.get("sleep", 0))
 while "gate" in step and not (folder / step["gate"]).exists():
     time.sleep(0.05)
 while step.get("flood"):
     print("and on " * 1000)
 if step.get("fill"):
     print("abc " * (int(os.environ["DEBATE_MAX_TOKENS"]) - 10), end="")
+if "pad" in step:
+    print(
+        (f"- {key} has a point to make, and makes it at length. " * 8 + "\n") * (step["pad"] // 450)
+    )
 if "rank" in step:
     shown = dict(re.findall(r"^- (P\d+): (.*)", prompt, re.M))
     own = script[f"{seat}/opening/*"] if step["rank"] == "own" else ""

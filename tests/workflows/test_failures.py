@@ -1,14 +1,16 @@
 """The three classes of error, the bounds on attempts and time, and cancelling."""
 
 import asyncio
+import sys
 
 import pytest
 
 from durable_debate import DebateClient, DebateConfig
 from support.homes import alive, says, until
+from support.records import ended
 
 YES_NO = ["yes", "no"]
-HANGS = {"gate": "never", "grandchild": True}
+HANGS = {"gate": "never", "grandchild": "detached" if sys.platform == "linux" else True}
 
 
 def assert_no_process_is_left(script):
@@ -113,3 +115,31 @@ async def test_a_limit_notice_from_any_agent_is_waited_out_and_is_no_position(de
 
     assert (record.outcome, record.turns[0].attempts) == ("consensus", 2)
     assert not script.calls(stage="repair")
+
+
+async def test_a_reply_of_3_mb_is_one_call_cut_at_the_limit(debate):
+    steps = {"a/opening/*": {"pad": 3_000_000, "text": says("no")}, "*": says("yes")}
+    record, script = await debate(steps, choices=YES_NO, rounds=0)
+
+    assert len(script.calls(seat="a", stage="opening")) == 1
+    assert (record.turns[0].truncated, len(record.turns[0].text)) == (True, 1_000_000)
+    assert all(len(call.prompt) < 310_000 for call in script.calls())
+
+
+async def test_waiting_for_an_agents_one_slot_does_not_count_towards_the_time_out(shared_home):
+    script = shared_home.script({"*": {"gate": "go", "text": says("yes")}})
+    seats = script.seats("ab", "single")
+    seats[1]["timeout_seconds"] = 3
+    client = DebateClient()
+    config = {"topic": "Q?", "choices": YES_NO}
+    await client.start(DebateConfig(**config, agents=[seats[0], seats[0] | {"name": "c"}]))
+    await script.reached()
+    waiting = await client.start(
+        DebateConfig(**config, agents=[seats[1], seats[1] | {"name": "d"}])
+    )
+
+    await asyncio.sleep(4)
+    assert len(script.calls()) == 1
+    script.open_gate("go")
+
+    assert [turn.attempts for turn in (await ended(waiting)).turns] == [1, 1]

@@ -7,7 +7,6 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from datetime import timedelta
-from pathlib import Path
 from typing import Any, TypeVar
 
 from temporalio import activity
@@ -34,13 +33,13 @@ _PAYLOAD_BYTES = 1_500_000
 
 class Recorder:
     def __init__(self, settings: Settings) -> None:
-        self._home = settings.home
+        self._settings, self._home = settings, settings.home
 
     @activity.defn(name="save_debate_record")
     async def save_record(self) -> None:
         async with heartbeating():
             try:
-                record = await fetch_record(own_workflow(), self._home)
+                record = await fetch_record(own_workflow(), self._settings)
             except RPCError as error:  # No worker answers, as while this one shuts down.
                 benign = ApplicationErrorCategory.BENIGN
                 raise ApplicationError(str(error), category=benign) from None
@@ -80,7 +79,7 @@ async def events_of(handle: Handle, after: int = 0) -> AsyncIterator[LoggedEvent
         after += len(page.events)
 
 
-async def fetch_record(handle: Handle, home: Path) -> DebateRecord | None:
+async def fetch_record(handle: Handle, settings: Settings) -> DebateRecord | None:
     """The debate as it stands, with its texts whole. None before it has been planned."""
     if not (head := await _query(handle, "record")):
         return None
@@ -89,28 +88,31 @@ async def fetch_record(handle: Handle, home: Path) -> DebateRecord | None:
     )
     turns = [event.turn async for event in events_of(handle) if isinstance(event, TurnFinished)]
     record = record.but(turns=sorted(turns, key=lambda turn: turn.number))
-    return await asyncio.to_thread(_with_whole_texts, record, Texts(home, record.debate_id))
+    return await asyncio.to_thread(_with_whole_texts, record, Texts(settings, record.debate_id))
 
 
 def whole_if_here(texts: Texts, passage: P) -> P:
     """A text that is on another machine stays a preview, and its `text_ref` says so."""
-    with suppress(DebateError):
+    with suppress(DebateError, OSError):
         return texts.whole(passage)
     return passage
 
 
 def _with_whole_texts(record: DebateRecord, texts: Texts) -> DebateRecord:
     if record.final_position_ref:
-        with suppress(DebateError):
+        with suppress(DebateError, OSError):
             text = texts.get(record.final_position_ref)
             if any(
                 turn.answer and turn.text_ref == record.final_position_ref for turn in record.turns
             ):
                 text = for_people(text, record.proposals)
             record = record.but(final_position=text, final_position_ref=None)
+    files = [whole_if_here(texts, file) for file in record.config.files]
+    turns = [t.but(mended=t.mended and whole_if_here(texts, t.mended)) for t in record.turns]
     return record.but(
+        config=record.config.but(files=files),
         framing=record.framing and whole_if_here(texts, record.framing),
-        turns=[whole_if_here(texts, turn) for turn in record.turns],
+        turns=[whole_if_here(texts, turn) for turn in turns],
         positions=[whole_if_here(texts, position) for position in record.positions],
         dissent=[whole_if_here(texts, position) for position in record.dissent],
     )

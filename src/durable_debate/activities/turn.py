@@ -1,219 +1,76 @@
 """The activity in which one seat speaks once."""
 
 import asyncio
-import time
-from contextlib import suppress
-from dataclasses import replace
-from datetime import timedelta
-from typing import Any
+from dataclasses import dataclass
 
 from temporalio import activity
-from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
-from temporalio.service import RPCError
+from temporalio.api.enums.v1 import PendingActivityState
+from temporalio.service import RPCError, RPCStatusCode
 
+from durable_debate.activities.call import Attempt
 from durable_debate.activities.heartbeat import heartbeating
 from durable_debate.activities.record import QUERY_TIMEOUT, own_workflow
-from durable_debate.agents.agent import Agent, Call, Reply
-from durable_debate.agents.environment import redact, secrets_in
-from durable_debate.agents.failures import AgentError, TemperatureRefusedError
-from durable_debate.agents.pricing import usage_of
 from durable_debate.agents.roster import Roster
-from durable_debate.models.errors import DebateError
-from durable_debate.models.events import Speaking
-from durable_debate.models.frozen import Frozen
-from durable_debate.models.turn import Effort, Failure, Turn, TurnRequest, Usage
-from durable_debate.protocols.prompts import render
-from durable_debate.rules.reading import read_reply
-from durable_debate.rules.reply import readable_so_far
+from durable_debate.models.turn import Turn, TurnRequest
 from durable_debate.settings import Settings
-from durable_debate.store.texts import Texts
-from durable_debate.system.logs import logger
-
-MAX_FAILURES = 3
-_LIVE_CHARS = 4_000
-
-log = logger(__name__)
 
 
-class _FinishedCall(Frozen):
-    reply: Reply
-    effort: Effort
+@dataclass
+class _Running:
+    attempt: Attempt
+    task: asyncio.Task[Turn]
+    watchdog: asyncio.Task[None] | None = None
 
 
 class Speaker:
+    """Temporal gives up on an activity when its server was down, or its heartbeats were late.
+
+    The call is paid for all the same, so it goes on, and Temporal's retry joins it.
+    """
+
     def __init__(self, settings: Settings, roster: Roster) -> None:
         self._settings, self._roster = settings, roster
+        self._running: dict[tuple[str | None, str], _Running] = {}
 
     @activity.defn(name="take_debate_turn")
     async def take_turn(self, request: TurnRequest) -> Turn:
-        attempt = _Attempt(request, Texts(self._settings.home, request.debate_id))
-        secrets = [*secrets_in(self._settings.env).values()]
-        async with heartbeating(attempt.progress):
+        key = (activity.info().workflow_run_id, activity.info().activity_id)
+        if not (running := self._running.get(key)):
+            attempt = Attempt(request, self._settings, self._roster)
+            running = self._running[key] = _Running(attempt, asyncio.create_task(attempt.run()))
+            running.task.add_done_callback(lambda task: self._forget(key, task))
+        async with heartbeating(running.attempt.progress):
             try:
-                agent = self._roster[request.seat.agent]
-                secrets += secrets_in(agent.env).values()
-                return await attempt.run(agent)
-            except AgentError as error:
-                failure = error
-            except (DebateError, OSError) as error:
-                failure = AgentError("permanent", "cannot be used on this worker", str(error))
-            except ApplicationError:
+                return await asyncio.shield(running.task)
+            except asyncio.CancelledError:
+                why = activity.cancellation_details()
+                if why and (why.not_found or why.timed_out) and not why.cancel_requested:
+                    running.watchdog = running.watchdog or asyncio.create_task(_mind(running.task))
+                else:
+                    running.task.cancel()
+                    await asyncio.wait([running.task])
                 raise
-            except Exception as error:  # Counted like any other, so that no fault retries for ever.
-                failure = AgentError.from_fault(error)
-            failure.said = redact(failure.said, secrets)
-            raise attempt.failed(failure) from None
+
+    def _forget(self, key: tuple[str | None, str], task: asyncio.Task[Turn]) -> None:
+        del self._running[key]
+        if not task.cancelled():
+            task.exception()  # There may be no activity left to raise it.
 
 
-class _Attempt:
-    """One execution of the activity. What earlier ones did comes from their last heartbeat."""
-
-    def __init__(self, request: TurnRequest, texts: Texts) -> None:
-        self._request, self._texts = request, texts
-        self._whole = request
-        """The request with its texts in place of references to them."""
-        self._run_id = str(activity.info().workflow_run_id)
-        details = activity.info().heartbeat_details
-        self._before = Speaking.model_validate(details[0]) if details else None
-        self._effort = self._before.effort if self._before else request.effort
-        self._reply: Reply | None = None
-        self._failed = False
-        self._log = log.bind(
-            debate=request.debate_id,
-            seat=request.seat.name,
-            agent=request.seat.agent,
-            stage=request.stage,
-            round=request.round,
-        )
-
-    def progress(self) -> Speaking:
-        text = self._reply.text if self._reply else ""
-        return Speaking(
-            number=self._request.number,
-            seat=self._request.seat.name,
-            stage=self._request.stage,
-            aside=self._request.aside,
-            state="retrying" if self._failed else "writing" if self._reply else "queued",
-            text=(readable_so_far(text) if len(text) < _LIVE_CHARS else text)[-_LIVE_CHARS:],
-            effort=self._effort,
-        )
-
-    async def run(self, agent: Agent[Any]) -> Turn:
-        call = await asyncio.to_thread(self._call, agent)
-        if stored := self._texts.finished_call(self._run_id, self._request.number):
-            finished = _FinishedCall.model_validate_json(stored)
-            reply, self._effort = finished.reply, finished.effort
-        else:
-            if self._before and self._before.state == "writing":  # Its worker died.
-                await self._pay(agent, call, Reply(self._before.text), worked=True)
-            reply = await self._reply_to(agent, call)
-            finished = _FinishedCall(reply=reply, effort=self._effort)
-            self._texts.finish_call(self._run_id, self._request.number, finished.model_dump_json())
-        await self._pay(agent, call, reply, worked=True)
-        turn = await asyncio.to_thread(self._turn, reply)
-        self._log.info(
-            "turn finished", attempts=turn.attempts, tokens=turn.tokens, ms=turn.execution_time_ms
-        )
-        return turn
-
-    def failed(self, error: AgentError) -> ApplicationError:
-        """Retries are counted here and not by Temporal, so that a worker's death uses none up."""
-        request = self._request
-        stage = f"{request.stage} in {request.title}" if request.aside else request.title
-        message = error.message(request.seat.agent, f"seat {request.seat.name}, {stage}")
-        failures = self._effort.failures + (error.kind == "transient")
-        self._effort = self._effort.but(failures=failures, error_message=message)
-        self._failed, self._reply = True, None
-        retry = error.kind == "transient" and failures < MAX_FAILURES
-        self._log.warning("call failed", kind=error.kind, problem=error.problem, retry=retry)
-        failure = Failure(kind=error.kind, effort=self._effort, retry_after=error.retry_after)
-        return ApplicationError(
-            message,
-            failure.model_dump(mode="json"),
-            type=error.kind,
-            non_retryable=not retry,
-            next_retry_delay=timedelta(seconds=4 ** (failures - 1)) if retry else None,
-            category=ApplicationErrorCategory.BENIGN,  # Else the SDK logs what the agent said.
-        )
-
-    def _call(self, agent: Agent[Any]) -> Call:
-        request, seat = self._request, self._request.seat
-        self._whole = request.but(
-            question=self._texts.whole(request.question),
-            quotes=[self._texts.whole(quote) for quote in request.quotes],
-        )
-        prompt = render(self._whole, structured=agent.structured)
-        self._effort = self._effort.but(prompt_ref=self._texts.put(prompt.text))
-        return Call(
-            debate_id=request.debate_id,
-            seat=seat.name,
-            stage=request.stage,
-            round=request.round,
-            prompt=prompt,
-            model=seat.model,
-            temperature=seat.temperature,
-            max_tokens=seat.max_tokens,
-        )
-
-    async def _reply_to(self, agent: Agent[Any], call: Call) -> Reply:
-        await agent.prepare(call.model, lambda progress: None)
-        async with agent.slots:
-            if activity.is_worker_shutdown():
-                raise ApplicationError(
-                    "left to the next worker", category=ApplicationErrorCategory.BENIGN
-                )
-            if await _cancelled_meanwhile():
-                raise AgentError("permanent", "was not called, as the debate was cancelled")
-            try:
-                return await self._speak(agent, call)
-            except TemperatureRefusedError:
-                reply = await self._speak(agent, replace(call, temperature=None))
-                reply.notices.append(f"{call.model} refused the temperature, and used its own.")
-                return reply
-
-    async def _speak(self, agent: Agent[Any], call: Call) -> Reply:
-        self._reply = reply = Reply()
-        self._effort = self._effort.but(attempts=self._effort.attempts + 1)
-        started, limit = time.monotonic(), self._request.seat.timeout_seconds
-        error, timed_out = None, False
-        try:
-            async with asyncio.timeout(limit):
-                await agent.answer(call, reply)
-        except TimeoutError:
-            remedy = "Allow more with --timeout."
-            error, timed_out = AgentError("transient", f"took over {limit:g} s", remedy), True
-        except AgentError as raised:
-            error = raised
-        except Exception as raised:
-            error = AgentError.from_fault(raised)
-        finally:
-            elapsed = round((time.monotonic() - started) * 1000)
-            self._effort = self._effort.but(elapsed_ms=self._effort.elapsed_ms + elapsed)
-        if error:
-            await self._pay(agent, call, reply, worked=timed_out or bool(reply.text))
-            raise error
-        return reply
-
-    async def _pay(self, agent: Agent[Any], call: Call, reply: Reply, *, worked: bool) -> None:
-        usage = await asyncio.to_thread(usage_of, agent, call, reply, worked=worked)
-        self._effort = self._effort.but(usage=Usage.total([self._effort.usage, usage]))
-        self._reply = None
-
-    def _turn(self, reply: Reply) -> Turn:
-        turn = Turn.of(self._request, self._effort)
-        turn = turn.but(truncated=reply.truncated, notices=reply.notices)
-        turn = read_reply(self._whole, turn, reply.text.strip())
-        for said in turn.interjections:  # Each becomes a turn, which later ones may quote.
-            self._texts.put(said.text)
-        return self._texts.keep(turn.but(mended=turn.mended and self._texts.keep(turn.mended)))
+async def _mind(call: asyncio.Task[Turn]) -> None:
+    """Stops a call whose activity is gone, as soon as no retry will come for it."""
+    while not call.done() and await _is_still_ours():
+        await asyncio.wait([call], timeout=0.5)
+    call.cancel()
 
 
-async def _cancelled_meanwhile() -> bool:
-    """A turn that has waited for a worker can reach it ahead of the debate's cancellation."""
-    info = activity.info()
-    if info.started_time - info.scheduled_time < timedelta(seconds=1):
-        return False
-    with suppress(RPCError):
+async def _is_still_ours() -> bool:
+    try:
         run = await own_workflow().describe(rpc_timeout=QUERY_TIMEOUT)
-        return run.raw_description.workflow_extended_info.cancel_requested
+    except RPCError as error:
+        return error.status != RPCStatusCode.NOT_FOUND
+    for pending in run.raw_description.pending_activities:
+        if pending.activity_id == activity.info().activity_id and not run.close_time:
+            waits = pending.state == PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED
+            return waits or pending.last_worker_identity == activity.client().identity
     return False

@@ -1,6 +1,5 @@
 """What every kind of agent offers."""
 
-import asyncio
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,9 +10,10 @@ from pydantic import Field
 
 from durable_debate.agents.environment import inherited, matching, secrets_in
 from durable_debate.agents.failures import AgentError, classify, is_limit_notice
+from durable_debate.agents.slots import Slots
 from durable_debate.models.errors import BadInputError, unknown
 from durable_debate.models.frozen import Strict
-from durable_debate.models.plan import Seat
+from durable_debate.models.plan import Price, Seat
 from durable_debate.models.prompt import Prompt
 from durable_debate.models.values import Tier
 from durable_debate.rules.reply import without_reasoning
@@ -21,13 +21,6 @@ from durable_debate.settings import Settings
 from durable_debate.system.programs import Report
 
 MAX_REPLY_CHARS = 1_000_000
-
-
-class Price(Strict):
-    """US dollars for a million tokens."""
-
-    input: Annotated[float, Field(ge=0)]
-    output: Annotated[float, Field(ge=0)]
 
 
 class AgentConfig(Strict):
@@ -42,6 +35,8 @@ class AgentConfig(Strict):
     concurrency: Annotated[int, Field(ge=1)] = 8
     """The most calls at a time, on one worker."""
     price: Price | None = None
+    context_tokens: Annotated[int, Field(ge=1_000)] | None = None
+    """The model's context window."""
     env: dict[str, str] = {}
     pass_env: list[str] = []
     """Variables of the worker's that the agent gets although its kind would not."""
@@ -73,6 +68,8 @@ class Reply:
     output_tokens: int | None = None
     cost_usd: float | None = None
     truncated: bool = False
+    began: bool = False
+    """The model may have taken the prompt, though there is nothing to show for it."""
     notices: list[str] = field(default_factory=list)
 
     def write(self, text: str) -> None:
@@ -119,7 +116,7 @@ class Agent(ABC, Generic[C]):
 
     def __init__(self, name: str, config: C, settings: Settings) -> None:
         self.name, self.config, self.settings = name, config, settings
-        self.slots = asyncio.Semaphore(config.concurrency)
+        self.slots = Slots(config.concurrency)
 
     @property
     def structured(self) -> bool:
@@ -148,7 +145,7 @@ class Agent(ABC, Generic[C]):
         own = matching(self.settings.env, self.variables)
         return {*secrets_in(own), *matching(self.settings.env, self.config.pass_env)}
 
-    def fit(self, seat: Seat, question: str) -> tuple[Seat, list[str]]:
+    def fit(self, seat: Seat) -> tuple[Seat, list[str]]:
         """The seat as this agent can serve it, and a notice for each setting that it cannot."""
         return seat, []
 

@@ -98,7 +98,7 @@ class Claude(VendorCli):
             env["ANTHROPIC_BASE_URL"] = self.config.base_url
         return env | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
 
-    def fit(self, seat: Seat, question: str) -> tuple[Seat, list[str]]:
+    def fit(self, seat: Seat) -> tuple[Seat, list[str]]:
         if seat.temperature <= 1:
             return seat, []
         notice = f"{self.name} takes no temperature above 1, so {seat.temperature} became 1."

@@ -89,7 +89,7 @@ class Codex(VendorCli):
         *("OPENAI_API_KEY", "OPENAI_BASE_URL"),
     )
 
-    def fit(self, seat: Seat, question: str) -> tuple[Seat, list[str]]:
+    def fit(self, seat: Seat) -> tuple[Seat, list[str]]:
         return seat, [f"{self.name} cannot set temperature or max_tokens, and uses its own."]
 
     async def check_login(self) -> tuple[bool, list[str]]:

@@ -90,4 +90,5 @@ class CommandAgent(Agent[CommandConfig]):
             problem, said = f"exited with {exit.code}", (exit.stderr.strip() or reply.text)[-500:]
             if exit.code in _PERMANENT_EXITS:
                 raise AgentError("permanent", problem, remedy, said)
+            reply.began = True  # We cannot tell that it spent nothing.
             raise AgentError("transient", problem, "", said)

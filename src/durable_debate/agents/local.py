@@ -10,21 +10,17 @@ from pydantic import Field
 from durable_debate.agents.agent import Agent, AgentConfig, Call, Readiness, Reply
 from durable_debate.agents.ollama import Ollama, name_of
 from durable_debate.agents.openai import chat, load_sdk
-from durable_debate.agents.pricing import estimate_tokens
 from durable_debate.models.errors import BadInputError, unknown
 from durable_debate.models.plan import Seat
 from durable_debate.models.values import Tier
 from durable_debate.settings import Settings
 from durable_debate.system.programs import Report
 
-_ROOM_FOR_THE_DEBATE = 2_000
-"""Tokens of context that are kept for instructions, earlier turns and the reply."""
-
 
 class LocalConfig(AgentConfig):
     small: bool = True
     """False for a model that can take full prompts and tell which answers are alike."""
-    context_tokens: Annotated[int, Field(gt=_ROOM_FOR_THE_DEBATE)] = 4096
+    context_tokens: Annotated[int, Field(ge=1_000)] = 4096
 
 
 class Local(Agent[LocalConfig]):
@@ -51,13 +47,7 @@ class Local(Agent[LocalConfig]):
             raise BadInputError(f"{unknown('local model', found, self.config.models)} {hint}")
         return found
 
-    def fit(self, seat: Seat, question: str) -> tuple[Seat, list[str]]:
-        room = self.config.context_tokens - _ROOM_FOR_THE_DEBATE
-        if (needed := estimate_tokens(question)) > room:
-            raise BadInputError(
-                f"the question has about {needed:,} tokens, and {self.name} has room for {room:,}. "
-                "Shorten it, choose another agent, or raise context_tokens in the config."
-            )
+    def fit(self, seat: Seat) -> tuple[Seat, list[str]]:
         notice = (
             f"{self.name} is a small model ({seat.model}). It shows how a debate works, but do "
             "not rely on its verdict. For a better panel, log in to the claude, gemini or codex "
@@ -73,7 +63,6 @@ class Local(Agent[LocalConfig]):
         await load_sdk()
 
     async def speak(self, call: Call, reply: Reply) -> None:
-        reply.cost_usd = 0
         call = replace(call, model=name_of(str(call.model)))
         await chat(call, reply, base_url=self._server.base_url, key=None, login="")
 

@@ -50,7 +50,7 @@ class OpenAi(Agent[OpenAiConfig]):
     def structured(self) -> bool:
         return self.config.json_schema
 
-    def fit(self, seat: Seat, question: str) -> tuple[Seat, list[str]]:
+    def fit(self, seat: Seat) -> tuple[Seat, list[str]]:
         if not seat.model:
             raise BadInputError(
                 f"{self.name} has no model. Name one with -a {self.name}:MODEL, or in the config."

@@ -156,6 +156,7 @@ class VendorCli(Agent[CliConfig]):
                         cwd=scratch / "empty",
                         stdin=launch.stdin,
                         on_output=events.feed,
+                        litter=scratch,
                     )
                 except OSError as error:
                     raise AgentError.from_launch(error, self._install) from error

@@ -9,15 +9,16 @@ from typing import NoReturn
 import click
 from pydantic import ValidationError
 
-from durable_debate.cli import catalog, debating, doctor, records, service
+from durable_debate.cli import catalog, debating, doctor, records, service, steering
 from durable_debate.cli.output import Exit, complain
 from durable_debate.models.errors import BadInputError, DebateError, explain
 
 _SOUNDS_LIKE_A_COMMAND = {
     *("ls", "show", "get", "last", "rm", "remove", "start", "stop", "restart", "up", "kill"),
     *("log", "logs", "version", "config", "init", "setup", "install", "login", "agents", "models"),
-    *("say", "pause", "resume", "fork", "batch", "eval", "serve", "mcp"),
+    *("batch", "eval", "serve", "mcp"),
 }
+_NEED_NO_SERVICE = ("list", "view", "export", "status", "doctor", "serve", "mcp")
 
 
 class _DefaultToRun(click.Group):
@@ -49,10 +50,13 @@ def debate() -> None:
 
     `run` is the default command. An ID may be a unique prefix, or `last`.
     """
+    if click.get_current_context().invoked_subcommand in _NEED_NO_SERVICE:
+        service.revive()
 
 
 for _command in (
     *debating.COMMANDS,
+    *steering.COMMANDS,
     *records.COMMANDS,
     *catalog.COMMANDS,
     *service.COMMANDS,

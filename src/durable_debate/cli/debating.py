@@ -1,32 +1,31 @@
-"""The commands that start, follow and stop a debate."""
+"""The commands that start a debate, and follow one."""
 
 import asyncio
-import sys
-from typing import Any, get_args
+from typing import Any
 
 import click
 
-from durable_debate.cli.output import Exit, complain, err, id_argument, json_option, out, print_json
+from durable_debate.cli.options import debate_options, given, only_options
+from durable_debate.cli.output import Exit, id_argument, json_option, out, print_json
 from durable_debate.cli.progress import Progress
+from durable_debate.cli.watcher import MEETS, Watcher
 from durable_debate.client import DebateClient
 from durable_debate.models.config import DebateConfig
-from durable_debate.models.events import Finished, InFlight, Planned, Preparing
-from durable_debate.models.record import DebateRecord
-from durable_debate.models.values import Consensus, Resolution, Tier, Tone, VoteRule
-from durable_debate.reports import outline
-from durable_debate.reports.text import print_blocks, say
-from durable_debate.system.files import decode
+from durable_debate.models.fork import ForkOptions
+from durable_debate.reports.estimate import estimate_blocks
+from durable_debate.reports.text import print_blocks
 
-_MEETS = {"consensus": ("consensus",), "majority": ("consensus", "majority")}
-
+_detach_option = click.option(
+    "--detach", is_flag=True, help="Print the debate's id, and do not wait for it."
+)
 require_option = click.option(
     "--require",
-    type=click.Choice(list(_MEETS)),
+    type=click.Choice(list(MEETS)),
     help="Exit with 3 unless this many back the verdict.",
 )
 
 
-class _TakesAnyQuestion(click.Command):
+class TakesAnyText(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Lets a question start with a dash, as long as it cannot be meant as an option."""
         options = [param for param in self.params if isinstance(param, click.Option)]
@@ -41,63 +40,32 @@ class _TakesAnyQuestion(click.Command):
         return super().parse_args(ctx, args)
 
 
-@click.command(cls=_TakesAnyQuestion, short_help="Debate a question (the default command).")
+@click.command(cls=TakesAnyText, short_help="Debate a question (the default command).")
 @click.argument("question", nargs=-1, metavar="[QUESTION]")
 @click.option("--topic", help="The question, if it is not given as an argument.")
+@click.option("--topic-file", metavar="PATH", help="A file that holds the question.")
 @click.option("--description", help="Background that every seat is shown.")
-@click.option(
-    "-a",
-    "--agent",
-    "agents",
-    multiple=True,
-    metavar="NAME[:MODEL]",
-    help="One seat each; a lone agent fills all seats. Default: the CLIs logged in, else local.",
-)
-@click.option(
-    "--debaters", type=int, metavar="N", help="Seats, from 2 to 8. Default: 3, or the protocol's."
-)
-@click.option(
-    "--perspective", "perspectives", multiple=True, help="For the next seat: a name, or any words."
-)
-@click.option("--rounds", type=int, metavar="N", help="After the opening, 0 to 20. Default: 2.")
-@click.option(
-    "--consensus",
-    type=click.Choice(get_args(Consensus)),
-    help="What ends the rounds early. Default: unanimous.",
-)
-@click.option("--choices", metavar="A,B,C", help="The answers allowed. Default: any.")
-@click.option(
-    "--resolution",
-    type=click.Choice(get_args(Resolution)),
-    help="Default: voting with --choices or --vote-rule, else synthesis.",
-)
-@click.option("--vote-rule", type=click.Choice(get_args(VoteRule)), help="Default: plurality.")
-@click.option("--moderator", metavar="NAME[:MODEL]", help="Default: the first seat's agent.")
-@click.option("--tier", type=click.Choice(get_args(Tier)), help="Picks models. Default: medium.")
-@click.option(
-    "--protocol", metavar="NAME|FILE.toml", help="See `debate protocols`. Default: rounds."
-)
-@click.option("--tone", type=click.Choice(get_args(Tone)), help="How the seats address each other.")
-@click.option(
-    "--judge", "judges", multiple=True, metavar="NAME[:MODEL]", help="One judge each, for panel."
-)
-@click.option("--top-k", type=int, metavar="N", help="The drafts that panel merges. Default: 2.")
-@click.option("--panel", metavar="NAME", help="Seats and options saved in the config.")
-@click.option("--temperature", type=float, help="Default: 0.7.")
-@click.option("--max-tokens", type=int, metavar="N", help="For one reply. Default: 2000.")
-@click.option("--budget-tokens", type=int, metavar="N", help="For the debate. Default: no limit.")
-@click.option("--timeout", metavar="SECONDS", help="For one call. Default: 180.")
-@click.option("--deadline", metavar="DURATION", help="For the debate, such as 10m. Default: 24h.")
+@debate_options()
 @require_option
-@click.option("--detach", is_flag=True, help="Print the debate's id, and do not wait for it.")
+@click.option("--dry-run", is_flag=True, help="Show the seats, calls and cost. Call no model.")
+@_detach_option
 @json_option
-def run(require: str | None, detach: bool, as_json: bool, **flags: Any) -> Exit:
+def run(require: str | None, dry_run: bool, detach: bool, as_json: bool, **flags: Any) -> Exit:
     """Debate a question. With - as the question, it is read from stdin."""
-    if detach and require:
-        raise click.UsageError(
-            "--detach does not wait for a verdict. Use `debate watch ID --require`."
+    if not (topic := _topic(flags)):
+        raise click.UsageError("give the question once, as an argument or with --topic.")
+    config = DebateConfig.model_validate({"topic": topic, **given(flags)})
+    if not dry_run:
+        return Watcher(as_json).watch(
+            lambda client: client.start(config), require=require, detach=detach
         )
-    return _Watcher(as_json).watch(_config(**flags), require=require, detach=detach)
+    with Progress() as progress:
+        estimate = asyncio.run(DebateClient(on_notice=progress.notice).estimate(config))
+    if as_json:
+        print_json(estimate.model_dump(mode="json"))
+    else:
+        print_blocks(out, estimate_blocks(estimate, config.files))
+    return Exit.OK
 
 
 @click.command()
@@ -106,120 +74,74 @@ def run(require: str | None, detach: bool, as_json: bool, **flags: Any) -> Exit:
 @json_option
 def watch(debate_id: str, require: str | None, as_json: bool) -> Exit:
     """Show a debate from its start, and wait for its end."""
-    return _Watcher(as_json).watch(debate_id, require=require)
+    return Watcher(as_json).watch(debate_id, require=require)
 
 
-@click.command()
+@click.command(cls=TakesAnyText, short_help="Continue a debate that has ended, as a new one.")
 @id_argument
+@click.argument("question", nargs=-1, metavar="[FOLLOW-UP]")
+@click.option("--topic", help="The follow-up question, if it is not given as an argument.")
+@click.option(
+    "--replace",
+    multiple=True,
+    metavar="OLD=NAME[:MODEL]",
+    help="Give a seat, or all the seats of an agent, to another agent.",
+)
+@only_options(
+    files="Another file or folder; - for stdin.",
+    rounds="Further rounds. Default: those not yet held, or 1 if nothing else is left to do.",
+    consensus="What ends the rounds early.",
+    choices="The answers allowed to a follow-up question.",
+    resolution="Resolve it in another way.",
+    vote_rule="Resolve it by a vote under this rule.",
+    moderator="Have another agent conclude.",
+    max_tokens="For one reply.",
+    budget_tokens="For the fork's own calls.",
+    budget_usd="The same in US dollars.",
+    timeout="For one call.",
+    deadline="For the fork, such as 10m.",
+    review="Wait for `debate resume` before the resolution.",
+)
+@require_option
+@_detach_option
 @json_option
-def cancel(debate_id: str, as_json: bool) -> None:
-    """Stop a debate and its agents. Finished turns are kept."""
-    with Progress() as progress:
-        record = asyncio.run(DebateClient(on_notice=progress.notice).cancel(debate_id))
-    if as_json:
-        print_json(record.model_dump(mode="json"))
-    elif record.status == "cancelled":
-        kept = sum(turn.success for turn in record.turns)
-        say(out, f"Cancelled {record.debate_id}. Finished turns kept: {kept}.")
-    else:
-        say(out, f"{record.debate_id} had already {record.status}.")
+def fork(
+    debate_id: str,
+    replace: tuple[str, ...],
+    require: str | None,
+    detach: bool,
+    as_json: bool,
+    **flags: Any,
+) -> Exit:
+    """Continue a finished, failed or cancelled debate as a new one.
 
-
-COMMANDS = (run, watch, cancel)
-
-
-def _config(
-    question: tuple[str, ...], topic: str | None, description: str | None, **flags: Any
-) -> DebateConfig:
-    if len(question) > 1:
-        raise click.UsageError(f'put the question in quotes: debate "{" ".join(question)[:60]}"')
-    if bool(question) == (topic is not None):
-        raise click.UsageError("give the question once, as an argument or with --topic.")
-    title = question[0] if question else topic
-    if title == "-":
-        title = decode(sys.stdin.buffer.read()).strip()
-    if flags["choices"] is not None:
-        flags["choices"] = flags["choices"].split(",")
-    given = {
-        name: list(value) if isinstance(value, tuple) else value
-        for name, value in flags.items()
-        if value not in (None, ())
-    }
-    return DebateConfig.model_validate(
-        {"topic": {"title": title, "description": description or ""}, **given}
+    Its turns are reused, and not paid for again. What no flag changes stays as it was.
+    """
+    if any("=" not in pair for pair in replace):
+        raise click.UsageError("--replace takes a seat or an agent, `=`, and the new agent.")
+    topic, pairs = _topic(flags), dict(pair.split("=", 1) for pair in replace)
+    options = ForkOptions.model_validate(given(flags | {"topic": topic, "replace": pairs}))
+    return Watcher(as_json).watch(
+        lambda client: client.fork(debate_id, options), require=require, detach=detach
     )
 
 
-class _Watcher:
-    def __init__(self, as_json: bool) -> None:
-        self._as_json = as_json
-        self._progress = Progress()
-        self._client = DebateClient(on_notice=self._progress.notice)
-        self._debate_id: str | None = None
+COMMANDS = (run, watch, fork)
 
-    def watch(self, what: DebateConfig | str, *, require: str | None, detach: bool = False) -> Exit:
-        try:
-            with self._progress:
-                record = asyncio.run(self._follow(what, detach))
-        except KeyboardInterrupt:
-            self._say_what_became_of_it()
-            return Exit.INTERRUPTED
-        if record:
-            return self._conclude(record, require)
-        if self._as_json:
-            print_json({"debate_id": self._debate_id})
-        else:
-            say(out, str(self._debate_id))
-        return Exit.OK
 
-    async def _follow(self, what: DebateConfig | str, detach: bool) -> DebateRecord | None:
-        """With `detach`, only until the worker has accepted it, or none seems to be there."""
-        if isinstance(what, str):
-            self._debate_id = what
-        else:
-            self._debate_id = await self._client.start(what)
-            say(err, f"debate: {self._debate_id}", "dim")
-        async for event in self._client.watch(self._debate_id):
-            self._progress.show(event)
-            match event:
-                case Finished(record=record):
-                    return record
-                case Planned() if detach:
-                    break
-                case InFlight(work=[Preparing(stalled=True) as waiting]) if detach:
-                    self._progress.notice(waiting.task)
-                    break
-        return None
+def _topic(flags: dict[str, Any]) -> dict[str, str] | None:
+    """Takes the flags that make up the question out of `flags`."""
+    words, file = flags.pop("question"), flags.pop("topic_file", None)
+    if len(words) > 1:
+        raise click.UsageError(f'put the question in quotes: "{" ".join(words)[:60]}"')
+    titles = [title for title in (*words, flags.pop("topic"), file) if title is not None]
+    if len(titles) > 1:
+        raise click.UsageError("give the question once, as an argument or with --topic.")
+    if [*titles, *flags["files"]].count("-") > 1:
+        raise click.UsageError("stdin can be read only once: for the question, or for one -f.")
+    if file is not None or titles == ["-"]:
+        from durable_debate.attachments import text_of
 
-    def _conclude(self, record: DebateRecord, require: str | None) -> Exit:
-        err.print()
-        if self._as_json:
-            print_json(record.model_dump(mode="json"))
-            if link := self._client.link(record):
-                say(err, f"Temporal UI: {link}", "dim")
-        elif record.status == "completed":
-            print_blocks(out, outline.brief(record, self._client.link(record)))
-        else:
-            print_blocks(out, outline.facts(record, self._client.link(record)))
-        if record.status != "completed":
-            complain(record.error_message or f"the debate was {record.status}.")
-            return Exit.FAILED
-        if require and (
-            record.outcome not in _MEETS[require] or record.overruled or not record.answer
-        ):
-            against = ", and the verdict is not theirs" if record.outcome in _MEETS[require] else ""
-            outcome = record.outcome or "no vote"
-            say(err, f"Short of the required {require}: the outcome is {outcome}{against}.")
-            return Exit.SHORT_OF_REQUIRED
-        return Exit.OK
-
-    def _say_what_became_of_it(self) -> None:
-        if not self._debate_id:
-            say(
-                err,
-                "\nInterrupted before the debate was seen to start. `debate list` would show it.",
-            )
-            return
-        say(err, "\nThe debate goes on in the background.")
-        say(err, f"debate watch {self._debate_id}", lead="  To follow it: ")
-        say(err, f"debate cancel {self._debate_id}", lead="  To stop it:   ")
+        titles = [text_of(titles[0]).strip()]
+    description = flags.pop("description", None) or ""
+    return {"title": titles[0], "description": description} if titles else None

@@ -12,6 +12,7 @@ from durable_debate.cli.output import err
 from durable_debate.models.events import (
     ConsensusChecked,
     Event,
+    Held,
     InFlight,
     Planned,
     Preparing,
@@ -90,6 +91,9 @@ class Progress:
                 say(
                     err, f"Waiting until {words.local_time(event.until)}: {event.message}", "yellow"
                 )
+            case Held(waiting=waiting):
+                now = f"is {words.WAITS[waiting]}" if waiting else "goes on"
+                say(err, f"The debate {now}.", "yellow")
             case InFlight(work=work):
                 self._set_work(work)
 
@@ -100,7 +104,9 @@ class Progress:
             if isinstance(item, Preparing) or item.number not in self._finished
         ]
         for item in self._now.work:
-            if isinstance(item, Speaking) and item.effort.failures:
+            if isinstance(item, Speaking) and item.obstacle:
+                self._say_once(item.obstacle, "red")
+            elif isinstance(item, Speaking) and item.effort.failures:
                 self._say_once(f"Trying again: {item.effort.error_message}", "yellow")
             elif isinstance(item, Preparing) and not err.is_interactive:
                 self._say_once(item.task, "dim")

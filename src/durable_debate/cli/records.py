@@ -9,28 +9,34 @@ from durable_debate.cli.output import err, id_argument, json_option, out, print_
 from durable_debate.cli.progress import Progress
 from durable_debate.client import DebateClient
 from durable_debate.models.errors import BadInputError
-from durable_debate.models.record import DebateRecord
 from durable_debate.reports import outline, words
-from durable_debate.reports.markdown import as_markdown
-from durable_debate.reports.text import as_text, print_blocks, say
+from durable_debate.reports.export import Format, document
+from durable_debate.reports.text import print_blocks, say
 from durable_debate.rules.arguments import shorten
 
-_FORMATS = {".md": "markdown", ".json": "json", ".html": "html", ".htm": "html", ".txt": "text"}
+_FORMATS: dict[str, Format] = {
+    ".md": "markdown",
+    ".json": "json",
+    ".html": "html",
+    ".htm": "html",
+    ".txt": "text",
+}
 
 
 @click.command("list")
 @click.option(
     "--limit", type=click.IntRange(1, 10**9), default=20, metavar="N", help="Default: 20."
 )
+@click.option("--search", metavar="TEXT", help="Only those with this in the question or answer.")
 @json_option
-def list_debates(limit: int, as_json: bool) -> None:
+def list_debates(limit: int, search: str | None, as_json: bool) -> None:
     """List debates, newest first."""
-    summaries = asyncio.run(DebateClient(on_notice=Progress().notice).list(limit))
+    summaries = asyncio.run(DebateClient(on_notice=Progress().notice).list(limit, search=search))
     if as_json:
         print_json([summary.model_dump(mode="json") for summary in summaries])
         return
     if not summaries:
-        say(err, 'No debates yet. Start one: debate "Your question"')
+        say(err, "None found." if search else 'No debates yet. Start one: debate "Your question"')
     for summary in summaries:
         state = summary.outcome if summary.status == "completed" else None
         when = words.local_time(summary.created_at)
@@ -68,19 +74,19 @@ def view(debate_id: str, prompts: bool, as_json: bool) -> None:
 )
 @click.option("-o", "--output", type=Path, metavar="FILE", help="Default: stdout.")
 @json_option
-def export(debate_id: str, format_name: str | None, output: Path | None, as_json: bool) -> None:
+def export(debate_id: str, format_name: Format | None, output: Path | None, as_json: bool) -> None:
     """Write a debate as Markdown, JSON, HTML or text."""
     if as_json and format_name not in (None, "json"):
         raise click.UsageError(f"--json and --format {format_name} contradict each other.")
     format_name = (
         "json" if as_json else format_name or _FORMATS.get(output.suffix.lower() if output else "")
     )
-    document = _document(asyncio.run(DebateClient().get(debate_id)), format_name).encode()
+    data = document(asyncio.run(DebateClient().get(debate_id)), format_name or "markdown").encode()
     if output is None or output == Path("-"):
-        click.echo(document, nl=False)
+        click.echo(data, nl=False)
         return
     try:
-        output.write_bytes(document)
+        output.write_bytes(data)
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise BadInputError(f"cannot write {output}: {error.strerror}.") from None
     say(err, f"Wrote {output} as {format_name or 'markdown'}.")
@@ -100,13 +106,3 @@ def delete(debate_id: str, as_json: bool) -> None:
 
 
 COMMANDS = (list_debates, view, export, delete)
-
-
-def _document(record: DebateRecord, format_name: str | None) -> str:
-    if format_name == "json":
-        return words.as_json(record.model_dump(mode="json")) + "\n"
-    if format_name == "html":
-        from durable_debate.reports.html import as_html
-
-        return as_html(outline.full(record))
-    return (as_text if format_name == "text" else as_markdown)(outline.full(record))

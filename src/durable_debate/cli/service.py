@@ -7,8 +7,11 @@ import click
 
 from durable_debate.cli.output import json_option, out, print_json
 from durable_debate.cli.progress import Progress
+from durable_debate.models.errors import DebateError
 from durable_debate.reports.text import say
+from durable_debate.service.state import Pids, ServiceFolder
 from durable_debate.settings import Settings
+from durable_debate.store.records import Records
 
 if TYPE_CHECKING:
     from durable_debate.service.connection import Connection
@@ -20,6 +23,18 @@ def _connection(settings: Settings, progress: Progress) -> "Connection":
     from durable_debate.service.connection import Connection
 
     return Connection(settings, progress.notice)
+
+
+def revive() -> None:
+    """After a crash or a reboot, any command resumes the debates that were left open."""
+    settings = Settings()
+    if ServiceFolder(settings.home).has_crashed() and Records(settings.home).still_open():
+        with Progress() as progress:
+            try:
+                if (connection := _connection(settings, progress)).is_local:
+                    asyncio.run(connection.local.ensure())
+            except (DebateError, OSError) as error:
+                progress.notice(f"The open debates could not be resumed: {error}")
 
 
 @click.command(short_help="Run a worker in the foreground.")
@@ -49,8 +64,6 @@ def worker(log_format: str | None) -> None:
 @json_option
 def status(as_json: bool) -> None:
     """Say where Temporal is, and whether it is running."""
-    from durable_debate.service.state import Pids
-
     settings = Settings()
     connection = _connection(settings, Progress())
     folder, local = connection.local.folder, connection.is_local

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from durable_debate.models.frozen import Strict
+from durable_debate.models.passage import Passage
 from durable_debate.models.protocol import Protocol
 from durable_debate.models.values import (
     DAY,
@@ -23,9 +24,11 @@ from durable_debate.models.values import (
     Tier,
     Tone,
     VoteRule,
+    check_size,
 )
 
 MAX_TOPIC_BYTES = 500_000
+MAX_FILES, MAX_ATTACHED_BYTES = 1_000, 10_000_000
 
 
 class DebateTopic(Strict):
@@ -45,17 +48,24 @@ class DebateTopic(Strict):
     def _is_a_question(self) -> Self:
         if not self.title.strip():
             raise ValueError("the question is empty")
-        try:
-            size = len(self.text.encode())
-        except UnicodeEncodeError:
-            raise ValueError("the question is not valid UTF-8 text") from None
-        if size > MAX_TOPIC_BYTES:
-            raise ValueError(f"the question has {size:,} bytes; the limit is {MAX_TOPIC_BYTES:,}")
+        check_size("the question", self.text, MAX_TOPIC_BYTES)
         return self
 
     @property
     def text(self) -> str:
         return f"{self.title}\n\n{self.description}".strip()
+
+
+class Attachment(Strict, Passage):
+    """A file's text, which every seat is shown."""
+
+    name: Annotated[str, Field(min_length=1, max_length=500)]
+    """What the seats call it. It is never opened."""
+
+    @model_validator(mode="after")
+    def _is_text(self) -> Self:
+        check_size(self.name, self.text, MAX_ATTACHED_BYTES)
+        return self
 
 
 class SeatConfig(Strict):
@@ -136,6 +146,12 @@ class DebateOptions(Strict):
     """Seconds, or a text such as `10m`, after which no call runs. Default: a day."""
     budget_tokens: Annotated[int, Field(gt=0)] | None = None
     """No call starts that is not expected to fit. Default: no limit."""
+    budget_usd: Annotated[float, Field(gt=0)] | None = None
+    """The same in US dollars. Every agent needs a known price. Default: no limit."""
+    review: bool = False
+    """Wait for a person's `resume` before the resolution. Default: false."""
+    escalate: bool = False
+    """Ask the first two seats, and the rest only if those differ. Default: false."""
 
     def seat_count(self, usual: int = DEFAULT_SEATS) -> int:
         return self.debaters or (len(self.agents) if len(self.agents) > 1 else usual)
@@ -176,9 +192,18 @@ class DebateConfig(DebateOptions):
 
     topic: DebateTopic
     """The question."""
+    files: Annotated[list[Attachment], Field(max_length=MAX_FILES)] = []
+    """Each is a `name` and a `text`. Default: none."""
     panel: Name | None = None
     """A panel in the config file, which fills in what is not said here. Default: none."""
     session_id: Name | None = None
     """Yours to choose. It is stored, and searchable in Temporal. Default: none."""
     user_id: Name | None = None
     """The same, for whoever asked. Default: none."""
+
+    @field_validator("files")
+    @classmethod
+    def _are_within_the_limit(cls, files: list[Attachment]) -> list[Attachment]:
+        if (size := sum(file.whole_bytes for file in files)) > MAX_ATTACHED_BYTES:
+            raise ValueError(f"they have {size:,} bytes; the limit is {MAX_ATTACHED_BYTES:,}")
+        return files

@@ -15,6 +15,14 @@ class BadInputError(DebateError, ValueError):
     """What was asked for cannot be done as asked. Nothing has been spent."""
 
 
+class ClosedDebateError(BadInputError):
+    """The debate has ended, and so cannot be steered."""
+
+    @classmethod
+    def named(cls, debate_id: str) -> "ClosedDebateError":
+        return cls(f"the debate has ended. `debate fork {debate_id}` continues it as a new one.")
+
+
 def advice(name: str, known: Iterable[str]) -> str:
     known = sorted(known)
     close = get_close_matches(name, known, n=1)

@@ -8,6 +8,7 @@ from pydantic import Field
 from durable_debate.models.frozen import Frozen
 from durable_debate.models.plan import Seat
 from durable_debate.models.record import DebateRecord, Standings
+from durable_debate.models.steering import Hold
 from durable_debate.models.turn import Effort, Proposal, Turn
 
 
@@ -38,6 +39,13 @@ class RateLimited(Frozen):
     """ISO 8601, in UTC."""
 
 
+class Held(Frozen):
+    """The debate waits for a person, or no longer does."""
+
+    type: Literal["debate.waiting"] = "debate.waiting"
+    waiting: Hold | None
+
+
 class ConsensusChecked(Frozen):
     type: Literal["consensus.checked"] = "consensus.checked"
     standings: Standings
@@ -46,7 +54,7 @@ class ConsensusChecked(Frozen):
 
 
 LoggedEvent = Annotated[
-    Planned | StageStarted | TurnFinished | RateLimited | ConsensusChecked,
+    Planned | StageStarted | TurnFinished | RateLimited | Held | ConsensusChecked,
     Field(discriminator="type"),
 ]
 """The events that the workflow keeps. Every watcher gets each of them once, in order."""
@@ -69,6 +77,8 @@ class Speaking(Frozen):
     text: str = ""
     """The end of what this attempt has written so far."""
     effort: Effort
+    obstacle: str | None = None
+    """Why it cannot go on for now, such as a full disk."""
 
 
 class Preparing(Frozen):

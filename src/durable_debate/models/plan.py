@@ -1,13 +1,25 @@
 """A config worked out against a worker's agents: all that the workflow needs to run."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from durable_debate.models.config import DebateOptions
-from durable_debate.models.frozen import Frozen
+from durable_debate.models.frozen import Frozen, Strict
 from durable_debate.models.passage import Passage
 from durable_debate.models.protocol import Outlook, Protocol
 
-Role = Literal["debater", "moderator", "judge"]
+Role = Literal["debater", "moderator", "judge", "person"]
+
+
+class Price(Strict):
+    """US dollars for a million tokens."""
+
+    input: Annotated[float, Field(ge=0)]
+    output: Annotated[float, Field(ge=0)]
+
+    def of(self, read: float, written: float) -> float:
+        return (read * self.input + written * self.output) / 1_000_000
 
 
 class Seat(Frozen):
@@ -25,6 +37,10 @@ class Seat(Frozen):
     timeout_seconds: float
     small: bool = False
     """A small model: it gets short prompts, and is not trusted to say which answers are alike."""
+    context_tokens: int | None = None
+    """What its prompt and reply must fit in, if that is known."""
+    price: Price | None = None
+    """Looked up only for an estimate, or a budget in dollars."""
 
     @property
     def viewpoint(self) -> str:
@@ -37,6 +53,8 @@ class Plan(Frozen):
     """The config's options, with every default filled in."""
     protocol: Protocol
     question: Passage
+    material: Passage = Passage()
+    """The attachments, as one text."""
     seats: list[Seat]
     moderator: Seat
     judges: list[Seat] = []

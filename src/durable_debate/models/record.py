@@ -6,6 +6,7 @@ from typing import Literal, Self
 from durable_debate.models.config import DebateConfig, DebateTopic
 from durable_debate.models.frozen import Frozen
 from durable_debate.models.passage import Passage
+from durable_debate.models.steering import Hold
 from durable_debate.models.turn import Proposal, Turn
 from durable_debate.models.values import Resolution
 
@@ -106,11 +107,13 @@ class DebateResult(Verdict):
     workflow_id: str
     """The same as `debate_id`, unless an earlier run already had that id."""
     run_id: str
+    forked_from: str | None = None
+    """The id of the debate that this one continues."""
     topic: DebateTopic
     created_at: str
     """ISO 8601, in UTC."""
     status: Status
-    waiting: Literal["paused", "review", "rate_limit"] | None = None
+    waiting: Hold | Literal["rate_limit"] | None = None
     stop_reason: StopReason | None = None
     error_message: str | None = None
     """Why the debate failed, or fell back."""
@@ -161,6 +164,11 @@ class DebateSummary(Frozen):
     answer: str | None
     total_tokens: int
     cost_usd: float | None
+
+    @property
+    def words(self) -> str:
+        """What a search looks in."""
+        return f"{self.debate_id} {self.topic.title} {self.answer or ''}".casefold()
 
     @classmethod
     def of(cls, result: DebateResult) -> "DebateSummary":

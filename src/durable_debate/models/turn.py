@@ -7,7 +7,11 @@ from durable_debate.models.frozen import Frozen
 from durable_debate.models.passage import Passage
 from durable_debate.models.plan import Role, Seat
 from durable_debate.models.protocol import Interjection, Part
+from durable_debate.models.steering import Note
 from durable_debate.models.values import Tone
+
+MAX_FAILURES = 3
+"""After this many transient errors, a seat misses its round."""
 
 ErrorKind = Literal["transient", "rate_limit", "permanent"]
 
@@ -105,6 +109,8 @@ class TurnRequest(Frozen):
     to: str | None = None
     seat: Seat
     question: Passage
+    material: Passage = Passage()
+    notes: list[Note] = []
     quotes: list[Quote] = []
     proposals: list[Proposal] = []
     """For `scores`, each draft's label and its author, who is not shown."""
@@ -126,6 +132,10 @@ class TurnRequest(Frozen):
     resolution: str
     effort: Effort = Effort()
     """Spent before a rate limit made the turn wait."""
+    allowance: int | None = None
+    """Under a budget: the tokens that it may use besides one prompt, on failed calls too."""
+    inline: bool = True
+    """False once the history is large. The reply then travels by reference, however short."""
 
 
 class Turn(Usage, Passage):
@@ -138,11 +148,11 @@ class Turn(Usage, Passage):
     aside: bool = False
     seat: str
     to: str | None = None
-    """On an interjection and its answer: the seat addressed."""
+    """On an interjection, its answer, or a person's words: the seat addressed."""
     role: Role
-    perspective: str | None
+    perspective: str | None = None
     agent: str
-    model: str | None
+    model: str | None = None
     answer: str | None = None
     confidence: float | None = None
     confidence_estimated: bool = False
@@ -164,6 +174,8 @@ class Turn(Usage, Passage):
     error_kind: ErrorKind | None = None
     truncated: bool = False
     """The reply was cut at a limit."""
+    reused: bool = False
+    """It was taken over from the debate that this one is a fork of, and cost nothing here."""
     notices: list[str] = []
     attempts: int = 0
     execution_time_ms: int = 0

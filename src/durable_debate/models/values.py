@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field, StringConstraints
 
 MIN_SEATS, DEFAULT_SEATS, MAX_SEATS = 2, 3, 8
+MAX_ROUNDS = 20
 DAY = 86_400
 
 Tier = Literal["small", "medium", "large"]
@@ -30,8 +31,17 @@ Duration = Annotated[float, BeforeValidator(_seconds), Field(gt=0, le=365 * DAY)
 Temperature = Annotated[float, Field(ge=0, le=2)]
 MaxTokens = Annotated[int, Field(ge=1, le=1_000_000)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
-Rounds = Annotated[int, Field(ge=0, le=20)]
+Rounds = Annotated[int, Field(ge=0, le=MAX_ROUNDS)]
 SeatCount = Annotated[int, Field(ge=MIN_SEATS, le=MAX_SEATS)]
 Perspective = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)
 ]
+
+
+def check_size(what: str, text: str, limit: int) -> None:
+    try:
+        size = len(text.encode())
+    except UnicodeEncodeError:
+        raise ValueError(f"{what} is not valid UTF-8 text") from None
+    if size > limit:
+        raise ValueError(f"{what} has {size:,} bytes; the limit is {limit:,}")

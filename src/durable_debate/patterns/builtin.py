@@ -12,7 +12,7 @@ from durable_debate.models.record import DebateResult
 from durable_debate.patterns.mapping import as_text, config_of, result_of
 from durable_debate.patterns.pattern import Pattern, PatternInput, PatternResult
 from durable_debate.rules.arguments import as_markdown_line
-from durable_debate.rules.budget import debate_tokens
+from durable_debate.rules.forecast import debate_tokens
 from durable_debate.workflows.inputs import bad_input
 
 

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from jinja2 import PackageLoader, StrictUndefined
 from jinja2.sandbox import SandboxedEnvironment
 
+from durable_debate.models.config import Attachment
 from durable_debate.models.prompt import Prompt
 from durable_debate.models.turn import Quote, TurnRequest
 from durable_debate.protocols.instructions import Facts, fill
 from durable_debate.protocols.schemas import schema_of
-
-QUOTED_CHARS, SMALL_QUOTED_CHARS = 300_000, 2_400
-"""The most that one prompt quotes of earlier turns."""
+from durable_debate.rules.window import room_for_quotes
 
 
 def _quoted(text: str) -> str:
@@ -46,7 +45,7 @@ def render(request: TurnRequest, *, structured: bool) -> Prompt:
         "charter": fill(request.charter, facts),
         "instruction": fill(request.instruction, facts),
         "opponents": [f"{name} ({view})" for name, view in request.opponents.items()],
-        "quotes": _fitted(request.quotes, SMALL_QUOTED_CHARS if seat.small else QUOTED_CHARS),
+        "quotes": _fitted(request.quotes, room_for_quotes(request)),
     }
     return Prompt(
         system=_TEMPLATES.get_template("system.jinja").render(shown).strip(),
@@ -56,14 +55,21 @@ def render(request: TurnRequest, *, structured: bool) -> Prompt:
 
 
 def _fitted(quotes: Sequence[Quote], room: int) -> list[Quote]:
-    """Shortens the longest quotes, visibly and from the middle, until all fit."""
+    """Shortens the longest quotes, visibly and from the middle, until all fit in `room` bytes."""
     fitted = list(quotes)
-    by_length = sorted(range(len(quotes)), key=lambda index: len(quotes[index].text))
-    for done, index in enumerate(by_length):
-        text, share = quotes[index].text, room // (len(quotes) - done)
-        if len(text) > share:
-            half = share // 2
+    by_size = sorted(range(len(quotes)), key=lambda index: quotes[index].inline_bytes)
+    for done, index in enumerate(by_size):
+        text, size = quotes[index].text, quotes[index].inline_bytes
+        share = room // (len(quotes) - done)
+        if size > share:
+            half = len(text) * share // size // 2
             gap = f"\n[{len(text) - 2 * half:,} characters left out]\n"
             fitted[index] = quotes[index].but(text=text[:half] + gap + text[len(text) - half :])
-        room -= min(len(text), share)
+        room -= min(size, share)
     return fitted
+
+
+def material_of(files: Sequence[Attachment]) -> str:
+    """The attachments as one part of a prompt. Takes them whole."""
+    parts = [f"The attached file “{' '.join(f.name.split())}”:\n{_quoted(f.text)}" for f in files]
+    return "\n\n".join(parts)

@@ -1,9 +1,10 @@
 """What a report says, in order: the verdict, the dissent, the votes, then the transcript."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 
+from durable_debate.models.config import Attachment
 from durable_debate.models.events import ConsensusChecked, StageStarted, TurnFinished, replay
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.turn import Usage
@@ -74,12 +75,18 @@ def full(record: DebateRecord, prompts: Mapping[int, str] | None = None) -> list
     title = shorten(record.topic.title, _TITLE_CHARS)
     rest = record.topic.description if title == record.topic.title else record.topic.text
     head: list[Block] = [Heading(title, level=1), *([Speech(rest)] if rest else [])]
-    return [*head, *brief(record), *_transcript(record, prompts)]
+    return [*head, *brief(record), *attached(record.config.files), *_transcript(record, prompts)]
+
+
+def attached(files: Sequence[Attachment]) -> Iterator[Block]:
+    if files:
+        yield Heading("Attached")
+        yield Items([f"{file.name} ({file.whole_bytes:,} bytes)" for file in files])
 
 
 def _verdict(record: DebateRecord) -> Iterator[Block]:
     if record.status != "completed":
-        waiting = f", waiting for a {record.waiting.replace('_', ' ')}" if record.waiting else ""
+        waiting = f", and {words.WAITS[record.waiting]}" if record.waiting else ""
         yield Heading("No verdict" + (" yet" if record.is_open else ""))
         state = f"is {record.status}" if record.status != "failed" else "failed"
         yield Line(f"The debate {state}{waiting}.", strong=True)
@@ -218,12 +225,18 @@ def facts(record: DebateRecord, link: str | None) -> Iterator[Block]:
     if record.cost_usd is None and known:
         cost += f" (at least {words.dollars(known)})"
     used = words.tokens(record.total_tokens, record.tokens_estimated)
+    reused = sum(turn.reused for turn in record.turns)
     yield Heading("Summary")
     yield Items(
         [
             f"{len(record.turns)} turns, {used}, {cost}, "
             + words.duration(record.total_execution_time_ms),
             f"{record.debate_id}, {words.local_time(record.created_at)}",
+            *(
+                [f"A fork of {record.forked_from}, {reused} turns reused"]
+                if record.forked_from
+                else []
+            ),
             *record.notices,
             *([f"Temporal UI: {link}"] if link else []),
         ]

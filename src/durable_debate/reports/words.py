@@ -9,6 +9,11 @@ from durable_debate.models.record import Standings
 from durable_debate.models.turn import Proposal, Turn
 from durable_debate.rules.labels import for_people
 
+WAITS = {
+    "paused": "paused",
+    "review": "waiting for a review",
+    "rate_limit": "waiting for a rate limit",
+}
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -53,9 +58,10 @@ def sureness(confidence: float | None, estimated: bool) -> str:
 
 def turn_title(turn: Turn) -> str:
     what = turn.stage.replace("_", " ") + (f" to {turn.to}" if turn.to else "")
-    call = [speaker(turn.agent, turn.model), duration(turn.execution_time_ms)]
+    took = "reused" if turn.reused else duration(turn.execution_time_ms)
+    call = [speaker(turn.agent, turn.model), took]
     retries = [f"{turn.attempts} attempts"] if turn.attempts > 1 else []
-    was_a_call = turn.attempts or not turn.success
+    was_a_call = turn.attempts or turn.reused or not turn.success
     return " · ".join(
         [turn.seat, *([what] if turn.aside else []), *(call if was_a_call else []), *retries]
     )
@@ -63,7 +69,7 @@ def turn_title(turn: Turn) -> str:
 
 def turn_text(turn: Turn, proposals: Sequence[Proposal]) -> str:
     preview = "\n[only a preview: the whole text is with the worker]" if turn.text_ref else ""
-    return for_people(turn.text, proposals) + preview
+    return turn.text if turn.role == "person" else for_people(turn.text, proposals) + preview
 
 
 def turn_outcome(turn: Turn) -> Iterator[str]:

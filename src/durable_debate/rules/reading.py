@@ -64,7 +64,7 @@ def repair_for(request: TurnRequest, turn: Turn) -> TurnRequest | None:
         parts=missed,
         words=None,
         interjections=[],
-        quotes=request.quotes if missed else [],
+        **({} if missed else {"quotes": [], "notes": [], "material": Passage()}),
     )
 
 

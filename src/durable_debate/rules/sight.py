@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from string import ascii_uppercase
 
+from durable_debate.models.passage import Passage
 from durable_debate.models.plan import Seat
 from durable_debate.models.turn import Proposal, Quote, Turn, TurnRequest
 from durable_debate.rules.transcript import Transcript, rotated
 
 REMEMBERED_TURNS = 3
 """A seat is shown this many of its own turns whole, and the gist of those before."""
-
-REQUEST_INLINE_BYTES = 40_000
 
 
 def names_for(transcript: Transcript, reader: Seat, peers: str) -> dict[str, str]:
@@ -92,11 +91,11 @@ def _gist(turn: Turn) -> Turn:
     return turn.but(text=gist, text_ref=None, text_bytes=None)
 
 
-def packed(request: TurnRequest) -> TurnRequest:
-    """Turns the longest quotes into references until the request is small enough to travel."""
-    quotes = list(request.quotes)
-    for index in sorted(range(len(quotes)), key=lambda index: -quotes[index].inline_bytes):
-        if sum(text.inline_bytes for text in [request.question, *quotes]) <= REQUEST_INLINE_BYTES:
+def packed(request: TurnRequest, room: int) -> TurnRequest:
+    """Turns the longest texts into references, until those left inline fit in `room` bytes."""
+    texts: list[Passage] = [request.question, request.material, *request.quotes]
+    for index in sorted(range(len(texts)), key=lambda index: -texts[index].inline_bytes):
+        if sum(text.inline_bytes for text in texts) <= room:
             break
-        quotes[index] = quotes[index].by_reference()
-    return request.but(quotes=quotes)
+        texts[index] = texts[index].by_reference()
+    return request.but(question=texts[0], material=texts[1], quotes=texts[2:])

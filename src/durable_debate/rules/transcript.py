@@ -12,6 +12,9 @@ from durable_debate.rules.proposals import Proposals
 
 T = TypeVar("T")
 
+FIRST_ASKED = 2
+"""The seats that `escalate` asks before it troubles the rest."""
+
 
 def rotated(items: Sequence[T], by: int) -> list[T]:
     by %= len(items) or 1
@@ -34,14 +37,20 @@ class Transcript:
     conclusion: Turn | None = None
     retired: dict[str, str] = field(default_factory=dict)
     """The seats that met a permanent error, and its message."""
+    spared: list[Seat] = field(default_factory=list)
+    """Those that `escalate` did not need. They count for nothing."""
 
     @classmethod
     def of(cls, plan: Plan) -> "Transcript":
         return cls(plan, Proposals(plan.options.choices or (), plan.label_letter))
 
     @property
+    def seats(self) -> list[Seat]:
+        return [seat for seat in self.plan.seats if seat not in self.spared]
+
+    @property
     def active(self) -> list[Seat]:
-        return [seat for seat in self.plan.seats if seat.name not in self.retired]
+        return [seat for seat in self.seats if seat.name not in self.retired]
 
     @property
     def last_round(self) -> int:
@@ -67,6 +76,13 @@ class Transcript:
         else:
             self.remarks += [turn for turn in turns if turn.success]
 
+    def spare_the_rest(self) -> bool:
+        """With `escalate`: whether the seats asked first have made the others needless."""
+        first = {turn.answer and self.proposals.of(turn.answer) for turn in self.pending}
+        if len(first) == 1 and all(first) and self.has_quorum(self.pending):
+            self.spared = self.plan.seats[FIRST_ASKED:]
+        return bool(self.spared)
+
     def close_round(self, round: int, turns: list[Turn]) -> None:
         self.rounds[round:] = [[*chain(*self.rounds[round:]), *turns]]
 
@@ -83,7 +99,7 @@ class Transcript:
         return sum(turn.success for turn in turns) >= self.plan.options.quorum
 
     def standings(self, round: int = -1) -> Standings:
-        turns, seats = self.rounds[round], self.plan.seats
+        turns, seats = self.rounds[round], self.seats
         backers: dict[str, list[str]] = {}
         for turn in turns:
             if turn.answer is not None:

@@ -6,13 +6,13 @@ code of its own.
 
 import asyncio
 from contextlib import suppress
-from pathlib import Path
 
 from temporalio.client import Client
 from temporalio.service import RPCError
 
 from durable_debate.models.errors import DebateError
 from durable_debate.service.runs import Run
+from durable_debate.settings import Settings
 from durable_debate.store.records import Records
 from durable_debate.system.logs import logger
 
@@ -21,13 +21,13 @@ _SECONDS = 2
 log = logger(__name__)
 
 
-async def keep_records(client: Client, home: Path) -> None:
-    records = Records(home)
+async def keep_records(client: Client, settings: Settings) -> None:
+    records = Records(settings.home)
     saved_at: dict[str, int] = {}
     """The length of each open debate's history when its record was last saved."""
 
     async def update(debate_id: str) -> None:
-        run = Run(client, home, debate_id, await asyncio.to_thread(records.load, debate_id))
+        run = Run(client, settings, debate_id, await asyncio.to_thread(records.load, debate_id))
         length = (await run.describe()).history_length
         if length != saved_at.get(debate_id) and (record := await run.record()):
             await asyncio.to_thread(records.save, record, create=False)

@@ -15,6 +15,7 @@ from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.service.local import LocalService, Tell
 from durable_debate.service.runtime import runtime
 from durable_debate.settings import Settings
+from durable_debate.system.files import require_room
 from durable_debate.system.ports import is_listening, is_loopback
 
 
@@ -62,6 +63,10 @@ class Connection:
     @property
     def worker_hint(self) -> str:
         if self.is_local:
+            try:
+                require_room(self._settings.home)
+            except DebateError as error:
+                return f"It seems that {error}"
             return f"The worker's log is {self.local.folder.log}."
         return "`debate worker` starts one."
 

@@ -13,6 +13,7 @@ from durable_debate.service.dev_server import TEMPORAL
 from durable_debate.service.staleness import check_open_debates, setups_of
 from durable_debate.service.state import ServiceFolder, ServiceState, Setup
 from durable_debate.settings import Settings
+from durable_debate.system.files import require_room
 
 Tell = Callable[[str | Preparing], None]
 """Hears what the user should be told while they wait."""
@@ -50,6 +51,8 @@ class LocalService:
 
     async def stop(self, patience: float) -> bool:
         """Gives the calls in flight `patience` seconds. False if nothing was running."""
+        if self.folder.has_crashed():  # Else the next command would bring it back.
+            self.folder.write(self.folder.read().but(phase="stopped"))
         if not self.folder.is_alive():
             return False
         if patience == 0:  # Another command may hold the lock while it waits for those calls.
@@ -76,6 +79,8 @@ class LocalService:
 
     async def _start(self, setups: dict[str, Setup]) -> ServiceState:
         settings, folder = self._settings, self.folder
+        require_room(settings.home)
+        usual_port = folder.read().port
         temporal = await TEMPORAL.get(
             settings.file.programs.temporal, settings.env, settings.cache, self._tell
         )
@@ -83,6 +88,8 @@ class LocalService:
             "DEBATE_HOME": str(settings.home),
             "DEBATE_CACHE": str(settings.cache),
         }
+        if env.get("DEBATE_STORE"):
+            env["DEBATE_STORE"] = settings.store
         if env.get("DEBATE_CONFIG"):
             env["DEBATE_CONFIG"] = str(settings.config_path)
         folder.request_stop(None)
@@ -109,6 +116,8 @@ class LocalService:
         threading.Thread(target=supervisor.wait, daemon=True).start()
         for _ in range(_START_SECONDS * 50):
             if state := folder.ready():
+                if state.port != usual_port:
+                    self._tell(f"Port {usual_port} is taken, so Temporal is on {state.port}.")
                 minutes = settings.file.service.idle_timeout / 60
                 self._tell(
                     f"Started a local Temporal server and worker ({state.ui_url}). They stop after "

@@ -20,6 +20,7 @@ from durable_debate.patterns.workflow import PatternWorkflow
 from durable_debate.service.bookkeeping import keep_records
 from durable_debate.settings import Settings
 from durable_debate.workflows.debate import Debate
+from durable_debate.workflows.estimate import EstimateWorkflow
 
 
 class DebatePlugin(SimplePlugin):
@@ -33,9 +34,10 @@ class DebatePlugin(SimplePlugin):
         self._settings = settings = Settings()
         self._roster = roster = Roster(settings)
         self._workers = 0
-        recorder = Recorder(settings)
+        planner, recorder = Planner(settings, roster), Recorder(settings)
         our_activities: list[Callable[..., Any]] = [
-            Planner(settings, roster).plan_debate,
+            planner.plan_debate,
+            planner.estimate_debate,
             Speaker(settings, roster).take_turn,
             recorder.save_record,
             recorder.read_final_position,
@@ -44,7 +46,7 @@ class DebatePlugin(SimplePlugin):
         super().__init__(
             "durable_debate.DebatePlugin",
             data_converter=_with_pydantic,
-            workflows=[Debate, PatternWorkflow] if workflows else None,
+            workflows=[Debate, EstimateWorkflow, PatternWorkflow] if workflows else None,
             activities=our_activities if activities else None,
             workflow_runner=_passing_us_through,
         )
@@ -58,7 +60,7 @@ class DebatePlugin(SimplePlugin):
 
     async def run_worker(self, worker: Worker, next: Callable[[Worker], Awaitable[None]]) -> None:
         """Keeps records true while the worker runs, and stops the local model after the last."""
-        bookkeeping = asyncio.create_task(keep_records(worker.client, self._settings.home))
+        bookkeeping = asyncio.create_task(keep_records(worker.client, self._settings))
         self._workers += 1
         try:
             await next(worker)

@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 from temporalio.api.common.v1 import WorkflowExecution
@@ -15,9 +14,10 @@ from temporalio.client import (
     WorkflowExecutionStatus,
     WorkflowFailureError,
     WorkflowQueryFailedError,
+    WorkflowUpdateFailedError,
+    WorkflowUpdateRPCTimeoutOrCancelledError,
 )
-from temporalio.common import WorkflowIDReusePolicy
-from temporalio.exceptions import ApplicationError, WorkflowAlreadyStartedError
+from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError, RPCStatusCode
 
 from durable_debate.activities.record import (
@@ -27,17 +27,16 @@ from durable_debate.activities.record import (
     fetch_record,
     whole_if_here,
 )
-from durable_debate.models.config import DebateConfig
-from durable_debate.models.errors import BadInputError, DebateError
+from durable_debate.models.errors import BadInputError, ClosedDebateError, DebateError
 from durable_debate.models.events import InFlight, LoggedEvent, Preparing, Speaking, TurnFinished
 from durable_debate.models.record import DebateRecord
-from durable_debate.rules.arguments import as_markdown_line
+from durable_debate.models.steering import Note
 from durable_debate.service.connection import Connection
-from durable_debate.store.records import Records
+from durable_debate.settings import Settings
 from durable_debate.store.texts import Texts
 
 _POLL_SECONDS = 0.1
-_UNHEARD_SECONDS = 8
+_UNHEARD_SECONDS, _ANSWER_SECONDS = 8, 60
 _PASSING = (
     *(RPCStatusCode.UNAVAILABLE, RPCStatusCode.DEADLINE_EXCEEDED, RPCStatusCode.CANCELLED),
     *(RPCStatusCode.UNKNOWN, RPCStatusCode.FAILED_PRECONDITION, RPCStatusCode.RESOURCE_EXHAUSTED),
@@ -51,38 +50,12 @@ class NoSuchRunError(DebateError):
     pass
 
 
-async def start_debate(
-    client: Client, home: Path, debate_id: str, config: DebateConfig, task_queue: str
-) -> DebateRecord | None:
-    """The queued record, or None if a debate has that id. One that was turned down frees its id."""
-
-    async def start(policy: WorkflowIDReusePolicy) -> DebateRecord | None:
-        with suppress(WorkflowAlreadyStartedError):
-            handle = await client.start_workflow(
-                "Debate",
-                config.given(),
-                id=debate_id,
-                task_queue=task_queue,
-                static_summary=as_markdown_line(config.topic.title, 60),
-                id_reuse_policy=policy,
-            )
-            return DebateRecord.queued(debate_id, debate_id, str(handle.result_run_id), config)
-        return None
-
-    if queued := await start(WorkflowIDReusePolicy.REJECT_DUPLICATE):
-        return queued
-    if not await Run(client, home, debate_id, None).refusal():
-        return None
-    Records(home).delete(debate_id)
-    return await start(WorkflowIDReusePolicy.ALLOW_DUPLICATE_FAILED_ONLY)
-
-
 class Run:
     def __init__(
-        self, client: Client, home: Path, debate_id: str, known: DebateRecord | None
+        self, client: Client, settings: Settings, debate_id: str, known: DebateRecord | None
     ) -> None:
         """`known`: the stored record, if there is one."""
-        self._client, self._home, self._known = client, home, known
+        self._client, self._settings, self._known = client, settings, known
         self._debate_id = debate_id
         self._workflow_id = known.workflow_id if known else debate_id
         self._run_id = known.run_id if known else None
@@ -104,7 +77,7 @@ class Run:
 
     async def follow(self, connection: Connection) -> AsyncIterator[LoggedEvent | InFlight]:
         """Every logged event once, from the first, until the run closes. It sits out outages."""
-        texts, seen, length = Texts(self._home, self._debate_id), 0, 0
+        texts, seen, length = Texts(self._settings, self._debate_id), 0, 0
         shown, heard_at = InFlight(work=[]), time.monotonic()
         while True:
             try:
@@ -149,7 +122,7 @@ class Run:
             # With no worker to ask, a closed run's stored record is still worth closing.
             ended_abruptly = run.close_time and run.status not in _ORDERLY
             with suppress(WorkflowQueryFailedError, *([RPCError] if ended_abruptly else [])):
-                record = await fetch_record(self._handle, self._home) or record
+                record = await fetch_record(self._handle, self._settings) or record
         if not run.close_time or (record and not record.is_open):
             return record
         cancelled = run.status in _BY_A_USER
@@ -171,6 +144,33 @@ class Run:
             await self._handle.terminate(reason="cancelled before it began")
         elif not run.close_time:
             await self._handle.cancel()
+
+    async def say(self, note: Note) -> str:
+        """Returns who will hear it."""
+        try:
+            await self._require_open()
+            async with asyncio.timeout(_ANSWER_SECONDS):
+                return str(await self._handle.execute_update("say", note.given()))
+        except WorkflowUpdateFailedError as error:
+            await self._require_open()
+            closed = getattr(error.cause, "type", None) != BadInputError.__name__
+            raise (ClosedDebateError if closed else BadInputError)(_in_words(error.cause)) from None
+        except (TimeoutError, WorkflowUpdateRPCTimeoutOrCancelledError):
+            raise DebateError(
+                f"no worker answered. See with `debate view {self._debate_id}` whether it arrived."
+            ) from None
+        except RPCError:
+            await self._require_open()
+            raise
+
+    async def signal(self, name: str) -> None:
+        """Temporal keeps it for the debate, whether or not a worker is there."""
+        await self._require_open()
+        await self._handle.signal(name)
+
+    async def _require_open(self) -> None:
+        if (await self.describe()).close_time:
+            raise ClosedDebateError.named(self._debate_id)
 
     async def refusal(self) -> str | None:
         """Why the debate was turned down as bad input, if it was."""

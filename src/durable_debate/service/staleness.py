@@ -24,6 +24,7 @@ def setups_of(settings: Settings) -> dict[str, Setup]:
         # An installed package may bring a pattern.
         [sys.prefix, *sorted(map(str, Path(sysconfig.get_path("purelib")).glob("*.dist-info")))],
         [str(settings.config_path), settings.file.model_dump_json(), str(settings.cache)],
+        settings.store,
         matching(settings.env, ["PATH", "HOME", "DEBATE_LOG_*", *NETWORK, *settings.dotenv]),
     ]
     setups = {}

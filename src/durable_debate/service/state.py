@@ -92,6 +92,10 @@ class ServiceFolder:
             pass
         return False
 
+    def has_crashed(self) -> bool:
+        """It is gone, though nobody asked it to stop."""
+        return self.read().phase != "stopped" and not self.is_alive()
+
     def request_stop(self, how: StopRequest | None) -> None:
         self._stop.unlink(missing_ok=True)
         if how:

@@ -33,10 +33,11 @@ class Supervisor:
         self._state = self._folder.read().but(phase="starting", pids=Pids(supervisor=os.getpid()))
         self._client: Client | None = None
         self._worker: Process | None = None
+        self._signalled = False
 
     async def run(self) -> None:
         for name in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(name, self._folder.request_stop, "drain")
+            asyncio.get_running_loop().add_signal_handler(name, self._on_signal)
         jobs = (self._keep_server, self._keep_worker, self._stop_when_idle, self._until_stopped)
         tasks = [asyncio.create_task(job()) for job in jobs]
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -44,9 +45,14 @@ class Supervisor:
             task.cancel()
         await asyncio.wait(tasks)
         done.pop().result()
-        if self._folder.path.exists():
+        if self._folder.path.exists() and not self._signalled:
             self._folder.write(self._state.but(phase="stopped", pids=Pids()))
         log.info("service stopped")
+
+    def _on_signal(self) -> None:
+        """The machine may be shutting down. Unlike after `down`, the next command resumes."""
+        self._signalled = True
+        self._folder.request_stop("drain")
 
     @property
     def _stopping(self) -> bool:

@@ -12,7 +12,8 @@ from durable_debate.models.record import OPEN, DebateSummary
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS summaries_1 (
-    file TEXT PRIMARY KEY, stamp TEXT, debate_id TEXT, created_at TEXT, open INTEGER, summary TEXT
+    file TEXT PRIMARY KEY, stamp TEXT, debate_id TEXT, created_at TEXT, open INTEGER, words TEXT,
+    summary TEXT
 );
 CREATE INDEX IF NOT EXISTS by_age ON summaries_1 (created_at);
 """
@@ -25,11 +26,24 @@ class Index:
         self._path, self._folder, self._summarise = path, folder, summarise
 
     def newest(
-        self, limit: int | None = None, prefix: str = "", *, only_open: bool = False
+        self,
+        limit: int | None = None,
+        prefix: str = "",
+        *,
+        only_open: bool = False,
+        offset: int = 0,
+        search: str = "",
     ) -> list[DebateSummary]:
         if not self._folder.is_dir():
             return []
-        wanted = (len(prefix), prefix, only_open, -1 if limit is None else limit)
+        wanted = (
+            len(prefix),
+            prefix,
+            only_open,
+            search.casefold(),
+            -1 if limit is None else limit,
+            offset,
+        )
         with suppress(sqlite3.Error, ValidationError):
             return self._newest(self._path, wanted)
         with suppress(sqlite3.Error, OSError):
@@ -44,7 +58,7 @@ class Index:
                 self._catch_up(db)
             rows = db.execute(
                 "SELECT summary FROM summaries_1 WHERE substr(debate_id, 1, ?) = ? "
-                "AND open >= ? ORDER BY created_at DESC LIMIT ?",
+                "AND open >= ? AND instr(words, ?) ORDER BY created_at DESC LIMIT ? OFFSET ?",
                 wanted,
             )
             return [DebateSummary.model_validate_json(summary) for (summary,) in rows]
@@ -65,10 +79,11 @@ class Index:
                         summary.debate_id,
                         summary.created_at,
                         summary.status in OPEN,
+                        summary.words,
                         summary.model_dump_json(),
                     )
                     db.execute(
-                        "REPLACE INTO summaries_1 VALUES (?, ?, ?, ?, ?, ?)",
+                        "REPLACE INTO summaries_1 VALUES (?, ?, ?, ?, ?, ?, ?)",
                         (entry.name, stamp, *row),
                     )
         db.executemany("DELETE FROM summaries_1 WHERE file = ?", [(file,) for file in indexed])

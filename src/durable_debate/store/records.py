@@ -12,7 +12,6 @@ from durable_debate.models.errors import BadInputError, DebateError, explain
 from durable_debate.models.record import FORMAT_VERSION, DebateRecord, DebateSummary
 from durable_debate.store.index import Index
 from durable_debate.store.names import file_name
-from durable_debate.store.texts import Texts
 from durable_debate.system.files import decode, write_atomically
 
 
@@ -51,8 +50,10 @@ class Records:
     def find(self, debate_id: str) -> DebateRecord | None:
         return self.load(debate_id) if self.path(debate_id).exists() else None
 
-    def newest(self, limit: int | None = None) -> list[DebateSummary]:
-        return self._index.newest(limit)
+    def newest(
+        self, limit: int | None = None, offset: int = 0, search: str = ""
+    ) -> list[DebateSummary]:
+        return self._index.newest(limit, offset=offset, search=search)
 
     def still_open(self) -> list[DebateSummary]:
         return self._index.newest(only_open=True)
@@ -73,7 +74,6 @@ class Records:
         return matches[0] if matches else name
 
     def delete(self, debate_id: str) -> None:
-        Texts(self._home, debate_id).delete()
         with self._lock():
             self.path(debate_id).unlink(missing_ok=True)
         self._index.newest(0)  # Its question and answer are in the index too.

@@ -1,58 +1,57 @@
 """The texts of one debate: passages and prompts by content, finished calls by run and turn."""
 
-import shutil
-from pathlib import Path
 from typing import TypeVar
 
 from durable_debate.models.errors import DebateError
 from durable_debate.models.passage import Passage, ref_of
+from durable_debate.settings import Settings
+from durable_debate.store.blobs import blobs_of
 from durable_debate.store.names import file_name
-from durable_debate.system.files import write_atomically
 
 P = TypeVar("P", bound=Passage)
 
 
 class Texts:
-    def __init__(self, home: Path, debate_id: str) -> None:
-        self._folder = home / "texts" / file_name(debate_id)
+    def __init__(self, settings: Settings, debate_id: str) -> None:
+        self._blobs, self._where = blobs_of(settings), settings.store
+        self._folder = file_name(debate_id)
 
     def put(self, text: str) -> str:
         ref = ref_of(text)
-        if not (self._folder / ref).exists():
-            write_atomically(self._folder / ref, text)
+        if not self._blobs.has(self._key(ref)):
+            self._blobs.write(self._key(ref), text)
         return ref
 
     def get(self, ref: str) -> str:
-        try:
-            return (self._folder / file_name(ref)).read_bytes().decode()
-        except (OSError, UnicodeDecodeError):
+        text = self._blobs.read(self._key(ref))
+        if text is None:
             raise DebateError(
-                f"a stored text is missing from {self._folder}. Long texts and prompts stay with "
-                "the worker that wrote them: use the same DEBATE_HOME as that worker."
-            ) from None
+                f"a long text is not in the store at {self._where}. Workers and clients that "
+                "share such texts need one store: set DEBATE_STORE to the same folder or S3 URL."
+            )
+        if ref_of(text) != ref:
+            raise DebateError(f"the stored text {self._where}/{self._key(ref)} is damaged.")
+        return text
 
-    def keep(self, passage: P) -> P:
+    def keep(self, passage: P, *, inline: bool = True) -> P:
         """Stores a passage's text, and returns the passage in the form in which it travels."""
-        self.put(passage.text)
-        return passage.bounded()
+        if passage.text:
+            self.put(passage.text)
+        return passage.bounded() if inline else passage.by_reference()
 
     def whole(self, passage: P) -> P:
         if not passage.text_ref:
             return passage
         return passage.but(text=self.get(passage.text_ref), text_ref=None, text_bytes=None)
 
-    def finish_call(self, run_id: str, number: int, reply: str) -> None:
-        write_atomically(self._call(run_id, number), reply)
+    def finish_call(self, name: str, reply: str) -> None:
+        self._blobs.write(self._key(f"call-{name}"), reply)
 
-    def finished_call(self, run_id: str, number: int) -> bytes | None:
-        try:
-            return self._call(run_id, number).read_bytes()
-        except FileNotFoundError:
-            return None
+    def finished_call(self, name: str) -> str | None:
+        return self._blobs.read(self._key(f"call-{name}"))
 
     def delete(self) -> None:
-        if self._folder.exists():
-            shutil.rmtree(self._folder)
+        self._blobs.remove_folder(self._folder)
 
-    def _call(self, run_id: str, number: int) -> Path:
-        return self._folder / f"call-{file_name(run_id)}-{number}.json"
+    def _key(self, name: str) -> str:
+        return f"{self._folder}/{file_name(name)}"

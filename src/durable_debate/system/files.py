@@ -2,18 +2,22 @@
 
 import codecs
 import os
+import shutil
 import tempfile
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from durable_debate.models.errors import BadInputError, explain
+from durable_debate.models.errors import BadInputError, DebateError, explain
 
 M = TypeVar("M", bound=BaseModel)
 
+_LEAST_FREE_BYTES = 20_000_000
 _BOMS = (
+    (codecs.BOM_UTF8, "utf-8-sig"),
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
@@ -23,14 +27,21 @@ _BOMS = (
 
 def decode(data: bytes) -> str:
     """Takes UTF-8, UTF-16 and Windows-1252, with or without a BOM, and any line ending."""
-    encoding = next((name for bom, name in _BOMS if data.startswith(bom)), "utf-8-sig")
-    if encoding == "utf-8-sig" and b"\0" in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
+    text = data.decode(encoding_of(data), errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def encoding_of(data: bytes) -> str:
+    if marked := next((name for bom, name in _BOMS if data.startswith(bom)), None):
+        return marked
+    # In any script, UTF-16 gives spaces and line ends a zero byte, always on the same side.
+    before, after = data[0:4096:2].count(0), data[1:4096:2].count(0)
+    guesses = ["utf-16-be" if before > after else "utf-16-le"] if before != after else []
+    for encoding in (*guesses, "utf-8-sig"):
+        with suppress(UnicodeDecodeError):
+            data.decode(encoding)
+            return encoding
+    return "cp1252"
 
 
 def read_text(path: Path) -> str:
@@ -61,5 +72,17 @@ def write_atomically(path: Path, text: str) -> None:
             file.flush()
             os.fsync(descriptor)
         Path(draft).replace(path)
+    except OSError as error:  # That of a write names no file.
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         Path(draft).unlink(missing_ok=True)
+
+
+def require_room(folder: Path) -> None:
+    """Before work is begun whose results could not be kept."""
+    existing = next(path for path in (folder, *folder.parents) if path.exists())
+    if (free := shutil.disk_usage(existing).free) < _LEAST_FREE_BYTES:
+        raise DebateError(
+            f"the disk that holds {folder} is full ({free / 1e6:.1f} MB free). Make room, "
+            "or set DEBATE_HOME to a folder on another."
+        )

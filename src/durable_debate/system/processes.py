@@ -2,35 +2,67 @@
 
 import asyncio
 import os
+import secrets
 import signal
 import subprocess
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+MARK = "DEBATE_TETHER"
+"""A variable that tells a program's descendants from all other processes."""
+
 _STDERR_BYTES = 8_000
 _DRAIN_SECONDS = 1
+# A line on stdin means that its parent let go, and tidies up by itself. Without /proc, as on
+# macOS, nothing is found by its mark.
+_LEADER = """
+trap '' HUP INT TERM
+read _ || orphaned=1
+for file in ${1:+$(grep -lsxzF "$1" /proc/[0-9]*/environ)}; do
+    file=${file#/proc/}
+    kill -9 "${file%/*}"
+done
+[ "$orphaned" ] && [ "$2" ] && rm -rf "$2"
+kill -9 0
+"""
+_reaping: set[asyncio.Task[None]] = set()
 
 
 @asynccontextmanager
-async def tethered_group() -> AsyncIterator[int]:
+async def tethered_group(mark: str | None = None, litter: Path | None = None) -> AsyncIterator[int]:
     """A process group that is killed when the block ends, or when this process dies.
 
-    Its leader waits on a pipe that only this process holds, so even `kill -9` sets it off.
+    Its leader waits on a pipe that only this process holds, so even `kill -9` sets it off. It
+    also kills those that left the group, if their `MARK` is `mark`. `litter` is a folder to
+    remove should this process die.
     """
     leader = await asyncio.create_subprocess_exec(
-        *("/bin/sh", "-c", "trap '' HUP INT TERM; read _; kill -9 0"),
+        *("/bin/sh", "-c", _LEADER, "tether", f"{MARK}={mark}" if mark else "", litter or ""),
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        env={},
+        env={"PATH": os.defpath},
         process_group=0,
     )
+    assert leader.stdin
     try:
         yield leader.pid
     finally:
-        _kill_group(leader.pid)
+        if leader.returncode is not None:
+            _kill_group(leader.pid)
+        leader.stdin.write(b"\n")
+        leader.stdin.close()
+        # Not awaited: the sooner a reply is stored, the less a crash can lose.
+        _reaping.add(reaper := asyncio.create_task(_reap(leader)))
+        reaper.add_done_callback(_reaping.discard)
+
+
+async def _reap(leader: asyncio.subprocess.Process) -> None:
+    try:
+        await leader.wait()
+    finally:  # The event loop is closing.
         await leader.wait()
 
 
@@ -77,26 +109,28 @@ async def run(
     cwd: Path,
     stdin: str = "",
     on_output: Callable[[bytes], None],
+    litter: Path | None = None,
 ) -> Exit:
     """Runs a program to its end. An exception from `on_output` stops it, and is raised here."""
-    loop = asyncio.get_running_loop()
-    async with tethered_group() as group:
-        transport, pipes = await loop.subprocess_exec(
-            lambda: _Pipes(on_output), *command, env=env, cwd=cwd, process_group=group
-        )
-        try:
+    loop, mark = asyncio.get_running_loop(), secrets.token_hex(8)
+    with ExitStack() as stack:
+        async with tethered_group(mark, litter) as group:
+            transport, pipes = await loop.subprocess_exec(
+                lambda: _Pipes(on_output),
+                *command,
+                env={**env, MARK: mark},
+                cwd=cwd,
+                process_group=group,
+            )
+            stack.callback(transport.close)
             writer = transport.get_pipe_transport(0)
             assert isinstance(writer, asyncio.WriteTransport)
             writer.write(stdin.encode())
             writer.close()
             # Not the end of its output: a child that it left behind may hold the pipes open.
             await pipes.ended.wait()
-            _kill_group(group)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(pipes.closed.wait(), _DRAIN_SECONDS)
-        finally:
-            _kill_group(group)
-            transport.close()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(pipes.closed.wait(), _DRAIN_SECONDS)
     if pipes.error:
         raise pipes.error
     return Exit(transport.get_returncode() or 0, pipes.stderr.decode(errors="replace"))

@@ -14,10 +14,12 @@ from durable_debate.activities.heartbeat import HEARTBEAT_TIMEOUT
 from durable_debate.activities.plan import Planner
 from durable_debate.activities.record import Recorder
 from durable_debate.models import search
-from durable_debate.models.config import DebateConfig
+from durable_debate.models.errors import ClosedDebateError
 from durable_debate.models.events import EventPage, Planned
+from durable_debate.models.fork import DebateInput
 from durable_debate.models.plan import Plan
 from durable_debate.models.record import DebateResult, Status, StopReason
+from durable_debate.models.steering import Note
 from durable_debate.models.turn import Usage
 from durable_debate.rules.verdict import state_of, verdict_of
 from durable_debate.system.logs import logger
@@ -26,26 +28,31 @@ from durable_debate.workflows.deciding import ballot, conclude
 from durable_debate.workflows.inputs import parse
 from durable_debate.workflows.journal import Journal
 from durable_debate.workflows.sitting import CannotGoOnError, Sitting
-from durable_debate.workflows.speaking import rounds, speak
+from durable_debate.workflows.speaking import review, rounds, speak
 
 log = logger(__name__)
 
 _RUNNERS = {"speak": speak, "rounds": rounds, "ballot": ballot, "conclude": conclude}
+_ABANDON = workflow.HandlerUnfinishedPolicy.ABANDON
 
 
 # Text that is not valid Unicode is turned down by the converter, before `parse` sees it.
 @workflow.defn(failure_exception_types=[ValidationError])
 class Debate:
     def __init__(self) -> None:
-        self._journal = Journal(on_event=self._show)
+        self._journal = Journal(on_change=self._show)
+        self._seated = False
         self._result: DebateResult | None = None
 
     @workflow.run
     async def run(self, config: Any = None, *extra: Any) -> DebateResult:
         """Takes a `DebateConfig`."""
-        sitting = await self._convene(parse(DebateConfig, config, extra))
+        sitting = await self._convene(parse(DebateInput, config, extra))
         try:
-            for stage in sitting.plan.protocol.stages:
+            for stage in sitting.speaking_stages:
+                await _RUNNERS[stage.kind](sitting, stage)
+            await review(sitting)
+            for stage in sitting.deciding_stages:
                 await _RUNNERS[stage.kind](sitting, stage)
         except CannotGoOnError as error:
             await self._publish(
@@ -57,6 +64,34 @@ class Debate:
             raise
         return await self._publish("completed", sitting.stop_reason, sitting.shortfall)
 
+    @workflow.update(name="say", unfinished_policy=_ABANDON)
+    async def say_and_answer(self, note: Any = None) -> str:
+        """Takes a text, or `text` and `to`. Answers with who will hear it."""
+        said = parse(Note, {"text": note} if isinstance(note, str) else note)
+        sitting = await self._in_session()
+        if self._result:
+            raise ApplicationError("the debate has ended.", type=ClosedDebateError.__name__)
+        return sitting.hear_out(said)
+
+    @workflow.signal(unfinished_policy=_ABANDON)
+    async def say(self, note: Any = None) -> None:
+        """The same, for a sender that does not wait. A refusal becomes a notice."""
+        try:
+            await self.say_and_answer(note)
+        except ApplicationError as error:
+            (await self._in_session()).notices.append(f"A `say` was turned down: {error.message}")
+
+    @workflow.signal(unfinished_policy=_ABANDON)
+    async def pause(self, *ignored: Any) -> None:
+        """The calls in flight finish, and no phase begins until `resume`."""
+        steering = (await self._in_session()).steering
+        steering.set_hold(steering.hold or "paused")
+
+    @workflow.signal(unfinished_policy=_ABANDON)
+    async def resume(self, *ignored: Any) -> None:
+        """Ends a pause or a review."""
+        (await self._in_session()).steering.set_hold(None)
+
     @workflow.query
     def events(self, after: int = 0) -> EventPage:
         """What has happened, a page at a time, leaving out the first `after` events."""
@@ -65,10 +100,10 @@ class Debate:
     @workflow.query
     def record(self) -> dict[str, Any] | None:
         """The record as it stands, without its turns. Null before the debate is planned."""
-        if not self._journal.events:
+        if not self._seated:
             return None
-        ids = self._config.model_dump(include={"session_id", "user_id"})
-        config = self._sitting.plan.options.model_dump(mode="json") | ids
+        own = self._config.model_dump(include={"files", "session_id", "user_id"})
+        config = self._sitting.plan.options.model_dump(mode="json") | own
         return self._current().model_dump(mode="json") | {"config": config}
 
     @workflow.query
@@ -87,7 +122,7 @@ class Debate:
             "standings": result.standings[-1].model_dump() if result.standings else None,
         }
 
-    async def _convene(self, config: DebateConfig) -> Sitting:
+    async def _convene(self, config: DebateInput) -> Sitting:
         try:
             plan: Plan = await workflow.execute_activity_method(
                 Planner.plan_debate,
@@ -99,7 +134,8 @@ class Debate:
             )
         except ActivityError as error:
             raise (error if is_cancelled_exception(error) else error.cause or error) from None
-        self._config, self._sitting = config, Sitting(plan, self._journal)
+        self._config, self._sitting = config, Sitting(plan, self._journal, config.heritage)
+        self._seated = True
         self._journal.add(
             Planned(
                 seats=[*plan.seats, *plan.judges], rounds=plan.options.rounds, notices=plan.notices
@@ -108,11 +144,18 @@ class Debate:
         ids = {search.USER: config.user_id, search.SESSION: config.session_id}
         display.make_searchable(plan, {search.PROTOCOL: plan.protocol.name, **ids})
         log.info("debate started", debate=plan.debate_id, seats=len(plan.seats))
+        await workflow.wait_condition(workflow.all_handlers_finished)  # Those that came early.
+        return self._sitting
+
+    async def _in_session(self) -> Sitting:
+        await workflow.wait_condition(lambda: self._seated)
         return self._sitting
 
     async def _publish(
         self, status: Status, stop_reason: StopReason, error_message: str | None = None
     ) -> DebateResult:
+        if self._sitting.steering.has_news:
+            self._sitting.notices.append("No agent heard the last that was said. Fork to go on.")
         result = self._state(status).but(stop_reason=stop_reason, error_message=error_message)
         self._result = result
         display.make_searchable(self._sitting.plan, {search.OUTCOME: result.outcome})
@@ -152,10 +195,11 @@ class Debate:
             debate_id=transcript.plan.debate_id,
             workflow_id=info.workflow_id,
             run_id=info.run_id,
+            forked_from=self._config.heritage.debate_id if self._config.heritage else None,
             topic=self._config.topic,
             created_at=info.workflow_start_time.isoformat(timespec="milliseconds"),
             status=status,
-            waiting="rate_limit" if self._sitting.floor.waiting else None,
+            waiting=self._sitting.waiting if status == "running" else None,
             notices=list(dict.fromkeys(notices)),
             rounds=transcript.last_round,
             total_execution_time_ms=round(elapsed.total_seconds() * 1000),

@@ -21,10 +21,12 @@ _UPHOLDS = (
 
 
 async def ballot(sitting: Sitting, stage: Stage) -> None:
+    await sitting.between_phases()
     await (_score_drafts if stage.of == "drafts" else _rank_proposals)(sitting, stage)
 
 
 async def conclude(sitting: Sitting, stage: Stage) -> None:
+    await sitting.between_phases()
     if sitting.options.resolution == "voting":
         return
     transcript, moderator = sitting.transcript, sitting.moderator

@@ -7,6 +7,12 @@ from durable_debate.models.plan import Plan
 from durable_debate.models.record import DebateResult
 from durable_debate.rules.arguments import as_markdown_line
 
+_WAITS = {
+    "rate_limit": ", waiting for a rate limit to lift",
+    "paused": ", paused until the signal `resume`",
+    "review": ", waiting for a review. The signal `resume` ends it",
+}
+
 
 def make_searchable(plan: Plan, values: dict[str, str | None]) -> None:
     workflow.upsert_search_attributes(
@@ -22,8 +28,7 @@ def details(result: DebateResult, stage: str) -> str:
     """Markdown. The UI renders tables poorly, so the standings are lists."""
     lines = [f"**{_text(result.topic.title[:1000])}**", ""]
     if result.is_open:
-        waiting = ", waiting for a rate limit to lift" if result.waiting else ""
-        lines.append(f"Now: {_text(stage)}{waiting}.")
+        lines.append(f"Now: {_text(stage)}{_WAITS.get(str(result.waiting), '')}.")
     elif result.status == "completed":
         answer = _text(result.answer or "no answer won")
         lines.append(

@@ -14,10 +14,13 @@ from durable_debate.activities.heartbeat import HEARTBEAT_TIMEOUT
 from durable_debate.activities.turn import Speaker
 from durable_debate.models.events import RateLimited, Speaking, TurnFinished
 from durable_debate.models.plan import Seat
+from durable_debate.models.record import StopReason
 from durable_debate.models.turn import Failure, Interjected, Turn, TurnRequest, Usage
 from durable_debate.rules import sight
 from durable_debate.rules.budget import Budget
+from durable_debate.rules.inheritance import Inheritance
 from durable_debate.rules.reading import as_heard, repair_for, repaired
+from durable_debate.rules.spend import NOTHING, Spend
 from durable_debate.rules.transcript import Transcript
 from durable_debate.workflows.journal import Journal
 
@@ -26,14 +29,18 @@ T = TypeVar("T")
 PATIENCE_SECONDS = 60
 """How long a debate that could go on without a rate-limited seat waits for it."""
 MAX_WAITS = 10
+REQUEST_INLINE_BYTES, HISTORY_INLINE_BYTES = 128_000, 3_000_000
 
 
 class Floor:
-    def __init__(self, transcript: Transcript, journal: Journal) -> None:
-        self._transcript, self._journal = transcript, journal
+    def __init__(self, transcript: Transcript, journal: Journal, inheritance: Inheritance) -> None:
+        self._transcript, self._journal, self._inheritance = transcript, journal, inheritance
         self._deadline = workflow.now() + timedelta(seconds=transcript.plan.options.deadline)
-        self._turns = 0
+        self._turns = self._inline_bytes = 0
+        self._slowest_seconds = 0.0
         self.budget = Budget(transcript)
+        self.short_of: StopReason = "budget"
+        """What the last grant that was refused lacked."""
         self.waiting = 0
         """The seats that are waiting for a rate limit to lift."""
 
@@ -41,22 +48,44 @@ class Floor:
     def seconds_left(self) -> float:
         return (self._deadline - workflow.now()).total_seconds()
 
-    def grant(self, requests: Sequence[TurnRequest], keep: int = 0) -> list[TurnRequest] | None:
-        """The requests as they may be made. None if there is no time, or no budget but `keep`."""
+    async def off_the_clock(self, wait: Awaitable[None]) -> None:
+        """The time that a person takes does not count towards the deadline."""
+        began = workflow.now()
+        await wait
+        self._deadline += workflow.now() - began
+
+    def grant(
+        self, requests: Sequence[TurnRequest], keep: Spend = NOTHING, calls_in_a_row: int = 0
+    ) -> list[TurnRequest] | None:
+        """The requests as they may be made, or None if they do not fit.
+
+        They fit if they leave `keep` of the budget, and there is time for so many calls in a row
+        of the slowest kind so far. What a fork has inherited always fits.
+        """
         numbered = [r.but(number=n) for n, r in enumerate(requests, start=self._turns + 1)]
-        granted = self.budget.grant(numbered, keep) if self.seconds_left > 0 else None
-        self._turns += len(granted or ())
-        return granted
+        new = [request for request in numbered if not self._inheritance.has(request)]
+        in_time = not new or self.seconds_left > calls_in_a_row * self._slowest_seconds
+        if not in_time or (granted := self.budget.grant(new, keep)) is None:
+            self.short_of = "budget" if in_time else "deadline"
+            return None
+        self._turns += len(numbered)
+        capped = {request.number: request for request in granted}
+        return [capped.get(request.number, request) for request in numbered]
+
+    def enter(self, turn: Turn) -> Turn:
+        """Puts a turn that took no call into the journal."""
+        self._turns += 1
+        self._journal.add(TurnFinished(turn=(turn := turn.but(number=self._turns))))
+        return turn
 
     def note(self, turn: Turn, stage: str, said: Interjected) -> Turn:
         """Gives something that was said within a turn a turn of its own, which cost nothing."""
-        self._turns += 1
         who = turn.model_dump(
-            include={"round", "title", "seat", "role", "perspective", "agent", "model"}
+            include={"round", "title", "seat", "role", "perspective", "agent", "model", "reused"}
         )
-        noted = Turn(**who, number=self._turns, stage=stage, aside=True, to=said.to, text=said.text)
-        self._journal.add(TurnFinished(turn=noted))
-        return noted
+        return self.enter(
+            Turn(**who, number=0, stage=stage, aside=True, to=said.to, text=said.text)
+        )
 
     async def hear_all(self, requests: Sequence[TurnRequest]) -> list[Turn]:
         """The turns in parallel. Once a quorum has spoken, no rate limit holds up the rest."""
@@ -77,13 +106,7 @@ class Floor:
 
     async def hear(self, request: TurnRequest, dispensable: Callable[[], bool]) -> Turn:
         """One turn, with one repair if it cannot be read. A failure is a turn too."""
-        turns = [await self._call(request, dispensable)]
-        if (repair := repair_for(request, turns[0])) and not _cancelled():
-            reply = sight.quote(self._transcript, turns[0], "You")
-            repair = repair.but(quotes=[*repair.quotes, reply])
-            if granted := self.grant([repair]):
-                turns.append(await self._call(granted[0], dispensable))
-                turns[0] = repaired(*turns)
+        turns = self._inherited(request) or await self._called(request, dispensable)
         for turn in turns:
             self._journal.add(TurnFinished(turn=turn))
             if turn.error_kind == "permanent":
@@ -92,10 +115,35 @@ class Floor:
             raise asyncio.CancelledError
         return as_heard(*turns) if len(turns) > 1 else turns[0]
 
+    def _inherited(self, request: TurnRequest) -> list[Turn]:
+        turns = self._inheritance.take(request)
+        self._turns += len(turns[1:])
+        return [t.but(number=n) for t, n in zip(turns, (request.number, self._turns), strict=False)]
+
+    async def _called(self, request: TurnRequest, dispensable: Callable[[], bool]) -> list[Turn]:
+        turn = await self._call(request, dispensable)
+        if (repair := repair_for(request, turn)) and not _cancelled():
+            repair = repair.but(quotes=[*repair.quotes, sight.quote(self._transcript, turn, "You")])
+            if granted := self.grant([repair]):
+                mending = await self._call(granted[0], dispensable)
+                return [repaired(turn, mending), mending]
+        return [turn]
+
     async def _call(self, request: TurnRequest, dispensable: Callable[[], bool]) -> Turn:
         turn = await self._call_patiently(request, dispensable)
         self.budget.charge(request, turn)
+        self._inline_bytes += turn.inline_bytes
+        if turn.success:
+            seconds = turn.execution_time_ms / 1000 / max(turn.attempts, 1)
+            self._slowest_seconds = max(self._slowest_seconds, seconds)
         return turn
+
+    def _packed(self, request: TurnRequest) -> TurnRequest:
+        """Texts travel inline, where the Temporal UI shows them, while the history has room."""
+        inline = self._inline_bytes < HISTORY_INLINE_BYTES
+        request = sight.packed(request, REQUEST_INLINE_BYTES if inline else 0).but(inline=inline)
+        self._inline_bytes += len(request.model_dump_json().encode())
+        return request
 
     async def _call_patiently(self, request: TurnRequest, dispensable: Callable[[], bool]) -> Turn:
         """Rate limits are waited out here, not by retries, so that the wait can be given up."""
@@ -143,13 +191,14 @@ class Floor:
         try:
             return await workflow.execute_activity_method(
                 Speaker.take_turn,
-                sight.packed(request),
+                self._packed(request),
                 summary=f"{stage} · {seat.name} · {seat.agent}",
                 # The activity bounds its calls and counts its failures. This bounds all else.
                 schedule_to_close_timeout=timedelta(seconds=max(self.seconds_left, 0.001)),
                 heartbeat_timeout=HEARTBEAT_TIMEOUT,
                 retry_policy=RetryPolicy(
-                    initial_interval=timedelta(seconds=0.25), maximum_interval=timedelta(seconds=2)
+                    initial_interval=timedelta(seconds=0.25),
+                    maximum_interval=timedelta(seconds=0.5),
                 ),
                 cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
             )

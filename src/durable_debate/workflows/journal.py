@@ -9,8 +9,9 @@ _PAGE_BYTES = 400_000
 
 
 class Journal:
-    def __init__(self, on_event: Callable[[], None]) -> None:
-        self._on_event = on_event
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        """`on_change` hears of every event but the end of a turn, of which there are many."""
+        self._on_change = on_change
         self.events: list[LoggedEvent] = []
 
     @property
@@ -23,7 +24,8 @@ class Journal:
 
     def add(self, event: LoggedEvent) -> None:
         self.events.append(event)
-        self._on_event()
+        if not isinstance(event, TurnFinished):
+            self._on_change()
 
     def page(self, after: int) -> EventPage:
         events, size = [], 0

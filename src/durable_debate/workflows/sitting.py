@@ -1,16 +1,21 @@
 """One debate in session: what its stages share."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from durable_debate.models.events import StageStarted
+from durable_debate.models.fork import Heritage
+from durable_debate.models.passage import Passage
 from durable_debate.models.plan import Plan, Seat
 from durable_debate.models.protocol import Stage
 from durable_debate.models.record import StopReason
-from durable_debate.models.turn import Expects, Proposal, TurnRequest
+from durable_debate.models.steering import Hold, Note
+from durable_debate.models.turn import Expects, Proposal, Turn, TurnRequest
+from durable_debate.rules.inheritance import Inheritance
 from durable_debate.rules.transcript import Transcript
 from durable_debate.workflows.floor import Floor
 from durable_debate.workflows.journal import Journal
+from durable_debate.workflows.steering import Steering, meant_for
 
 _ALIKE = (
     "Some of these proposals may be one answer in different words. Group only those that would "
@@ -24,10 +29,18 @@ class CannotGoOnError(Exception):
 
 
 class Sitting:
-    def __init__(self, plan: Plan, journal: Journal) -> None:
+    def __init__(self, plan: Plan, journal: Journal, heritage: Heritage | None) -> None:
         self.plan, self.options, self.journal = plan, plan.options, journal
-        self.transcript = Transcript.of(plan)
-        self.floor = Floor(self.transcript, journal)
+        self.transcript, self.inheritance = Transcript.of(plan), Inheritance(heritage)
+        self.floor = Floor(self.transcript, journal, self.inheritance)
+        self.steering = Steering(journal)
+        stages = plan.protocol.stages
+        self.speaking_stages = [stage for stage in stages if stage.kind in ("speak", "rounds")]
+        self.deciding_stages = stages[len(self.speaking_stages) :]
+        self.rounds_left = self.options.rounds if plan.protocol.has("rounds") else 0
+        self._stages_begun: list[Stage] = []
+        self._notes: list[Note] = []
+        """What the phase under way has been told."""
         self.stop_reason: StopReason = "rounds"
         self.shortfall: str | None = None
         """Why the resolution could not be had."""
@@ -45,13 +58,52 @@ class Sitting:
     def ran_out(self) -> bool:
         return self.stop_reason in ("deadline", "budget")
 
+    @property
+    def waiting(self) -> Hold | Literal["rate_limit"] | None:
+        return self.steering.hold or ("rate_limit" if self.floor.waiting else None)
+
     def run_out(self) -> StopReason:
         """Ends the speaking for want of time or of budget, and says which."""
-        self.stop_reason = "deadline" if self.floor.seconds_left <= 0 else "budget"
+        self.stop_reason = "deadline" if self.floor.seconds_left <= 0 else self.floor.short_of
         return self.stop_reason
 
+    async def between_phases(self) -> None:
+        """Sits out a pause, and takes in what people have said."""
+        for said in self.inheritance.notes_due():
+            self.steering.notes.append(Note(text=said.text, to=said.to))
+            self.floor.enter(said)
+        if self.steering.hold:
+            await self.floor.off_the_clock(self.steering.released())
+        self._notes = list(self.steering.notes)
+
     def begin(self, stage: Stage, round: int) -> None:
+        self._stages_begun.append(stage)
+        self.steering.told = len(self._notes)
         self.journal.add(StageStarted(stage=stage.name, round=round, title=stage.heading(round)))
+
+    def hear_out(self, note: Note) -> str:
+        """Records what a person says, and tells them who will hear it."""
+        self.steering.add(
+            note, [seat.name for seat in (*self.transcript.active, *self.plan.judges)]
+        )
+        now = self.journal.stage or StageStarted(stage="", round=0, title="")
+        person = {"seat": "user", "role": "person", "agent": ""}
+        where = {"stage": "say", "aside": True, "round": now.round, "title": now.title}
+        self.floor.enter(Turn.model_validate({"number": 0, **person, **where, **dict(note)}))
+        ahead = [stage for stage in self.plan.protocol.stages if stage not in self._stages_begun]
+        deciding = any(stage in self._stages_begun for stage in self.deciding_stages)
+        speaks_again = self.rounds_left or any(stage.kind == "speak" for stage in ahead)
+        if speaks_again and not (self.ran_out or deciding):
+            return f"{note.to or 'Every seat'} will be shown it in the next round."
+        if any(map(self.calls_someone, ahead)):
+            return "The rounds are over, so only the resolution will be shown it."
+        return "It is in the record, but no agent is left to hear it. A fork would."
+
+    def calls_someone(self, stage: Stage) -> bool:
+        """Whether a stage that decides takes a call, under this debate's resolution."""
+        if stage.kind == "ballot":
+            return stage.of == "drafts" or self.options.has_ballots
+        return stage.kind == "conclude" and self.options.resolution != "voting"
 
     def request(self, seat: Seat, stage: Stage, expects: Expects, **fields: Any) -> TurnRequest:
         """What a stage asks of a seat. `fields` say what it is shown, and may override the rest."""
@@ -69,6 +121,8 @@ class Sitting:
             words=stage.words,
             parts=stage.parts,
             question=self.plan.question,
+            material=self.plan.material,
+            notes=meant_for(seat, self._notes),
             closed=bool(self.options.choices),
             charter=self.plan.protocol.charter,
             sides=self.plan.sides,
@@ -90,6 +144,8 @@ class Sitting:
             instruction=instruction,
             words=None,
             parts=[],
+            material=Passage(),
+            notes=[],
         )
         groups = None
         if moderator.name not in self.transcript.retired and (

@@ -7,11 +7,13 @@ from durable_debate.models.plan import Seat
 from durable_debate.models.protocol import Interjection, Stage
 from durable_debate.models.turn import Expects, Turn, TurnRequest
 from durable_debate.rules import sight
-from durable_debate.rules.budget import opening_tokens
+from durable_debate.rules.spend import NOTHING, opening_of
+from durable_debate.rules.transcript import FIRST_ASKED
 from durable_debate.workflows.sitting import CannotGoOnError, Sitting
 
 
 async def speak(sitting: Sitting, stage: Stage) -> None:
+    await sitting.between_phases()
     if sitting.ran_out:
         return
     if stage.speakers == "moderator":
@@ -21,9 +23,24 @@ async def speak(sitting: Sitting, stage: Stage) -> None:
 
 
 async def rounds(sitting: Sitting, stage: Stage) -> None:
-    for _ in range(sitting.options.rounds):
-        if sitting.stop_reason == "rounds":
-            await _Phase(sitting, stage).run()
+    """Agreement ends them, unless a person has since said something, or a fork asks for more."""
+    while sitting.rounds_left and not sitting.ran_out:
+        await sitting.between_phases()
+        owed = sitting.options.rounds - sitting.rounds_left < sitting.inheritance.least_rounds
+        if sitting.stop_reason == "consensus" and not (owed or sitting.steering.has_news):
+            return
+        sitting.rounds_left -= 1
+        await _Phase(sitting, stage).run()
+
+
+async def review(sitting: Sitting) -> None:
+    """A person's last word before the resolution. The seats answer it, if a round is left."""
+    if sitting.options.review:
+        sitting.steering.set_hold("review")
+    await sitting.between_phases()
+    if sitting.steering.has_news and (last := sitting.speaking_stages[-1]).kind == "rounds":
+        await rounds(sitting, last)
+        await sitting.between_phases()
 
 
 async def _brief(sitting: Sitting, stage: Stage) -> None:
@@ -32,7 +49,7 @@ async def _brief(sitting: Sitting, stage: Stage) -> None:
     quotes = sight.for_moderator(transcript, stage.peers)
     request = sitting.request(sitting.moderator, stage, "speech", quotes=quotes)
     # The seats must still be able to speak, each with this quoted.
-    keep = opening_tokens(sitting.plan) + floor.budget.replies(transcript.active)
+    keep = opening_of(sitting.plan) + floor.budget.hearing(transcript.active, [request.seat])
     if granted := floor.grant([request], keep):
         sitting.begin(stage, request.round)
         if (turn := await floor.hear(granted[0], dispensable=lambda: True)).success:
@@ -53,6 +70,12 @@ class _Phase:
         self._round = self._transcript.last_round
         if stage.stance:
             self._round = self._transcript.round_for(self._speakers)
+        self._is_opening = self._round == 0 and stage.stance
+        self._speakers = [
+            seat
+            for seat in self._speakers
+            if sitting.inheritance.admits(seat, stage.name, self._round)
+        ]
 
     async def run(self) -> None:
         sitting, transcript = self._sitting, self._transcript
@@ -77,15 +100,27 @@ class _Phase:
 
     async def _hear_everyone(self) -> bool:
         """False if the time or the budget ran out first."""
-        waiting, size = self._speakers, 1 if self._stage.order == "in_turn" else len(self._speakers)
+        waiting, together = self._speakers, self._stage.order == "together"
+        escalates = self._sitting.options.escalate and self._is_opening
+        # Written before any is made, so that seats which speak together never hear each other.
+        requests = {seat.name: self._request(seat) for seat in waiting if together}
         while waiting:
-            if not (granted := self._grant(waiting[:size], waiting[size:])):
+            asked_first = escalates and waiting is self._speakers
+            size = FIRST_ASKED if asked_first else len(waiting) if together else 1
+            now = [requests.get(seat.name) or self._request(seat) for seat in waiting[:size]]
+            if not (granted := self._grant(now, waiting[size:])):
                 self._sitting.run_out()
                 return False
             if waiting is self._speakers:
                 self._sitting.begin(self._stage, self._round)
             turns, waiting = await self._floor.hear_all(granted), waiting[size:]
             self._transcript.take(turns, as_positions=self._stage.stance)
+            if not all(turn.reused for turn in turns):
+                self._sitting.inheritance.depart()
+            if asked_first and waiting and self._transcript.spare_the_rest():
+                names = ", ".join(seat.name for seat in waiting)
+                self._sitting.notices.append(f"The first two seats agreed. Not asked: {names}.")
+                return True
             if failed := next((turn for turn in turns if not turn.success), None):
                 if self._floor.seconds_left <= 0:
                     self._sitting.run_out()
@@ -99,16 +134,17 @@ class _Phase:
                 raise CannotGoOnError(f"a side cannot be spared: {causes}")
         return True
 
-    def _grant(self, now: Sequence[Seat], later: Sequence[Seat]) -> list[TurnRequest] | None:
-        budget, requests = self._floor.budget, [self._request(seat) for seat in now]
-        rest = budget.needs([self._request(seat) for seat in later])
-        rest += len(later) * budget.replies(now)
-        granted = self._floor.grant(requests, keep=rest + budget.resolution_tokens())
-        if self._round == 0 and self._stage.stance:  # With no conclusion there is still a verdict.
-            granted = (
-                granted or self._floor.grant(requests, keep=rest) or self._floor.grant(requests)
-            )
-        return granted
+    def _grant(self, now: list[TurnRequest], later: Sequence[Seat]) -> list[TurnRequest] | None:
+        sitting, floor, budget = self._sitting, self._floor, self._floor.budget
+        unpaid = [r for r in map(self._request, later) if not sitting.inheritance.has(r)]
+        rest = budget.needs(unpaid)
+        if self._stage.order == "in_turn":
+            rest += budget.hearing([request.seat for request in unpaid], [now[0].seat])
+        if self._is_opening:  # With no conclusion there is still a verdict.
+            keeps = (rest + budget.for_resolution(), rest, NOTHING)
+            return next(filter(None, (floor.grant(now, keep) for keep in keeps)), None)
+        in_a_row = 1 + len(unpaid) + sum(map(sitting.calls_someone, sitting.deciding_stages))
+        return floor.grant(now, rest + budget.for_resolution(), in_a_row)
 
     def _request(self, seat: Seat) -> TurnRequest:
         sitting, transcript, stage = self._sitting, self._transcript, self._stage
@@ -153,7 +189,7 @@ class _Phase:
                 proposals=[],
                 interjections=[],
             )
-            if granted := floor.grant([request], keep=floor.budget.resolution_tokens()):
+            if granted := floor.grant([request], keep=floor.budget.for_resolution()):
                 answer = await floor.hear(granted[0], dispensable=lambda: True)
                 transcript.take([answer], as_positions=False)
 

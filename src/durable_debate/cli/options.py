@@ -1,0 +1,106 @@
+"""The flags that describe a debate. Their names are the keys of its config."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, get_args
+
+import click
+
+from durable_debate.cli.output import err
+from durable_debate.models.values import Consensus, Resolution, Tier, Tone, VoteRule
+from durable_debate.reports.text import say
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_AGENT = "NAME[:MODEL]"
+
+
+def _one_of(values: Any) -> click.Choice[str]:
+    return click.Choice(get_args(values))
+
+
+_FLAGS: dict[str, tuple[tuple[str, ...], dict[str, Any]]] = {}
+
+
+def _flag(key: str, *names: str, **attributes: Any) -> None:
+    _FLAGS[key] = (names or (f"--{key.replace('_', '-')}",), attributes)
+
+
+_flag(
+    "files",
+    "-f",
+    "--file",
+    multiple=True,
+    metavar="PATH",
+    help="A file or a folder that every seat is shown; - for stdin.",
+)
+_flag(
+    "agents",
+    "-a",
+    "--agent",
+    multiple=True,
+    metavar=_AGENT,
+    help="One seat each; a lone agent fills all seats. Default: the CLIs logged in, else local.",
+)
+_flag("debaters", type=int, metavar="N", help="Seats, from 2 to 8. Default: 3, or the protocol's.")
+_flag(
+    "perspectives", "--perspective", multiple=True, help="For the next seat: a name, or any words."
+)
+_flag("rounds", type=int, metavar="N", help="After the opening, 0 to 20. Default: 2.")
+_flag("consensus", type=_one_of(Consensus), help="What ends the rounds early. Default: unanimous.")
+_flag(
+    "escalate", is_flag=True, default=None, help="Ask two seats, and the rest only if those differ."
+)
+_flag("choices", metavar="A,B,C", help="The answers allowed. Default: any.")
+_flag(
+    "resolution",
+    type=_one_of(Resolution),
+    help="Default: voting with --choices or --vote-rule, else synthesis.",
+)
+_flag("vote_rule", type=_one_of(VoteRule), help="Default: plurality.")
+_flag("moderator", metavar=_AGENT, help="Default: the first seat's agent.")
+_flag("tier", type=_one_of(Tier), help="Picks models. Default: medium.")
+_flag("protocol", metavar="NAME|FILE.toml", help="See `debate protocols`. Default: rounds.")
+_flag("tone", type=_one_of(Tone), help="How the seats address each other.")
+_flag("judges", "--judge", multiple=True, metavar=_AGENT, help="One judge each, for panel.")
+_flag("top_k", type=int, metavar="N", help="The drafts that panel merges. Default: 2.")
+_flag("panel", metavar="NAME", help="Seats and options saved in the config.")
+_flag("temperature", type=float, help="Default: 0.7.")
+_flag("max_tokens", type=int, metavar="N", help="For one reply. Default: 2000.")
+_flag("budget_tokens", type=int, metavar="N", help="For the debate. Default: no limit.")
+_flag("budget_usd", type=float, metavar="X", help="The same in US dollars.")
+_flag("timeout", metavar="SECONDS", help="For one call. Default: 180.")
+_flag("deadline", metavar="DURATION", help="For the debate, such as 10m. Default: 24h.")
+_flag("review", is_flag=True, default=None, help="Wait for `debate resume` before the resolution.")
+
+
+def debate_options(*, but: tuple[str, ...] = (), **helps: str) -> Callable[[F], F]:
+    """Adds the flags to a command. `helps` says what one means there, if that differs."""
+
+    def decorate(command: F) -> F:
+        for key, (names, attributes) in reversed(_FLAGS.items()):
+            if key not in but:
+                own: dict[str, Any] = attributes | {"help": helps.get(key, attributes["help"])}
+                command = click.option(*names, key, **own)(command)
+        return command
+
+    return decorate
+
+
+def only_options(**helps: str) -> Callable[[F], F]:
+    return debate_options(but=tuple(key for key in _FLAGS if key not in helps), **helps)
+
+
+def given(flags: dict[str, Any]) -> dict[str, Any]:
+    """The flags that were used, as keys of a config, with the files read in."""
+    keys = {
+        name: list(value) if isinstance(value, tuple) else value
+        for name, value in flags.items()
+        if value not in (None, ())
+    }
+    if "choices" in keys:
+        keys["choices"] = flags["choices"].split(",")
+    if "files" in keys:
+        from durable_debate.attachments import read_attachments
+
+        keys["files"] = read_attachments(keys["files"], lambda notice: say(err, notice, "yellow"))
+    return keys

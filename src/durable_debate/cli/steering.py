@@ -1,0 +1,77 @@
+"""The commands that act on a debate while it runs."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
+
+import click
+
+from durable_debate.cli.debating import TakesAnyText
+from durable_debate.cli.output import id_argument, json_option, out, print_json
+from durable_debate.cli.progress import Progress
+from durable_debate.client import DebateClient
+from durable_debate.reports import text as report
+
+T = TypeVar("T")
+
+
+@click.command(cls=TakesAnyText, short_help="Put evidence or a challenge into the next round.")
+@id_argument
+@click.argument("text")
+@click.option("--to", metavar="SEAT", help="Show it only to this seat, and the moderator.")
+@json_option
+def say(debate_id: str, text: str, to: str | None, as_json: bool) -> None:
+    """Put evidence or a challenge into the next round, and the record. With -, read stdin."""
+    if text == "-":
+        from durable_debate.attachments import text_of
+
+        text = text_of("-").strip()
+    _report(debate_id, _with_client(lambda client: client.say(debate_id, text, to=to)), as_json)
+
+
+@click.command(short_help="Hold a debate before its next phase.")
+@id_argument
+@json_option
+def pause(debate_id: str, as_json: bool) -> None:
+    """Let the calls in flight finish, and begin no phase until `resume`."""
+    _with_client(lambda client: client.pause(debate_id))
+    _report(debate_id, f"Paused. To go on: debate resume {debate_id}", as_json)
+
+
+@click.command()
+@id_argument
+@json_option
+def resume(debate_id: str, as_json: bool) -> None:
+    """End a pause or a review."""
+    _with_client(lambda client: client.resume(debate_id))
+    _report(debate_id, f"It goes on. To follow it: debate watch {debate_id}", as_json)
+
+
+@click.command()
+@id_argument
+@json_option
+def cancel(debate_id: str, as_json: bool) -> None:
+    """Stop a debate and its agents. Finished turns are kept."""
+    record = _with_client(lambda client: client.cancel(debate_id))
+    if as_json:
+        print_json(record.model_dump(mode="json"))
+    elif record.status == "cancelled":
+        kept = sum(turn.success for turn in record.turns)
+        report.say(out, f"Cancelled {record.debate_id}. Finished turns kept: {kept}.")
+    else:
+        report.say(out, f"{record.debate_id} had already {record.status}.")
+
+
+COMMANDS = (say, pause, resume, cancel)
+
+
+def _with_client(action: Callable[[DebateClient], Coroutine[Any, Any, T]]) -> T:
+    with Progress() as progress:
+        return asyncio.run(action(DebateClient(on_notice=progress.notice)))
+
+
+def _report(debate_id: str, message: str, as_json: bool) -> None:
+    if as_json:
+        print_json({"debate_id": debate_id, "message": message})
+    else:
+        report.say(out, message)

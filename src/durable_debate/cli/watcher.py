@@ -1,0 +1,104 @@
+"""Follows a debate to its end, and turns the verdict into output and an exit code."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+import click
+
+from durable_debate.cli.output import Exit, complain, err, out, print_json
+from durable_debate.cli.progress import Progress
+from durable_debate.client import DebateClient
+from durable_debate.models.events import Finished, Held, InFlight, Planned, Preparing
+from durable_debate.models.record import DebateRecord
+from durable_debate.reports import outline
+from durable_debate.reports.text import print_blocks, say
+
+Start = Callable[[DebateClient], Awaitable[str]]
+"""Starts a debate, and returns its id."""
+
+MEETS = {"consensus": ("consensus",), "majority": ("consensus", "majority")}
+
+
+class Watcher:
+    def __init__(self, as_json: bool) -> None:
+        self._as_json = as_json
+        self._progress = Progress()
+        self._client = DebateClient(on_notice=self._progress.notice)
+        self._debate_id: str | None = None
+
+    def watch(self, what: Start | str, *, require: str | None, detach: bool = False) -> Exit:
+        if detach and require:
+            raise click.UsageError(
+                "--detach does not wait for a verdict. Use `debate watch ID --require`."
+            )
+        try:
+            with self._progress:
+                record = asyncio.run(self._follow(what, detach))
+        except KeyboardInterrupt:
+            self._say_what_became_of_it()
+            return Exit.INTERRUPTED
+        if record:
+            return self._conclude(record, require)
+        if self._as_json:
+            print_json({"debate_id": self._debate_id})
+        else:
+            say(out, str(self._debate_id))
+        return Exit.OK
+
+    async def _follow(self, what: Start | str, detach: bool) -> DebateRecord | None:
+        """With `detach`, only until the worker has accepted it, or none seems to be there."""
+        if isinstance(what, str):
+            self._debate_id = what
+        else:
+            self._debate_id = await what(self._client)
+            say(err, f"debate: {self._debate_id}", "dim")
+        async for event in self._client.watch(self._debate_id):
+            self._progress.show(event)
+            match event:
+                case Finished(record=record):
+                    return record
+                case Planned() if detach:
+                    break
+                case Held(waiting="paused" | "review"):
+                    self._say_how_to_go_on()
+                case InFlight(work=[Preparing(stalled=True) as waiting]) if detach:
+                    self._progress.notice(waiting.task)
+                    break
+        return None
+
+    def _conclude(self, record: DebateRecord, require: str | None) -> Exit:
+        err.print()
+        if self._as_json:
+            print_json(record.model_dump(mode="json"))
+            if link := self._client.link(record):
+                say(err, f"Temporal UI: {link}", "dim")
+        elif record.status == "completed":
+            print_blocks(out, outline.brief(record, self._client.link(record)))
+        else:
+            print_blocks(out, outline.facts(record, self._client.link(record)))
+        if record.status != "completed":
+            complain(record.error_message or f"the debate was {record.status}.")
+            return Exit.FAILED
+        if require and (
+            record.outcome not in MEETS[require] or record.overruled or not record.answer
+        ):
+            against = ", and the verdict is not theirs" if record.outcome in MEETS[require] else ""
+            outcome = record.outcome or "no vote"
+            say(err, f"Short of the required {require}: the outcome is {outcome}{against}.")
+            return Exit.SHORT_OF_REQUIRED
+        return Exit.OK
+
+    def _say_how_to_go_on(self) -> None:
+        say(err, f'debate say {self._debate_id} "TEXT"', lead="  To add to it: ")
+        say(err, f"debate resume {self._debate_id}", lead="  To go on:     ")
+
+    def _say_what_became_of_it(self) -> None:
+        if not self._debate_id:
+            say(
+                err,
+                "\nInterrupted before the debate was seen to start. `debate list` would show it.",
+            )
+            return
+        say(err, "\nThe debate goes on in the background.")
+        say(err, f"debate watch {self._debate_id}", lead="  To follow it: ")
+        say(err, f"debate cancel {self._debate_id}", lead="  To stop it:   ")

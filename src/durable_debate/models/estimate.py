@@ -1,0 +1,25 @@
+"""What a debate would take, worked out without calling a model."""
+
+from durable_debate.models.frozen import Frozen
+from durable_debate.models.plan import Seat
+
+
+class Figures(Frozen):
+    calls: int
+    tokens: int
+    """For replies of the length that is asked for."""
+    cost_usd: float | None
+    """Null when a seat's price is unknown."""
+
+
+class Estimate(Frozen):
+    """Retries and repairs are not counted, and a budget may stop a debate short of `least`."""
+
+    protocol: str
+    seats: list[Seat]
+    """All that may be called: the judges and the moderator too."""
+    least: Figures
+    """If the seats agree at once."""
+    most: Figures
+    """If they never do."""
+    notices: list[str]

@@ -1,0 +1,86 @@
+"""A debate that goes on from where another ended."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Self
+
+from pydantic import Field
+
+from durable_debate.models.config import Attachment, DebateConfig, DebateTopic, SeatConfig
+from durable_debate.models.frozen import Frozen, Strict
+from durable_debate.models.turn import Turn
+from durable_debate.models.values import (
+    Consensus,
+    Duration,
+    MaxTokens,
+    Name,
+    Resolution,
+    Rounds,
+    VoteRule,
+)
+
+
+class ForkOptions(Strict):
+    """What a fork changes. All else is as in the debate that it continues."""
+
+    rounds: Rounds | None = None
+    """Further rounds. Default: those that were not held, or one if nothing else is left to do."""
+    replace: dict[Name, SeatConfig] = {}
+    """From a seat's name, or an agent's, to the `NAME[:MODEL]` that speaks there from now on."""
+    topic: DebateTopic | None = None
+    """A follow-up question. The seats open anew, and are shown how the debate ended."""
+    files: list[Attachment] = []
+    """More attachments."""
+    choices: list[Name] | None = None
+    """For a follow-up question."""
+    resolution: Resolution | None = None
+    vote_rule: VoteRule | None = None
+    moderator: SeatConfig | None = None
+    consensus: Consensus | None = None
+    review: bool = False
+    max_tokens: MaxTokens | None = None
+    timeout: Duration | None = None
+    deadline: Duration | None = None
+    budget_tokens: Annotated[int, Field(gt=0)] | None = None
+    """Like `budget_usd`, it counts only the fork's own calls."""
+    budget_usd: Annotated[float, Field(gt=0)] | None = None
+
+
+class Heritage(Frozen):
+    """What a fork takes over. A call is a turn, with its repair if it had one."""
+
+    debate_id: str
+    speeches: list[list[Turn]] = []
+    closing: list[list[Turn]] = []
+    """The calls after the last speech. They hold only as long as no seat speaks anew."""
+    notes: list[Turn] = []
+    settled: list[tuple[str, int]] = []
+    """The stages and rounds that are over. A seat that was not heard in one is not asked now."""
+    least_rounds: int = 0
+    """Agreement does not end the rounds before this many."""
+
+
+class DebateInput(DebateConfig):
+    """The input of the workflow. Only a client's `fork` adds to the config."""
+
+    heritage: Heritage | None = None
+
+    @property
+    def has_opened(self) -> bool:
+        return bool(self.heritage and self.heritage.speeches)
+
+    @property
+    def config(self) -> DebateConfig:
+        return DebateConfig(**{k: v for k, v in self if k != "heritage"})
+
+    def with_texts(self, change: Callable[[Any], Any]) -> Self:
+        """With `change` applied to each passage that a debate starts out with."""
+
+        def turn(old: Turn) -> Turn:
+            new: Turn = change(old.but(mended=old.mended and change(old.mended)))
+            return new
+
+        heritage = self.heritage and self.heritage.but(
+            speeches=[list(map(turn, call)) for call in self.heritage.speeches],
+            closing=[list(map(turn, call)) for call in self.heritage.closing],
+        )
+        return self.but(files=list(map(change, self.files)), heritage=heritage)

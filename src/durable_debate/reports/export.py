@@ -1,0 +1,20 @@
+"""A record as a document."""
+
+from typing import Literal
+
+from durable_debate.models.record import DebateRecord
+from durable_debate.reports import outline, words
+from durable_debate.reports.markdown import as_markdown
+from durable_debate.reports.text import as_text
+
+Format = Literal["markdown", "json", "html", "text"]
+
+
+def document(record: DebateRecord, format: Format) -> str:
+    if format == "json":
+        return words.as_json(record.model_dump(mode="json")) + "\n"
+    if format == "html":
+        from durable_debate.reports.html import as_html
+
+        return as_html(outline.full(record))
+    return (as_text if format == "text" else as_markdown)(outline.full(record))

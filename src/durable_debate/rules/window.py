@@ -1,0 +1,32 @@
+"""What fits in a model's context window."""
+
+from durable_debate.models.plan import Plan, Seat
+from durable_debate.models.turn import TurnRequest
+
+BYTES_IN_A_TOKEN = 3
+"""Fewer than in prose, because code and most scripts have fewer, and too long is a failure."""
+
+_QUOTED_BYTES, _SMALL_QUOTED_BYTES = 300_000, 2_400
+_KEPT_TOKENS, _FRAME_BYTES = 8_000, 2_000
+
+
+def room_for_material(seat: Seat) -> int | None:
+    """In bytes, for the question and the attachments. The rest is for the debate itself."""
+    if not (window := seat.context_tokens):
+        return None
+    return (window - min(window // 2, seat.max_tokens + _KEPT_TOKENS)) * BYTES_IN_A_TOKEN
+
+
+def material_bytes(subject: Plan | TurnRequest) -> int:
+    return subject.question.whole_bytes + subject.material.whole_bytes
+
+
+def room_for_quotes(request: TurnRequest) -> int:
+    """In bytes. It is bounded whatever the window, so that prompts do not grow with the rounds."""
+    seat = request.seat
+    most = _SMALL_QUOTED_BYTES if seat.small else _QUOTED_BYTES
+    if not (window := seat.context_tokens):
+        return most
+    said = sum(len(note.text.encode()) for note in request.notes)
+    left = (window - min(window // 4, seat.max_tokens)) * BYTES_IN_A_TOKEN - _FRAME_BYTES
+    return max(min(most, left - material_bytes(request) - said), 0)

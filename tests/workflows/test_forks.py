@@ -1,0 +1,174 @@
+"""A fork pays for no turn of the debate that it continues."""
+
+import shutil
+
+import pytest
+
+from durable_debate import DebateClient, ForkOptions
+from support.homes import says
+from support.records import ended
+
+YES_NO = ["yes", "no"]
+TWO_TO_ONE = {"*/ballot/*": {"rank": "shown"}, "a/*": says("no"), "*": says("yes")}
+
+
+async def fork(record, script, **options):
+    """The fork's record, and the calls that it made."""
+    debate_id = await DebateClient().fork(record.debate_id, ForkOptions(**options))
+    calls = lambda: [c for c in script.calls() if c.env["DEBATE_ID"] == debate_id]  # noqa: E731
+    return await ended(debate_id), sorted(calls(), key=lambda call: call.key)
+
+
+def keys(calls):
+    return [call.key for call in calls]
+
+
+def said(record):
+    return [(t.seat, t.stage, t.round, t.text) for t in record.turns if t.success]
+
+
+async def test_more_rounds_build_on_the_old_turns_even_after_a_consensus(debate):
+    steps = {"*/opening/*": says("yes", "{seat} began."), "*": says("yes")}
+    first, script = await debate(steps, choices=YES_NO, resolution="moderator")
+
+    record, calls = await fork(first, script, rounds=2)
+
+    assert keys(calls) == ["a/rebuttal/1", "b/rebuttal/1", "c/rebuttal/1", "moderator/conclusion/1"]
+    assert "b began." in calls[0].prompt
+    assert [turn.reused for turn in record.turns] == [True] * 3 + [False] * 4
+    assert record.total_tokens == sum(turn.tokens for turn in record.turns[3:])
+    assert (record.forked_from, record.opening_votes) == (first.debate_id, first.opening_votes)
+    assert await DebateClient().get(first.debate_id) == first
+
+
+async def test_another_resolution_pays_only_for_that_and_ballots_serve_another_rule(debate):
+    first, script = await debate(TWO_TO_ONE, choices=YES_NO, rounds=1)
+
+    ruled, calls = await fork(first, script, resolution="moderator")
+    assert (ruled.decided_by, keys(calls)) == ("moderator", ["moderator/conclusion/1"])
+
+    borda, calls = await fork(ruled, script, vote_rule="borda")
+    assert {call.stage for call in calls} == {"ballot"}
+
+    condorcet, calls = await fork(borda, script, vote_rule="condorcet")
+    assert (calls, condorcet.total_tokens, condorcet.cost_usd) == ([], 0, 0)
+    assert (condorcet.decided_by, said(condorcet)) == ("voting", said(borda))
+
+
+async def test_a_failed_debate_goes_on_with_a_replaced_agent_from_the_seats_that_failed(
+    debate, shared_home
+):
+    first, script = await debate({"a/*": says("yes"), "*": {"exit": 2}}, choices=YES_NO)
+    other = shared_home.script({"*": says("yes")})
+
+    record, calls = await fork(first, script, replace={"b": other.agent, "c": other.agent})
+
+    assert (first.status, record.outcome, calls) == ("failed", "consensus", [])
+    assert other.keys() == ["b/opening/0", "c/opening/0"]
+
+
+async def test_a_cancelled_debate_goes_on_in_mid_round_with_what_was_said_to_it(begin):
+    steps = {
+        "c/opening/0": {"gate": "go", "text": says("yes")},
+        "c/rebuttal/1": [{"gate": "never"}, says("yes")],
+    }
+    debate_id, script = await begin(steps | TWO_TO_ONE, choices=YES_NO)
+    client = DebateClient()
+    await script.reached(3)
+    await client.say(debate_id, "Mind the gap.")
+    script.open_gate("go")
+    async for event in client.watch(debate_id):
+        if event.type == "turn.finished" and len((await client.get(debate_id)).turns) == 6:
+            break
+    await script.reached(seat="c", round=1)
+
+    record, calls = await fork(await client.cancel(debate_id), script)
+
+    assert keys(calls) == ["a/rebuttal/2", "b/rebuttal/2", "c/rebuttal/1", "c/rebuttal/2"]
+    assert all("Mind the gap." in call.prompt for call in calls)
+    assert (record.status, record.degraded, len(record.turns)) == ("completed", False, 10)
+
+
+async def test_a_round_that_later_ones_rest_on_stays_as_it_was(debate):
+    steps = {"c/opening/*": {"exit": 2}, "a/opening/*": "No idea.", "a/repair/*": says("Redis")}
+    steps |= {"a/*": says("Redis"), "b/*": says("Kafka"), "*/conclusion/*": says("P1")}
+    first, script = await debate(steps, rounds=1)
+
+    record, calls = await fork(first, script)
+
+    assert keys(calls) == ["a/rebuttal/2", "b/rebuttal/2", "moderator/conclusion/2"]
+    assert record.standings[:2] == [
+        s.but(last_turn=n.last_turn)
+        for s, n in zip(first.standings, record.standings, strict=False)
+    ]
+    assert {"repair", "grouping"} <= {turn.stage for turn in record.turns if turn.reused}
+
+
+async def test_a_follow_up_opens_anew_and_is_shown_how_the_debate_ended(debate):
+    first, script = await debate({"*": says("yes", "Only {seat} knew.")}, choices=YES_NO)
+
+    record, calls = await fork(first, script, topic="And then?")
+
+    assert (record.topic.title, record.config.choices) == ("And then?", None)
+    assert all(text in calls[0].prompt for text in ("Which one?", "Only c knew.", "verdict: yes"))
+    assert not any(turn.reused for turn in record.turns)
+
+
+@pytest.mark.parametrize("protocol", ["classic", "panel", "parliament", "council", "duel"])
+async def test_every_protocol_stopped_by_its_budget_is_finished_with_no_call_twice(
+    debate, shared_home, protocol
+):
+    reply = says(
+        "yes", "CHALLENGE: deontological: What would you do then?\n\n" + "Plain words. " * 60
+    )
+    script = shared_home.script({"*/judging/*": {"rate": {">": 7}}, "*": reply})
+    options = {"agents": [script.agent], "protocol": protocol, "consensus": "off"}
+    whole, _ = await debate({}, **options)
+    cut, _ = await debate({}, **options, budget_tokens=max(whole.total_tokens // 2, 1_500))
+
+    record, calls = await fork(cut, script, budget_tokens=10**6)
+
+    assert (cut.stop_reason, record.stop_reason) == ("budget", whole.stop_reason)
+    spoken = {
+        f"{t.seat}/{t.stage}/{t.round}" for t in cut.turns if t.role == "debater" and not t.aside
+    }
+    assert spoken
+    assert not spoken & set(keys(calls))
+    speeches = [
+        sorted(s for s, t in zip(said(r), r.turns, strict=True) if not t.aside)
+        for r in (record, whole)
+    ]
+    assert speeches[0] == speeches[1]
+
+
+async def test_a_fork_needs_only_the_record_however_long_its_texts(debate, shared_home):
+    steps = {"*": {"pad": 100_000, "text": says("yes")}}
+    files = [{"name": "big.txt", "text": "A needle. " * 30_000}]
+    first, script = await debate(steps, choices=YES_NO, files=files)
+    stored = shared_home.path / "debates" / f"{first.debate_id}.json"
+    kept = stored.read_bytes()
+    await DebateClient().delete(first.debate_id)
+    shutil.rmtree(shared_home.path / "texts" / first.debate_id, ignore_errors=True)
+    stored.write_bytes(kept)
+
+    record = shared_home.json("fork", first.debate_id, "--rounds", "1")
+
+    assert [turn["text"] for turn in record["turns"][:3]] == [turn.text for turn in first.turns]
+    assert all("A needle." in call.prompt for call in script.calls(round=1))
+    assert len(script.calls()) == 6
+
+
+async def test_a_fork_that_cannot_be_is_refused(debate, begin):
+    first, script = await debate({"*": says("yes")}, choices=YES_NO, protocol="parliament")
+    for options, message in [
+        ({"rounds": 1}, "no rounds to add"),
+        ({"replace": {"z": "claude"}}, "unknown seat or agent 'z'"),
+        ({"choices": ["a", "b"]}, "follow-up"),
+        ({"resolution": "synthesis"}, "no conclude stage"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            await fork(first, script, **options)
+    running, _ = await begin({"*": {"gate": "never"}})
+    with pytest.raises(ValueError, match="still running"):
+        await DebateClient().fork(running)
+    await DebateClient().cancel(running)
