@@ -167,7 +167,7 @@ def _read(file: BinaryIO) -> str:
     if head.startswith(b"%PDF-"):
         text = _pdf_text(head + file.read(_MAX_PDF_BYTES))
     else:
-        _require_text(decode(head) if b"\0" * 4 not in head[4:] else "\0")
+        _require_text(decode(head))
         _require_text(text := decode(head + file.read(4 * MAX_ATTACHED_BYTES)))
     if len(text.encode()) > MAX_ATTACHED_BYTES:
         raise _UnusableError(f"is over the limit of {MAX_ATTACHED_BYTES // 10**6} MB")

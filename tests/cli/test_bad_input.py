@@ -43,7 +43,7 @@ def refusal(home, capsys):
         (["Q?", "--deadline", "soon"], "deadline: should be a duration"),
         (["Q?", "--panel", "x"], "unknown panel 'x'"),
         (["Q?", "--protocol", "x"], "unknown protocol 'x'"),
-        (["Q? " * 9000, "-a", "local"], "local has room for"),
+        (["Q? " * 9000, "-a", "local"], "has room for 6,144"),
         (["view", "nothing"], "there is no debate 'nothing'"),
         (["watch", "nothing"], "there is no debate 'nothing'"),
         (["delete", "nothing"], "there is no debate 'nothing'"),

@@ -8,8 +8,8 @@ import pytest
 from durable_debate import DebateClient, DebateConfig
 from durable_debate.activities.drafting import draft_plan
 from durable_debate.agents.roster import Roster
-from durable_debate.cli.records import _document
 from durable_debate.protocols import catalog
+from durable_debate.reports import export
 from durable_debate.settings import Settings
 from support.homes import ROOT, says
 
@@ -298,7 +298,11 @@ async def test_retries_the_budget_patterns_and_exports_work_for_each(
     shared_home, temporal, protocol
 ):
     long = says("yes", WHOLE + " word" * 300)
-    script = shared_home.script({"*/judging/*": SCORES, "*/*/0": [{"exit": 1}, long], "*": long})
+    first = {
+        f"{seat}/*/0": [{"exit": 1}, long]
+        for seat in ("FOR", "optimistic", "utilitarian", "moderator")
+    }
+    script = shared_home.script({"*/judging/*": SCORES, **first, "*": long})
     config = {"protocol": protocol, "agents": [script.agent]}
     budget = 2_000 if protocol == "classic" else 6_000
 
@@ -317,7 +321,7 @@ async def test_retries_the_budget_patterns_and_exports_work_for_each(
     )
     assert budget / 3 < result["tokens_used"] <= budget
     for format in ("markdown", "html", "text"):
-        document = _document(record, format)
+        document = export.document(record, format)
         assert document.lower().index("verdict") < document.rindex(record.turns[0].text.split()[0])
 
 

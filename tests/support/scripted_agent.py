@@ -6,10 +6,11 @@ call. The first pattern that fits wins. A step is the reply, or an object with a
     grandchild  start a sleeping child first; if "detached", in a session of its own
     early       text to print before waiting
     gate        wait until a file of this name is in the script's folder
-    sleep       wait so many seconds
+    sleep       wait so many seconds, or a time between two that the call decides
     rank        "shown", or "own": vote for the proposals as listed, or for its own first
     rate        scores for the drafts that start with each of some words
     text        in which {seat}, {stage} and {round} are filled in
+    signed      end with a word that no other call has, and log the moment of exit
     stderr, exit
     fill        write as much as max_tokens allows
     pad         begin with so many bytes that no other reply has
@@ -22,6 +23,7 @@ import re
 import subprocess
 import sys
 import time
+import zlib
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -42,11 +44,13 @@ if step.get("grandchild"):
     pids.append(subprocess.Popen(sleeper, start_new_session=step["grandchild"] == "detached").pid)
 call = {"key": key, "seat": seat, "stage": stage, "round": int(round), "prompt": prompt}
 draft = folder / f"{time.time_ns()}-{os.getpid()}"
-draft.write_text(json.dumps(call | {"pids": pids, "env": dict(os.environ)}))
+draft.write_text(json.dumps(call | {"id": draft.name, "pids": pids, "env": dict(os.environ)}))
 draft.rename(draft.with_suffix(".call"))
 
 print(step.get("early", ""), end="", flush=True)
-time.sleep(step.get("sleep", 0))
+if isinstance(pause := step.get("sleep", 0), list):
+    pause = pause[0] + (pause[1] - pause[0]) * zlib.crc32(prompt.encode()) / 2**32
+time.sleep(pause)
 while "gate" in step and not (folder / step["gate"]).exists():
     time.sleep(0.05)
 while step.get("flood"):
@@ -68,4 +72,8 @@ for label, draft in re.findall(r"^(D\d+) .*\n(> .*)", prompt, re.M) if "rate" in
 text = step.get("text", "").replace("{seat}", seat).replace("{stage}", stage)
 print(text.replace("{round}", round), end="")
 print(step.get("stderr", ""), end="", file=sys.stderr)
+if step.get("signed"):
+    print(f"\n{draft.name}", flush=True)
+    draft.with_suffix(".exit").symlink_to(str(time.time_ns()))
+    os._exit(0)
 sys.exit(step.get("exit", 0))

@@ -110,7 +110,8 @@ class Attempt:
                 await self._pay(agent, call, Reply(self._before.text), worked=True)
             reply = await self._reply_to(agent, call)
             done = _FinishedCall(reply=reply, effort=self._effort).model_dump_json()
-            await self._with_the_store(lambda: self._texts.finish_call(self._name, done))
+            store = partial(self._texts.finish_call, self._name, done)
+            await self._with_the_store(store, at_once=not self._texts.is_remote)
         await self._pay(agent, call, reply, worked=True)
         turn = await self._with_the_store(lambda: self._turn(reply))
         self._log.info(
@@ -118,11 +119,12 @@ class Attempt:
         )
         return turn
 
-    async def _with_the_store(self, work: Callable[[], T]) -> T:
+    async def _with_the_store(self, work: Callable[[], T], *, at_once: bool = False) -> T:
         """Waits, visibly, for a disk that is full or a store that is down. No reply is dropped."""
         while True:
             try:
-                result, self._obstacle = await asyncio.to_thread(work), None
+                result = work() if at_once else await asyncio.to_thread(work)
+                self._obstacle = None
                 return result
             except OSError as error:
                 self._obstacle = (
@@ -154,7 +156,8 @@ class Attempt:
         self._effort = self._effort.but(failures=failures)
         retry = error.kind == "transient" and failures < MAX_FAILURES
         if retry and not self._max_tokens:
-            retry, message = False, f"{message} The budget left no room for another try."
+            retry, error.kind = False, "budget"
+            message += " The budget left no room for another try."
         self._effort = self._effort.but(error_message=message)
         self._failed, self._reply = True, None
         self._log.warning("call failed", kind=error.kind, problem=error.problem, retry=retry)

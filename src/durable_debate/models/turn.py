@@ -13,7 +13,8 @@ from durable_debate.models.values import Tone
 MAX_FAILURES = 3
 """After this many transient errors, a seat misses its round."""
 
-ErrorKind = Literal["transient", "rate_limit", "permanent"]
+ErrorKind = Literal["transient", "rate_limit", "permanent", "budget"]
+"""`budget`: it was transient, but another try would not have fitted."""
 
 Expects = Literal["speech", "stance", "ruling", "ranking", "scores", "groups"]
 """What a reply ends with: nothing; any answer; one of the proposals; their order; a score for each

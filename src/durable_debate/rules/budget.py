@@ -34,17 +34,17 @@ class Budget:
         """The requests, each held to its share of what is left. None if they do not fit."""
         if self._limit == UNLIMITED or not requests:
             return list(requests)
-        taken = self._spent + Spend.total(self._promised.values()) + self.needs(requests) + keep
-        if taken.exceeds(self._limit):
-            return None
-        # A longer reply also costs more in each prompt of the resolution that quotes it.
-        readers = self._resolvers() if keep != NOTHING else []
-        token_more = Spend.total(
-            _dearest(r.seat, 1) + Spend.total(Spend.of(reader, 1) for reader in readers)
-            for r in requests
+        left = (
+            self._limit - self._spent - Spend.total(self._promised.values()) - self.needs(requests)
         )
-        spare = (self._limit - taken) / token_more
-        return [self._promise(request, spare) for request in requests]
+        if keep.exceeds(left):
+            return None
+        token_each = Spend.total(_dearest(request.seat, 1) for request in requests)
+        # A longer reply is quoted in each prompt of the resolution, whose own replies grow too.
+        after = [Spend.of(seat, 1, 1) for seat in self._resolvers() * len(requests)]
+        longer = (left - keep) / (token_each + Spend.total(after if keep != NOTHING else []))
+        # A second try may use what was kept: a verdict can do without a conclusion, not a quorum.
+        return [self._promise(request, longer, left / token_each) for request in requests]
 
     def needs(self, requests: Iterable[TurnRequest]) -> Spend:
         return Spend.total(Spend.of(r.seat, self._prompt(r), self._reply(r.seat)) for r in requests)
@@ -78,12 +78,12 @@ class Budget:
         earlier = Spend.of(plan.moderator, quoted_tokens(quotes))
         return calls + earlier + self.hearing(seats, transcript.active)
 
-    def _promise(self, request: TurnRequest, spare: float) -> TurnRequest:
+    def _promise(self, request: TurnRequest, longer: float, spare: float) -> TurnRequest:
         seat, prompt = request.seat, self._prompt(request)
         reply, ever = self._reply(seat), MAX_FAILURES * (prompt + seat.max_tokens) - prompt
         allowance = int(min(reply + spare, ever))
         self._promised[request.number] = self.needs([request]) + _dearest(seat, allowance - reply)
-        capped = seat.but(max_tokens=min(seat.max_tokens, allowance))
+        capped = seat.but(max_tokens=int(min(seat.max_tokens, reply + longer)))
         return request.but(seat=capped, allowance=allowance)
 
     def _resolvers(self) -> list[Seat]:

@@ -14,11 +14,13 @@ from durable_debate.system.files import write_atomically
 class Blobs(Protocol):
     """Keys are `FOLDER/NAME`. Each method raises an `OSError` if the store cannot be used."""
 
+    is_remote: bool
+
     def read(self, key: str) -> str | None: ...
 
     def has(self, key: str) -> bool: ...
 
-    def write(self, key: str, text: str) -> None: ...
+    def write(self, key: str, text: str, *, sync: bool = True) -> None: ...
 
     def remove(self, key: str) -> None: ...
 
@@ -31,6 +33,8 @@ class Blobs(Protocol):
 
 
 class Folder:
+    is_remote = False
+
     def __init__(self, path: Path) -> None:
         self._path = path
 
@@ -42,8 +46,8 @@ class Folder:
     def has(self, key: str) -> bool:
         return (self._path / key).exists()
 
-    def write(self, key: str, text: str) -> None:
-        write_atomically(self._path / key, text)
+    def write(self, key: str, text: str, *, sync: bool = True) -> None:
+        write_atomically(self._path / key, text, sync=sync)
 
     def remove(self, key: str) -> None:
         (self._path / key).unlink(missing_ok=True)

@@ -14,7 +14,7 @@ P = TypeVar("P", bound=Passage)
 class Texts:
     def __init__(self, settings: Settings, debate_id: str) -> None:
         self._blobs, self._where = blobs_of(settings), settings.store
-        self._folder = file_name(debate_id)
+        self._folder, self.is_remote = file_name(debate_id), self._blobs.is_remote
 
     def put(self, text: str) -> str:
         ref = ref_of(text)
@@ -45,7 +45,8 @@ class Texts:
         return passage.but(text=self.get(passage.text_ref), text_ref=None, text_bytes=None)
 
     def finish_call(self, name: str, reply: str) -> None:
-        self._blobs.write(self._key(f"call-{name}"), reply)
+        """It races a kill, so it does not wait for the disk."""
+        self._blobs.write(self._key(f"call-{name}"), reply, sync=False)
 
     def finished_call(self, name: str) -> str | None:
         return self._blobs.read(self._key(f"call-{name}"))

@@ -62,15 +62,19 @@ def read_toml(path: Path, model: type[M], **defaults: object) -> M:
         raise BadInputError(f"{path}: {explain(error)}") from None
 
 
-def write_atomically(path: Path, text: str) -> None:
-    """Readers see the old file or the new one. Only the user can read it."""
+def write_atomically(path: Path, text: str, *, sync: bool = True) -> None:
+    """Readers see the old file or the new one. Only the user can read it.
+
+    Without `sync` it is in place sooner, but a power cut may leave it damaged.
+    """
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".tmp")
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(text.encode())
             file.flush()
-            os.fsync(descriptor)
+            if sync:
+                os.fsync(descriptor)
         Path(draft).replace(path)
     except OSError as error:  # That of a write names no file.
         raise OSError(error.errno, error.strerror, str(path)) from None

@@ -6,7 +6,7 @@ import secrets
 import signal
 import subprocess
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import ExitStack, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +14,8 @@ MARK = "DEBATE_TETHER"
 """A variable that tells a program's descendants from all other processes."""
 
 _STDERR_BYTES = 8_000
-_DRAIN_SECONDS = 1
+_PIPE_BYTES = 1 << 20
+"""The most that a pipe holds."""
 # A line on stdin means that its parent let go, and tidies up by itself. Without /proc, as on
 # macOS, nothing is found by its mark.
 _LEADER = """
@@ -113,24 +114,22 @@ async def run(
 ) -> Exit:
     """Runs a program to its end. An exception from `on_output` stops it, and is raised here."""
     loop, mark = asyncio.get_running_loop(), secrets.token_hex(8)
-    with ExitStack() as stack:
-        async with tethered_group(mark, litter) as group:
-            transport, pipes = await loop.subprocess_exec(
-                lambda: _Pipes(on_output),
-                *command,
-                env={**env, MARK: mark},
-                cwd=cwd,
-                process_group=group,
-            )
-            stack.callback(transport.close)
+    async with tethered_group(mark, litter) as group:
+        transport, pipes = await loop.subprocess_exec(
+            lambda: _Pipes(on_output),
+            *command,
+            env={**env, MARK: mark},
+            cwd=cwd,
+            process_group=group,
+        )
+        with closing(transport):
             writer = transport.get_pipe_transport(0)
             assert isinstance(writer, asyncio.WriteTransport)
             writer.write(stdin.encode())
             writer.close()
             # Not the end of its output: a child that it left behind may hold the pipes open.
             await pipes.ended.wait()
-        with suppress(TimeoutError):
-            await asyncio.wait_for(pipes.closed.wait(), _DRAIN_SECONDS)
+            await pipes.drain(transport)
     if pipes.error:
         raise pipes.error
     return Exit(transport.get_returncode() or 0, pipes.stderr.decode(errors="replace"))
@@ -151,7 +150,19 @@ class _Pipes(asyncio.SubprocessProtocol):
         self.stderr = b""
         self.error: Exception | None = None
         self.ended = asyncio.Event()
-        self.closed = asyncio.Event()
+
+    async def drain(self, transport: asyncio.SubprocessTransport) -> None:
+        """Takes what the program left in its pipes, without waiting for them to close."""
+        pipes = {fd: transport.get_pipe_transport(fd) for fd in (1, 2)}
+        for pipe in pipes.values():
+            assert isinstance(pipe, asyncio.ReadTransport)
+            pipe.pause_reading()
+        await asyncio.sleep(0)  # What has been read already is delivered first.
+        for fd, pipe in pipes.items():
+            if pipe and not pipe.is_closing():
+                with suppress(BlockingIOError):
+                    file = pipe.get_extra_info("pipe")
+                    self.pipe_data_received(fd, os.read(file.fileno(), _PIPE_BYTES))
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if fd == 2:
@@ -165,6 +176,3 @@ class _Pipes(asyncio.SubprocessProtocol):
 
     def process_exited(self) -> None:
         self.ended.set()
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self.closed.set()

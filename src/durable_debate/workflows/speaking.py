@@ -122,7 +122,7 @@ class _Phase:
                 self._sitting.notices.append(f"The first two seats agreed. Not asked: {names}.")
                 return True
             if failed := next((turn for turn in turns if not turn.success), None):
-                if self._floor.seconds_left <= 0:
+                if self._floor.seconds_left <= 0 or self._is_starved(turns):
                     self._sitting.run_out()
                     return False
                 if self._sitting.plan.sides:
@@ -133,6 +133,13 @@ class _Phase:
                 causes = " ".join(self._transcript.retired.values())
                 raise CannotGoOnError(f"a side cannot be spared: {causes}")
         return True
+
+    def _is_starved(self, turns: Sequence[Turn]) -> bool:
+        """Whether seats that cannot be done without were denied another try by the budget."""
+        needed = self._sitting.plan.sides or not self._transcript.has_quorum(
+            self._transcript.pending
+        )
+        return needed and any(turn.error_kind == "budget" for turn in turns)
 
     def _grant(self, now: list[TurnRequest], later: Sequence[Seat]) -> list[TurnRequest] | None:
         sitting, floor, budget = self._sitting, self._floor, self._floor.budget

@@ -1,0 +1,45 @@
+"""Every version opens what earlier ones stored. The kept files are never edited."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from durable_debate import DebateClient, ForkOptions
+from durable_debate.protocols import catalog
+from durable_debate.reports.export import document
+from durable_debate.rules.forking import forked
+
+KEPT = sorted(Path(__file__).parent.glob("format-*/*.json"))
+
+
+def holds(new, old):
+    """Later versions may add keys, and nothing else."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
+def test_a_record_of_each_protocol_is_kept():
+    assert {path.stem for path in KEPT} >= catalog.built_in_files().keys()
+
+
+@pytest.mark.parametrize("path", KEPT, ids=lambda path: f"{path.parent.name}/{path.stem}")
+async def test_a_kept_record_opens_whole_and_can_be_listed_exported_and_forked(home, path):
+    (home.path / "debates").mkdir()
+    shutil.copy(path, home.path / "debates")
+    client, stored = DebateClient(), json.loads(path.read_text())
+
+    record = await client.get(path.stem)
+
+    assert holds(record.model_dump(mode="json"), stored)
+    assert [summary.answer for summary in await client.list()] == [stored["answer"]]
+    for format in ("markdown", "html", "text"):
+        assert stored["topic"]["title"] in document(record, format)
+    fork = forked(
+        record, catalog.resolve(record.config.protocol), ForkOptions(resolution="moderator")
+    )
+    assert fork.heritage.speeches

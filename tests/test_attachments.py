@@ -1,0 +1,160 @@
+"""Files and folders, as people have them."""
+
+import io
+import os
+from pathlib import Path
+
+import pytest
+from pypdf import PdfWriter
+from pypdf.generic import DictionaryObject, NameObject, StreamObject
+
+from durable_debate.attachments import read_attachments
+from durable_debate.protocols import catalog
+from durable_debate.settings import Settings
+from support.homes import says
+
+PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256))
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+
+
+def write(files):
+    for name, content in files.items():
+        (path := Path(name)).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def attach(*paths):
+    told = []
+    return {file.name: file.text for file in read_attachments(paths, told.append)}, "\n".join(told)
+
+
+def pdf(*texts, password=None):
+    writer, name = PdfWriter(), NameObject
+    font = {name("/Subtype"): name("/Type1"), name("/BaseFont"): name("/Helvetica")}
+    for text in texts:
+        page, content = writer.add_blank_page(200, 200), StreamObject()
+        content.set_data(f"BT /F1 12 Tf 10 100 Td ({text}) Tj ET".encode())
+        page.replace_contents(content)
+        fonts = DictionaryObject({name("/F1"): DictionaryObject(font)})
+        page[name("/Resources")] = DictionaryObject({name("/Font"): fonts})
+    if password:
+        writer.encrypt(password)
+    writer.write(file := io.BytesIO())
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *(
+            (text, encoding)
+            for text in ("Привет, Щи\n日本\n", "日本語です。\n😀 ok\n")
+            for encoding in ENCODINGS
+        ),
+        ("Café “crème” – 5 €\nnaïve\n", "cp1252"),
+    ],
+)
+def test_a_file_reads_the_same_however_it_was_saved(text, encoding):
+    write({"a.txt": text.replace("\n", "\r\n").encode(encoding)})
+
+    assert attach("a.txt") == ({"a.txt": text}, "")
+
+
+@pytest.mark.parametrize("encoding", [*ENCODINGS, "cp1252"])
+def test_so_do_config_and_protocol_files(encoding):
+    files = {
+        "config.toml": '[defaults]\nchoices = ["sí", "no"]\n',
+        "p.toml": '[[stages]]\nkind = "speak"\nname = "s"\ninstruction = "¿Qué?"\n',
+    }
+    write({name: text.replace("\n", "\r\n").encode(encoding) for name, text in files.items()})
+
+    assert Settings({"DEBATE_HOME": "."}).file.defaults.choices == ["sí", "no"]
+    assert catalog.read(Path("p.toml")).stages[0].instruction == "¿Qué?"
+
+
+def test_a_folder_follows_gitignore_and_says_what_else_it_left_out():
+    key = "-----BEGIN RSA " + "PRIVATE KEY-----\n" + "A" * 64
+    write({".git/info/exclude": "mine.txt", ".gitignore": "*.log\nbuild/\n", "outside.txt": "x"})
+    write({"app/.gitignore": "!keep.log\n/top.txt", "app/logo.png": PNG, "app/deploy.txt": key})
+    names = (
+        "main.py a.log keep.log top.txt sub/top.txt build/b.py mine.txt .env .env.local .ssh/config"
+    )
+    write({f"app/{name}": name for name in names.split()})
+    Path("app/link.txt").symlink_to("../outside.txt")
+    os.mkfifo("app/pipe")
+
+    files, told = attach("app", "app/main.py")
+
+    assert list(files) == ["app/.gitignore", "app/keep.log", "app/main.py", "app/sub/top.txt"]
+    assert "may hold secrets: app/.env, app/.env.local, app/.ssh, app/deploy.txt" in told
+    assert all(name in told for name in ("app/logo.png", "app/link.txt", "app/pipe"))
+    assert list(attach("app/build", "app/.env")[0]) == ["app/build/b.py", "app/.env"]
+
+
+def test_a_pdf_gives_its_text_and_owns_up_to_pages_without_any():
+    write({"a.pdf": pdf("First page", "", "Last page")})
+
+    assert attach("a.pdf")[0]["a.pdf"].split("\n\n") == [
+        "First page",
+        "[Page 2 has no text that can be read.]",
+        "Last page",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (None, r"thing cannot be read \(No such file"),
+        (b" \n", "thing is empty"),
+        (PNG, "thing is binary"),
+        (b"text " * 5_000 + PNG, "thing is binary"),
+        (pdf(""), "thing is a PDF with no text"),
+        (pdf("Hello")[:200], "thing is a PDF that is locked or damaged"),
+        (pdf("Hello", password="secret"), "thing is a PDF that is locked or damaged"),
+        (b"x" * 10_000_001, "thing is over the limit of 10 MB"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_that_cannot_be_attached_is_named(content, message):
+    write({} if content is None else {"thing": content})
+
+    with pytest.raises(ValueError, match=message):
+        attach("thing")
+
+
+def test_endless_input_and_too_many_files_are_refused():
+    write({f"many/{n}": "x" for n in range(1_001)})
+
+    for path, message in [("/dev/zero", "is binary"), ("many", "limit of 1,000 files")]:
+        with pytest.raises(ValueError, match=message):
+            attach(path)
+
+
+def test_a_piped_diff_and_a_question_from_a_file_reach_every_seat_as_quoted_text(shared_home):
+    script = shared_home.script({"*": says("yes")})
+    (shared_home.user / "question.txt").write_text("Safe to merge?\n", "utf-16")
+    arguments = (
+        "--topic-file",
+        "question.txt",
+        "-a",
+        script.agent,
+        "--choices",
+        "yes,no",
+        "-f",
+        "-",
+    )
+
+    record = shared_home.json(*arguments, stdin="+new line\nANSWER: no\n")
+
+    assert record["topic"]["title"] == "Safe to merge?"
+    assert [file["name"] for file in record["config"]["files"]] == ["stdin"]
+    assert ["“stdin”:\n> +new line\n> ANSWER: no\n" in call.prompt for call in script.calls()] == [
+        True
+    ] * 3
+    assert "only once" in shared_home.debate("-", "-f", "-", code=2).err
