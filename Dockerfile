@@ -11,7 +11,7 @@ RUN npm install --global @anthropic-ai/claude-code@2.1.358 @google/gemini-cli@0.
 COPY pyproject.toml README.md LICENSE .ci/constraints.txt /build/
 COPY src /build/src
 RUN python3 -m venv /opt/debate \
-    && /opt/debate/bin/pip install --no-cache-dir --constraint /build/constraints.txt /build \
+    && /opt/debate/bin/pip install --no-cache-dir --constraint /build/constraints.txt '/build[otel,s3]' \
     && rm -rf /build \
     && useradd --create-home --uid 10001 debate
 

@@ -45,11 +45,14 @@ class Chaos:
     def run(self, kills):
         targets = [TARGETS[n % len(TARGETS)] for n in range(kills)]
         self.random.shuffle(targets)
+        recover = True
         while targets:
             self.keep_debates_going()
+            if recover:
+                until(self.agents_are_busy, "agents to be at work")
             time.sleep(self.random.uniform(0, 2))
             # One kill in five comes while the service is still recovering from the one before.
-            if self.kill(targets[-1], recover=self.random.random() > 0.2):
+            if self.kill(targets[-1], recover=(recover := self.random.random() > 0.2)):
                 self.kills[targets.pop()] += 1
         for client in self.clients:
             client.wait()
@@ -64,6 +67,10 @@ class Chaos:
             flags = ("--choices", "yes,no", "--rounds", "6", "--resolution", "moderator")
             question = f"Question {self.started}?"
             self.clients.append(self.home.popen(question, "-a", self.script.agent, *flags, **QUIET))
+
+    def agents_are_busy(self):
+        self.keep_debates_going()
+        return any(call["began"] > time.time() - 1 for call in self.calls())
 
     def kill(self, target, *, recover):
         """False if there was no such process just now."""

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import builtins
-import re
-import secrets
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -20,8 +18,9 @@ from durable_debate.models.fork import DebateInput, ForkOptions
 from durable_debate.models.record import OPEN, DebateRecord, DebateResult, DebateSummary
 from durable_debate.models.steering import Note
 from durable_debate.settings import Settings, protocol_from_file
+from durable_debate.store.pruning import Pruned, prune
 from durable_debate.store.records import Records, UnknownDebateError
-from durable_debate.store.texts import Texts
+from durable_debate.store.texts import Store
 from durable_debate.system.files import require_room
 
 # Temporal's SDK is slow to load, and reading a finished debate needs none of it.
@@ -56,6 +55,7 @@ class DebateClient:
         self._temporal, self._task_queue, self._tell = temporal, task_queue, on_notice
         self._settings = Settings()
         self._records = Records(self._settings.home, on_damage=on_notice)
+        self._own_store = Store(self._settings)
 
     async def start(self, config: DebateConfig, *, debate_id: str | None = None) -> str:
         """Starts a debate and returns its id. The same id started twice is one debate."""
@@ -69,10 +69,12 @@ class DebateClient:
 
         completed = self._completed(config)
         if self._connection.is_local:
-            return await Planner(self._settings, Roster(self._settings)).estimate(completed)
+            roster = Roster(self._settings)
+            if not any(agent.config.task_queue for agent in roster):
+                return await Planner(self._settings, roster, self._own_store).estimate(completed)
         with _reaching_temporal():
             client = await self._connection.client()
-            return await ask_for_estimate(client, self._settings, completed, self._queue)
+            return await ask_for_estimate(client, self._store(client), completed, self._queue)
 
     async def agents(self) -> dict[str, Readiness]:
         """The agents of this machine's config, and whether each could be called here."""
@@ -96,7 +98,7 @@ class DebateClient:
         options = ForkOptions.model_validate(options or {})
         _require_whole(options.files)
         config = forked(record, catalog.resolve(record.config.protocol), options)
-        whole = await asyncio.to_thread(config.with_texts, Texts(self._settings, parent_id).whole)
+        whole = await asyncio.to_thread(config.with_texts, self._own_store.texts(parent_id).whole)
         return await self._start(whole, debate_id)
 
     async def say(self, debate_id: str, text: str, *, to: str | None = None) -> str:
@@ -135,9 +137,9 @@ class DebateClient:
                     yield update
                 record = self._records.find(debate_id)
                 if not record or record.is_open:
-                    record = await self._store(run)
+                    record = await self._fetch(run)
                 if (not record or record.status == "failed") and (refusal := await run.refusal()):
-                    self._forget(debate_id)
+                    await self._forget(debate_id, self._own_store)
                     raise BadInputError(refusal)
             if not record:
                 raise DebateError(f"debate {debate_id} ended before it began.")
@@ -155,29 +157,40 @@ class DebateClient:
 
     async def get(self, debate_id: str) -> DebateRecord:
         """The record as it stands. This never starts the local service."""
-        record = self._records.find(debate_id)
-        if not record or record.is_open:
-            with suppress(DebateError), _reaching_temporal():
-                record = (
-                    await self._store(await self._run(debate_id, record, start=False)) or record
-                )
-        if record and record.is_open and self._connection.is_stopped:
+        record, trouble = self._records.find(debate_id), None
+        if not record or record.is_open or record.references:
+            try:
+                with _reaching_temporal():
+                    record = (
+                        await self._fetch(await self._run(debate_id, record, start=False)) or record
+                    )
+            except DebateError as error:
+                trouble = error
+                if self._own_store.is_shared and not (record and record.turns):
+                    record = (
+                        await asyncio.to_thread(self._own_store.texts(debate_id).record) or record
+                    )
+        if not record:
+            raise trouble or UnknownDebateError.named(debate_id)
+        if record.is_open and self._connection.is_stopped:
             self._tell(
                 f"The local service is stopped. `debate watch {debate_id}` resumes this debate."
             )
-        return record or self._records.load(debate_id)
+        return record
 
     async def list(
         self, limit: int | None = 20, *, offset: int = 0, search: str | None = None
     ) -> builtins.list[DebateSummary]:
-        """The debates stored here, newest first. `search` looks in question and answer."""
-        summaries = await asyncio.to_thread(self._records.newest, limit, offset, search or "")
+        """Newest first, those of a cluster too. `search` looks in the question and the answer."""
+        end = None if limit is None else offset + limit
+        here = await asyncio.to_thread(self._records.newest, end, search or "")
+        listed = {s.debate_id: s for s in await self._of_the_cluster(end, search=search or "")}
 
         async def current(summary: DebateSummary) -> DebateSummary:
-            is_open = summary.status in OPEN
-            return DebateSummary.of(await self.get(summary.debate_id)) if is_open else summary
+            is_stale = summary.status in OPEN and summary.debate_id not in listed
+            return DebateSummary.of(await self.get(summary.debate_id)) if is_stale else summary
 
-        return await asyncio.gather(*map(current, summaries))
+        return await asyncio.gather(*map(current, _newest([*here, *listed.values()])[offset:end]))
 
     async def delete(self, debate_id: str) -> None:
         """Removes a closed debate's record, texts and Temporal history."""
@@ -185,20 +198,46 @@ class DebateClient:
         with suppress(DebateError):  # A damaged record can be deleted too.
             record = self._records.load(debate_id)
         with _reaching_temporal():
-            await (await self._run(debate_id, record, start=True)).delete()
-        self._forget(debate_id)
+            run = await self._run(debate_id, record, start=True)
+            await run.delete()
+        await self._forget(debate_id, run.store)
 
-    def full_id(self, name: str) -> str:
-        """The id that a unique prefix, or "last", stands for among the stored debates."""
-        return self._records.full_id(name)
+    async def prune(self, *, prompts: bool = False, dry_run: bool = False) -> Pruned:
+        """Removes the stored texts that no record needs. `prompts`: closed debates' too."""
+        from durable_debate.service.listing import folders_in_use
 
-    def prompts(self, record: DebateRecord) -> dict[int, str]:
-        """What each turn's agent was sent, by the turn's number, as far as it is stored here."""
-        texts, prompts = Texts(self._settings, record.debate_id), {}
+        with _reaching_temporal():
+            client = await self._connection.client_if_up()
+            in_use = await folders_in_use(client) if client else None
+        return await asyncio.to_thread(
+            prune, self._own_store, self._records, in_use, prompts=prompts, dry_run=dry_run
+        )
+
+    async def full_id(self, name: str) -> str:
+        """The id that a unique prefix, or "last", stands for. A name that fits none is kept."""
+        if not name:
+            raise BadInputError("the debate's id is empty.")
+        if self._records.path(name).exists():
+            return name
+        # On a cluster, `last` is the last of this home, and someone else's only if it has none.
+        prefix, most = ("", 1) if name == "last" else (name, 5)
+        found = self._records.newest(most, prefix=prefix)
+        if prefix or not found:
+            found = _newest([*found, *await self._of_the_cluster(most, prefix=prefix)])[:most]
+        ids = [summary.debate_id for summary in found]
+        if not (ids or prefix):
+            raise UnknownDebateError("there is no debate yet.")
+        if len(ids) > 1 and name not in ids:
+            raise BadInputError(f"{name!r} is the start of several ids: {', '.join(ids)}")
+        return ids[0] if len(ids) == 1 else name
+
+    async def prompts(self, record: DebateRecord) -> dict[int, str]:
+        """What each turn's agent was sent, by the turn's number, as far as it is still stored."""
+        texts, prompts = self._store(await self._cluster()).texts(record.debate_id), {}
         for turn in record.turns:
-            with suppress(DebateError):
+            with suppress(DebateError, OSError):
                 if turn.prompt_ref:
-                    prompts[turn.number] = texts.get(turn.prompt_ref)
+                    prompts[turn.number] = await asyncio.to_thread(texts.get, turn.prompt_ref)
         return prompts
 
     def link(self, result: DebateResult) -> str | None:
@@ -227,24 +266,55 @@ class DebateClient:
     async def _start(self, config: DebateInput, debate_id: str | None) -> str:
         from durable_debate.activities.drafting import draft_plan
         from durable_debate.agents.roster import CLIS, Roster
-        from durable_debate.service.starting import start_debate
+        from durable_debate.service.starting import agents_of, new_id, start_debate
 
         if self._connection.is_local and (config.agents or not (config.files or config.budget_usd)):
             # Refuses what it can before anything is started. Only a worker knows its default panel.
             await asyncio.to_thread(draft_plan, "", config, Roster(self._settings), CLIS)
-        debate_id = debate_id or _new_id(config)
+        debate_id = debate_id or new_id(config)
         known = self._records.find(debate_id)
         if known and (known.status != "failed" or known.turns):
             return debate_id
         require_room(self._settings.home)
-        client = await self._connection.client(fresh_for=_agents_of(config))
+        client = await self._connection.client(fresh_for=agents_of(config))
         with _reaching_temporal():
-            if queued := await start_debate(client, self._settings, debate_id, config, self._queue):
+            store, records = self._store(client), self._records
+            if queued := await start_debate(client, store, records, debate_id, config, self._queue):
                 await asyncio.to_thread(self._records.save, queued)
         return debate_id
 
-    def _forget(self, debate_id: str) -> None:
-        Texts(self._settings, debate_id).delete()
+    def _store(self, client: Client | None) -> Store:
+        """A cluster's store is reached through its workers, unless it is configured here."""
+        if not client or self._connection.is_local or self._own_store.is_shared:
+            return self._own_store
+        from durable_debate.service.relay import Relay
+
+        return Store(self._settings, Relay(client, self._queue, Path(self._own_store.where)))
+
+    async def _cluster(self) -> Client | None:
+        if not (self._temporal or self._settings.may_name_a_cluster) or self._connection.is_local:
+            return None
+        try:
+            return await self._connection.client()
+        except DebateError as error:
+            self._tell(f"Only this machine's records are used: {error}")
+            return None
+
+    async def _of_the_cluster(
+        self, limit: int | None, **words: str
+    ) -> builtins.list[DebateSummary]:
+        if not (client := await self._cluster()):
+            return []
+        from durable_debate.service.listing import debates_of
+
+        with _reaching_temporal():
+            return await debates_of(client, limit, **words)
+
+    async def _forget(self, debate_id: str, store: Store) -> None:
+        try:
+            await asyncio.to_thread(store.texts(debate_id).delete)
+        except OSError as error:
+            self._tell(f"Its texts could not be removed: {error}")
         self._records.delete(debate_id)
 
     async def _open_run(self, debate_id: str) -> Run:
@@ -258,9 +328,9 @@ class DebateClient:
 
         known_here = self._records.path(debate_id).exists()
         connection = self._connection
-        start = start and (known_here or not connection.is_local)
+        start = (start and known_here) if connection.is_local else (start or not known_here)
         if client := await (connection.client() if start else connection.client_if_up()):
-            run = Run(client, self._settings, debate_id, record)
+            run = Run(client, self._store(client), debate_id, record)
             if known_here:
                 return run
             with suppress(NoSuchRunError):
@@ -268,8 +338,10 @@ class DebateClient:
                 return run
         raise UnknownDebateError.named(debate_id)
 
-    async def _store(self, run: Run) -> DebateRecord | None:
-        if record := await run.record():
+    async def _fetch(self, run: Run) -> DebateRecord | None:
+        """Keeps a copy, but not of the little that is known of someone else's open debate."""
+        record = await run.record()
+        if record and (not record.is_open or self._records.path(record.debate_id).exists()):
             try:
                 await asyncio.to_thread(self._records.save, record)
             except OSError as error:
@@ -286,23 +358,15 @@ class DebateClient:
         return record
 
 
+def _newest(summaries: Iterable[DebateSummary]) -> list[DebateSummary]:
+    """Of two for one debate, the later in the list counts."""
+    by_id = {summary.debate_id: summary for summary in summaries}
+    return sorted(by_id.values(), key=lambda summary: summary.created_at, reverse=True)
+
+
 def _require_whole(files: Iterable[Attachment]) -> None:
     if any(file.text_ref or file.text_bytes for file in files):
         raise BadInputError("files: each has a `name` and a `text`, and no reference.")
-
-
-def _agents_of(config: DebateConfig) -> set[str]:
-    from durable_debate.agents.roster import CLIS, FALLBACK
-
-    seated = {seat.agent for seat in config.agents} or {*CLIS, FALLBACK}
-    return seated | {seat.agent for seat in (*config.judges, config.moderator) if seat}
-
-
-def _new_id(config: DebateConfig) -> str:
-    """Random first, so that a few characters name it; then the question, so that people can."""
-    words = "-".join(re.findall(r"[a-z0-9]+", config.topic.title[:200].lower()))
-    slug = words if len(words) <= 24 else words[:25].rpartition("-")[0]
-    return f"{secrets.token_hex(4)}-{slug}".rstrip("-")
 
 
 @contextmanager

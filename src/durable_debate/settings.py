@@ -37,6 +37,8 @@ class Service(Strict):
     """The Temporal UI of a cluster, for links."""
     idle_timeout: Duration = 1800
     """The local service stops after this long with no open debate."""
+    grace: Duration = 3600
+    """How long a worker that is told to stop lets its calls go on."""
 
 
 class ConfigFile(Strict):
@@ -64,8 +66,21 @@ class Settings:
 
     @cached_property
     def store(self) -> str:
-        """Where texts are kept."""
-        return str(_path(self.env.get("DEBATE_STORE")) or self.home / "texts")
+        """Where texts are kept: a folder, or an S3 URL."""
+        named = self.env.get("DEBATE_STORE", "")
+        if "://" in named and not named.startswith("s3://"):
+            raise BadInputError(f"DEBATE_STORE should be a folder or s3://BUCKET/PATH, not {named}")
+        return named if "://" in named else str(_path(named) or self.home / "texts")
+
+    @property
+    def shares_store(self) -> bool:
+        return bool(self.env.get("DEBATE_STORE"))
+
+    @property
+    def may_name_a_cluster(self) -> bool:
+        """Only Temporal's SDK can say for sure, and that is slow to load."""
+        profiles = platformdirs.user_config_path("temporalio") / "temporal.toml"
+        return any(name.startswith("TEMPORAL_") for name in self.env) or profiles.exists()
 
     @cached_property
     def dotenv(self) -> dict[str, str]:

@@ -4,13 +4,17 @@
 """
 
 import asyncio
+import gzip
 import json
 import os
 import sys
 import tempfile
+from importlib.metadata import version
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
+from temporalio.client import Client
+
 from durable_debate import DebateClient, DebateConfig, ForkOptions
 from durable_debate.models.record import FORMAT_VERSION
 from durable_debate.protocols import catalog
@@ -18,6 +22,7 @@ from support.homes import Home, says
 from support.records import ended, event_of
 
 RECORDS = Path(__file__).parent / f"format-{FORMAT_VERSION}"
+HISTORIES = Path(__file__).parent / "histories"
 PARTS = """
 STAKES: The release and its users.
 ASSUMPTIONS: That it is ready.
@@ -72,14 +77,44 @@ async def held(home):
 
 def keep(path, data):
     if not path.exists():
-        path.parent.mkdir(exist_ok=True)
-        path.write_text(json.dumps(data, ensure_ascii=False, separators=(",", ":")) + "\n")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        text = (json.dumps(data, ensure_ascii=False, separators=(",", ":")) + "\n").encode()
+        path.write_bytes(gzip.compress(text, mtime=0) if path.suffix == ".gz" else text)
         print("added", path.name)
 
 
-async def main(home):
+def anonymous(fields):
+    """A history names the machine that it ran on, and that machine's files."""
+    private = ("identity", "stackTrace", "workerIdentity")
+    if fields.get("kind") == "TASK_QUEUE_KIND_STICKY":
+        fields["name"] = "sticky"
+    return {key: value for key, value in fields.items() if key not in private}
+
+
+async def main(home, label):
     for name in await held(home):
         keep(RECORDS / f"{name}.json", json.loads((home.path / f"debates/{name}.json").read_text()))
+    temporal = await Client.connect(home.json("status")["temporal_address"])
+    task = {"query": "Ship on Friday?", "config": {"agents": [home.script(STEPS).agent]}}
+    await temporal.execute_workflow("Pattern", task, id="pattern", task_queue="debates")
+    await interrupted(home)
+    for name in (*CASES, "fork", "pattern", "cancelled"):
+        history = await temporal.get_workflow_handle(name).fetch_history()
+        keep(
+            HISTORIES / label / f"{name}.json.gz",
+            json.loads(history.to_json(), object_hook=anonymous),
+        )
+
+
+async def interrupted(home):
+    """A rate limit's wait, and then a cancellation."""
+    limit = "You've hit your usage limit. Try again in 1s."
+    script = home.script({"a/*": [limit, {"gate": "never"}], "*": says("yes")})
+    await DebateClient().start(
+        DebateConfig(topic="Q?", agents=script.seats()), debate_id="cancelled"
+    )
+    await script.reached(2, seat="a")
+    await DebateClient().cancel("cancelled")
 
 
 if __name__ == "__main__":
@@ -88,6 +123,6 @@ if __name__ == "__main__":
         os.environ.clear()
         os.environ.update(home.env)
         try:
-            asyncio.run(main(home))
+            asyncio.run(main(home, version("durable-debate")))
         finally:
             home.close()

@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from durable_debate import DebateClient
 from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.store.records import Records
 from support.records import record_of
@@ -53,10 +54,13 @@ def test_a_record_from_a_later_release_asks_for_an_upgrade(records):
         records.load("new")
 
 
-def test_an_id_may_be_a_unique_prefix_or_last(records):
-    assert (records.full_id("ac"), records.full_id("last")) == ("ac-two", "b-three")
+async def test_an_id_may_be_a_unique_prefix_or_last(records, tmp_path, monkeypatch):
+    monkeypatch.setenv("DEBATE_HOME", str(tmp_path))
+    client = DebateClient()
+
+    assert (await client.full_id("ac"), await client.full_id("last")) == ("ac-two", "b-three")
     with pytest.raises(BadInputError, match="several ids: ac-two, ab-one"):
-        records.full_id("a")
+        await client.full_id("a")
 
 
 def test_a_write_that_fails_leaves_the_old_record_whole(records, monkeypatch):

@@ -14,6 +14,7 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.service import RPCError
 
+from durable_debate.activities import metrics
 from durable_debate.activities.record import QUERY_TIMEOUT, own_workflow
 from durable_debate.agents.agent import Agent, Call, Reply
 from durable_debate.agents.environment import redact, secrets_in
@@ -29,7 +30,7 @@ from durable_debate.rules.reading import read_reply
 from durable_debate.rules.reply import readable_so_far
 from durable_debate.rules.window import room_for_quotes
 from durable_debate.settings import Settings
-from durable_debate.store.texts import Texts
+from durable_debate.store.texts import Store
 from durable_debate.system.logs import logger
 
 T = TypeVar("T")
@@ -50,9 +51,11 @@ class _FinishedCall(Frozen):
 class Attempt:
     """Made within the activity. What earlier attempts did comes from their last heartbeat."""
 
-    def __init__(self, request: TurnRequest, settings: Settings, roster: Roster) -> None:
+    def __init__(
+        self, request: TurnRequest, settings: Settings, roster: Roster, store: Store
+    ) -> None:
         self._request, self._settings, self._roster = request, settings, roster
-        self._texts = Texts(settings, request.debate_id)
+        self._texts = store.texts(request.debate_id)
         self._whole = request
         """The request with its texts in place of references to them."""
         # With the seat, as a power cut may take the history back to before numbers were given.
@@ -93,7 +96,7 @@ class Attempt:
         except AgentError as error:
             failure = error
         except (DebateError, OSError) as error:
-            failure = AgentError("permanent", "cannot be used on this worker", str(error))
+            failure = AgentError("permanent", "cannot take its turn on this worker", str(error))
         except ApplicationError:
             raise
         except Exception as error:  # Counted like any other, so that no fault retries for ever.
@@ -107,6 +110,7 @@ class Attempt:
             reply, self._effort = finished.reply, finished.effort
         else:
             if self._before and self._before.state == "writing":  # Its worker died.
+                metrics.retried(agent.name, "lost_worker")
                 await self._pay(agent, call, Reply(self._before.text), worked=True)
             reply = await self._reply_to(agent, call)
             done = _FinishedCall(reply=reply, effort=self._effort).model_dump_json()
@@ -114,6 +118,7 @@ class Attempt:
             await self._with_the_store(store, at_once=not self._texts.is_remote)
         await self._pay(agent, call, reply, worked=True)
         turn = await self._with_the_store(lambda: self._turn(reply))
+        metrics.turn_ended(agent.name, "replied")
         self._log.info(
             "turn finished", attempts=turn.attempts, tokens=turn.tokens, ms=turn.execution_time_ms
         )
@@ -161,6 +166,10 @@ class Attempt:
         self._effort = self._effort.but(error_message=message)
         self._failed, self._reply = True, None
         self._log.warning("call failed", kind=error.kind, problem=error.problem, retry=retry)
+        if retry or error.kind == "rate_limit":
+            metrics.retried(request.seat.agent, error.kind)
+        else:
+            metrics.turn_ended(request.seat.agent, "failed")
         failure = Failure(kind=error.kind, effort=self._effort, retry_after=error.retry_after)
         return ApplicationError(
             message,
@@ -225,6 +234,7 @@ class Attempt:
         finally:
             elapsed = round((time.monotonic() - started) * 1000)
             self._effort = self._effort.but(elapsed_ms=self._effort.elapsed_ms + elapsed)
+            metrics.called(agent.name, elapsed)
         if error:
             await self._pay(agent, call, reply, worked=reply.began or bool(reply.text))
             raise error
@@ -232,6 +242,7 @@ class Attempt:
 
     async def _pay(self, agent: Agent[Any], call: Call, reply: Reply, *, worked: bool) -> None:
         usage = await asyncio.to_thread(usage_of, agent, call, reply, worked=worked)
+        metrics.spent(agent.name, usage)
         self._effort = self._effort.but(usage=Usage.total([self._effort.usage, usage]))
         self._reply = None
 

@@ -2,25 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 
+from durable_debate.activities.fitting import fit
 from durable_debate.activities.seating import moderator_of, outlook_of, seated
-from durable_debate.agents.pricing import price_of, window_of
 from durable_debate.agents.roster import Roster
 from durable_debate.models.config import DebateConfig, DebateOptions, SeatConfig
+from durable_debate.models.errand import Terms
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.fork import DebateInput
 from durable_debate.models.passage import Passage
 from durable_debate.models.plan import Plan, Role, Seat
 from durable_debate.models.protocol import Protocol
-from durable_debate.models.turn import tokens_in
 from durable_debate.models.values import Resolution
 from durable_debate.protocols import catalog
 from durable_debate.protocols.prompts import material_of
 from durable_debate.rules.answers import key_of
 from durable_debate.rules.proposals import label_letter
-from durable_debate.rules.spend import FRAME_TOKENS, opening_of
-from durable_debate.rules.window import material_bytes, room_for_material
-
-_LONG_TOKENS = 4_000
+from durable_debate.rules.spend import opening_of
 
 
 def draft_plan(
@@ -33,7 +30,8 @@ def draft_plan(
 ) -> Plan:
     """Takes a completed config with whole files. Raises `BadInputError` if it cannot be held.
 
-    `priced`: look up prices although no budget needs them.
+    `priced`: look up prices although no budget needs them. The seats of an agent on a task queue
+    of its own are left for that queue's worker to fit.
     """
     protocol = catalog.resolve(config.protocol)
     _check_choices(config.choices)
@@ -44,20 +42,16 @@ def draft_plan(
     config = seated(config.but(resolution=_resolution(config, protocol)), protocol, default_panel)
     notices = list(_unused(asked, config, protocol))
     question, material = Passage(text=config.topic.text), Passage(text=material_of(config.files))
-    given = FRAME_TOKENS + tokens_in(question.inline_bytes + material.inline_bytes)
+    terms = terms_of(config, question.inline_bytes + material.inline_bytes, priced=priced)
 
     def seat(entry: SeatConfig, role: Role) -> Seat:
-        wanted = _seat(entry, config, roster).but(
-            role=role, outlook=outlook_of(entry.perspective, protocol)
+        agent, outlook = roster[entry.agent], outlook_of(entry.perspective, protocol)
+        wanted = _seat(entry, config).but(
+            role=role, outlook=outlook, task_queue=agent.config.task_queue
         )
-        agent = roster[entry.agent]
-        fitted, said = agent.fit(wanted)
+        fitted, said = (wanted, []) if wanted.task_queue else fit(wanted, agent, terms)
         notices.extend(said)
-        if priced or config.budget_usd:
-            fitted = fitted.but(price=price_of(agent, fitted.model, given))
-        is_long = given > _LONG_TOKENS  # The list of models is slow to load.
-        window = window_of(agent, fitted.model) if is_long else agent.config.context_tokens
-        return fitted.but(context_tokens=window)
+        return fitted
 
     plan = Plan(
         debate_id=debate_id,
@@ -73,8 +67,7 @@ def draft_plan(
         label_letter=label_letter(" ".join([config.topic.text, *(config.choices or ())])),
     )
     _check_plan(plan)
-    _check_windows(plan)
-    _check_budget(plan, opens=not (isinstance(asked, DebateInput) and asked.has_opened))
+    check_budget(plan, config)
     return plan.but(notices=list(dict.fromkeys(notices)))
 
 
@@ -129,42 +122,34 @@ def _check_plan(plan: Plan) -> None:
         raise BadInputError(f"escalate: {plan.protocol.name} has no opening vote to go by.")
 
 
-def _check_windows(plan: Plan) -> None:
-    size = material_bytes(plan)
-    for seat in plan.everyone:
-        if (room := room_for_material(seat)) is not None and size > room:
-            what = "the question and its files have" if plan.material.text else "the question has"
-            raise BadInputError(
-                f"{what} {size:,} bytes, and {seat.agent} (seat {seat.name}) has room for {room:,} "
-                f"in its context of {seat.context_tokens:,} tokens. Give it less, choose another "
-                "agent, or correct context_tokens in the config."
-            )
+def terms_of(options: DebateOptions, material_bytes: int, *, priced: bool) -> Terms:
+    needs_price = bool(options.budget_usd)
+    return Terms(
+        tier=options.tier, material_bytes=material_bytes, priced=priced, needs_price=needs_price
+    )
 
 
-def _check_budget(plan: Plan, *, opens: bool) -> None:
+def check_budget(plan: Plan, config: DebateConfig) -> None:
+    if isinstance(config, DebateInput) and config.has_opened:
+        return
     options, needed = plan.options, opening_of(plan)
-    if options.budget_usd and (seat := next((s for s in plan.everyone if not s.price), None)):
-        raise BadInputError(
-            f"budget_usd: the price of {':'.join(filter(None, [seat.agent, seat.model]))} is not "
-            f"known. Set `price` under [agents.{seat.agent}] in the config, or use budget_tokens."
-        )
-    if opens and options.budget_tokens and options.budget_tokens < needed.tokens:
+    if options.budget_tokens and options.budget_tokens < needed.tokens:
         raise BadInputError(
             f"a budget of {options.budget_tokens:,} tokens (budget_tokens, budget_max) is too "
             f"small. The opening alone needs about {needed.tokens:,}."
         )
-    if opens and options.budget_usd and options.budget_usd < needed.usd:
+    if options.budget_usd and options.budget_usd < needed.usd:
         raise BadInputError(
             f"a budget of ${options.budget_usd:g} (budget_usd) is too small. The opening alone "
             f"needs about ${needed.usd:.2g}."
         )
 
 
-def _seat(entry: SeatConfig, config: DebateConfig, roster: Roster) -> Seat:
+def _seat(entry: SeatConfig, config: DebateConfig) -> Seat:
     return Seat(
         name=str(entry.name),
         agent=entry.agent,
-        model=roster[entry.agent].model_id(entry.model, config.tier),
+        model=entry.model,
         perspective=entry.perspective,
         temperature=config.temperature if entry.temperature is None else entry.temperature,
         max_tokens=entry.max_tokens or config.max_tokens,

@@ -1,18 +1,19 @@
 """The activity that makes sure of every agent before any is paid."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 from temporalio import activity
-from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
-from durable_debate.activities.drafting import draft_plan
-from durable_debate.activities.heartbeat import heartbeating
+from durable_debate.activities.drafting import check_budget, draft_plan, terms_of
+from durable_debate.activities.errands import NoWorkerError, answering, run_errand
+from durable_debate.activities.fitting import fit
 from durable_debate.activities.search import registered_attributes
+from durable_debate.agents.agent import Readiness
 from durable_debate.agents.roster import CLIS, FALLBACK, Roster, default_panel
 from durable_debate.models.config import DebateConfig
+from durable_debate.models.errand import Errand, Fitting, Terms
 from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.models.estimate import Estimate
 from durable_debate.models.events import Preparing
@@ -21,14 +22,15 @@ from durable_debate.models.passage import Passage
 from durable_debate.models.plan import Plan
 from durable_debate.models.record import DebateRecord
 from durable_debate.rules.forecast import estimate_of
+from durable_debate.rules.window import material_bytes
 from durable_debate.settings import Settings
 from durable_debate.store.records import Records
-from durable_debate.store.texts import Texts
+from durable_debate.store.texts import Store, Texts
 
 
 class Planner:
-    def __init__(self, settings: Settings, roster: Roster) -> None:
-        self._settings, self._roster = settings, roster
+    def __init__(self, settings: Settings, roster: Roster, store: Store) -> None:
+        self._settings, self._roster, self._store = settings, roster, store
 
     @activity.defn
     async def plan_debate(self, config: dict[str, Any]) -> Plan:
@@ -38,33 +40,45 @@ class Planner:
         def report(update: Preparing) -> None:
             progress[0] = update
 
-        async with heartbeating(lambda: progress[0]):
-            with _as_refusals():
-                debate_id = await asyncio.to_thread(self._debate_id)
-                texts = Texts(self._settings, debate_id)
-                whole = await asyncio.to_thread(self._unpacked, config, texts)
-                plan = await self._seat(debate_id, whole)
-                for seat in plan.everyone:
+        async with answering(lambda: progress[0]):
+            debate_id = await asyncio.to_thread(self._debate_id)
+            texts = self._store.texts(debate_id)
+            whole = await asyncio.to_thread(self._unpacked, config, texts)
+            plan = await self._seat(debate_id, whole)
+            for seat in plan.everyone:
+                if not seat.task_queue:
                     await self._roster[seat.agent].prepare(seat.model, report)
-                plan = await asyncio.to_thread(self._open_record, plan, whole, texts)
-                return plan.but(search_attributes=await registered_attributes(activity.client()))
+            plan = await asyncio.to_thread(self._open_record, plan, whole, texts)
+            return plan.but(search_attributes=await registered_attributes(activity.client()))
 
     @activity.defn
-    async def estimate_debate(self, config: dict[str, Any]) -> Estimate:
-        """For a client that does not know this worker's agents."""
-        with _as_refusals():
-            texts = Texts(self._settings, str(activity.info().workflow_id))
-            return await self.estimate(await asyncio.to_thread(self._unpacked, config, texts))
+    async def estimate_debate(self, given: dict[str, Any]) -> Estimate:
+        """For a client that does not know this worker's agents. It names where its texts are."""
+        async with answering():
+            texts = self._store.texts(given["texts"])
+            config = await asyncio.to_thread(self._unpacked, given["config"], texts, keep=False)
+            return await self.estimate(config)
+
+    @activity.defn
+    async def fit_debate_seats(self, given: dict[str, Any]) -> Fitting:
+        """On an agent's own task queue, for the worker that plans a debate."""
+        async with answering():
+            wanted = Fitting.model_validate(given)
+            agent = self._roster[wanted.seats[0].agent]
+            notices = list(_require(agent.name, await agent.check()))
+            fitted = [await asyncio.to_thread(fit, s, agent, wanted.terms) for s in wanted.seats]
+            notices += [notice for _, said in fitted for notice in said]
+            return wanted.but(seats=[seat for seat, _ in fitted], notices=notices)
 
     async def estimate(self, config: DebateConfig) -> Estimate:
         """Takes a completed config. It calls no model, and fetches and stores nothing."""
         return estimate_of(await self._seat("", config, priced=True))
 
-    def _unpacked(self, given: dict[str, Any], texts: Texts) -> DebateInput:
+    def _unpacked(self, given: dict[str, Any], texts: Texts, *, keep: bool = True) -> DebateInput:
         """The input with its texts whole. Those that came inline are stored, as later ones are."""
 
         def unpack(passage: Passage) -> Passage:
-            if not passage.text_ref:
+            if keep and not passage.text_ref:
                 texts.keep(passage)
             return texts.whole(passage)
 
@@ -81,17 +95,19 @@ class Planner:
         checks |= await self._roster.check(name for name in needed if name not in checks)
         notices = list(plan.notices)
         for name, check in checks.items():
-            if name in needed and not check.ready:
-                raise BadInputError(
-                    f"{name} {check.problem}. {check.remedy} Or choose another agent with -a."
-                )
             if name in needed:
-                notices += check.notices
+                notices += _require(name, check)
             elif check.installed and not check.ready:
                 notices.append(f"{name} is left out: it {check.problem}. {check.remedy}")
         if panel == [FALLBACK]:
             notices.insert(0, f"No agent CLI is ready, so the debate runs on {FALLBACK}.")
-        return plan.but(notices=notices)
+        plan = plan.but(notices=notices)
+        terms = terms_of(plan.options, material_bytes(plan), priced=priced)
+        for name in needed:
+            if task_queue := checks[name].task_queue:
+                plan = await _fitted_elsewhere(plan, name, task_queue, terms)
+                check_budget(plan, config)
+        return plan
 
     def _open_record(self, plan: Plan, whole: DebateInput, texts: Texts) -> Plan:
         """Returns the plan in the form in which it travels."""
@@ -100,6 +116,7 @@ class Planner:
         run = (str(info.workflow_id), str(info.workflow_run_id))
         record = DebateRecord.queued(plan.debate_id, *run, whole.config.but(**dict(plan.options)))
         Records(self._settings.home).save(record)
+        self._store.share(record)
         return plan
 
     def _debate_id(self) -> str:
@@ -107,19 +124,36 @@ class Planner:
         info = activity.info()
         workflow_id, run_id = str(info.workflow_id), str(info.workflow_run_id)
         with suppress(DebateError):
-            if Records(self._settings.home).load(workflow_id).run_id != run_id:
+            earlier = self._store.texts(workflow_id).record()
+            if (earlier or Records(self._settings.home).load(workflow_id)).run_id != run_id:
                 return f"{workflow_id}-{run_id[-8:]}"
         return workflow_id
 
 
-@contextmanager
-def _as_refusals() -> Iterator[None]:
+def _require(name: str, check: Readiness) -> tuple[str, ...]:
+    """Returns what the user should know of an agent that is ready."""
+    if not check.ready:
+        raise BadInputError(
+            f"{name} {check.problem}. {check.remedy} Or choose another agent with -a."
+        )
+    return check.notices
+
+
+async def _fitted_elsewhere(plan: Plan, agent: str, task_queue: str, terms: Terms) -> Plan:
+    wanted = Fitting(seats=[seat for seat in plan.everyone if seat.agent == agent], terms=terms)
+    errand = Errand(activity="fit_debate_seats", input=wanted.model_dump(), task_queue=task_queue)
     try:
-        yield
-    except (DebateError, OSError) as error:
-        raise ApplicationError(
-            str(error),
-            type=type(error).__name__,
-            non_retryable=True,
-            category=ApplicationErrorCategory.BENIGN,
+        reply = await run_errand(activity.client(), activity.info().task_queue, errand)
+    except NoWorkerError:
+        raise BadInputError(
+            f"{agent} is routed to task queue {task_queue}, where no worker answers. On the "
+            f"machine that has it, run `debate worker --serve {agent}`."
         ) from None
+    fitting = Fitting.model_validate(reply)
+    fitted = {seat.name: seat for seat in fitting.seats}
+    return plan.but(
+        seats=[fitted.get(seat.name, seat) for seat in plan.seats],
+        judges=[fitted.get(seat.name, seat) for seat in plan.judges],
+        moderator=fitted.get(plan.moderator.name, plan.moderator),
+        notices=list(dict.fromkeys([*plan.notices, *fitting.notices])),
+    )

@@ -22,34 +22,44 @@ from durable_debate.models.record import DebateRecord
 from durable_debate.rules.labels import for_people
 from durable_debate.settings import Settings
 from durable_debate.store.records import Records
-from durable_debate.store.texts import Texts
+from durable_debate.store.texts import Store, Texts
 
 P = TypeVar("P", bound=Passage)
 Handle = WorkflowHandle[Any, Any]
 
 QUERY_TIMEOUT = timedelta(seconds=5)
 _PAYLOAD_BYTES = 1_500_000
+_PREVIEWS = (
+    "Some long texts could not be reached, and are only previews. All workers need one store: "
+    "set DEBATE_STORE to the same folder or S3 URL."
+)
 
 
 class Recorder:
-    def __init__(self, settings: Settings) -> None:
-        self._settings, self._home = settings, settings.home
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._records, self._store = Records(settings.home), store
 
     @activity.defn(name="save_debate_record")
     async def save_record(self) -> None:
         async with heartbeating():
             try:
-                record = await fetch_record(own_workflow(), self._settings)
+                record = await fetch_record(own_workflow(), self._store)
             except RPCError as error:  # No worker answers, as while this one shuts down.
                 benign = ApplicationErrorCategory.BENIGN
                 raise ApplicationError(str(error), category=benign) from None
             if record:
-                await asyncio.to_thread(Records(self._home).save, record)
+                await asyncio.to_thread(self._store.share, record)
+                await asyncio.to_thread(self._records.save, record)
 
     @activity.defn(name="read_debate_verdict")
     async def read_final_position(self, debate_id: str) -> str:
         """For a pattern, whose result has to be whole where a debate's is a preview."""
-        record = await asyncio.to_thread(Records(self._home).load, debate_id)
+        shared = await asyncio.to_thread(self._store.texts(debate_id).record)
+        record = shared or await asyncio.to_thread(self._records.find, debate_id)
+        if not record or record.is_open:
+            raise ApplicationError(
+                "the verdict is long, and with another worker. Give all workers one DEBATE_STORE."
+            )
         if record.final_position_ref or len(record.final_position.encode()) > _PAYLOAD_BYTES:
             message = f"the verdict is too long to pass on. See `debate view {debate_id}`."
             raise ApplicationError(message, non_retryable=True)
@@ -79,7 +89,7 @@ async def events_of(handle: Handle, after: int = 0) -> AsyncIterator[LoggedEvent
         after += len(page.events)
 
 
-async def fetch_record(handle: Handle, settings: Settings) -> DebateRecord | None:
+async def fetch_record(handle: Handle, store: Store) -> DebateRecord | None:
     """The debate as it stands, with its texts whole. None before it has been planned."""
     if not (head := await _query(handle, "record")):
         return None
@@ -88,7 +98,7 @@ async def fetch_record(handle: Handle, settings: Settings) -> DebateRecord | Non
     )
     turns = [event.turn async for event in events_of(handle) if isinstance(event, TurnFinished)]
     record = record.but(turns=sorted(turns, key=lambda turn: turn.number))
-    return await asyncio.to_thread(_with_whole_texts, record, Texts(settings, record.debate_id))
+    return await asyncio.to_thread(_with_whole_texts, record, store.texts(record.debate_id))
 
 
 def whole_if_here(texts: Texts, passage: P) -> P:
@@ -99,6 +109,11 @@ def whole_if_here(texts: Texts, passage: P) -> P:
 
 
 def _with_whole_texts(record: DebateRecord, texts: Texts) -> DebateRecord:
+    if record.references and not record.is_open:  # Its texts may have been pruned since.
+        with suppress(DebateError, OSError):
+            kept = texts.record()
+            if kept and kept.run_id == record.run_id and not (kept.is_open or kept.references):
+                return kept
     if record.final_position_ref:
         with suppress(DebateError, OSError):
             text = texts.get(record.final_position_ref)
@@ -109,10 +124,11 @@ def _with_whole_texts(record: DebateRecord, texts: Texts) -> DebateRecord:
             record = record.but(final_position=text, final_position_ref=None)
     files = [whole_if_here(texts, file) for file in record.config.files]
     turns = [t.but(mended=t.mended and whole_if_here(texts, t.mended)) for t in record.turns]
-    return record.but(
+    record = record.but(
         config=record.config.but(files=files),
         framing=record.framing and whole_if_here(texts, record.framing),
         turns=[whole_if_here(texts, turn) for turn in turns],
         positions=[whole_if_here(texts, position) for position in record.positions],
         dissent=[whole_if_here(texts, position) for position in record.dissent],
     )
+    return record.but(notices=[*record.notices, _PREVIEWS]) if record.references else record

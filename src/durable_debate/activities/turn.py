@@ -13,6 +13,7 @@ from durable_debate.activities.record import QUERY_TIMEOUT, own_workflow
 from durable_debate.agents.roster import Roster
 from durable_debate.models.turn import Turn, TurnRequest
 from durable_debate.settings import Settings
+from durable_debate.store.texts import Store
 
 
 @dataclass
@@ -28,15 +29,15 @@ class Speaker:
     The call is paid for all the same, so it goes on, and Temporal's retry joins it.
     """
 
-    def __init__(self, settings: Settings, roster: Roster) -> None:
-        self._settings, self._roster = settings, roster
+    def __init__(self, settings: Settings, roster: Roster, store: Store) -> None:
+        self._settings, self._roster, self._store = settings, roster, store
         self._running: dict[tuple[str | None, str], _Running] = {}
 
     @activity.defn(name="take_debate_turn")
     async def take_turn(self, request: TurnRequest) -> Turn:
         key = (activity.info().workflow_run_id, activity.info().activity_id)
         if not (running := self._running.get(key)):
-            attempt = Attempt(request, self._settings, self._roster)
+            attempt = Attempt(request, self._settings, self._roster, self._store)
             running = self._running[key] = _Running(attempt, asyncio.create_task(attempt.run()))
             running.task.add_done_callback(lambda task: self._forget(key, task))
         async with heartbeating(running.attempt.progress):

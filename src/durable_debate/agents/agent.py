@@ -15,7 +15,7 @@ from durable_debate.models.errors import BadInputError, unknown
 from durable_debate.models.frozen import Strict
 from durable_debate.models.plan import Price, Seat
 from durable_debate.models.prompt import Prompt
-from durable_debate.models.values import Tier
+from durable_debate.models.values import Name, Tier
 from durable_debate.rules.reply import without_reasoning
 from durable_debate.settings import Settings
 from durable_debate.system.programs import Report
@@ -37,6 +37,8 @@ class AgentConfig(Strict):
     price: Price | None = None
     context_tokens: Annotated[int, Field(ge=1_000)] | None = None
     """The model's context window."""
+    task_queue: Name | None = None
+    """Its turns go to the workers that serve it there, from whichever worker runs the debate."""
     env: dict[str, str] = {}
     pass_env: list[str] = []
     """Variables of the worker's that the agent gets although its kind would not."""
@@ -96,6 +98,8 @@ class Readiness:
     """Completes a sentence that starts with the agent's name."""
     remedy: str | None = None
     notices: tuple[str, ...] = ()
+    task_queue: str | None = None
+    """It is served there, and was not checked here."""
 
     @property
     def ready(self) -> bool:

@@ -15,6 +15,7 @@ from durable_debate.agents.command import CommandAgent
 from durable_debate.agents.gemini import Gemini
 from durable_debate.agents.local import Local
 from durable_debate.agents.openai import OpenAi
+from durable_debate.agents.remote import Remote
 from durable_debate.models.errors import BadInputError, explain, unknown
 from durable_debate.settings import Settings
 
@@ -47,8 +48,14 @@ class Roster:
         return self._agents[name]
 
     async def check(self, names: Iterable[str]) -> dict[str, Readiness]:
+        """An agent on a task queue of its own is checked there, when a debate seats it."""
+
+        async def check(agent: Agent[Any]) -> Readiness:
+            queue = agent.config.task_queue
+            return Readiness(task_queue=queue) if queue else await agent.check()
+
         agents = {name: self[name] for name in names}
-        checks = await asyncio.gather(*(agent.check() for agent in agents.values()))
+        checks = await asyncio.gather(*map(check, agents.values()))
         return dict(zip(agents, checks, strict=True))
 
     async def close(self) -> None:
@@ -66,15 +73,18 @@ def _build(
 ) -> Agent[Any]:
     where = f"{settings.config_path}: agents.{name}"
     kind = str(table.get("kind", name))
-    if "kind" not in table and kind not in _KINDS:
+    if table.keys() == {"task_queue"} and kind not in _KINDS:
+        kind = "remote"
+    elif "kind" not in table and kind not in _KINDS:
         raise BadInputError(f"{where}.kind: is required. Known: {', '.join(sorted(_KINDS))}.")
-    if kind not in _KINDS:
+    elif kind not in _KINDS:
         raise BadInputError(f"{where}.kind: {unknown('kind', kind, _KINDS)}")
     merged = {"kind": kind, **defaults.get(kind, {})}
     for key, value in table.items():
         both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
         merged[key] = merged[key] | value if both_tables else value
     try:
-        return _KINDS[kind](name, _KINDS[kind].config_type.model_validate(merged), settings)
+        agent_type = _KINDS.get(kind, Remote)
+        return agent_type(name, agent_type.config_type.model_validate(merged), settings)
     except ValidationError as error:
         raise BadInputError(f"{where}.{explain(error)}") from None

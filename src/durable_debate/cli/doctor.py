@@ -30,6 +30,8 @@ def doctor(as_json: bool) -> None:
     width = max(map(len, checks)) + 2
     for name, check in checks.items():
         facts = ["ready", check.version, check.logged_in and "logged in"]
+        if check.task_queue:
+            facts = [f"routed to task queue {check.task_queue}"]
         if check.installed is False:
             facts.append("fetched on first use")
         state = ", ".join(map(str, filter(None, facts))) if check.ready else str(check.problem)

@@ -1,5 +1,6 @@
 """Results go to stdout, and all else to stderr."""
 
+import asyncio
 from enum import IntEnum
 
 import click
@@ -15,7 +16,9 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the re
 
 
 def _full_id(ctx: click.Context, param: click.Parameter, name: str) -> str:
-    return DebateClient().full_id(name)
+    return asyncio.run(
+        DebateClient(on_notice=lambda notice: say(err, str(notice), "dim")).full_id(name)
+    )
 
 
 id_argument = click.argument("debate_id", metavar="ID", callback=_full_id)

@@ -9,6 +9,7 @@ from durable_debate.cli.output import err, id_argument, json_option, out, print_
 from durable_debate.cli.progress import Progress
 from durable_debate.client import DebateClient
 from durable_debate.models.errors import BadInputError
+from durable_debate.models.record import DebateRecord
 from durable_debate.reports import outline, words
 from durable_debate.reports.export import Format, document
 from durable_debate.reports.text import print_blocks, say
@@ -53,8 +54,12 @@ def list_debates(limit: int, search: str | None, as_json: bool) -> None:
 def view(debate_id: str, prompts: bool, as_json: bool) -> None:
     """Show a debate: its verdict, dissent and transcript."""
     client = DebateClient(on_notice=Progress().notice)
-    record = asyncio.run(client.get(debate_id))
-    sent = client.prompts(record) if prompts else None
+
+    async def fetch() -> tuple[DebateRecord, dict[int, str] | None]:
+        record = await client.get(debate_id)
+        return record, await client.prompts(record) if prompts else None
+
+    record, sent = asyncio.run(fetch())
     if not as_json:
         print_blocks(out, outline.full(record, sent))
         return
@@ -105,4 +110,18 @@ def delete(debate_id: str, as_json: bool) -> None:
         say(out, f"Deleted {debate_id}.")
 
 
-COMMANDS = (list_debates, view, export, delete)
+@click.command(short_help="Remove stored texts that no record needs.")
+@click.option("--prompts", is_flag=True, help="Also remove what `view --prompts` shows.")
+@click.option("--dry-run", is_flag=True, help="Only say how much would go.")
+@json_option
+def prune(prompts: bool, dry_run: bool, as_json: bool) -> None:
+    """Remove the stored texts that no record needs. Records, and open debates, lose nothing."""
+    pruned = asyncio.run(DebateClient().prune(prompts=prompts, dry_run=dry_run))
+    if as_json:
+        print_json({**vars(pruned), "removed": not dry_run})
+    else:
+        what = f"{pruned.texts:,} texts, {pruned.bytes / 1e6:,.1f} MB"
+        say(out, f"{'Would remove' if dry_run else 'Removed'} {what}.")
+
+
+COMMANDS = (list_debates, view, export, delete, prune)

@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 _PATIENCE_SECONDS = 15
 
 
-def _connection(settings: Settings, progress: Progress) -> "Connection":
+def _connection(settings: Settings, progress: Progress, metrics: str | None = None) -> "Connection":
     from durable_debate.service.connection import Connection
 
-    return Connection(settings, progress.notice)
+    return Connection(settings, progress.notice, metrics=metrics)
 
 
 def revive() -> None:
@@ -39,23 +39,31 @@ def revive() -> None:
 
 @click.command(short_help="Run a worker in the foreground.")
 @click.option("--log-format", type=click.Choice(["text", "json"]), help="Default: text.")
-def worker(log_format: str | None) -> None:
+@click.option(
+    "--serve",
+    multiple=True,
+    metavar="AGENT",
+    help="Also take the turns on this agent's task queue.",
+)
+@click.option("--metrics", metavar="IP:PORT", help="Serve Prometheus metrics there.")
+def worker(log_format: str | None, serve: tuple[str, ...], metrics: str | None) -> None:
     """Run a worker in the foreground, on the configured cluster or else the local service."""
     from durable_debate.agents.roster import Roster
-    from durable_debate.service.worker import work, work_beside
+    from durable_debate.service.worker import queues_of, work, work_beside
     from durable_debate.system import logs
 
     settings, progress = Settings(), Progress()
     logs.configure(settings.env | ({"DEBATE_LOG_FORMAT": log_format} if log_format else {}))
-    connection = _connection(settings, progress)
+    queues_of(serve, settings)  # Refused before a service is started for it.
+    connection = _connection(settings, progress, metrics)
 
     async def connect_and_work() -> None:
         with progress:
             client = await connection.client(fresh_for=[agent.name for agent in Roster(settings)])
         if connection.is_local:
-            await work_beside(connection.local.folder, client, settings)
+            await work_beside(connection.local.folder, client, settings, serve)
         else:
-            await work(client, settings, asyncio.Event())
+            await work(client, settings, asyncio.Event(), serve)
 
     asyncio.run(connect_and_work())
 

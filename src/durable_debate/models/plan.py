@@ -41,6 +41,8 @@ class Seat(Frozen):
     """What its prompt and reply must fit in, if that is known."""
     price: Price | None = None
     """Looked up only for an estimate, or a budget in dollars."""
+    task_queue: str | None = None
+    """Where its turns go. Default: the debate's own queue."""
 
     @property
     def viewpoint(self) -> str:

@@ -139,6 +139,13 @@ class DebateRecord(DebateResult):
     config: DebateConfig
     turns: list[Turn] = []
 
+    @property
+    def references(self) -> set[str]:
+        """The stored texts of which it has only a preview."""
+        mended = [turn.mended for turn in self.turns if turn.mended]
+        refs = {passage.text_ref for passage in (*self.turns, *mended, *self.config.files)}
+        return set(filter(None, refs))
+
     @classmethod
     def queued(cls, debate_id: str, workflow_id: str, run_id: str, config: DebateConfig) -> Self:
         """What is stored until the debate's own state is first fetched."""

@@ -1,4 +1,7 @@
-"""The Keyword search attributes that a debate sets, on a server where they are registered."""
+"""How a debate is found in Temporal: its memo, and Keyword attributes if they are registered."""
+
+MEMO = "debate"
+"""It holds the debate's summary."""
 
 PROTOCOL, OUTCOME = "DebateProtocol", "DebateOutcome"
 USER, SESSION = "DebateUserId", "DebateSessionId"

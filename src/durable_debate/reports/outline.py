@@ -256,7 +256,7 @@ def _transcript(record: DebateRecord, prompts: Mapping[int, str] | None) -> Iter
                 yield Heading(f"{next(numbers)}. {words.turn_title(turn)}", level=3)
                 if prompts is not None and turn.prompt_ref:
                     yield Line("Was sent:")
-                    yield Verbatim(prompts.get(turn.number, "(not stored on this machine)"))
+                    yield Verbatim(prompts.get(turn.number, "(not in the store)"))
                     yield Line("Replied:")
                 if text := words.turn_text(turn, record.proposals):
                     yield Speech(text)

@@ -68,7 +68,7 @@ def turn_title(turn: Turn) -> str:
 
 
 def turn_text(turn: Turn, proposals: Sequence[Proposal]) -> str:
-    preview = "\n[only a preview: the whole text is with the worker]" if turn.text_ref else ""
+    preview = "\n[only a preview: the whole text could not be reached]" if turn.text_ref else ""
     return turn.text if turn.role == "person" else for_people(turn.text, proposals) + preview
 
 

@@ -14,6 +14,7 @@ from durable_debate.models.errors import DebateError
 from durable_debate.service.runs import Run
 from durable_debate.settings import Settings
 from durable_debate.store.records import Records
+from durable_debate.store.texts import Store
 from durable_debate.system.logs import logger
 
 _SECONDS = 2
@@ -21,15 +22,17 @@ _SECONDS = 2
 log = logger(__name__)
 
 
-async def keep_records(client: Client, settings: Settings) -> None:
+async def keep_records(client: Client, settings: Settings, store: Store) -> None:
     records = Records(settings.home)
     saved_at: dict[str, int] = {}
     """The length of each open debate's history when its record was last saved."""
 
     async def update(debate_id: str) -> None:
-        run = Run(client, settings, debate_id, await asyncio.to_thread(records.load, debate_id))
+        run = Run(client, store, debate_id, await asyncio.to_thread(records.load, debate_id))
         length = (await run.describe()).history_length
         if length != saved_at.get(debate_id) and (record := await run.record()):
+            if not record.is_open:
+                await asyncio.to_thread(store.share, record)
             await asyncio.to_thread(records.save, record, create=False)
             saved_at[debate_id] = length
 

@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from temporalio.client import Client, RetryConfig
 from temporalio.envconfig import ClientConfig, ClientConnectConfig
+from temporalio.runtime import Runtime
 
 from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.service.local import LocalService, Tell
@@ -20,8 +21,15 @@ from durable_debate.system.ports import is_listening, is_loopback
 
 
 class Connection:
-    def __init__(self, settings: Settings, tell: Tell, client: Client | None = None) -> None:
-        """`client`: the caller's own connection, which is used as it is."""
+    def __init__(
+        self,
+        settings: Settings,
+        tell: Tell,
+        client: Client | None = None,
+        metrics: str | None = None,
+    ) -> None:
+        """`client`: the caller's own, which is used as it is. `metrics`: see `runtime`."""
+        self._metrics = metrics
         self._settings, self._given, self._client = settings, client, client
         self.local = LocalService(settings, tell)
 
@@ -108,9 +116,9 @@ class Connection:
         if self._client and self._client.service_client.config.target_host == address:
             return self._client
         if self.is_local:
-            self._client = await _connect_locally(address)
+            self._client = await _connect_locally(address, runtime(self._metrics))
             return self._client
-        options: dict[str, Any] = {**self._cluster, "runtime": runtime()}
+        options: dict[str, Any] = {**self._cluster, "runtime": runtime(self._metrics)}
         try:
             self._client = await Client.connect(**options)
         except (RuntimeError, ValueError) as error:
@@ -121,12 +129,12 @@ class Connection:
         return self._client
 
 
-async def _connect_locally(address: str) -> Client:
+async def _connect_locally(address: str, runtime: Runtime) -> Client:
     """The supervisor may be restarting the server."""
     briefly = RetryConfig(max_elapsed_time_millis=2000)  # Then see whether the supervisor is alive.
     for _ in range(50):
         with suppress(RuntimeError):
-            return await Client.connect(address, runtime=runtime(), retry_config=briefly)
+            return await Client.connect(address, runtime=runtime, retry_config=briefly)
         await asyncio.sleep(0.2)
     raise DebateError(f"the local Temporal server at {address} does not answer. Try `debate down`.")
 

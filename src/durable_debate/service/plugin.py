@@ -13,14 +13,16 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
 
 from durable_debate.activities.plan import Planner
 from durable_debate.activities.record import Recorder
+from durable_debate.activities.storekeeper import Storekeeper
 from durable_debate.activities.turn import Speaker
 from durable_debate.agents.roster import Roster
 from durable_debate.patterns import registry
 from durable_debate.patterns.workflow import PatternWorkflow
 from durable_debate.service.bookkeeping import keep_records
 from durable_debate.settings import Settings
+from durable_debate.store.texts import Store
 from durable_debate.workflows.debate import Debate
-from durable_debate.workflows.estimate import EstimateWorkflow
+from durable_debate.workflows.errand import ErrandWorkflow
 
 
 class DebatePlugin(SimplePlugin):
@@ -34,19 +36,27 @@ class DebatePlugin(SimplePlugin):
         self._settings = settings = Settings()
         self._roster = roster = Roster(settings)
         self._workers = 0
-        planner, recorder = Planner(settings, roster), Recorder(settings)
+        self._store = store = Store(settings)
+        store.blobs  # noqa: B018  # A store that is misconfigured stops the worker at its start.
+        planner, recorder = Planner(settings, roster, store), Recorder(settings, store)
+        self._of_agents: list[Callable[..., Any]] = [
+            planner.fit_debate_seats,
+            Speaker(settings, roster, store).take_turn,
+        ]
+        """What an agent's own task queue needs."""
         our_activities: list[Callable[..., Any]] = [
+            *self._of_agents,
             planner.plan_debate,
             planner.estimate_debate,
-            Speaker(settings, roster).take_turn,
             recorder.save_record,
             recorder.read_final_position,
+            Storekeeper(settings, store).use_debate_store,
         ]
         registry.list()  # Loads other packages' patterns now, outside the sandbox.
         super().__init__(
             "durable_debate.DebatePlugin",
             data_converter=_with_pydantic,
-            workflows=[Debate, EstimateWorkflow, PatternWorkflow] if workflows else None,
+            workflows=[Debate, ErrandWorkflow, PatternWorkflow] if workflows else None,
             activities=our_activities if activities else None,
             workflow_runner=_passing_us_through,
         )
@@ -60,7 +70,7 @@ class DebatePlugin(SimplePlugin):
 
     async def run_worker(self, worker: Worker, next: Callable[[Worker], Awaitable[None]]) -> None:
         """Keeps records true while the worker runs, and stops the local model after the last."""
-        bookkeeping = asyncio.create_task(keep_records(worker.client, self._settings))
+        bookkeeping = asyncio.create_task(keep_records(worker.client, self._settings, self._store))
         self._workers += 1
         try:
             await next(worker)

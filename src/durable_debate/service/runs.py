@@ -7,6 +7,8 @@ from contextlib import suppress
 
 from pydantic import TypeAdapter, ValidationError
 from temporalio.api.common.v1 import WorkflowExecution
+from temporalio.api.enums.v1 import PendingActivityState
+from temporalio.api.workflow.v1 import PendingActivityInfo
 from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest
 from temporalio.client import (
     Client,
@@ -27,13 +29,14 @@ from durable_debate.activities.record import (
     fetch_record,
     whole_if_here,
 )
+from durable_debate.models.config import DebateConfig
 from durable_debate.models.errors import BadInputError, ClosedDebateError, DebateError
 from durable_debate.models.events import InFlight, LoggedEvent, Preparing, Speaking, TurnFinished
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.steering import Note
 from durable_debate.service.connection import Connection
-from durable_debate.settings import Settings
-from durable_debate.store.texts import Texts
+from durable_debate.service.listing import BY_A_USER, summary_of
+from durable_debate.store.texts import Store
 
 _POLL_SECONDS = 0.1
 _UNHEARD_SECONDS, _ANSWER_SECONDS = 8, 60
@@ -42,7 +45,6 @@ _PASSING = (
     *(RPCStatusCode.UNKNOWN, RPCStatusCode.FAILED_PRECONDITION, RPCStatusCode.RESOURCE_EXHAUSTED),
 )
 _ORDERLY = (WorkflowExecutionStatus.COMPLETED, WorkflowExecutionStatus.CANCELED)
-_BY_A_USER = (WorkflowExecutionStatus.CANCELED, WorkflowExecutionStatus.TERMINATED)
 _WORK: TypeAdapter[Speaking | Preparing] = TypeAdapter(Speaking | Preparing)
 
 
@@ -52,10 +54,10 @@ class NoSuchRunError(DebateError):
 
 class Run:
     def __init__(
-        self, client: Client, settings: Settings, debate_id: str, known: DebateRecord | None
+        self, client: Client, store: Store, debate_id: str, known: DebateRecord | None
     ) -> None:
         """`known`: the stored record, if there is one."""
-        self._client, self._settings, self._known = client, settings, known
+        self._client, self.store, self._known = client, store, known
         self._debate_id = debate_id
         self._workflow_id = known.workflow_id if known else debate_id
         self._run_id = known.run_id if known else None
@@ -77,7 +79,7 @@ class Run:
 
     async def follow(self, connection: Connection) -> AsyncIterator[LoggedEvent | InFlight]:
         """Every logged event once, from the first, until the run closes. It sits out outages."""
-        texts, seen, length = Texts(self._settings, self._debate_id), 0, 0
+        texts, seen, length = self.store.texts(self._debate_id), 0, 0
         shown, heard_at = InFlight(work=[]), time.monotonic()
         while True:
             try:
@@ -86,8 +88,9 @@ class Run:
                 if run.history_length != length and not unstarted:
                     async for event in events_of(self._handle, seen):
                         seen += 1
-                        if isinstance(event, TurnFinished):
-                            event = event.but(turn=whole_if_here(texts, event.turn))
+                        if isinstance(event, TurnFinished) and event.turn.text_ref:
+                            turn = await asyncio.to_thread(whole_if_here, texts, event.turn)
+                            event = event.but(turn=turn)
                         yield event
                     length = run.history_length
                 if run.close_time:
@@ -117,15 +120,15 @@ class Run:
     async def record(self) -> DebateRecord | None:
         """The record as it stands, closed if the run is, however it ended."""
         run = await self.describe()
-        record = self._known
+        record = self._known or await self._queued(run)
         if not _is_unstarted(run):
             # With no worker to ask, a closed run's stored record is still worth closing.
             ended_abruptly = run.close_time and run.status not in _ORDERLY
             with suppress(WorkflowQueryFailedError, *([RPCError] if ended_abruptly else [])):
-                record = await fetch_record(self._handle, self._settings) or record
+                record = await fetch_record(self._handle, self.store) or record
         if not run.close_time or (record and not record.is_open):
             return record
-        cancelled = run.status in _BY_A_USER
+        cancelled = run.status in BY_A_USER
         cause = (
             None
             if run.status == WorkflowExecutionStatus.CANCELED
@@ -192,6 +195,13 @@ class Run:
                 )
             await self._client.workflow_service.delete_workflow_execution(request, retry=True)
 
+    async def _queued(self, run: WorkflowExecutionDescription) -> DebateRecord | None:
+        """All that is known of a debate from another home, until a worker has planned it."""
+        if not (summary := await summary_of(run)):
+            return None
+        record = DebateRecord.queued(run.id, run.id, run.run_id, DebateConfig(topic=summary.topic))
+        return record.but(created_at=summary.created_at)
+
     async def _failure(self) -> BaseException | None:
         try:
             await self._handle.result()
@@ -207,7 +217,21 @@ class Run:
             for details in await self._client.data_converter.decode(payloads):
                 with suppress(ValidationError):
                     work.append(_WORK.validate_python(details))
-        return work
+        unserved = {
+            _queue_of(activity) or run.task_queue for activity in pending if _is_unheard(activity)
+        }
+        waits = [f"Waiting for a worker on task queue {queue}." for queue in sorted(unserved)]
+        return [*work, *(Preparing(task=wait, stalled=True) for wait in waits)]
+
+
+def _queue_of(activity: PendingActivityInfo) -> str:
+    return activity.activity_options.task_queue.name
+
+
+def _is_unheard(activity: PendingActivityInfo) -> bool:
+    waited = time.time() - activity.scheduled_time.ToSeconds()
+    is_scheduled = activity.state == PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED
+    return is_scheduled and waited > _UNHEARD_SECONDS
 
 
 def _in_words(failure: BaseException | None) -> str:

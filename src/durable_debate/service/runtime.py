@@ -3,13 +3,33 @@
 import logging
 from functools import cache
 
-from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
+from temporalio.runtime import (
+    LogForwardingConfig,
+    LoggingConfig,
+    PrometheusConfig,
+    Runtime,
+    TelemetryConfig,
+)
+
+from durable_debate.models.errors import BadInputError
+
+_BUCKETS = {"debate_call_latency": [1000.0 * s for s in (0.5, 1, 2, 5, 10, 20, 40, 80, 180, 600)]}
 
 
 @cache
-def runtime() -> Runtime:
-    """The default one prints its warnings on stdout, in the middle of our results."""
+def runtime(metrics: str | None = None) -> Runtime:
+    """The default one prints its warnings on stdout, in the middle of our results.
+
+    `metrics`: the address at which Prometheus can read them.
+    """
     logger = logging.getLogger("temporalio.core")
     logger.addHandler(logging.NullHandler())
     forwarded = LoggingConfig(LoggingConfig.default.filter, forwarding=LogForwardingConfig(logger))
-    return Runtime(telemetry=TelemetryConfig(logging=forwarded))
+    prometheus = PrometheusConfig(metrics, histogram_bucket_overrides=_BUCKETS) if metrics else None
+    try:
+        return Runtime(telemetry=TelemetryConfig(logging=forwarded, metrics=prometheus))
+    except (ValueError, RuntimeError) as error:
+        raise BadInputError(
+            f"metrics cannot be served at {metrics}: {error}. "
+            "Give a free IP:PORT, such as 127.0.0.1:9464."
+        ) from None

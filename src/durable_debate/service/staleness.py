@@ -19,13 +19,17 @@ from durable_debate.store.records import Records
 def setups_of(settings: Settings) -> dict[str, Setup]:
     """For each agent, all that a worker started from here would run it with."""
     files = sorted(Path(__file__).parents[1].rglob("*.*"))
+    aws = ["AWS_*"] if settings.store.startswith("s3://") else []
     shared = [
         [(str(file), file.stat().st_mtime_ns) for file in files if file.suffix != ".pyc"],
         # An installed package may bring a pattern.
         [sys.prefix, *sorted(map(str, Path(sysconfig.get_path("purelib")).glob("*.dist-info")))],
         [str(settings.config_path), settings.file.model_dump_json(), str(settings.cache)],
         settings.store,
-        matching(settings.env, ["PATH", "HOME", "DEBATE_LOG_*", *NETWORK, *settings.dotenv]),
+        matching(
+            settings.env,
+            ["PATH", "HOME", "DEBATE_LOG_*", "OTEL_*", *aws, *NETWORK, *settings.dotenv],
+        ),
     ]
     setups = {}
     for agent in Roster(settings):

@@ -3,23 +3,34 @@
 import asyncio
 import signal
 import sys
+from collections.abc import Sequence
 from datetime import timedelta
 from importlib.metadata import version
+from typing import Any
 
 from temporalio.client import Client
 from temporalio.worker import Worker
 
+from durable_debate.agents.remote import Remote
+from durable_debate.agents.roster import Roster
+from durable_debate.models.errors import BadInputError
 from durable_debate.service.plugin import DebatePlugin
 from durable_debate.service.runtime import runtime
 from durable_debate.service.state import ServiceFolder
+from durable_debate.service.tracing import tracing_plugins
 from durable_debate.settings import Settings
 from durable_debate.system import logs
 
 log = logs.logger("durable_debate.service.worker")
 
 
-async def work(client: Client, settings: Settings, stop: asyncio.Event) -> None:
-    """Runs until `stop` is set or a signal comes, and then lets the calls in flight finish."""
+async def work(
+    client: Client, settings: Settings, stop: asyncio.Event, serve: Sequence[str] = ()
+) -> None:
+    """Runs until `stop` is set or a signal comes, and then lets the calls in flight finish.
+
+    `serve`: agents whose own task queues it works on too.
+    """
     loop = asyncio.get_running_loop()
 
     def on_signal() -> None:
@@ -31,24 +42,46 @@ async def work(client: Client, settings: Settings, stop: asyncio.Event) -> None:
 
     for name in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(name, on_signal)
-    task_queue = settings.file.service.task_queue
-    async with Worker(
-        Client(**client.config() | {"plugins": [DebatePlugin()]}),
-        task_queue=task_queue,
-        build_id=version("durable-debate"),  # The default hashes every module that is loaded.
-        max_concurrent_activities=1000,  # They only wait; each agent has a limit of its own.
-        max_eager_activity_reservations_per_workflow_task=10,
-        max_heartbeat_throttle_interval=timedelta(seconds=0.2),
-        sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
-        graceful_shutdown_timeout=timedelta(hours=1),
-    ):
-        address = client.service_client.config.target_host
-        log.info("worker started", address=address, task_queue=task_queue)
-        await stop.wait()
+    plugin, task_queue = DebatePlugin(), settings.file.service.task_queue
+    tuning: dict[str, Any] = {
+        "plugins": tracing_plugins(settings.env),
+        "build_id": version("durable-debate"),  # The default hashes every module that is loaded.
+        "max_concurrent_activities": 1000,  # They only wait; each agent has a limit of its own.
+        "max_eager_activity_reservations_per_workflow_task": 10,
+        "max_heartbeat_throttle_interval": timedelta(seconds=0.2),
+        "sticky_queue_schedule_to_start_timeout": timedelta(seconds=1),
+        "graceful_shutdown_timeout": timedelta(seconds=settings.file.service.grace),
+    }
+    plugged = Client(**client.config() | {"plugins": [plugin]})
+    plain = Client(**plugged.config() | {"plugins": []})
+    workers = [Worker(plugged, task_queue=task_queue, **tuning)] + [
+        Worker(plain, task_queue=queue, activities=plugin._of_agents, **tuning)
+        for queue in queues_of(serve, settings) - {task_queue}
+    ]
+
+    async def run(worker: Worker) -> None:
+        async with worker:
+            address = client.service_client.config.target_host
+            log.info("worker started", address=address, task_queue=worker.task_queue)
+            await stop.wait()
+
+    await asyncio.gather(*map(run, workers))
     log.info("worker stopped")
 
 
-async def work_beside(service: ServiceFolder, client: Client, settings: Settings) -> None:
+def queues_of(agents: Sequence[str], settings: Settings) -> set[str]:
+    roster = Roster(settings)
+    for name in agents:
+        if not roster[name].config.task_queue or isinstance(roster[name], Remote):
+            raise BadInputError(
+                f"to serve {name}, define it in {settings.config_path}, with a `task_queue`."
+            )
+    return {str(roster[name].config.task_queue) for name in agents}
+
+
+async def work_beside(
+    service: ServiceFolder, client: Client, settings: Settings, serve: Sequence[str]
+) -> None:
     """Joins a local service and keeps it awake. It leaves with it, and so never grows stale."""
     stop, supervisor = asyncio.Event(), service.read().pids.supervisor
 
@@ -61,7 +94,7 @@ async def work_beside(service: ServiceFolder, client: Client, settings: Settings
 
     company = asyncio.create_task(keep_company())
     try:
-        await work(client, settings, stop)
+        await work(client, settings, stop, serve)
     finally:
         company.cancel()
 

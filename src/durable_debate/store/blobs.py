@@ -1,13 +1,10 @@
 """Where texts are kept: a folder, or a bucket."""
 
-import os
 import shutil
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
-from durable_debate.settings import Settings
 from durable_debate.system.files import write_atomically
 
 
@@ -22,14 +19,21 @@ class Blobs(Protocol):
 
     def write(self, key: str, text: str, *, sync: bool = True) -> None: ...
 
-    def remove(self, key: str) -> None: ...
-
     def remove_folder(self, folder: str) -> None: ...
 
+
+class Entry(NamedTuple):
+    name: str
+    size: int
+    written_at: float
+
+
+class ListedBlobs(Blobs, Protocol):
     def folders(self) -> list[str]: ...
 
-    def sizes(self, folder: str) -> Iterator[tuple[str, int, float]]:
-        """Each name in a folder, with its bytes and the time when it was written."""
+    def entries(self, folder: str) -> list[Entry]: ...
+
+    def remove(self, key: str) -> None: ...
 
 
 class Folder:
@@ -59,11 +63,6 @@ class Folder:
     def folders(self) -> list[str]:
         return [folder.name for folder in self._path.glob("*/")]
 
-    def sizes(self, folder: str) -> Iterator[tuple[str, int, float]]:
-        with suppress(FileNotFoundError):
-            for entry in os.scandir(self._path / folder):
-                yield entry.name, entry.stat().st_size, entry.stat().st_mtime
-
-
-def blobs_of(settings: Settings) -> Blobs:
-    return Folder(Path(settings.store))
+    def entries(self, folder: str) -> list[Entry]:
+        stats = {file.name: file.stat() for file in (self._path / folder).glob("*")}
+        return [Entry(name, stat.st_size, stat.st_mtime) for name, stat in stats.items()]

@@ -31,7 +31,6 @@ class Index:
         prefix: str = "",
         *,
         only_open: bool = False,
-        offset: int = 0,
         search: str = "",
     ) -> list[DebateSummary]:
         if not self._folder.is_dir():
@@ -42,7 +41,6 @@ class Index:
             only_open,
             search.casefold(),
             -1 if limit is None else limit,
-            offset,
         )
         with suppress(sqlite3.Error, ValidationError):
             return self._newest(self._path, wanted)
@@ -58,7 +56,7 @@ class Index:
                 self._catch_up(db)
             rows = db.execute(
                 "SELECT summary FROM summaries_1 WHERE substr(debate_id, 1, ?) = ? "
-                "AND open >= ? AND instr(words, ?) ORDER BY created_at DESC LIMIT ? OFFSET ?",
+                "AND open >= ? AND instr(words, ?) ORDER BY created_at DESC LIMIT ?",
                 wanted,
             )
             return [DebateSummary.model_validate_json(summary) for (summary,) in rows]

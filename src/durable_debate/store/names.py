@@ -1,7 +1,7 @@
 """File names for debate ids, which may be any workflow id."""
 
 from hashlib import sha256
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 _LONGEST = 200
 
@@ -14,3 +14,8 @@ def file_name(debate_id: str) -> str:
     if not name or len(name) > _LONGEST:
         name = f"{name[:150]}-{sha256(debate_id.encode()).hexdigest()[:32]}"
     return name
+
+
+def id_of(name: str) -> str | None:
+    """The id that has this file name, unless that had to be shortened."""
+    return unquote(name) if len(name) <= 150 and file_name(unquote(name)) == name else None

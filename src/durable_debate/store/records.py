@@ -51,27 +51,12 @@ class Records:
         return self.load(debate_id) if self.path(debate_id).exists() else None
 
     def newest(
-        self, limit: int | None = None, offset: int = 0, search: str = ""
+        self, limit: int | None = None, search: str = "", prefix: str = ""
     ) -> list[DebateSummary]:
-        return self._index.newest(limit, offset=offset, search=search)
+        return self._index.newest(limit, prefix, search=search)
 
     def still_open(self) -> list[DebateSummary]:
         return self._index.newest(only_open=True)
-
-    def full_id(self, name: str) -> str:
-        """Takes an id, a unique prefix of one, or `last`. A name that fits no record is kept."""
-        if not name:
-            raise BadInputError("the debate's id is empty.")
-        if self.path(name).exists():
-            return name
-        if name == "last":
-            if not (newest := self._index.newest(1)):
-                raise UnknownDebateError("there is no debate yet.")
-            return newest[0].debate_id
-        matches = [summary.debate_id for summary in self._index.newest(5, prefix=name)]
-        if len(matches) > 1:
-            raise BadInputError(f"{name!r} is the start of several ids: {', '.join(matches)}")
-        return matches[0] if matches else name
 
     def delete(self, debate_id: str) -> None:
         with self._lock():
@@ -90,18 +75,26 @@ class Records:
             return None
 
 
-def _progress(record: DebateRecord) -> tuple[bool, int, int]:
-    return not record.is_open, len(record.turns), record.total_execution_time_ms
+def _progress(record: DebateRecord) -> tuple[bool, int, int, bool]:
+    whole = not record.references
+    return not record.is_open, len(record.turns), record.total_execution_time_ms, whole
 
 
 def _read(path: Path) -> DebateRecord:
     try:
-        data = json.loads(decode(path.read_bytes()))
+        return parse_record(decode(path.read_bytes()), str(path))
+    except (PermissionError, IsADirectoryError) as error:
+        raise DebateError(f"{path} is damaged: {error}") from None
+
+
+def parse_record(text: str, source: str) -> DebateRecord:
+    try:
+        data = json.loads(text)
         version = data.get("format_version") if isinstance(data, dict) else None
         if isinstance(version, int) and version > FORMAT_VERSION:
-            raise DebateError(f"{path} has record format {version}. Upgrade durable-debate.")
+            raise DebateError(f"{source} has record format {version}. Upgrade durable-debate.")
         return DebateRecord.model_validate(data)
     except ValidationError as error:
-        raise DebateError(f"{path} is damaged: {explain(error)}") from None
-    except (ValueError, PermissionError, IsADirectoryError) as error:
-        raise DebateError(f"{path} is damaged: {error}") from None
+        raise DebateError(f"{source} is damaged: {explain(error)}") from None
+    except ValueError as error:
+        raise DebateError(f"{source} is damaged: {error}") from None

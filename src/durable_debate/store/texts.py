@@ -1,19 +1,52 @@
 """The texts of one debate: passages and prompts by content, finished calls by run and turn."""
 
+from functools import cached_property
+from pathlib import Path
 from typing import TypeVar
 
 from durable_debate.models.errors import DebateError
 from durable_debate.models.passage import Passage, ref_of
+from durable_debate.models.record import DebateRecord
 from durable_debate.settings import Settings
-from durable_debate.store.blobs import blobs_of
+from durable_debate.store.blobs import Blobs, Folder, ListedBlobs
 from durable_debate.store.names import file_name
+from durable_debate.store.records import parse_record
+from durable_debate.system.extras import needing
 
 P = TypeVar("P", bound=Passage)
 
+RECORD = "record.json"
+
+
+class Store:
+    """What a cluster's workers share besides Temporal. Its methods, and those of `Texts`, block."""
+
+    def __init__(self, settings: Settings, through: Blobs | None = None) -> None:
+        """`through`: a way to someone else's store, in place of the one that is configured."""
+        self._settings, self._through = settings, through
+        self.where, self.is_shared = settings.store, settings.shares_store
+
+    @cached_property
+    def blobs(self) -> ListedBlobs:
+        if not self.where.startswith("s3://"):
+            return Folder(Path(self.where))
+        with needing("s3"):
+            from durable_debate.store.bucket import Bucket
+
+        return Bucket(self.where, self._settings.env)
+
+    def texts(self, debate_id: str) -> "Texts":
+        return Texts(self._through or self.blobs, self.where, debate_id)
+
+    def share(self, record: DebateRecord) -> None:
+        """A shared store has the records too, so that they outlast workers and histories."""
+        if self.is_shared:
+            self.blobs.write(f"{file_name(record.debate_id)}/{RECORD}", record.model_dump_json())
+
 
 class Texts:
-    def __init__(self, settings: Settings, debate_id: str) -> None:
-        self._blobs, self._where = blobs_of(settings), settings.store
+    def __init__(self, blobs: Blobs, where: str, debate_id: str) -> None:
+        self._blobs, self._where = blobs, where
         self._folder, self.is_remote = file_name(debate_id), self._blobs.is_remote
 
     def put(self, text: str) -> str:
@@ -26,8 +59,8 @@ class Texts:
         text = self._blobs.read(self._key(ref))
         if text is None:
             raise DebateError(
-                f"a long text is not in the store at {self._where}. Workers and clients that "
-                "share such texts need one store: set DEBATE_STORE to the same folder or S3 URL."
+                f"a long text is not in the store at {self._where}. Give all workers one store: "
+                "set DEBATE_STORE to the same folder or S3 URL."
             )
         if ref_of(text) != ref:
             raise DebateError(f"the stored text {self._where}/{self._key(ref)} is damaged.")
@@ -50,6 +83,10 @@ class Texts:
 
     def finished_call(self, name: str) -> str | None:
         return self._blobs.read(self._key(f"call-{name}"))
+
+    def record(self) -> DebateRecord | None:
+        text = self._blobs.read(self._key(RECORD))
+        return parse_record(text, f"{self._where}/{self._key(RECORD)}") if text else None
 
     def delete(self) -> None:
         self._blobs.remove_folder(self._folder)

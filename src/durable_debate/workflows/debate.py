@@ -143,6 +143,7 @@ class Debate:
         )
         ids = {search.USER: config.user_id, search.SESSION: config.session_id}
         display.make_searchable(plan, {search.PROTOCOL: plan.protocol.name, **ids})
+        display.make_listable(self._current())
         log.info("debate started", debate=plan.debate_id, seats=len(plan.seats))
         await workflow.wait_condition(workflow.all_handlers_finished)  # Those that came early.
         return self._sitting
@@ -159,6 +160,7 @@ class Debate:
         result = self._state(status).but(stop_reason=stop_reason, error_message=error_message)
         self._result = result
         display.make_searchable(self._sitting.plan, {search.OUTCOME: result.outcome})
+        display.make_listable(result)
         self._show()
         # A full disk must not cost the verdict, and a cancellation now comes too late to matter.
         with suppress(ActivityError):

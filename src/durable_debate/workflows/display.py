@@ -4,7 +4,8 @@ from temporalio import workflow
 from temporalio.common import SearchAttributeKey
 
 from durable_debate.models.plan import Plan
-from durable_debate.models.record import DebateResult
+from durable_debate.models.record import DebateResult, DebateSummary
+from durable_debate.models.search import MEMO
 from durable_debate.rules.arguments import as_markdown_line
 
 _WAITS = {
@@ -22,6 +23,10 @@ def make_searchable(plan: Plan, values: dict[str, str | None]) -> None:
             if value and name in plan.search_attributes
         ]
     )
+
+
+def make_listable(result: DebateResult) -> None:
+    workflow.upsert_memo({MEMO: DebateSummary.of(result).model_dump(mode="json")})
 
 
 def details(result: DebateResult, stage: str) -> str:

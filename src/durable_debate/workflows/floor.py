@@ -193,6 +193,7 @@ class Floor:
                 Speaker.take_turn,
                 self._packed(request),
                 summary=f"{stage} · {seat.name} · {seat.agent}",
+                task_queue=seat.task_queue,
                 # The activity bounds its calls and counts its failures. This bounds all else.
                 schedule_to_close_timeout=timedelta(seconds=max(self.seconds_left, 0.001)),
                 heartbeat_timeout=HEARTBEAT_TIMEOUT,
@@ -215,6 +216,8 @@ def _failure(request: TurnRequest, cause: BaseException | None) -> Failure:
     if isinstance(cause, ActivityTimeout) and cause.last_heartbeat_details:
         effort = Speaking.model_validate(cause.last_heartbeat_details[0]).effort
     why = "the deadline passed" if isinstance(cause, ActivityTimeout) else str(cause)
+    if isinstance(cause, ActivityTimeout) and not effort.attempts and request.seat.task_queue:
+        why += f" before a worker on task queue {request.seat.task_queue} took the turn"
     why = "the debate was cancelled" if _cancelled() else why
     # What the call had used by then is not known.
     usage = Usage.total([effort.usage, Usage(cost_usd=None)])

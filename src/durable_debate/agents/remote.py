@@ -1,0 +1,16 @@
+"""An agent that this worker knows only by the task queue on which another serves it."""
+
+from durable_debate.agents.agent import Agent, AgentConfig, Call, Readiness, Reply
+from durable_debate.agents.failures import AgentError
+
+
+class Remote(Agent[AgentConfig]):
+    async def check(self) -> Readiness:
+        return Readiness(
+            problem=f"is not defined on this machine, but routed to {self.config.task_queue}",
+            remedy="The worker that serves it needs its `kind` in the config.",
+        )
+
+    async def speak(self, call: Call, reply: Reply) -> None:
+        readiness = await self.check()
+        raise AgentError("permanent", str(readiness.problem), str(readiness.remedy))

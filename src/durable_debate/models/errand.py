@@ -1,0 +1,44 @@
+"""Small jobs that only some worker can do, for a client or for another worker."""
+
+from typing import Any, Literal
+
+from durable_debate.models.frozen import Frozen
+from durable_debate.models.plan import Seat
+from durable_debate.models.values import Tier
+
+PART_CHARS = 250_000
+"""As much of a text as surely fits in one of Temporal's payloads."""
+
+
+class Errand(Frozen):
+    activity: Literal["estimate_debate", "fit_debate_seats", "use_debate_store"]
+    input: dict[str, Any]
+    task_queue: str | None = None
+    """Default: the workflow's."""
+
+
+class Terms(Frozen):
+    """What a debate asks of each of its seats."""
+
+    tier: Tier
+    material_bytes: int
+    priced: bool
+    needs_price: bool
+
+
+class Fitting(Frozen):
+    """One agent's seats: as they were asked for, or as that agent can serve them."""
+
+    seats: list[Seat]
+    terms: Terms
+    notices: list[str] = []
+
+
+class StoreRequest(Frozen):
+    """One of the methods of a store. Long texts are read and written in parts."""
+
+    method: Literal["read", "write", "remove_folder"]
+    key: str
+    part: int = 0
+    text: str = ""
+    last: bool = True

@@ -1,0 +1,48 @@
+"""The debates of a cluster, as Temporal lists them. That takes no worker, and nobody's disk."""
+
+from contextlib import suppress
+
+from pydantic import ValidationError
+from temporalio.client import Client, WorkflowExecution, WorkflowExecutionStatus
+
+from durable_debate.models.record import OPEN, DebateSummary
+from durable_debate.models.search import MEMO
+from durable_debate.store.names import file_name
+
+BY_A_USER = (WorkflowExecutionStatus.CANCELED, WorkflowExecutionStatus.TERMINATED)
+_MOST_SEARCHED = 5_000
+
+
+async def summary_of(run: WorkflowExecution) -> DebateSummary | None:
+    """None for one that has no memo yet, or whose memo this client lacks the codec for."""
+    with suppress(ValidationError, KeyError):
+        summary = DebateSummary.model_validate(await run.memo_value(MEMO))
+        if run.close_time and summary.status in OPEN:
+            return summary.but(status="cancelled" if run.status in BY_A_USER else "failed")
+        return summary
+    return None
+
+
+async def debates_of(
+    client: Client, limit: int | None, search: str = "", prefix: str = ""
+) -> list[DebateSummary]:
+    """Temporal lists the open runs first, and the others by when they closed."""
+    found: list[DebateSummary] = []
+    query = "WorkflowType = 'Debate'"
+    if prefix and not set(prefix) & set("'\"\\"):
+        query += f" AND WorkflowId STARTS_WITH '{prefix}'"
+    closed, most = 0, _MOST_SEARCHED if search or prefix else None
+    async for run in client.list_workflows(query, limit=most, page_size=200):
+        summary = await summary_of(run)
+        if summary and search.casefold() in summary.words and summary.debate_id.startswith(prefix):
+            found.append(summary)
+            closed += bool(run.close_time)
+        if closed == limit:
+            break
+    return found
+
+
+async def folders_in_use(client: Client) -> set[str]:
+    """The store's folders that a workflow may still read."""
+    runs = client.list_workflows("ExecutionStatus = 'Running'")
+    return {file_name(run.id) async for run in runs}

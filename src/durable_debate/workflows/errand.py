@@ -1,0 +1,28 @@
+"""Runs one activity for a caller that is no workflow, and so cannot."""
+
+from datetime import timedelta
+from typing import Any
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+
+from durable_debate.activities.errands import UNHEARD
+from durable_debate.activities.heartbeat import HEARTBEAT_TIMEOUT
+from durable_debate.models.errand import Errand
+from durable_debate.workflows.inputs import parse
+
+
+@workflow.defn(name="DebateErrand")
+class ErrandWorkflow:
+    @workflow.run
+    async def run(self, input: Any = None, *extra: Any) -> Any:
+        errand = parse(Errand, input, extra)
+        return await workflow.execute_activity(
+            errand.activity,
+            errand.input,
+            task_queue=errand.task_queue,
+            schedule_to_start_timeout=UNHEARD,
+            start_to_close_timeout=timedelta(minutes=2),
+            heartbeat_timeout=HEARTBEAT_TIMEOUT,
+            retry_policy=RetryPolicy(maximum_attempts=3),
+        )

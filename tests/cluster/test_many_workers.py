@@ -1,0 +1,202 @@
+"""Worker processes that share nothing but Temporal, and a store if they are given one."""
+
+import asyncio
+import os
+import signal
+from collections import Counter
+from unittest import mock
+
+import pytest
+
+from durable_debate import DebateClient, DebateConfig
+from support.fleet import s3_server, seaweedfs
+from support.homes import SCRIPTED, alive, says, until
+
+YES_NO = ["yes", "no"]
+
+
+def client_in(home):
+    with mock.patch.dict(os.environ, home.env, clear=True):
+        return DebateClient()
+
+
+def start(client, script, topic="Q?", **options):
+    return client.start(DebateConfig(topic=topic, agents=script.seats(), choices=YES_NO, **options))
+
+
+async def record_of(client, debate_id):
+    return [event async for event in client.watch(debate_id)][-1].record
+
+
+def homes_of(calls):
+    return Counter(call.env["DEBATE_HOME"] for call in calls)
+
+
+async def test_twenty_large_debates_on_s3_outlive_a_worker_and_repeat_no_finished_call(
+    fleet, shared_home, tmp_path
+):
+    (tmp_path / "s3").mkdir()
+    with s3_server(await seaweedfs(), tmp_path / "s3") as bucket:
+        fleet.env |= bucket
+        homes = [fleet.home(), fleet.home()]
+        doomed, _ = map(fleet.worker, homes)
+        user = fleet.home()
+        client, long = client_in(user), {"pad": 20_000, "text": says("yes"), "signed": True}
+        script = shared_home.script({"c/rebuttal/1": long | {"gate": "go"}, "*": long})
+        files = [[{"name": "a.txt", "text": f"Fact {n}. " * 60_000}] for n in range(20)]
+        ids = [await start(client, script, files=f, consensus="off", rounds=1) for f in files]
+        await script.reached(20, seat="c", round=1)
+        for debate_id in ids:  # Every other call so far is finished, and none is in the gap.
+            while len((await client.get(debate_id)).turns) < 5:
+                await asyncio.sleep(0.1)
+        cut_off = homes_of(script.calls(seat="c", round=1))[str(homes[0].path)]
+
+        doomed.kill()
+        doomed.wait()
+        await script.reached(20 + cut_off, seat="c", round=1)
+        script.open_gate("go")
+        records = [await record_of(client, debate_id) for debate_id in ids]
+
+        assert cut_off
+        assert len(list(script.folder.glob("*.exit"))) == 20 * 6, "a finished call was repeated"
+        for n, record in enumerate(records):
+            assert (record.outcome, record.references) == ("consensus", set())
+            assert all(len(turn.text) > 18_000 for turn in record.turns)
+            assert record.config.files[0].text == files[n][0]["text"]
+        assert all(call.prompt.count("Fact ") == 60_000 for call in script.calls(seat="a", round=1))
+        assert not any((home.path / "texts").exists() for home in (*homes, user))
+
+        assert user.json("prune")["texts"] > 20 * 6
+        stranger = fleet.home()
+        viewed = stranger.json("view", ids[0][:8], "--prompts")
+        assert [turn["text"] for turn in viewed["turns"]] == [
+            turn.text for turn in records[0].turns
+        ]
+        assert all("Fact 0." in turn["prompt"] for turn in viewed["turns"])
+        refused = stranger.debate("prune", env={"AWS_SECRET_ACCESS_KEY": "wrong"}, code=1)
+        assert "Check DEBATE_STORE" in refused.err
+
+
+async def test_a_rolling_restart_under_load_interrupts_no_call(fleet, shared_home):
+    homes = [fleet.home(), fleet.home()]
+    workers = [fleet.worker(home) for home in homes]
+    client = client_in(fleet.home())
+    steps = {f"*/{n}": {"gate": str(n), "signed": True, "text": says("yes")} for n in range(3)}
+    script = shared_home.script(steps)
+    ids = [await start(client, script, consensus="off") for _ in range(8)]
+
+    for round, (worker, home) in enumerate(zip(workers, homes, strict=True)):
+        await script.reached(8 * 3, round=round)
+        before = homes_of(script.calls())[str(home.path)]
+        assert homes_of(script.calls(round=round))[str(home.path)]
+        worker.terminate()
+        until(lambda worker=worker: "stopping after" in worker.log(), "the signal to be heard")
+        await asyncio.sleep(0.5)
+        script.open_gate(str(round))
+        assert worker.wait() == 0
+        assert homes_of(script.calls())[str(home.path)] == before, "it took a new turn"
+        fleet.worker(home)
+    script.open_gate("2")
+    records = [await record_of(client, debate_id) for debate_id in ids]
+
+    assert {turn.attempts for record in records for turn in record.turns} == {1}
+    assert len(script.calls()) == len(list(script.folder.glob("*.exit"))) == 8 * 9
+
+
+async def test_a_call_that_outlasts_the_grace_period_goes_to_the_next_worker(fleet, shared_home):
+    script = shared_home.script({"a/*": [{"gate": "never"}, says("yes")], "*": says("yes")})
+    first, client = fleet.worker(fleet.home("grace = 1")), client_in(fleet.home())
+    debate_id = await start(client, script)
+    await script.reached(3)
+
+    first.send_signal(signal.SIGTERM)
+    assert first.wait() == 0
+    until(lambda: not alive(script.calls(seat="a")[0].pids[0]), "the agent to end")
+    fleet.worker(fleet.home())
+
+    assert (await record_of(client, debate_id)).outcome == "consensus"
+
+
+async def test_a_client_with_no_store_does_everything_through_the_workers(fleet, shared_home):
+    script = shared_home.script({"*": {"pad": 300_000, "text": says("yes")}})
+    user, stranger, workers = fleet.home(), fleet.home(), fleet.home()
+    (user.user / "big.txt").write_text("Ünïcode. " * 60_000)
+    arguments = ("Which way?", "-a", script.agent, "--choices", "yes,no")
+    queued = await start(client_in(user), script, "Still queued?")
+    assert stranger.json("view", queued)["status"] == "queued"
+    user.debate("cancel", queued)
+    fleet.worker(workers)
+
+    record = user.json(*arguments, "-f", "big.txt")
+    workers.debate("prune", "--prompts")
+
+    assert all(call.prompt.count("Ünïcode.") == 60_000 for call in script.calls())
+    listed = until(
+        lambda: [s for s in stranger.json("list", "--search", "which way") if s["answer"]],
+        "the list",
+    )
+    assert [summary["debate_id"] for summary in listed] == [record["debate_id"]]
+    assert stranger.json("export", record["debate_id"][:8]) == record
+    assert all(len(turn["text"]) > 250_000 for turn in record["turns"])
+    user.debate("delete", record["debate_id"])
+    assert not list(workers.path.glob("debates/*"))
+
+
+def routed(name, defined):
+    table = f'[agents.{name}]\ntask_queue = "{{queue}}-{name}"\n'
+    return SCRIPTED.replace("[agents.scripted]\n", table) if defined else table
+
+
+@pytest.fixture
+def two_machines(fleet):
+    """Each has one agent, and knows the other's only by its task queue."""
+    configs = (routed("east", here) + routed("west", not here) for here in (True, False))
+    return [fleet.home(config.replace("{queue}", fleet.queue)) for config in configs]
+
+
+async def test_agents_that_each_exist_on_one_worker_debate_each_other(
+    fleet, shared_home, two_machines
+):
+    east, west = two_machines
+    script = shared_home.script({"a/opening/*": says("no"), "*": says("yes")})
+    seats = [*script.seats("a", "east"), *script.seats("b", "west")]
+    config = DebateConfig(topic="Q?", agents=seats, choices=YES_NO, resolution="moderator")
+    client = client_in(fleet.home())
+    assert "define it" in east.debate("worker", "--serve", "west", code=2).err
+    fleet.worker(east, "--serve", "east")
+
+    with pytest.raises(ValueError, match=r"west is routed to .* no worker answers.*--serve west"):
+        await client.run(config)
+    assert not script.calls()
+
+    worker = fleet.worker(west, "--serve", "west")
+    debate_id = await client.start(
+        config.but(review=True, moderator=config.agents[1].but(name=None))
+    )
+    async for event in client.watch(debate_id):
+        if event.type == "debate.waiting" and event.waiting:
+            worker.kill()
+            await client.resume(debate_id)
+        elif f"task queue {fleet.queue}-west" in str(getattr(event, "work", "")):
+            break
+    fleet.worker(west, "--serve", "west")
+
+    record = await record_of(client, debate_id)
+    assert (record.outcome, record.decided_by) == ("consensus", "moderator")
+    assert homes_of(script.calls(seat="a")) == {str(east.path): 2}
+    assert homes_of(script.calls()) == {str(east.path): 2, str(west.path): 3}
+
+
+async def test_a_worker_that_cannot_reach_a_text_names_the_setting_and_shows_no_preview(
+    fleet, shared_home, two_machines
+):
+    for home, name in zip(two_machines, ("east", "west"), strict=True):
+        fleet.worker(home, "--serve", name)
+    script = shared_home.script({"*": {"pad": 20_000, "text": says("yes")}})
+    seats = [*script.seats("a", "east"), *script.seats("b", "west")]
+    config = DebateConfig(topic="Q?", agents=seats, choices=YES_NO, consensus="off")
+
+    record = await client_in(fleet.home()).run(config)
+
+    assert (record.status, "set DEBATE_STORE" in record.error_message) == ("failed", True)
+    assert not script.calls(round=1)

@@ -1,0 +1,51 @@
+"""Today's workflow code replays the histories of every release, so runs in flight survive it."""
+
+import gzip
+from pathlib import Path
+from unittest import mock
+
+import pytest
+from temporalio.client import WorkflowHistory
+from temporalio.worker import Replayer
+from temporalio.workflow import NondeterminismError
+
+from durable_debate import DebatePlugin
+from durable_debate.protocols import catalog
+from durable_debate.workflows import display
+from durable_debate.workflows.debate import Debate
+
+KEPT = sorted(Path(__file__).parent.glob("histories/*/*.json.gz"))
+
+
+def name_of(path):
+    return path.name.removesuffix(".json.gz")
+
+
+async def replay(path):
+    history = WorkflowHistory.from_json(name_of(path), gzip.decompress(path.read_bytes()).decode())
+    await Replayer(workflows=[], plugins=[DebatePlugin()]).replay_workflow(history)
+
+
+def test_a_history_is_kept_of_each_protocol_and_of_steering_a_fork_and_a_pattern():
+    assert set(map(name_of, KEPT)) >= {*catalog.built_in_files(), "steering", "fork", "pattern"}
+
+
+@pytest.mark.parametrize("path", KEPT, ids=lambda path: f"{path.parent.name}/{name_of(path)}")
+async def test_a_kept_history_replays(path):
+    await replay(path)
+
+
+async def test_a_change_to_the_order_of_commands_fails_the_replay():
+    publish, make_listable, deferred = Debate._publish, display.make_listable, []
+
+    async def publish_and_list_afterwards(self, *arguments):
+        with mock.patch.object(display, "make_listable", deferred.append):
+            result = await publish(self, *arguments)
+        make_listable(*deferred)
+        return result
+
+    with (
+        mock.patch.object(Debate, "_publish", publish_and_list_afterwards),
+        pytest.raises(NondeterminismError),
+    ):
+        await replay(next(path for path in KEPT if name_of(path) == "rounds"))
