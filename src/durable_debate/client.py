@@ -200,6 +200,8 @@ class DebateClient:
         with _reaching_temporal():
             run = await self._run(debate_id, record, start=True)
             await run.delete()
+        if record:
+            self._records.mark_deleted(record.run_id)
         await self._forget(debate_id, run.store)
 
     async def prune(self, *, prompts: bool = False, dry_run: bool = False) -> Pruned:
@@ -334,8 +336,8 @@ class DebateClient:
             if known_here:
                 return run
             with suppress(NoSuchRunError):
-                await run.describe()
-                return run
+                if not self._records.was_deleted((await run.describe()).run_id):
+                    return run
         raise UnknownDebateError.named(debate_id)
 
     async def _fetch(self, run: Run) -> DebateRecord | None:

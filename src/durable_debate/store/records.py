@@ -63,6 +63,15 @@ class Records:
             self.path(debate_id).unlink(missing_ok=True)
         self._index.newest(0)  # Its question and answer are in the index too.
 
+    def mark_deleted(self, run_id: str) -> None:
+        """Temporal takes a while to forget a run. Until then a read would store it again."""
+        with suppress(OSError):  # Deleting is also the way out of a full disk.
+            (self._home / "deleted").mkdir(exist_ok=True)
+            (self._home / "deleted" / file_name(run_id)).touch()
+
+    def was_deleted(self, run_id: str) -> bool:
+        return (self._home / "deleted" / file_name(run_id)).exists()
+
     def _lock(self) -> FileLock:
         self._home.mkdir(parents=True, exist_ok=True, mode=0o700)
         return FileLock(self._home / "debates.lock")
