@@ -1,8 +1,9 @@
 """Errors that are meant for people: one message, with the cause and the remedy."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -37,7 +38,10 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
 
 def explain(error: ValidationError) -> str:
     """The first fault in some input, on one line that names the field."""
-    fault = error.errors()[0]
+    return explain_fault(error.errors()[0])
+
+
+def explain_fault(fault: Mapping[str, Any]) -> str:
     path = fault["loc"]
     message = fault["msg"].removeprefix("Value error, ").replace("Input should", "should")
     if fault["type"] == "unknown_key":

@@ -28,7 +28,8 @@ class Strict(Frozen):
     def _has_known_keys(cls, value: Any) -> Any:
         for key in value if isinstance(value, dict) else ():
             if key not in cls.model_fields:
-                context = {"key": key, "advice": advice(str(key), cls.model_fields)}
+                shown = str(key).encode(errors="backslashreplace").decode()
+                context = {"key": shown, "advice": advice(shown, cls.model_fields)}
                 raise PydanticCustomError("unknown_key", "unknown key '{key}'. {advice}", context)
         return value
 
