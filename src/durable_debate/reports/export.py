@@ -16,5 +16,5 @@ def document(record: DebateRecord, format: Format) -> str:
     if format == "html":
         from durable_debate.reports.html import as_html
 
-        return as_html(outline.full(record))
+        return as_html(record)
     return (as_text if format == "text" else as_markdown)(outline.full(record))

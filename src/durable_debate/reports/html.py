@@ -1,30 +1,108 @@
-"""A report as one self-contained page."""
+"""A record in HTML. The self-contained export and the served page are made of the same parts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from durable_debate.reports.outline import Block
-from durable_debate.reports.words import inert
+from durable_debate.models.events import StageStarted, TurnFinished, replay
+from durable_debate.models.record import DebateRecord, Standings
+from durable_debate.models.turn import Turn
+from durable_debate.reports import outline, words
+from durable_debate.rules.arguments import shorten
+from durable_debate.rules.labels import for_people
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: list[outline.Block] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Stage:
+    title: str
+    turns: list[Turn] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Backing:
+    """Who backed what in each round, as a chart with a lane for each seat."""
+
+    answers: list[str]
+    """In the order in which they were first backed, so that each keeps its colour."""
+    lanes: dict[str, list[tuple[str | None, int]]]
+    """What a seat backed, if anything, and for how many rounds on end."""
+
+    @classmethod
+    def of(cls, rounds: Sequence[Standings], seats: Sequence[str]) -> "Backing":
+        """`seats` gives the lanes their order."""
+        stances: list[dict[str, str | None]] = [
+            dict.fromkeys(held.silent) | {s: a for a, group in held.backers.items() for s in group}
+            for held in rounds
+        ]
+        voters = dict.fromkeys(seat for held in stances for seat in held)
+        return cls(
+            answers=list(dict.fromkeys(answer for held in rounds for answer in held.backers)),
+            lanes={
+                seat: [(a, len([*run])) for a, run in groupby(held.get(seat) for held in stances)]
+                for seat in dict.fromkeys([*seats, *voters])
+                if seat in voters
+            },
+        )
+
+
+def sections(blocks: Iterable[outline.Block]) -> list[Section]:
+    found: list[Section] = []
+    for block in blocks:
+        if isinstance(block, outline.Heading):
+            found.append(Section(block.text))
+        else:
+            found[-1].blocks.append(block)
+    return found
+
+
+def stages(record: DebateRecord) -> list[Stage]:
+    found: list[Stage] = []
+    for event in replay(record):
+        if isinstance(event, StageStarted):
+            found.append(Stage(event.title))
+        elif isinstance(event, TurnFinished):
+            found = found or [Stage("beforehand")]
+            found[-1].turns.append(event.turn)
+    return found
+
+
+def place_of(turn: Turn) -> str:
+    """The part of its stage in which a turn is shown."""
+    return "person" if turn.role == "person" else "asides" if turn.aside else "seats"
+
 
 _MARKDOWN = (
     MarkdownIt("commonmark", {"html": False, "breaks": True})
     .enable("table")
     .disable(["image", "link", "autolink", "reference"])
 )
-_TEMPLATES = Environment(
-    loader=PackageLoader("durable_debate.reports", "."),
+TEMPLATES = Environment(
+    loader=PackageLoader("durable_debate.reports"),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters["markdown"] = lambda text: Markup(_MARKDOWN.render(text))
+_FILTERS: dict[str, Any] = {
+    "markdown": lambda text: Markup(_MARKDOWN.render(text)),
+    "kind": lambda block: type(block).__name__,
+    **{f.__name__: f for f in (sections, stages, place_of, shorten, for_people)},
+}
+TEMPLATES.filters.update(_FILTERS)
+TEMPLATES.globals.update(words=words, outline=outline, backing_of=Backing.of)
 
 
-def as_html(blocks: Sequence[Block]) -> str:
-    """The first block is the title."""
-    named = [(type(block).__name__, block) for block in blocks]
-    return inert(_TEMPLATES.get_template("page.html.jinja").render(blocks=named)) + "\n"
+def as_html(record: DebateRecord) -> str:
+    """One file, with no script, that loads nothing."""
+    return words.inert(TEMPLATES.get_template("export.html.jinja").render(record=record)) + "\n"
