@@ -9,14 +9,14 @@ from typing import NoReturn
 import click
 from pydantic import ValidationError
 
-from durable_debate.cli import catalog, debating, doctor, records, service, steering
+from durable_debate.cli import catalog, debating, doctor, records, serve, service, steering
 from durable_debate.cli.output import Exit, complain
 from durable_debate.models.errors import BadInputError, DebateError, explain
 
 _SOUNDS_LIKE_A_COMMAND = {
     *("ls", "show", "get", "last", "rm", "remove", "start", "stop", "restart", "up", "kill"),
     *("log", "logs", "version", "config", "init", "setup", "install", "login", "agents", "models"),
-    *("batch", "eval", "serve", "mcp"),
+    *("batch", "eval", "mcp"),
 }
 _NEED_NO_SERVICE = ("list", "view", "export", "status", "doctor", "serve", "mcp")
 
@@ -60,6 +60,7 @@ for _command in (
     *records.COMMANDS,
     *catalog.COMMANDS,
     *service.COMMANDS,
+    serve.serve,
     doctor.doctor,
 ):
     debate.add_command(_command)

@@ -1,0 +1,77 @@
+"""The command for the HTTP API and the page."""
+
+import re
+import socket
+
+import click
+
+from durable_debate.cli.output import json_option, out, print_json
+from durable_debate.cli.progress import Progress
+from durable_debate.client import DebateClient
+from durable_debate.models.errors import BadInputError, DebateError
+from durable_debate.reports.text import say
+from durable_debate.settings import Settings
+from durable_debate.system.extras import needing
+from durable_debate.system.ports import LOOPBACK
+
+_PORT = 8765
+_MAKE_A_TOKEN = "export DEBATE_TOKEN=$(openssl rand -hex 24)"
+
+
+@click.command(short_help="Serve the page and the HTTP API.")
+@click.option(
+    "--host",
+    default=LOOPBACK,
+    metavar="ADDRESS",
+    help=f"Default: {LOOPBACK}. Any but a loopback address needs DEBATE_TOKEN.",
+)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=_PORT,
+    metavar="N",
+    help=f"Default: {_PORT}. With 0, any that is free.",
+)
+@json_option
+def serve(host: str, port: int, as_json: bool) -> None:
+    """Serve the page and the HTTP API. Debates go on when this is stopped."""
+    with needing("web"):
+        import uvicorn
+
+        from durable_debate.web.app import create_app
+        from durable_debate.web.guard import is_this_machine
+
+    token = Settings().env.get("DEBATE_TOKEN") or None
+    if not token and not is_this_machine(host):
+        raise BadInputError(
+            f"--host {host} lets other machines start debates, so it needs a token: {_MAKE_A_TOKEN}"
+        )
+    if token and not re.fullmatch(r"[!-~]{16,}", token):
+        raise BadInputError(
+            f"DEBATE_TOKEN needs 16 or more ASCII characters, and no space: {_MAKE_A_TOKEN}"
+        )
+    with _listen(host, port) as listener:
+        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        if as_json:
+            print_json({"url": url})
+        else:
+            say(out, f"The page: {url}\nThe API: {url}/docs")
+        with Progress() as progress:
+            app = create_app(
+                lambda: DebateClient(on_notice=progress.notice, read_files=False), token
+            )
+            config = uvicorn.Config(
+                app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=5
+            )
+            uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        raise DebateError(
+            f"cannot listen on {host}, port {port}: {cause}. Choose another --host or --port."
+        ) from None

@@ -1,0 +1,190 @@
+"""The HTTP API. Each route parses, calls the client, and answers."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Depends, Header, HTTPException, Query, Response
+from fastapi.security import HTTPBearer
+from sse_starlette import ServerSentEvent
+
+from durable_debate.models.config import DebateConfig
+from durable_debate.models.errors import BadInputError
+from durable_debate.models.estimate import Estimate
+from durable_debate.models.fork import ForkOptions
+from durable_debate.models.record import DebateRecord
+from durable_debate.models.steering import Note
+from durable_debate.protocols import catalog
+from durable_debate.reports.export import Format, document
+from durable_debate.store.names import file_name
+from durable_debate.store.records import UnknownDebateError
+from durable_debate.web import bookmark
+from durable_debate.web.bodies import Accepted, AgentState, Heard, Listing
+from durable_debate.web.errors import Problem
+from durable_debate.web.parameters import Client, DebateId, Offset, Search, SharedFeeds
+from durable_debate.web.starter import Starter
+from durable_debate.web.stream import Reader, event_stream
+
+_EXPORTS = {
+    "markdown": ("text/markdown", "md"),
+    "json": ("application/json", "json"),
+    "html": ("text/html", "html"),
+    "text": ("text/plain", "txt"),
+}
+_PROBLEMS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Problem, "description": "It cannot be done as asked. Nothing was spent."},
+    503: {"model": Problem, "description": "Temporal or the disk does not work."},
+}
+_EXAMPLE = {"topic": {"title": "Should we ship on Friday?"}, "choices": ["yes", "no"], "rounds": 1}
+
+Config = Annotated[DebateConfig, Body(examples=[_EXAMPLE])]
+Starting = Annotated[Starter, Depends()]
+
+# The guard checks the token. This only tells the OpenAPI page of it.
+_bearer = HTTPBearer(auto_error=False, description="DEBATE_TOKEN, if the server has one.")
+router = APIRouter(responses=_PROBLEMS, dependencies=[Depends(_bearer)])
+
+
+@router.post("/debates", status_code=202)
+async def start_debate(config: Config, client: Client, starter: Starting) -> Accepted:
+    """Answers at once. A string can stand for `topic`, and `NAME[:MODEL]` for a seat."""
+    return await starter.once(config.given(), partial(client.start, config))
+
+
+@router.get("/debates")
+async def list_debates(
+    client: Client,
+    limit: Annotated[int, Query(ge=1, le=200)] = 20,
+    offset: Offset = 0,
+    search: Search = "",
+) -> Listing:
+    """The debates stored on this machine, newest first."""
+    found = await client.list(limit + 1, offset=offset, search=search or None)
+    return Listing(debates=found[:limit], next_offset=offset + limit if found[limit:] else None)
+
+
+@router.get("/debates/{debate_id}")
+async def get_debate(debate_id: DebateId, client: Client) -> DebateRecord:
+    """The record as it stands."""
+    return await client.get(debate_id)
+
+
+@router.delete("/debates/{debate_id}", status_code=204)
+async def delete_debate(debate_id: DebateId, client: Client) -> None:
+    """Removes a closed debate's record, texts and Temporal history."""
+    try:
+        await client.delete(debate_id)
+    except UnknownDebateError:
+        raise
+    except BadInputError as error:
+        raise HTTPException(409, str(error)) from None
+
+
+@router.get(
+    "/debates/{debate_id}/events",
+    response_class=Response,
+    responses={
+        200: {"content": {"text/event-stream": {}}},
+        204: {"description": "`Last-Event-ID` is that of the last event."},
+    },
+)
+async def follow_debate(
+    debate_id: DebateId,
+    client: Client,
+    feeds: SharedFeeds,
+    last_event_id: Annotated[str, Header(pattern=bookmark.PATTERN, max_length=4000)] = "",
+) -> Response:
+    """Server-sent events: all that has happened, then all that happens. Each turn comes once."""
+    if not feeds.is_watching(debate_id):
+        await client.get(debate_id)  # Once the stream has begun, it is too late for a 404.
+    if (reader := Reader(last_event_id)).has_had_all:
+        return Response(status_code=204)
+
+    async def events() -> AsyncIterator[ServerSentEvent]:
+        async for event in reader.read(feeds.watch(debate_id)):
+            data = json.dumps(event.model_dump(mode="json"))
+            yield ServerSentEvent(data, event=event.type, id=str(reader.bookmark) or None)
+
+    return event_stream(events())
+
+
+@router.get(
+    "/debates/{debate_id}/export",
+    response_class=Response,
+    responses={200: {"content": {media_type: {} for media_type, _ in _EXPORTS.values()}}},
+)
+async def export_debate(
+    debate_id: DebateId,
+    client: Client,
+    format: Format = "markdown",
+) -> Response:
+    """The verdict, the dissent and the transcript, as a file."""
+    text = await asyncio.to_thread(document, await client.get(debate_id), format)
+    media_type, ending = _EXPORTS[format]
+    disposition = f'attachment; filename="{file_name(debate_id)}.{ending}"'
+    return Response(text, media_type=media_type, headers={"Content-Disposition": disposition})
+
+
+@router.post("/debates/{debate_id}/cancel")
+async def cancel_debate(debate_id: DebateId, client: Client) -> DebateRecord:
+    """Stops the agents, and answers with the record of what was finished."""
+    return await client.cancel(debate_id)
+
+
+@router.post("/debates/{debate_id}/say")
+async def say(debate_id: DebateId, note: Note, client: Client) -> Heard:
+    """Puts evidence or a challenge into the next round and the record."""
+    return Heard(message=await client.say(debate_id, note.text, to=note.to))
+
+
+@router.post("/debates/{debate_id}/pause", status_code=204)
+async def pause_debate(debate_id: DebateId, client: Client) -> None:
+    """Lets the calls in flight finish, and starts no more."""
+    await client.pause(debate_id)
+
+
+@router.post("/debates/{debate_id}/resume", status_code=204)
+async def resume_debate(debate_id: DebateId, client: Client) -> None:
+    """Ends a pause, or the wait for a review."""
+    await client.resume(debate_id)
+
+
+@router.post("/debates/{debate_id}/fork", status_code=202)
+async def fork_debate(
+    debate_id: DebateId,
+    client: Client,
+    starter: Starting,
+    options: Annotated[ForkOptions | None, Body(examples=[{"rounds": 1}])] = None,
+) -> Accepted:
+    """Continues a closed debate as a new one, and pays for none of its turns again."""
+    asked = options or ForkOptions()
+    return await starter.once([debate_id, asked.given()], partial(client.fork, debate_id, asked))
+
+
+@router.post("/estimate")
+async def estimate_debate(config: Config, client: Client) -> Estimate:
+    """The seats, calls, tokens and cost that a debate would take. No model is called."""
+    return await client.estimate(config)
+
+
+@router.get("/agents")
+async def list_agents(client: Client) -> list[AgentState]:
+    """The agents that this machine knows, and whether each can be called."""
+    return [
+        AgentState(name=name, ready=check.ready, problem=check.problem, remedy=check.remedy)
+        for name, check in (await client.agents()).items()
+    ]
+
+
+@router.get("/protocols")
+async def list_protocols() -> dict[str, str]:
+    """The built-in protocols, each with a line on how it goes."""
+    return {name: catalog.resolve(name).description for name in catalog.built_in_files()}
+
+
+@router.get("/healthz")
+async def health() -> dict[str, str]:
+    """This process answers. It needs no token, and asks nothing of Temporal."""
+    return {"status": "ok"}

@@ -1,0 +1,35 @@
+"""Puts the API, the page and the guard together."""
+
+import asyncio
+from collections.abc import Callable
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+
+from durable_debate.client import DebateClient
+from durable_debate.web import api, page
+from durable_debate.web.errors import explain_errors
+from durable_debate.web.feed import Feeds
+from durable_debate.web.guard import Guard
+
+
+def create_app(new_client: Callable[[], DebateClient], token: str | None = None) -> FastAPI:
+    """Without a token it only answers to this machine's own names."""
+    app = FastAPIOffline(
+        title="durable-debate",
+        summary="AI agents argue a question to a verdict.",
+        version=version("durable-debate"),
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.new_client, app.state.token = new_client, token
+    app.state.feeds, app.state.starting = Feeds(new_client), asyncio.Lock()
+    app.include_router(api.router)
+    app.include_router(page.router, include_in_schema=False)
+    app.mount("/static", StaticFiles(packages=[(__package__, "static")]))
+    app.add_middleware(Guard, token=token)
+    explain_errors(app)
+    return app

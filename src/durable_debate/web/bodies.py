@@ -1,0 +1,30 @@
+"""The bodies that only HTTP has. All others are the client's own models."""
+
+from typing import Literal
+
+from durable_debate.models.frozen import Frozen
+from durable_debate.models.record import DebateSummary
+
+
+class Accepted(Frozen):
+    debate_id: str
+    status: Literal["queued"] = "queued"
+    """A repeated request gets the first answer again. The record has the current status."""
+
+
+class Listing(Frozen):
+    debates: list[DebateSummary]
+    next_offset: int | None
+    """Null on the last page."""
+
+
+class Heard(Frozen):
+    message: str
+    """Who will hear it, and when."""
+
+
+class AgentState(Frozen):
+    name: str
+    ready: bool
+    problem: str | None
+    remedy: str | None

@@ -1,0 +1,72 @@
+"""How errors become responses: one sentence with the cause and the remedy, as in the terminal."""
+
+import json
+from collections.abc import Mapping
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
+from starlette.exceptions import HTTPException
+
+from durable_debate.models.errors import (
+    BadInputError,
+    ClosedDebateError,
+    DebateError,
+    explain,
+    explain_fault,
+)
+from durable_debate.models.frozen import Frozen
+from durable_debate.store.records import UnknownDebateError
+from durable_debate.web.rendering import page
+
+_STATUSES: dict[type[Exception], int] = {
+    UnknownDebateError: 404,
+    ClosedDebateError: 409,
+    BadInputError: 422,
+    DebateError: 503,
+    OSError: 503,
+}
+
+
+class Problem(Frozen):
+    detail: str
+    """The cause and the remedy. A fault in a field starts with the field's name."""
+
+
+def problem(
+    request: Request, status: int, detail: str, headers: Mapping[str, str] | None = None
+) -> Response:
+    """A page for someone who went there in a browser, and JSON for all others."""
+    detail = detail.encode(errors="backslashreplace").decode()
+    if request.headers.get("accept", "").startswith("text/html"):
+        response = page("sign_in" if status == 401 else "problem", detail=detail)
+        response.status_code = status
+        response.headers.update(headers or {})
+        return response
+    return Response(json.dumps({"detail": detail}) + "\n", status, headers, "application/json")
+
+
+def explain_errors(app: FastAPI) -> None:
+    for kind in (*_STATUSES, ValidationError, RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, _respond)
+
+
+async def _respond(request: Request, error: Exception) -> Response:
+    match error:
+        case HTTPException():
+            return problem(request, error.status_code, error.detail, error.headers)
+        case RequestValidationError(body=bytes()):
+            return problem(request, 415, "send the body as `Content-Type: application/json`.")
+        case RequestValidationError():
+            fault = error.errors()[0]
+            if fault["type"] == "json_invalid":
+                where = f"{fault['ctx']['error']} at character {fault['loc'][-1]}"
+                return problem(request, 422, f"the body is not JSON: {where}.")
+            # The path starts with the part of the request, which only matters if it is all.
+            is_a_key = fault["type"] == "unknown_key"
+            path = fault["loc"][1:] if fault["loc"][1:] or is_a_key else fault["loc"]
+            return problem(request, 422, explain_fault(fault | {"loc": path}))
+        case ValidationError():
+            return problem(request, 422, explain(error))
+    status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
+    return problem(request, status, str(error))

@@ -1,0 +1,115 @@
+"""Who may ask, and for how much. Every request passes here first, whatever its method."""
+
+import hmac
+import ipaddress
+import re
+
+from fastapi import Request
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from durable_debate.web.errors import problem
+
+MAX_BODY_BYTES = 32_000_000
+"""Room for the most that can be attached, in any script, with JSON's escapes."""
+COOKIE = "debate_session"
+
+_TOO_LARGE = f"the body is over the limit of {MAX_BODY_BYTES:,} bytes."
+_NEEDS_NO_TOKEN = re.compile(r"/healthz|/static/[\w.]+")
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; "
+        "frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+# Swagger UI is started by an inline script, and sets styles.
+_FOR_THE_DOCS = {
+    "Content-Security-Policy": _HEADERS["Content-Security-Policy"].replace(
+        "default-src 'self'", "default-src 'self' 'unsafe-inline'"
+    )
+}
+
+
+def is_this_machine(host: str) -> bool:
+    """By its spelling. What a name resolves to is up to whoever owns the name."""
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def session_for(token: str) -> str:
+    """What a browser keeps in place of the token."""
+    return hmac.new(token.encode(), COOKIE.encode(), "sha256").hexdigest()
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, token: str | None) -> None:
+        self._app, self._token = app, token
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        # Routes see the path as it was sent, so that an id can hold an escaped slash.
+        scope["path"] = scope["raw_path"].decode("latin-1")
+        request, received = Request(scope), 0
+
+        async def receive_within_limit() -> Message:
+            nonlocal received
+            message = await receive()
+            if (received := received + len(message.get("body", b""))) > MAX_BODY_BYTES:
+                raise HTTPException(413, _TOO_LARGE)
+            return message
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = _HEADERS | (_FOR_THE_DOCS if scope["path"] == "/docs" else {})
+                MutableHeaders(scope=message).update(headers)
+            await send(message)
+
+        app = self._app
+        try:
+            self._check(request)
+        except HTTPException as refusal:
+            app = problem(request, refusal.status_code, refusal.detail, refusal.headers)
+        return await app(scope, receive_within_limit, send_with_headers)
+
+    def _check(self, request: Request) -> None:
+        host = request.headers.get("host", "")
+        # With a token any name will do: a page that rebinds its own name to us has no token.
+        if not self._token and not is_this_machine(re.sub(r":\d+$", "", host)):
+            remedy = "Use localhost, or serve with DEBATE_TOKEN set."
+            raise HTTPException(403, f"Host: {host!r} is not this machine. {remedy}")
+        if _is_from_another_page(request, host):
+            raise HTTPException(403, "Origin: only this server's own page may call it.")
+        is_public = _NEEDS_NO_TOKEN.fullmatch(request.scope["path"])
+        if self._token and not is_public and not _proves(request, self._token):
+            remedy = "send `Bearer` and the server's DEBATE_TOKEN."
+            raise HTTPException(401, f"Authorization: {remedy}", {"WWW-Authenticate": "Bearer"})
+        if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+            raise HTTPException(413, _TOO_LARGE)
+
+
+def _is_from_another_page(request: Request, host: str) -> bool:
+    """An image or a script is fetched with no Origin, but browsers still say who asked."""
+    headers = request.headers
+    if "origin" in headers:
+        return headers["origin"].lower() not in (
+            f"http://{host}".lower(),
+            f"https://{host}".lower(),
+        )
+    follows_a_link = request.method == "GET" and headers.get("sec-fetch-dest") == "document"
+    return headers.get("sec-fetch-site") in ("cross-site", "same-site") and not follows_a_link
+
+
+def _proves(request: Request, token: str) -> bool:
+    scheme, _, given = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return hmac.compare_digest(given.strip().encode(), token.encode())
+    session = request.cookies.get(COOKIE, "")
+    return hmac.compare_digest(session.encode(), session_for(token).encode())

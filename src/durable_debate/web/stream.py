@@ -1,0 +1,160 @@
+"""A debate's events as one reader gets them: the client's own, and a few that are spelled out."""
+
+from collections import Counter
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from contextlib import aclosing
+from typing import Literal, Self
+
+from sse_starlette import EventSourceResponse, ServerSentEvent
+
+from durable_debate.models.errors import BadInputError, DebateError
+from durable_debate.models.events import (
+    Event,
+    Finished,
+    InFlight,
+    LoggedEvent,
+    Preparing,
+    RateLimited,
+    Speaking,
+    TurnFinished,
+)
+from durable_debate.models.frozen import Frozen
+from durable_debate.models.record import DebateRecord, DebateResult
+from durable_debate.models.turn import Score, Usage
+from durable_debate.web.bookmark import Bookmark
+
+_ENDS = ("debate.completed", "debate.failed", "debate.cancelled")
+_STALLED_SECONDS = 60
+
+
+class Retrying(Frozen):
+    """A call came to nothing. What the turn had written so far is withdrawn."""
+
+    type: Literal["turn.retrying"] = "turn.retrying"
+    number: int
+    seat: str
+    stage: str
+    aside: bool
+    message: str
+
+
+class Scored(Frozen):
+    type: Literal["scores.given"] = "scores.given"
+    number: int
+    seat: str
+    scores: list[Score]
+
+
+class Ended(Frozen):
+    type: str
+    """`debate.completed`, `debate.failed` or `debate.cancelled`."""
+    usage: Usage = Usage()
+    error_message: str | None = None
+    result: DebateResult | None = None
+    """Null for a debate that the worker turned down."""
+
+    @classmethod
+    def of(cls, record: DebateRecord) -> Self:
+        return cls(
+            type=f"debate.{record.status}",
+            usage=Usage.total(record.turns).but(cost_usd=record.cost_usd),
+            error_message=record.error_message,
+            result=record,
+        )
+
+
+class Interrupted(Frozen):
+    """The debate cannot be followed for now. It has not ended."""
+
+    type: Literal["stream.interrupted"] = "stream.interrupted"
+    message: str
+
+
+Told = LoggedEvent | Speaking | Preparing | Retrying | Scored | Ended | Interrupted
+
+
+class Reader:
+    def __init__(self, last_event_id: str = "") -> None:
+        self.bookmark = Bookmark(last_event_id)
+        self._counts: Counter[str] = Counter()
+        self._speaking: dict[int, Speaking] = {}
+        self._lost_calls: Counter[int] = Counter()
+        self._preparing: list[Preparing] = []
+
+    @property
+    def has_had_all(self) -> bool:
+        return any(self.bookmark.has(end, 1) for end in _ENDS)
+
+    async def read(self, events: AsyncGenerator[Event]) -> AsyncGenerator[Told]:
+        """What is new to this reader. As each event is given, `bookmark` is its id."""
+        try:
+            async with aclosing(events):
+                async for event in events:
+                    for told in self._news(event):
+                        yield told
+        except BadInputError as error:
+            for told in self._once(Ended(type="debate.failed", error_message=str(error))):
+                yield told
+        except (DebateError, OSError) as error:
+            yield Interrupted(message=str(error))
+
+    def _news(self, event: Event) -> Iterator[Told]:
+        match event:
+            case InFlight(work=work):
+                preparing = [item for item in work if isinstance(item, Preparing)]
+                yield from (item for item in preparing if item not in self._preparing)
+                self._preparing = preparing
+                for item in work:
+                    if isinstance(item, Speaking):
+                        yield from self._written(item)
+            case TurnFinished(turn=turn):
+                self._speaking.pop(turn.number, None)
+                yield from self._once(event, turn.number)
+                if turn.scores:
+                    scored = Scored(number=turn.number, seat=turn.seat, scores=turn.scores)
+                    yield from self._once(scored, turn.number)
+            case RateLimited():
+                for item in [s for s in self._speaking.values() if s.seat == event.seat]:
+                    yield self._withdraw(item, item.effort.attempts, event.message)
+                yield from self._once(event)
+            case Finished(record=record):
+                for turn in record.turns:  # A run that is terminated may not have told them all.
+                    yield from self._news(TurnFinished(turn=turn))
+                yield from self._once(Ended.of(record))
+            case _:
+                yield from self._once(event)
+
+    def _once(self, event: Told, number: int | None = None) -> Iterator[Told]:
+        """An event with no number of its own is known by its place among those of its kind."""
+        self._counts[event.type] += 1
+        number = self._counts[event.type] if number is None else number
+        if not self.bookmark.has(event.type, number):
+            self.bookmark.add(event.type, number)
+            yield event
+
+    def _written(self, now: Speaking) -> Iterator[Told]:
+        if self.bookmark.has("turn.finished", now.number):
+            return
+        # Counted, not taken from the state alone, which may have passed between two looks.
+        lost = now.effort.attempts - (now.state != "retrying")
+        if lost > self._lost_calls[now.number]:
+            yield self._withdraw(now, lost, now.effort.error_message or "its worker stopped.")
+        before = self._speaking.get(now.number)
+        if now.state == "writing":
+            is_news = now.effort.attempts > self._lost_calls[now.number]
+        else:  # A whole reply is `queued` again while it is read, and its text must stay.
+            is_news = now.state == "queued" and not before
+        if now != before and (is_news or now.obstacle):
+            self._speaking[now.number] = now
+            yield now
+
+    def _withdraw(self, turn: Speaking, lost_calls: int, message: str) -> Retrying:
+        self._speaking.pop(turn.number, None)
+        self._lost_calls[turn.number] = lost_calls
+        which = turn.model_dump(include={"number", "seat", "stage", "aside"})
+        return Retrying(**which, message=message)
+
+
+def event_stream(events: AsyncIterator[ServerSentEvent]) -> EventSourceResponse:
+    """A reader that has stopped reading is dropped. It can come back with its last id."""
+    return EventSourceResponse(events, sep="\n", send_timeout=_STALLED_SECONDS)
