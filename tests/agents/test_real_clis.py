@@ -32,9 +32,11 @@ def agent_of(home, name):
 async def speak(home, name, text="Hello?"):
     agent, reply = agent_of(home, name), Reply()
     prompt = Prompt(system="You debate.", user=f"The question:\n{text}")
-    await agent.answer(
-        Call("d", "a", "opening", 0, prompt, agent.model_id(None, "small"), 0.3, 555), reply
-    )
+    call = Call("d", "a", "opening", 0, prompt, agent.model_id(None, "small"), 0.3, 555)
+    try:
+        await agent.answer(call, reply)
+    finally:
+        await agent.close()
     return reply
 
 

@@ -32,6 +32,7 @@ def stand_in(home, name, events=(), *, version="99.0.0", code="", **env):
     program.write_text(
         f"#!{sys.executable} -IS\nimport json, os, sys\n"
         f"if '--version' in sys.argv: print({version!r}); sys.exit()\n"
+        "if '--acp' in sys.argv: sys.exit('Unknown argument: acp')\n"
         f"json.dump([sys.argv, dict(os.environ)], open({str(home.user / 'seen')!r}, 'w'))\n"
         f"print({lines!r}, end='')\n{code}\n"
     )

@@ -2,11 +2,13 @@
 
 It speaks Anthropic's messages, Gemini's generateContent, and OpenAI's responses and chat
 completions. `answer` gets each request and returns the reply, or an object with any of `text`,
-`status`, `message`, `retry_after`, `truncated`, `cut` and `tool`.
+`status`, `message`, `retry_after`, `truncated`, `cut` and `tool`. `between` is called with the
+socket after the first event. Gemini also takes `thoughts` (in tokens) and `uncounted` (no usage).
 """
 
 import json
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -53,6 +55,10 @@ class LoopbackApi:
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def handle(self):
+        with suppress(ConnectionError):  # A client may hang up.
+            super().handle()
+
     def do_POST(self):
         text = self.rfile.read(int(self.headers.get("content-length", 0))).decode()
         path = self.path.partition("?")[0]
@@ -75,16 +81,20 @@ class _Handler(BaseHTTPRequestHandler):
         events = list(_STREAMS[vendor](step, request))[: 1 if step.get("cut") else None]
         names = [f"event: {event['type']}\n" if "type" in event else "" for event in events]
         lines = [f"{name}data: {json.dumps(e)}\n\n" for name, e in zip(names, events, strict=True)]
-        return self._send(200, "text/event-stream", "".join(lines))
+        return self._send(200, "text/event-stream", "".join(lines), between=step.get("between"))
 
-    def _send(self, status, content_type, text, retry_after=None):
+    def _send(self, status, content_type, text, retry_after=None, between=None):
         self.send_response(status)
         self.send_header("content-type", content_type)
         self.send_header("content-length", str(len(text.encode())))
         if retry_after:
             self.send_header("retry-after", str(retry_after))
         self.end_headers()
-        self.wfile.write(text.encode())
+        first, end, rest = text.encode().partition(b"\n\n")
+        self.wfile.write(first + end)
+        if between:
+            between(self.connection)
+        self.wfile.write(rest)
 
     def log_message(self, *arguments):
         pass
@@ -127,14 +137,15 @@ def _gemini(step, request):
     candidates = [{"content": {"role": "model", "parts": [part]}} for part in parts]
     for candidate in candidates[:-1]:
         yield {"candidates": [candidate]}
-    yield {
-        "candidates": [candidates[-1] | {"finishReason": "STOP"}],
-        "usageMetadata": {
-            "promptTokenCount": TOKENS_IN,
-            "candidatesTokenCount": TOKENS_OUT,
-            "totalTokenCount": TOKENS_IN + TOKENS_OUT,
-        },
+    thoughts = step.get("thoughts", 0)
+    usage = {
+        "promptTokenCount": TOKENS_IN,
+        "candidatesTokenCount": TOKENS_OUT,
+        "thoughtsTokenCount": thoughts,
+        "totalTokenCount": TOKENS_IN + TOKENS_OUT + thoughts,
     }
+    last = {"candidates": [candidates[-1] | {"finishReason": "STOP"}]}
+    yield last if step.get("uncounted") else last | {"usageMetadata": usage}
 
 
 def _responses(step, request):

@@ -1,11 +1,21 @@
 """Google's `gemini` CLI."""
 
+import asyncio
 import re
+import time
 from pathlib import Path
+from typing import Annotated
 
-from durable_debate.agents.agent import Call
+from pydantic import Field
+
+from durable_debate.agents.agent import Call, Reply
 from durable_debate.agents.environment import matching
+from durable_debate.agents.failures import AgentError
+from durable_debate.agents.gemini_session import TOOL, ModeFailedError, Session
+from durable_debate.agents.long_lived import Residents
+from durable_debate.agents.scratch import borrowing
 from durable_debate.agents.vendor_cli import (
+    CliConfig,
     EventReader,
     Json,
     Launch,
@@ -14,13 +24,16 @@ from durable_debate.agents.vendor_cli import (
     unsafe,
     written,
 )
-from durable_debate.settings import read_dotenv
+from durable_debate.settings import Settings, read_dotenv
+from durable_debate.system.logs import logger
 from durable_debate.system.processes import Exit
 
-# Google's API rejects an empty list of tools, so one stays. It sees only the empty folder.
-_TOOL = "list_directory"
+log = logger(__name__)
+
+_REST_SECONDS = 300
+"""After the long-lived mode has failed, calls are one-shot for this long."""
 _LEAN: Json = {
-    "tools": {"core": [_TOOL]},
+    "tools": {"core": [TOOL]},
     "general": {"maxAttempts": 1, "enableAutoUpdate": False},
     "model": {"maxSessionTurns": 3},
     "advanced": {"ignoreLocalEnv": True},
@@ -48,7 +61,7 @@ class _Events(EventReader):
             case {"type": "message", "role": "assistant", "content": str(text)}:
                 self.reply.write(text)
             case {"type": "tool_result", "status": "success", "tool_id": str(tool)}:
-                if not tool.startswith(_TOOL):
+                if not tool.startswith(TOOL):
                     raise unsafe(f"ran a tool although told not to: {tool[:60]}")
             case {"type": "error", "message": str(message)}:
                 self._said = message
@@ -71,7 +84,15 @@ class _Events(EventReader):
         self.status = _STATUS_BY_EXIT.get(exit.code)
 
 
+class GeminiConfig(CliConfig):
+    idle_seconds: Annotated[float, Field(ge=0, le=86_400)] = 300
+    """How long a process waits for another call. 0 starts one for each call."""
+
+
 class Gemini(VendorCli):
+    """It takes seconds to start, so its processes are kept from one call to the next."""
+
+    config_type = GeminiConfig
     program, package, tested = "gemini", "@google/gemini-cli", "0.72.0"
     provider = "google"
     login = "Run `gemini` once to log in, or set GEMINI_API_KEY."
@@ -81,6 +102,11 @@ class Gemini(VendorCli):
         *("GOOGLE_GENAI_*", "GOOGLE_CLOUD_*", "GOOGLE_*_BASE_URL"),
         "GOOGLE_APPLICATION_CREDENTIALS",
     )
+
+    def __init__(self, name: str, config: GeminiConfig, settings: Settings) -> None:
+        super().__init__(name, config, settings)
+        self._residents = Residents(config.idle_seconds)
+        self._one_shot_until = 0 if config.idle_seconds else float("inf")
 
     @property
     def env(self) -> dict[str, str]:
@@ -93,6 +119,21 @@ class Gemini(VendorCli):
 
     async def check_login(self) -> tuple[bool, list[str]]:
         return self._auth_type() is not None, []
+
+    async def speak(self, call: Call, reply: Reply) -> None:
+        if time.monotonic() >= self._one_shot_until:
+            try:
+                return await self._speak_in_a_session(call, reply)
+            except ModeFailedError as error:
+                self._rest(type(error.__cause__).__name__)
+                if error.answered:
+                    return None
+                if reply.text:  # That part is paid for, so it must count as a failed attempt.
+                    raise AgentError("transient", "stopped in the middle of its reply") from error
+        return await super().speak(call, reply)
+
+    async def close(self) -> None:
+        await self._residents.close()
 
     def launch(self, call: Call, scratch: Path) -> Launch:
         generation: Json = {"maxOutputTokens": call.max_tokens}
@@ -128,6 +169,30 @@ class Gemini(VendorCli):
             stdin=re.sub(r"\\*@", r"\\@", call.prompt.user),
             borrowed=[(self._home / ".gemini" / name, private / name) for name in _LOGIN_FILES],
         )
+
+    async def _speak_in_a_session(self, call: Call, reply: Reply) -> None:
+        async with self._residents.lend(self._identity()) as resident:
+            launch, session = self.launch(call, resident.scratch), Session(resident, call, reply)
+            command = [*(self.command or [self.program]), *launch.arguments]
+            with borrowing(launch.borrowed):
+                try:
+                    await session.open(command, self._env_for(launch, resident.scratch))
+                except asyncio.CancelledError:
+                    self._rest("interrupted")  # Else a start that hangs would time out each retry.
+                    raise
+                failure = await session.prompt(self.login)
+        if failure:
+            raise failure
+
+    def _rest(self, cause: str) -> None:
+        log.warning("long-lived mode failed; using one-shot calls", agent=self.name, cause=cause)
+        self._one_shot_until = time.monotonic() + _REST_SECONDS
+
+    def _identity(self) -> object:
+        """A process holds on to its program and its login, either of which the user may change."""
+        files = [self._home / ".gemini" / name for name in _LOGIN_FILES]
+        logins = [file.read_bytes() for file in files if file.is_file()]
+        return self._version, self.env, self._auth_type(), logins
 
     @property
     def _home(self) -> Path:

@@ -3,11 +3,7 @@
 import asyncio
 import json
 import re
-import shutil
-import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
@@ -15,8 +11,9 @@ from typing import Any, ClassVar
 from durable_debate.agents.agent import MAX_REPLY_CHARS, Agent, AgentConfig, Call, Readiness, Reply
 from durable_debate.agents.command import Command, find_program
 from durable_debate.agents.failures import AgentError, classify
+from durable_debate.agents.scratch import borrowing, scratch_folder
 from durable_debate.system import processes
-from durable_debate.system.files import decode, write_atomically
+from durable_debate.system.files import decode
 
 Json = dict[str, Any]
 
@@ -130,7 +127,7 @@ class VendorCli(Agent[CliConfig]):
 
     async def ask(self, *arguments: str) -> tuple[str, processes.Exit]:
         """Runs one of the CLI's commands that calls no model."""
-        with _scratch() as scratch:
+        with scratch_folder() as scratch:
             try:
                 async with asyncio.timeout(_CHECK_SECONDS):
                     command = [*(self.command or [self.program]), *arguments]
@@ -146,13 +143,13 @@ class VendorCli(Agent[CliConfig]):
 
     async def speak(self, call: Call, reply: Reply) -> None:
         events = self.reader(call, reply)
-        with _scratch() as scratch:
+        with scratch_folder() as scratch:
             launch = self.launch(call, scratch)
-            with _borrowing(launch.borrowed):
+            with borrowing(launch.borrowed):
                 try:
                     exit = await processes.run(
                         [*(self.command or [self.program]), *launch.arguments],
-                        env=self.env | {"TMPDIR": str(scratch)} | launch.env,
+                        env=self._env_for(launch, scratch),
                         cwd=scratch / "empty",
                         stdin=launch.stdin,
                         on_output=events.feed,
@@ -163,6 +160,9 @@ class VendorCli(Agent[CliConfig]):
         events.ended(exit)
         if events.error is not None or not events.finished:
             raise self._failure(call, events, exit)
+
+    def _env_for(self, launch: Launch, scratch: Path) -> dict[str, str]:
+        return self.env | {"TMPDIR": str(scratch)} | launch.env
 
     def _failure(self, call: Call, events: EventReader, exit: processes.Exit) -> AgentError:
         if events.error is None and (flag := _BAD_FLAG.search(exit.stderr)):
@@ -221,31 +221,3 @@ def written(path: Path, content: str | Json) -> str:
 
 def _minor(version: str) -> list[int]:
     return [int(part) for part in version.split(".")[:2]]
-
-
-@contextmanager
-def _scratch() -> Iterator[Path]:
-    scratch = Path(tempfile.mkdtemp(prefix="debate-")).resolve()
-    try:
-        (scratch / "empty").mkdir()
-        yield scratch
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
-
-
-@contextmanager
-def _borrowing(files: Iterable[tuple[Path, Path]]) -> Iterator[None]:
-    """Links the user's login into a private home, where none of their instructions load.
-
-    A token that the CLI renews must reach the user's own file, or their login would lapse.
-    """
-    links = [(original, link) for original, link in files if original.exists()]
-    for original, link in links:
-        link.parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(original)
-    try:
-        yield
-    finally:
-        for original, link in links:
-            if link.is_file() and not link.is_symlink():
-                write_atomically(original.resolve(), link.read_text("utf-8"))

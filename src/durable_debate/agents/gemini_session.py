@@ -1,0 +1,102 @@
+"""One call to a long-lived `gemini`, in a session of its own."""
+
+import asyncio
+from contextlib import suppress
+
+from durable_debate.agents.agent import Call, Reply
+from durable_debate.agents.failures import AgentError, classify
+from durable_debate.agents.long_lived import RefusalError, Resident
+from durable_debate.agents.vendor_cli import Json, unsafe
+
+TOOL = "list_directory"
+"""Google's API rejects an empty list of tools, so one stays. It sees only the empty folder."""
+
+OPENING_SECONDS = 30
+
+
+class ModeFailedError(Exception):
+    """The long-lived mode failed, and not the model."""
+
+    def __init__(self, *, answered: bool = False) -> None:
+        self.answered = answered
+        """The whole reply had arrived."""
+
+
+class Session:
+    def __init__(self, resident: Resident, call: Call, reply: Reply) -> None:
+        self._resident, self._call, self._reply = resident, call, reply
+        self._id = ""
+        self._counted = False
+        """The tokens were counted after the last text, which only a whole reply's are."""
+
+    async def open(self, command: list[str], env: dict[str, str]) -> None:
+        """Calls no model. The process reads its settings and system prompt anew for this."""
+        resident = self._resident
+        folder = resident.scratch / f"call-{resident.calls}"  # It caches settings by folder.
+        folder.mkdir()
+        try:
+            async with asyncio.timeout(OPENING_SECONDS):
+                if not resident.running:
+                    await resident.start([*command, "--acp"], env)
+                opened = await resident.ask("session/new", cwd=str(folder), mcpServers=[])
+                self._id = opened["sessionId"]
+                model = self._call.model
+                await resident.ask("session/set_model", sessionId=self._id, modelId=model)
+        except (OSError, RefusalError, KeyError) as error:
+            raise ModeFailedError from error
+
+    async def prompt(self, login: str) -> AgentError | None:
+        """Returns the model's failure, after which the process is still good."""
+        try:
+            result = await self._resident.prompt(self._id, self._call.prompt.user, self._read)
+        except (OSError, RefusalError) as error:
+            # The API's errors have their HTTP status, or 500 if gemini has lost that.
+            if isinstance(error, RefusalError) and error.code >= 400:
+                status = None if error.code == 500 else error.code
+                return classify(str(error), status=status, model=self._call.model, login=login)
+            raise ModeFailedError(answered=self._counted) from error
+        with suppress(KeyError, TypeError, ValueError):
+            self._read_usage(result["usage"])
+        match result.get("stopReason"):
+            case "end_turn" if self._counted or self._saved_a_reply():
+                if (self._reply.output_tokens or 0) >= self._call.max_tokens:
+                    self._reply.cut()
+                return None
+            case "max_turn_requests" if self._reply.text:
+                self._reply.cut("gemini cut the reply short, because it was repeating itself.")
+                return None
+            case "end_turn":
+                said = "The stream ended before the reply did."
+            case "max_tokens":
+                said = "The prompt does not fit the context window."
+            case reason:
+                said = f"It stopped with {reason}."
+        return classify(said, model=self._call.model, login=login)
+
+    def _read(self, update: Json) -> None:
+        match update:
+            case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(text)}}:
+                if (update.get("_meta") or {}).get("reset"):
+                    self._reply.text = ""
+                self._counted = False
+                self._reply.write(text)
+            case {"sessionUpdate": "usage_update"}:
+                self._counted = True
+            case {"toolCallId": str(tool), "status": status}:
+                self._counted = False
+                if status in ("in_progress", "completed") and not tool.startswith(TOOL):
+                    raise unsafe(f"ran a tool although told not to: {tool[:60]}")
+
+    def _read_usage(self, usage: Json) -> None:
+        self._reply.input_tokens = int(usage["inputTokens"])
+        # Thinking is billed as output.
+        self._reply.output_tokens = int(usage["outputTokens"]) + int(usage.get("thoughtTokens", 0))
+
+    def _saved_a_reply(self) -> bool:
+        """A stream that was cut looks like one from a gateway that counts no tokens.
+
+        Only the saved chat tells them apart: gemini takes back a turn that did not finish.
+        """
+        chats = self._resident.scratch.glob(".gemini/tmp/call-*/chats/*")
+        saved = b"".join(chat.read_bytes() for chat in chats)
+        return b'"type":"gemini"' in saved and b'{"$rewindTo"' not in saved
