@@ -49,3 +49,16 @@ def install(home, api):
         "OPENAI_BASE_URL": f"{api.url}/v1",
         **KEYS,
     }
+
+
+def set_up_plainly(home, api):
+    """Only what each CLI needs to be run by hand against the loopback API."""
+    home.env |= {"GEMINI_CLI_TRUST_WORKSPACE": "true"}
+    home.env |= dict.fromkeys(("HTTPS_PROXY", "https_proxy"), api.url)
+    for name, text in {
+        ".gemini/settings.json": '{"security": {"auth": {"selectedType": "gemini-api-key"}}}',
+        ".codex/config.toml": 'model_provider = "loopback"\n[model_providers.loopback]\n'
+        f'name = "loopback"\nbase_url = "{api.url}/v1"\nenv_key = "CODEX_API_KEY"',
+    }.items():
+        (home.user / name).parent.mkdir()
+        (home.user / name).write_text(text)
