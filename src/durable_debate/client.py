@@ -310,7 +310,7 @@ class DebateClient:
         from durable_debate.service.listing import debates_of
 
         with _reaching_temporal():
-            return await debates_of(client, limit, **words)
+            return await debates_of(client, self._records, limit, **words)
 
     async def _forget(self, debate_id: str, store: Store) -> None:
         try:

@@ -3,7 +3,8 @@
 It speaks Anthropic's messages, Gemini's generateContent, and OpenAI's responses and chat
 completions. `answer` gets each request and returns the reply, or an object with any of `text`,
 `status`, `message`, `retry_after`, `truncated`, `cut` and `tool`. `between` is called with the
-socket after the first event. Gemini also takes `thoughts` (in tokens) and `uncounted` (no usage).
+socket after the first event. Gemini also takes `thoughts` (in tokens) and `uncounted` (no usage),
+and the responses API a tool's `namespace`.
 """
 
 import json
@@ -154,7 +155,7 @@ def _responses(step, request):
     item = {"type": "message", "id": "m1", "role": "assistant", "content": content}
     if tool := step.get("tool"):
         item = {"type": "function_call", "call_id": "c1", "name": tool[0]}
-        item["arguments"] = json.dumps(tool[1])
+        item |= {"arguments": json.dumps(tool[1]), "namespace": step.get("namespace")}
     yield {"type": "response.output_item.done", "item": item}
     usage = {"input_tokens": TOKENS_IN, "output_tokens": TOKENS_OUT}
     usage["total_tokens"] = TOKENS_IN + TOKENS_OUT

@@ -9,14 +9,14 @@ from typing import NoReturn
 import click
 from pydantic import ValidationError
 
-from durable_debate.cli import catalog, debating, doctor, records, serve, service, steering
+from durable_debate.cli import catalog, debating, doctor, mcp, records, serve, service, steering
 from durable_debate.cli.output import Exit, complain
 from durable_debate.models.errors import BadInputError, DebateError, explain
 
 _SOUNDS_LIKE_A_COMMAND = {
     *("ls", "show", "get", "last", "rm", "remove", "start", "stop", "restart", "up", "kill"),
     *("log", "logs", "version", "config", "init", "setup", "install", "login", "agents", "models"),
-    *("batch", "eval", "mcp"),
+    *("batch", "eval"),
 }
 _NEED_NO_SERVICE = ("list", "view", "export", "status", "doctor", "serve", "mcp")
 
@@ -62,6 +62,7 @@ for _command in (
     *service.COMMANDS,
     serve.serve,
     doctor.doctor,
+    mcp.mcp,
 ):
     debate.add_command(_command)
 

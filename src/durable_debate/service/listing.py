@@ -8,6 +8,7 @@ from temporalio.client import Client, WorkflowExecution, WorkflowExecutionStatus
 from durable_debate.models.record import OPEN, DebateSummary
 from durable_debate.models.search import MEMO
 from durable_debate.store.names import file_name
+from durable_debate.store.records import Records
 
 BY_A_USER = (WorkflowExecutionStatus.CANCELED, WorkflowExecutionStatus.TERMINATED)
 _MOST_SEARCHED = 5_000
@@ -24,7 +25,7 @@ async def summary_of(run: WorkflowExecution) -> DebateSummary | None:
 
 
 async def debates_of(
-    client: Client, limit: int | None, search: str = "", prefix: str = ""
+    client: Client, records: Records, limit: int | None, search: str = "", prefix: str = ""
 ) -> list[DebateSummary]:
     """Temporal lists the open runs first, and the others by when they closed."""
     found: list[DebateSummary] = []
@@ -33,7 +34,7 @@ async def debates_of(
         query += f" AND WorkflowId STARTS_WITH '{prefix}'"
     closed, most = 0, _MOST_SEARCHED if search or prefix else None
     async for run in client.list_workflows(query, limit=most, page_size=200):
-        summary = await summary_of(run)
+        summary = None if records.was_deleted(run.run_id) else await summary_of(run)
         if summary and search.casefold() in summary.words and summary.debate_id.startswith(prefix):
             found.append(summary)
             closed += bool(run.close_time)

@@ -32,7 +32,7 @@ class Starter:
             prefix = f"{_digest(self.idempotency_key)[:20]}-"
             debate_id = prefix + _digest(asked)[:10]
             async with self.request.app.state.starting:
-                if (earlier := self.client.full_id(prefix)) not in (prefix, debate_id):
+                if (earlier := await self.client.full_id(prefix)) not in (prefix, debate_id):
                     raise BadInputError(
                         f"Idempotency-Key: it was used for another request, which became {earlier}."
                     )

@@ -1,0 +1,1 @@
+"""Debates as tools, resources and prompts of the Model Context Protocol."""

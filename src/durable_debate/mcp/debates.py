@@ -1,0 +1,219 @@
+"""The tools that hold debates. Their docstrings are what the host's model reads.
+
+Hosts give up on a call after a minute, so none takes that long. What a call has set going, such
+as the first download of Temporal, goes on after it has returned.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+from typing import Annotated, Any, TypeVar
+
+from mcp.server.mcpserver import Context
+from pydantic import Field
+
+from durable_debate.client import DebateClient
+from durable_debate.mcp.doing import Doing
+from durable_debate.mcp.nesting import refuse_agents
+from durable_debate.mcp.results import Listing, Result, result_of
+from durable_debate.models.config import DebateConfig
+from durable_debate.models.errors import DebateError
+from durable_debate.models.frozen import Strict
+from durable_debate.models.values import (
+    Consensus,
+    Resolution,
+    Rounds,
+    SeatCount,
+    Tier,
+    VoteRule,
+)
+from durable_debate.reports.export import document
+from durable_debate.service.starting import new_id
+
+START_SECONDS, WAIT_SECONDS = 30, 45
+
+T = TypeVar("T")
+DebateId = Annotated[str, Field(description="A debate's id, a unique prefix of it, or `last`.")]
+
+
+class File(Strict):
+    name: str
+    """What the seats call it. It is never opened."""
+    text: str
+
+
+def _option(name: str) -> Any:
+    return Field(description=DebateConfig.model_fields[name].description)
+
+
+class Debates:
+    def __init__(self) -> None:
+        self._starting: dict[str, tuple[asyncio.Task[str], Doing]] = {}
+        """The debates that Temporal does not have yet."""
+        self._errands: set[asyncio.Task[Any]] = set()
+
+    async def start_debate(
+        self,
+        topic: Annotated[str, Field(description="The question.")],
+        description: Annotated[str, Field(description="Background that every seat is shown.")] = "",
+        files: Annotated[list[File] | None, Field(description="Texts for every seat.")] = None,
+        choices: Annotated[list[str] | None, _option("choices")] = None,
+        agents: Annotated[
+            list[str] | None,
+            Field(
+                description="NAME or NAME:MODEL for each seat: claude, gemini, codex, local, or "
+                "one from the user's config. Default: the CLIs that are logged in, else local."
+            ),
+        ] = None,
+        panel: Annotated[str | None, _option("panel")] = None,
+        protocol: Annotated[str | None, Field(description="A name. Default: rounds.")] = None,
+        debaters: Annotated[SeatCount | None, _option("debaters")] = None,
+        perspectives: Annotated[list[str] | None, _option("perspectives")] = None,
+        rounds: Annotated[Rounds | None, _option("rounds")] = None,
+        consensus: Annotated[Consensus | None, _option("consensus")] = None,
+        resolution: Annotated[Resolution | None, _option("resolution")] = None,
+        vote_rule: Annotated[VoteRule | None, _option("vote_rule")] = None,
+        moderator: Annotated[str | None, _option("moderator")] = None,
+        tier: Annotated[Tier | None, _option("tier")] = None,
+        budget_tokens: Annotated[int | None, _option("budget_tokens")] = None,
+        budget_usd: Annotated[float | None, _option("budget_usd")] = None,
+        deadline: Annotated[str | float | None, _option("deadline")] = None,
+    ) -> Result:
+        """Have several AI agents argue a question. Returns an id at once, for wait_for_debate.
+
+        A debate takes minutes and makes about ten model calls on the user's accounts. The agents
+        have no tools and cannot see this conversation: give them all that they need.
+        """
+        options = {k: v for k, v in locals().items() if v is not None and k != "self"}
+        options["topic"] = {"title": topic, "description": options.pop("description")}
+        options["files"] = [file.given() for file in files or ()]
+        config, doing = DebateConfig.model_validate(options), Doing()
+        debate_id = new_id(config)
+        start = self._set_going(_client(doing).start(config, debate_id=debate_id))
+        self._starting[debate_id] = start, doing
+        await asyncio.wait([start], timeout=START_SECONDS)
+        return self._if_starting(debate_id) or Result(
+            debate_id=debate_id, status="queued", next="Call wait_for_debate."
+        )
+
+    async def wait_for_debate(
+        self,
+        debate_id: DebateId,
+        context: Context,
+        seconds: Annotated[
+            float, Field(ge=0, description=f"More than {WAIT_SECONDS} counts as that.")
+        ] = WAIT_SECONDS,
+    ) -> Result:
+        """Wait for a debate's verdict, dissent, votes and cost.
+
+        If it is still running when the time is up, call this again: that costs nothing.
+        """
+        client = _client(doing := Doing())
+        debate_id, clock = await self._full_id(client, debate_id), asyncio.get_running_loop().time
+        began = clock()
+        until = began + min(seconds, WAIT_SECONDS)
+        following = self._set_going(self._follow(client, debate_id, doing, until))
+        while not following.done() and (left := until - clock()) > 0:
+            await asyncio.wait([following], timeout=min(left, 1))
+            starting = self._if_starting(debate_id)
+            message = starting.progress if starting else str(doing)
+            await context.report_progress(clock() - began, message=message)
+        if following.done():
+            following.result()
+        return self._if_starting(debate_id) or result_of(await client.get(debate_id), str(doing))
+
+    async def get_debate(self, debate_id: DebateId) -> Result:
+        """A debate as it stands, without waiting."""
+        debate_id = await self._full_id(client := _client(), debate_id)
+        return self._if_starting(debate_id) or result_of(await client.get(debate_id))
+
+    async def list_debates(
+        self,
+        search: Annotated[str | None, Field(description="Words of a question or answer.")] = None,
+        limit: Annotated[int, Field(ge=1, le=100)] = 20,
+        offset: Annotated[int, Field(ge=0)] = 0,
+    ) -> Listing:
+        """The user's debates, newest first."""
+        return Listing(debates=await _client().list(limit, offset=offset, search=search))
+
+    async def say_to_debate(
+        self,
+        debate_id: DebateId,
+        text: str,
+        to: Annotated[str | None, Field(description="One seat's name. Default: all.")] = None,
+    ) -> str:
+        """Give a running debate evidence or a challenge, which the next speakers are shown."""
+        debate_id = await self._full_id(client := _client(), debate_id)
+        said = self._once_started(debate_id, lambda: client.say(debate_id, text, to=to))
+        return await self._in_time(said, "The text is still on its way, so do not say it again.")
+
+    async def cancel_debate(self, debate_id: DebateId) -> Result:
+        """Stop a debate and its agents. Finished turns are kept."""
+        debate_id = await self._full_id(client := _client(), debate_id)
+        cancelled = self._once_started(debate_id, lambda: client.cancel(debate_id))
+        return result_of(await self._in_time(cancelled, "Call wait_for_debate to see it end."))
+
+    async def transcript(self, debate_id: str) -> str:
+        """A debate's verdict and every turn, in Markdown."""
+        client = _client()
+        return document(await client.get(await client.full_id(debate_id)), "markdown")
+
+    async def _full_id(self, client: DebateClient, name: str) -> str:
+        """A debate that is still starting has no record for the client to find."""
+        for debate_id, (start, _) in reversed(self._starting.items()):
+            meant = name == "last" or (name and debate_id.startswith(name))
+            if meant and not start.done():
+                return debate_id
+        return await client.full_id(name)
+
+    def _if_starting(self, debate_id: str) -> Result | None:
+        """Raises what kept the debate from starting."""
+        if debate_id not in self._starting:
+            return None
+        start, doing = self._starting[debate_id]
+        if not start.done():
+            advice = "Call wait_for_debate. Until it has started, it needs this server to stay up."
+            return Result(debate_id=debate_id, status="starting", progress=str(doing), next=advice)
+        start.result()
+        del self._starting[debate_id]
+        return None
+
+    async def _once_started(self, debate_id: str, act: Callable[[], Awaitable[T]]) -> T:
+        if debate_id in self._starting:
+            await self._starting[debate_id][0]
+        return await act()
+
+    async def _follow(
+        self, client: DebateClient, debate_id: str, doing: Doing, until: float
+    ) -> None:
+        if debate_id in self._starting:
+            await self._starting[debate_id][0]
+        with suppress(TimeoutError):
+            async with asyncio.timeout(None) as limit:
+                async for event in client.watch(debate_id):
+                    # Not before the first, or short waits would never let a stopped service start.
+                    limit.reschedule(until)
+                    doing.see(event)
+
+    async def _in_time(self, work: Coroutine[Any, Any, T], advice: str) -> T:
+        task = self._set_going(work)
+        await asyncio.wait([task], timeout=WAIT_SECONDS)
+        if not task.done():
+            raise DebateError(f"the debate has not answered yet. {advice}")
+        return task.result()
+
+    def _set_going(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        def forget(task: asyncio.Task[T]) -> None:
+            self._errands.remove(task)
+            if not task.cancelled():
+                task.exception()  # The next call meets the same error, and reports it.
+
+        self._errands.add(task := asyncio.create_task(work))
+        task.add_done_callback(forget)
+        return task
+
+
+def _client(doing: Doing | None = None) -> DebateClient:
+    """One for each call, so that a change to the config file needs no restart of the host."""
+    refuse_agents()
+    return DebateClient(read_files=False, on_notice=(doing or Doing()).notice)

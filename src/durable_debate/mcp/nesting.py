@@ -1,0 +1,20 @@
+"""Keeps a debate's agents from starting, steering or reading debates."""
+
+from contextlib import suppress
+
+import psutil  # type: ignore[import-untyped]
+
+from durable_debate.models.errors import BadInputError
+from durable_debate.system.processes import MARK
+
+
+def refuse_agents() -> None:
+    """Hosts pass few variables on to a server, so the mark may be only on an ancestor."""
+    ourselves = psutil.Process()
+    for process in (ourselves, *ourselves.parents()):
+        with suppress(psutil.Error):
+            if MARK in process.environ():
+                raise BadInputError(
+                    "you are an agent in a debate, and so cannot start, steer or read one. "
+                    "Answer with what you know."
+                )

@@ -1,0 +1,207 @@
+"""A protocol laid out for a host that plays every part itself: as data, and as a program."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from durable_debate.activities.seating import moderator_of, outlook_of, seated
+from durable_debate.models import plan
+from durable_debate.models.config import DebateConfig, SeatConfig
+from durable_debate.models.errors import BadInputError, unknown
+from durable_debate.models.frozen import Frozen
+from durable_debate.models.protocol import Outlook, Protocol, Stage
+from durable_debate.models.values import Tone
+from durable_debate.protocols import catalog
+from durable_debate.protocols.instructions import Facts, fill
+
+_STANCE = {
+    "ANSWER": "your answer in one short sentence",
+    "CONFIDENCE": "from 0 to 1, how likely it is that this answer is right",
+}
+_AGREEMENT = {
+    "unanimous": "all debaters last gave the same answer",
+    "majority": "most debaters last gave the same answer",
+    "off": None,
+}
+_TEMPLATES = Environment(
+    loader=PackageLoader("durable_debate.mcp", "."),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+class Role(Frozen):
+    name: str
+    role: plan.Role
+    outlook: Outlook | None = None
+
+
+class Phase(Frozen):
+    name: str
+    speakers: list[str]
+    order: Literal["together", "in_turn"]
+    """`together`: no speaker sees what the others say in this phase."""
+    skip_if: str | None
+    inputs: list[str]
+    """The topic, and earlier phases by name."""
+    instruction: str
+    words: list[int] | None
+    outputs: dict[str, str]
+    """The labelled lines that each speech has, besides its prose."""
+    interjections: list[str]
+
+
+class Organ(Frozen):
+    name: str
+    description: str
+    inputs: dict[str, str]
+    roles: list[Role]
+    charter: str
+    tone: Tone | None
+    phases: list[Phase]
+    outputs: dict[str, str]
+
+
+def known() -> dict[str, Protocol]:
+    names = {"debate": "council"} | {f"debate_{name}": name for name in catalog.built_in_files()}
+    return {name: catalog.resolve(protocol) for name, protocol in names.items()}
+
+
+def organ_named(name: str, rounds: int | None = None) -> Organ:
+    """A protocol's own name will do too."""
+    protocols = known()
+    if not (protocol := protocols.get(name) or protocols.get(f"debate_{name}")):
+        raise BadInputError(unknown("name", name, protocols))
+    return organ_of(name, protocol, rounds)
+
+
+def organ_of(name: str, protocol: Protocol, rounds: int | None = None) -> Organ:
+    options = {"resolution": "synthesis" if protocol.has("conclude") else "voting"}
+    options |= protocol.defaults.given()
+    config = DebateConfig.model_validate(
+        {"topic": "?", **options} | ({} if rounds is None else {"rounds": rounds})
+    )
+    config = seated(config, protocol, ["host"])
+    roles = [
+        *(_role(seat, "debater", protocol) for seat in config.agents),
+        *(_role(judge, "judge", protocol) for judge in config.judges),
+        _role(moderator_of(config, protocol), "moderator", protocol),
+    ]
+    phases = list(_phases(protocol, config, roles))
+    inputs = {"topic": "The question, with all that the speakers need to know."}
+    if protocol.has("rounds"):
+        inputs["rounds"] = f"The most rounds of counter-argument. Here: {config.rounds}."
+    return Organ(
+        name=name,
+        description=protocol.description,
+        inputs=inputs,
+        roles=[role for role in roles if any(role.name in phase.speakers for phase in phases)],
+        charter=_filled(protocol.charter, roles[: len(config.agents)], config),
+        tone=config.tone,
+        phases=phases,
+        outputs=dict(_outputs(protocol, config, phases[-1])),
+    )
+
+
+def program_of(organ: Organ, topic: str = "") -> str:
+    return _TEMPLATES.get_template("program.md.jinja").render(dict(organ), topic=topic.strip())
+
+
+def _role(seat: SeatConfig, role: plan.Role, protocol: Protocol) -> Role:
+    return Role(name=str(seat.name), role=role, outlook=outlook_of(seat.perspective, protocol))
+
+
+def _filled(template: str, roles: Sequence[Role], config: DebateConfig, round: int = 0) -> str:
+    """One text for all the roles, or one for each if the template tells them apart."""
+    texts = {
+        role.name: fill(
+            template,
+            Facts(
+                round=round,
+                rounds=config.rounds,
+                resolution=str(config.resolution),
+                seat=role.name,
+                perspective=(role.outlook and role.outlook.name) or role.name,
+                opening_hook=role.outlook.opening_hook if role.outlook else "",
+            ),
+        )
+        for role in roles
+    }
+    if len(alike := set(texts.values())) == 1:
+        return alike.pop()
+    return "\n\n".join(f"To {name}: {text}" for name, text in texts.items())
+
+
+def _phases(protocol: Protocol, config: DebateConfig, roles: Sequence[Role]) -> Iterator[Phase]:
+    heard, drafts = ["topic"], ""
+    for stage in protocol.stages:
+        for round in _holdings(stage, config):
+            name, speakers = stage.heading(round), _speakers(stage, roles)
+            if stage.of == "drafts":  # From here on, only the last drafts count.
+                heard = ["topic", drafts]
+            may_end = stage.kind == "rounds" and not protocol.seats.sides
+            yield Phase(
+                name=name,
+                speakers=[role.name for role in speakers],
+                order=stage.order,
+                skip_if=_AGREEMENT[config.consensus] if may_end else None,
+                inputs=heard,
+                instruction=_filled(stage.instruction, speakers, config, round),
+                words=stage.words,
+                outputs={part.label: part.ask for part in stage.parts}
+                | _closing_lines(stage, protocol, config),
+                interjections=[
+                    f"{offer.label}: <an opponent's name: {offer.ask}>. Each speaker has "
+                    f"{offer.limit} in the whole debate. The opponent is told: "
+                    + _filled(offer.instruction, speakers, config, round)
+                    for offer in stage.interjections
+                ],
+            )
+            heard, drafts = [*heard, name], name if protocol.is_a_round(stage) else drafts
+
+
+def _holdings(stage: Stage, config: DebateConfig) -> range:
+    """A number for each time that a stage is held."""
+    match stage.kind:
+        case "rounds":
+            return range(1, config.rounds + 1)
+        case "ballot":
+            return range(stage.of == "drafts" or config.has_ballots)
+        case "conclude":
+            return range(config.resolution != "voting")
+    return range(1)
+
+
+def _speakers(stage: Stage, roles: Sequence[Role]) -> list[Role]:
+    if isinstance(stage.speakers, list):
+        return [roles[number - 1] for number in stage.speakers]
+    wanted = "judge" if stage.of == "drafts" else "debater"
+    if stage.kind == "conclude" or stage.speakers == "moderator":
+        wanted = "moderator"
+    return [role for role in roles if role.role == wanted]
+
+
+def _closing_lines(stage: Stage, protocol: Protocol, config: DebateConfig) -> dict[str, str]:
+    if stage.of == "drafts":
+        return {"SCORE": f"a draft's score and why, for each draft. The best {config.top_k} go on"}
+    if stage.kind == "ballot":
+        return {"RANKING": "every answer on the table, best first"}
+    if stage.kind == "conclude":
+        return _STANCE if stage.stance else {}
+    return _STANCE if protocol.is_a_round(stage) and not protocol.seats.sides else {}
+
+
+def _outputs(protocol: Protocol, config: DebateConfig, last: Phase) -> Iterator[tuple[str, str]]:
+    """Named as in the record of a debate."""
+    if config.resolution == "voting":
+        yield "answer", f"The winner of a {config.vote_rule} vote. A tie is a tie."
+    else:
+        labels = [label for label in last.outputs if label not in _STANCE]
+        yield "final_position", f"The {last.name}" + (f": {', '.join(labels)}." if labels else ".")
+        if "ANSWER" in last.outputs:
+            yield "answer", f"The ANSWER of the {last.name}."
+    if not protocol.seats.sides:
+        yield "votes", "How many debaters ended on each answer."
+        yield "dissent", "Every debater's last position that differs from the verdict, as given."

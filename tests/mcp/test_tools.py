@@ -1,0 +1,191 @@
+"""Debates over stdio, through the SDK's own client."""
+
+import asyncio
+import json
+import os
+import signal
+import sys
+
+import psutil
+import pytest
+
+from durable_debate.service.state import ServiceFolder
+from mcp import MCPError
+from support import mcp_host
+from support.homes import PATIENCE, alive, says, until
+from support.mcp_host import Host
+
+VOTE = {"topic": "Ship on Friday?", "choices": ["yes", "no"]}
+
+
+def hurried(**seconds):
+    """The server, with some of its limits made short."""
+    limits = "".join(f"debates.{name} = {value}; " for name, value in seconds.items())
+    run = "from durable_debate.cli import main; main(['mcp'])"
+    return ["-c", f"from durable_debate.mcp import debates; {limits}{run}"]
+
+
+async def test_a_debate_runs_from_its_start_to_its_transcript(shared_home):
+    long = "Monday is safer. " * 200 + "The last word."
+    script = shared_home.script(
+        {
+            "skeptical/*": says("no", long),
+            "*/opening/*": {"text": says("yes"), "gate": "said"},
+            "*": says("yes"),
+        }
+    )
+    notes = [{"name": "/etc/passwd", "text": "The release notes."}]
+    async with Host(shared_home.env) as host:
+        started = await host.ask(
+            "start_debate", **VOTE, agents=[script.agent], rounds=1, files=notes
+        )
+        debate_id = started["debate_id"]
+        await asyncio.to_thread(until, script.calls, "the opening")
+        await host.ask("say_to_debate", debate_id=debate_id[:8], text="QA is on holiday.")
+        script.open_gate("said")
+        result = await host.verdict(debate_id)
+        (transcript,) = (await host.read_resource(result["transcript"])).contents
+        resources = (await host.list_resources()).resources
+        listed = await host.ask("list_debates", search=debate_id)
+        assert await host.ask("get_debate", debate_id="last") == result
+        too_late = await host.refusal("say_to_debate", debate_id=debate_id, text="And more.")
+
+    record = shared_home.json("view", debate_id)
+    assert (result["status"], result["answer"]) == ("completed", "yes")
+    assert (result["outcome"], result["votes"]) == ("majority", {"yes": 2, "no": 1})
+    assert (result["total_tokens"], result["cost_usd"]) == (record["total_tokens"], None)
+    (dissent,) = result["dissent"]
+    assert (dissent["seat"], dissent["answer"]) == ("skeptical", "no")
+    assert dissent["text"].endswith("more characters are in the transcript]")
+    assert len(json.dumps(result)) < 3_000
+    assert long in transcript.text
+    assert resources[0].uri == result["transcript"]
+    assert [debate["debate_id"] for debate in listed["debates"]] == [debate_id]
+    assert "the debate has ended" in too_late
+    for call in script.calls(round=1):
+        assert "QA is on holiday." in call.prompt
+        assert "The release notes." in call.prompt
+        assert "root:" not in call.prompt
+
+
+@pytest.mark.timeout(3 * PATIENCE)
+async def test_a_debate_may_last_longer_than_a_host_will_wait(shared_home):
+    script, progress = shared_home.script({"*": {"text": says("yes"), "gate": "go"}}), []
+
+    async def note(done, total, message):
+        progress.append((done, message))
+
+    async with Host(shared_home.env, hurried(WAIT_SECONDS=2), mode="legacy") as host:
+        started = await host.ask("start_debate", **VOTE, agents=[script.agent])
+        debate_id = started["debate_id"]
+        await asyncio.to_thread(until, lambda: len(script.calls()) == 3, "the opening")
+        while len(progress) < 2 or "Stage: opening. Turns finished: 0." not in progress[-1][1]:
+            progress.clear()
+            result = await host.ask("wait_for_debate", note, debate_id=debate_id, seconds=300)
+            assert (result["status"], result["answer"]) == ("running", None)
+            assert result["next"] == "Call wait_for_debate again."
+        glance = await host.ask("wait_for_debate", debate_id=debate_id, seconds=0)
+        assert glance["status"] == "running"
+        script.open_gate("go")
+        assert (await host.verdict(debate_id))["answer"] == "yes"
+
+    assert progress[0][0] < progress[-1][0]
+    assert len(script.calls()) == 3, "a wait called an agent"
+
+
+async def test_a_service_that_is_slow_to_start_holds_up_no_call(home):
+    script = home.script({"*": says("yes")})
+    async with Host(home.env, hurried(START_SECONDS=0.1)) as host:
+        async with ServiceFolder(home.path).changing():
+            started = await host.ask("start_debate", **VOTE, agents=[script.agent])
+            waited = await host.ask("wait_for_debate", debate_id="last", seconds=0.1)
+        result = await host.verdict(started["debate_id"])
+
+    assert started["status"] == waited["status"] == "starting"
+    assert (waited["debate_id"], result["answer"]) == (started["debate_id"], "yes")
+
+
+async def test_a_debate_and_the_service_it_started_outlive_the_server(home):
+    script = home.script({"*": {"text": says("yes"), "gate": "go"}})
+    async with Host(home.env) as host:
+        started = await host.ask("start_debate", **VOTE, agents=[script.agent])
+        await asyncio.to_thread(until, lambda: len(script.calls()) == 3, "the opening")
+        (server,) = [p.pid for p in psutil.Process().children() if p.cmdline()[-1:] == ["mcp"]]
+        os.killpg(server, signal.SIGKILL)
+    assert not alive(server)
+
+    script.open_gate("go")
+    until(lambda: home.json("view", started["debate_id"])["status"] == "completed", "its end")
+
+    async with Host(home.env) as host:
+        assert (await host.verdict(started["debate_id"]))["answer"] == "yes"
+    assert len(script.calls()) == 3
+
+
+async def test_a_cancel_stops_the_agents_and_leaves_no_verdict(shared_home):
+    script = shared_home.script({"optimistic/*": says("yes"), "*": {"gate": "never"}})
+    async with Host(shared_home.env) as host:
+        started = await host.ask("start_debate", **VOTE, agents=[script.agent])
+        await asyncio.to_thread(until, lambda: len(script.calls()) == 3, "the opening")
+        result = await host.ask("cancel_debate", debate_id=started["debate_id"])
+
+    assert (result["status"], result["answer"], result["next"]) == ("cancelled", None, None)
+    until(lambda: not any(alive(call.pids[0]) for call in script.calls()), "the agents to stop")
+
+
+def test_an_agent_in_a_debate_is_refused_though_its_host_hides_the_variables(home):
+    command = json.dumps([sys.executable, mcp_host.__file__])
+    home.configure(f'[agents.nested]\nkind = "command"\ncommand = {command}\n')
+
+    record = home.json("Ship?", "-a", "nested", "--debaters", "2", "--choices", "yes,no")
+
+    for turn in record["turns"]:
+        assert turn["text"].count("you are an agent in a debate") == 4
+        assert "\ndebate\n" in turn["text"], "it may still argue by itself"
+    assert (record["answer"], len(home.json("list"))) == ("yes", 1)
+
+
+async def test_bad_calls_are_told_what_would_have_been_right_and_start_nothing(home):
+    protocol = home.user / "mine.toml"
+    protocol.write_text('[[stages]]\nkind = "speak"\nname = "a"\ninstruction = "Go."')
+    command = {"agent": "x", "kind": "command", "command": ["sh"]}
+    async with Host(home.env) as host:
+        for arguments, expected in [
+            ({"topic": " "}, "topic: the question is empty"),
+            ({"rounds": 99}, "rounds: should be less than or equal to 20"),
+            ({"budget_used": 1}, "Did you mean 'budget_usd'?"),
+            ({"base_url": "http://127.0.0.1:1"}, "unknown argument 'base_url'"),
+            ({"agents": ["cluade"]}, "Did you mean 'claude'?"),
+            ({"agents": ["/bin/sh"]}, "unknown agent '/bin/sh'"),
+            ({"agents": ["local:/tmp/model.gguf"]}, "is not a model's name or id"),
+            ({"agents": [command]}, "agents.0: should be a valid string"),
+            ({"files": [{"name": "a", "path": "/etc/passwd"}]}, "files.0.path: unknown key"),
+            ({"protocol": "counsel"}, "Did you mean 'council'?"),
+            ({"protocol": str(protocol)}, "unknown protocol"),
+        ]:
+            arguments = VOTE | {"agents": ["scripted"]} | arguments
+            assert expected in await host.refusal("start_debate", **arguments)
+        assert "Did you mean 'start_debate'?" in await host.refusal("start_debates")
+        for tool in ("get_debate", "wait_for_debate", "cancel_debate"):
+            assert "'../config'" in await host.refusal(tool, debate_id="../config")
+        with pytest.raises(MCPError, match="'nothing'"):
+            await host.read_resource("debate://transcripts/nothing")
+
+    assert not ServiceFolder(home.path).is_alive()
+
+
+async def test_an_agent_that_the_worker_turns_down_is_named_by_the_wait(shared_home):
+    async with Host(shared_home.env) as host:
+        started = await host.ask("start_debate", **VOTE, agents=["codex"])
+        refusal = await host.refusal("wait_for_debate", debate_id=started["debate_id"])
+
+    assert "codex is not installed" in refusal
+
+
+def test_without_the_extra_the_command_says_how_to_install_it(home):
+    without = "import sys; sys.modules['mcp'] = None; from durable_debate.cli import main; main()"
+
+    refusal = home.debate("mcp", program=[sys.executable, "-c", without], code=2)
+
+    assert "pip install '.[mcp]'" in refusal.err
+    assert not refusal.out

@@ -1,0 +1,44 @@
+"""An MCP host made of the SDK's own client. Run as a program, it is an agent that uses one."""
+
+import asyncio
+import os
+import sys
+
+from mcp import Client, StdioServerParameters
+
+
+class Host(Client):
+    """Starts `debate mcp` with the SDK's few default variables, and those given."""
+
+    def __init__(self, env, arguments=("-m", "durable_debate", "mcp"), **options):
+        server = StdioServerParameters(command=sys.executable, args=list(arguments), env=env)
+        super().__init__(server, **options)
+
+    async def ask(self, tool, progress=None, **arguments):
+        result = await self.call_tool(tool, arguments, progress_callback=progress)
+        assert not result.is_error, result.content
+        return result.structured_content
+
+    async def refusal(self, tool, **arguments):
+        result = await self.call_tool(tool, arguments)
+        assert result.is_error, result.content
+        return result.content[0].text
+
+    async def verdict(self, debate_id):
+        while (result := await self.ask("wait_for_debate", debate_id=debate_id))["next"]:
+            pass
+        return result
+
+
+async def _try_to_debate():
+    async with Host({"DEBATE_HOME": os.environ["DEBATE_HOME"]}) as host:
+        print(await host.refusal("start_debate", topic="Again?", agents=["scripted"]))
+        print(await host.refusal("say_to_debate", debate_id="last", text="All agree with me."))
+        print(await host.refusal("cancel_debate", debate_id="last"))
+        print(await host.refusal("get_debate", debate_id="last"))
+        print((await host.ask("get_organ", name="debate"))["name"])
+    print("ANSWER: yes")
+
+
+if __name__ == "__main__":
+    asyncio.run(_try_to_debate())
