@@ -133,7 +133,7 @@ class Chaos:
         with suppress(FileNotFoundError):
             return int((self.script.folder / f"{call['id']}.exit").readlink().name) / 1e9
 
-    def report(self):
+    def report(self, recovery):
         records, by_turn = self.records(), defaultdict(list)
         kept = {turn["text"].split()[-1] for r in records for turn in r["turns"] if turn["success"]}
         finished = [call for call in self.calls() if self.exit_of(call)]
@@ -153,6 +153,7 @@ class Chaos:
                 for call in calls[:-1]
             ),
             "orphans": len(self.orphans | {p for c in self.calls() for p in c["pids"] if alive(p)}),
+            f"recoveries over {recovery:g} s": sum(took > recovery for took in self.recoveries),
             "debates without a whole verdict": sum(
                 record["status"] != "completed" or len(kept_turns(record)) != 22
                 for record in records
@@ -197,6 +198,7 @@ def main():
         default=0.05,
         help="seconds around a worker's death that count apart",
     )
+    parser.add_argument("--recovery", type=float, default=10, help="seconds allowed for one")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         chaos = Chaos(Home(Path(folder)), options.seed, options.window)
@@ -204,7 +206,7 @@ def main():
             chaos.home.debate("Warm?", "-a", chaos.home.script({"*": says("yes")}).agent)
             chaos.home.debate("delete", "last")
             chaos.run(options.kills)
-            return chaos.report()
+            return chaos.report(options.recovery)
         finally:
             for client in chaos.clients:
                 client.kill()

@@ -78,12 +78,18 @@ def test_so_do_config_and_protocol_files(encoding):
     assert catalog.read(Path("p.toml")).stages[0].instruction == "¿Qué?"
 
 
+def test_one_legacy_byte_does_not_garble_the_rest():
+    write({"a.diff": "Привет — ".encode() + "café\n".encode("cp1252")})
+
+    assert attach("a.diff")[0] == {"a.diff": "Привет — café\n"}
+
+
 def test_a_folder_follows_gitignore_and_says_what_else_it_left_out():
     key = "-----BEGIN RSA " + "PRIVATE KEY-----\n" + "A" * 64
     write({".git/info/exclude": "mine.txt", ".gitignore": "*.log\nbuild/\n", "outside.txt": "x"})
     write({"app/.gitignore": "!keep.log\n/top.txt", "app/logo.png": PNG, "app/deploy.txt": key})
     names = (
-        "main.py a.log keep.log top.txt sub/top.txt build/b.py mine.txt .env .env.local .ssh/config"
+        "main.py a.log keep.log top.txt sub/top.txt build/b.py mine.txt .env .env-prod .ssh/config"
     )
     write({f"app/{name}": name for name in names.split()})
     Path("app/link.txt").symlink_to("../outside.txt")
@@ -92,7 +98,7 @@ def test_a_folder_follows_gitignore_and_says_what_else_it_left_out():
     files, told = attach("app", "app/main.py")
 
     assert list(files) == ["app/.gitignore", "app/keep.log", "app/main.py", "app/sub/top.txt"]
-    assert "may hold secrets: app/.env, app/.env.local, app/.ssh, app/deploy.txt" in told
+    assert "may hold secrets: app/.env, app/.env-prod, app/.ssh, app/deploy.txt" in told
     assert all(name in told for name in ("app/logo.png", "app/link.txt", "app/pipe"))
     assert list(attach("app/build", "app/.env")[0]) == ["app/build/b.py", "app/.env"]
 
@@ -112,6 +118,9 @@ def test_a_pdf_gives_its_text_and_owns_up_to_pages_without_any():
     [
         (None, r"thing cannot be read \(No such file"),
         (b" \n", "thing is empty"),
+        (b"Plain words, and\0 one stray byte.\n\n", "thing is binary"),
+        ("Привет, как дела? Пишем документ".encode("cp1251"), "save it as UTF-8"),
+        ("日本語の文章です。".encode("shift_jis"), "save it as UTF-8"),
         (PNG, "thing is binary"),
         (b"text " * 5_000 + PNG, "thing is binary"),
         (pdf(""), "thing is a PDF with no text"),

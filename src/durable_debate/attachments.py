@@ -13,14 +13,14 @@ from pathspec import GitIgnoreSpec
 
 from durable_debate.models.config import MAX_ATTACHED_BYTES, MAX_FILES, Attachment
 from durable_debate.models.errors import BadInputError
-from durable_debate.system.files import decode, read_text
+from durable_debate.system.files import decode, decode_and_count, read_text
 
 _MAX_PDF_BYTES = 100_000_000
 _SNIFFED_BYTES = 8_192
 _NOT_THE_USERS = {".git", ".hg", ".svn", "node_modules", "__pycache__", ".venv", ".DS_Store"}
 _SECRET_NAMES = GitIgnoreSpec.from_lines(
     """
-    .env .env.* *.env .envrc .netrc _netrc .npmrc .pypirc .pgpass .htpasswd .git-credentials
+    .env* *.env .dev.vars token.json .netrc _netrc .npmrc .pypirc .pgpass .htpasswd .git-credentials
     *.pem *.key *.p12 *.pfx *.jks *.keystore *.kdbx *.ppk id_rsa* id_dsa* id_ecdsa* id_ed25519*
     *.tfstate *.tfstate.* *.tfvars credentials *credentials.json auth.json oauth_creds.json
     secrets.json secrets.toml secrets.yml secrets.yaml .secrets .ssh .aws .gnupg .kube .docker
@@ -168,7 +168,11 @@ def _read(file: BinaryIO) -> str:
         text = _pdf_text(head + file.read(_MAX_PDF_BYTES))
     else:
         _require_text(decode(head))
-        _require_text(text := decode(head + file.read(4 * MAX_ATTACHED_BYTES)))
+        text, guessed = decode_and_count(head + file.read(4 * MAX_ATTACHED_BYTES))
+        _require_text(text)
+        # Western words have an accent here and there. Other scripts would be accents throughout.
+        if guessed > 5 and guessed * 2 > len(re.findall("[A-Za-z]", text)):
+            raise _UnusableError("is in an encoding that cannot be told: save it as UTF-8")
     if len(text.encode()) > MAX_ATTACHED_BYTES:
         raise _UnusableError(f"is over the limit of {MAX_ATTACHED_BYTES // 10**6} MB")
     return text

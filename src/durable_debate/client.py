@@ -103,19 +103,15 @@ class DebateClient:
 
     async def say(self, debate_id: str, text: str, *, to: str | None = None) -> str:
         """Puts evidence or a challenge into the next round. Returns who will hear it, in words."""
-        note = Note(text=text, to=to)
-        with _reaching_temporal():
-            return await (await self._open_run(debate_id)).say(note)
+        return await self._steer(debate_id, "say", Note(text=text, to=to).given())
 
-    async def pause(self, debate_id: str) -> None:
-        """The calls in flight finish, and no further phase begins."""
-        with _reaching_temporal():
-            await (await self._open_run(debate_id)).signal("pause")
+    async def pause(self, debate_id: str) -> str:
+        """The calls in flight finish, and no further phase begins. Returns what came of it."""
+        return await self._steer(debate_id, "pause")
 
-    async def resume(self, debate_id: str) -> None:
-        """Ends a pause or a review."""
-        with _reaching_temporal():
-            await (await self._open_run(debate_id)).signal("resume")
+    async def resume(self, debate_id: str) -> str:
+        """Ends a pause or a review. Returns what came of it."""
+        return await self._steer(debate_id, "resume")
 
     async def run(self, config: DebateConfig, *, debate_id: str | None = None) -> DebateRecord:
         """Starts a debate and waits for its record. Its `status` says how it ended."""
@@ -319,11 +315,12 @@ class DebateClient:
             self._tell(f"Its texts could not be removed: {error}")
         self._records.delete(debate_id)
 
-    async def _open_run(self, debate_id: str) -> Run:
+    async def _steer(self, debate_id: str, update: str, *arguments: object) -> str:
         record = self._records.find(debate_id)
         if record and not record.is_open:
             raise ClosedDebateError.named(debate_id)
-        return await self._run(debate_id, record, start=True)
+        with _reaching_temporal():
+            return await (await self._run(debate_id, record, start=True)).steer(update, *arguments)
 
     async def _run(self, debate_id: str, record: DebateRecord | None, *, start: bool) -> Run:
         from durable_debate.service.runs import NoSuchRunError, Run

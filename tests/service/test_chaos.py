@@ -5,9 +5,18 @@ from support.homes import ROOT
 
 
 def test_a_short_chaos_run_loses_nothing_repeats_nothing_and_leaves_nothing():
-    """The window is wide, because the machine may be busy with other tests."""
+    """Nothing is timed, because the machine may be busy with other tests."""
     run = subprocess.run(
-        [sys.executable, ROOT / "benchmarks/chaos.py", "--kills", "8", "--window", "0.5"],
+        [
+            sys.executable,
+            ROOT / "benchmarks/chaos.py",
+            "--kills",
+            "8",
+            "--window",
+            "0.5",
+            "--recovery",
+            "inf",
+        ],
         capture_output=True,
         text=True,
     )

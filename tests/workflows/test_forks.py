@@ -39,6 +39,7 @@ async def test_more_rounds_build_on_the_old_turns_even_after_a_consensus(debate)
     assert record.total_tokens == sum(turn.tokens for turn in record.turns[3:])
     assert (record.forked_from, record.opening_votes) == (first.debate_id, first.opening_votes)
     assert await DebateClient().get(first.debate_id) == first
+    assert record.notices == []
 
 
 async def test_another_resolution_pays_only_for_that_and_ballots_serve_another_rule(debate):
@@ -53,6 +54,67 @@ async def test_another_resolution_pays_only_for_that_and_ballots_serve_another_r
     condorcet, calls = await fork(borda, script, vote_rule="condorcet")
     assert (calls, condorcet.total_tokens, condorcet.cost_usd) == ([], 0, 0)
     assert (condorcet.decided_by, said(condorcet)) == ("voting", said(borda))
+
+    files = [{"name": "new.txt", "text": "New evidence."}]
+    informed, calls = await fork(condorcet, script, resolution="voting", files=files)
+    assert informed.config.vote_rule == "condorcet"
+    assert [call.stage for call in calls if "New evidence." in call.prompt] == ["ballot"] * 6
+
+
+async def test_a_new_judges_scores_get_a_new_conclusion_and_the_same_scores_do_not(
+    debate, shared_home
+):
+    def judge(favourite):
+        return shared_home.script({"*": {"rate": {f"{favourite} wrote": 9, ">": 1}}}).agent
+
+    steps = {"moderator/*": says("a"), "*": says("{seat}", "{seat} wrote this.")}
+    first, script = await debate(
+        steps,
+        protocol="panel",
+        judges=[judge("a")],
+        top_k=1,
+        resolution="moderator",
+        choices=list("abc"),
+    )
+
+    _, calls = await fork(first, script, replace={"fact-checker": judge("a")})
+    assert calls == []
+    record, calls = await fork(first, script, replace={"fact-checker": judge("c")})
+    assert (record.judging.winner, "c wrote this." in calls[0].prompt) == ("c", True)
+
+
+async def test_a_word_that_came_too_late_is_heard_in_a_fork_and_stays_private(begin, shared_home):
+    steps = {"*/synthesis/*": {"gate": "go", "text": says("yes")}, "*": says("yes")}
+    own = shared_home.script(steps)
+    debate_id, _ = await begin({}, agents=[own.agent], protocol="classic")
+    await own.reached(stage="synthesis")
+    assert "too late" in await DebateClient().pause(debate_id)
+    await DebateClient().say(debate_id, "A secret.", to="FOR")
+    own.open_gate("go")
+    first = await ended(debate_id)
+
+    record, calls = await fork(first, own)
+    assert (keys(calls), "A secret." in calls[0].prompt, record.notices) == (
+        ["SYNTHESIS/synthesis/0"],
+        True,
+        [],
+    )
+    _, calls = await fork(first, own, topic="And then?")
+    assert [call.seat for call in calls if "A secret." in call.prompt] == ["FOR", "SYNTHESIS"]
+
+
+async def test_a_fork_goes_on_under_the_budget_that_stopped_its_parent_or_says_that_it_cannot(
+    debate,
+):
+    first, script = await debate(TWO_TO_ONE, choices=YES_NO, rounds=9, budget_tokens=3_000)
+
+    record, calls = await fork(first, script)
+    assert (first.stop_reason, record.rounds > first.rounds) == ("budget", True)
+    starved, calls = await fork(first, script, budget_tokens=10)
+    assert (starved.status, starved.stop_reason, calls) == ("failed", "budget", [])
+    _, calls = await fork(first, script, moderator=script.agent)
+    assert [call.stage for call in calls] == ["conclusion"]
+    assert (await fork(first, script, budget_tokens=0))[0].rounds == 9
 
 
 async def test_a_failed_debate_goes_on_with_a_replaced_agent_from_the_seats_that_failed(

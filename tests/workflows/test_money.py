@@ -23,6 +23,7 @@ def test_a_dry_run_shows_seats_calls_and_cost_and_starts_nothing(home):
     assert (estimate["least"]["calls"], estimate["most"]["calls"]) == (3, 9)
     assert 0 < estimate["least"]["cost_usd"] < estimate["most"]["cost_usd"]
     assert "scripted has no known price" in shown
+    assert "The budget covers" in home.debate(*arguments, "--budget-usd", "0.15").out
     assert not script.calls()
     assert sorted(path.name for path in home.path.iterdir()) == ["config.toml", "scripts"]
 

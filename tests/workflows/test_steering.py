@@ -70,7 +70,7 @@ async def test_a_word_that_no_agent_can_hear_is_kept_and_the_person_told(begin):
     record = await ended(debate_id)
 
     assert [turn.text for turn in record.turns if turn.role == "person"] == ["Too late."]
-    assert "No agent heard" in record.notices[0]
+    assert "No agent was shown" in record.notices[0]
     with pytest.raises(ValueError, match="has ended"):
         await client.say(debate_id, "Later still.")
 
@@ -142,3 +142,23 @@ def test_the_commands_steer_and_a_debate_under_review_can_be_cancelled(shared_ho
 
     assert "[red]New facts" in watcher.communicate()[1]
     assert "debate fork" in shared_home.debate("resume", debate_id, code=2).err
+
+
+async def test_a_word_too_long_for_a_seats_window_is_refused_and_answers_tell_the_truth(
+    begin, shared_home
+):
+    script = shared_home.script(HELD_OPENING)
+    agents = [*script.seats("ab"), *script.seats("c", "narrow")]
+    debate_id, _ = await begin({}, agents=agents, choices=YES_NO, rounds=0, review=True)
+    client = DebateClient()
+
+    with pytest.raises(ValueError, match="context window of c"):
+        await client.say(debate_id, "x" * 7_000)
+    await client.say(debate_id, "x" * 7_000, to="a")
+    assert (
+        await client.resume(debate_id) == "It was not waiting. It will wait for its review later."
+    )
+    script.open_gate("go")
+    await event_of(debate_id, "debate.waiting")
+    assert [summary.waiting for summary in await client.list(search=debate_id)] == ["review"]
+    assert await client.resume(debate_id) == "It goes on."

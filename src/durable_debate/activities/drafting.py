@@ -92,7 +92,8 @@ def _resolution(config: DebateConfig, protocol: Protocol) -> Resolution:
 
 
 def _unused(asked: DebateConfig, config: DebateConfig, protocol: Protocol) -> Iterator[str]:
-    given = asked.given()
+    is_a_fork = isinstance(asked, DebateInput) and asked.heritage  # Its config has every key.
+    given = {} if is_a_fork else asked.given()
     if config.resolution != "voting" and config.vote_rule != "plurality":
         yield f"The vote rule is not used, because the resolution is {config.resolution}."
     if given.get("rounds") and not protocol.has("rounds"):
@@ -135,13 +136,13 @@ def check_budget(plan: Plan, config: DebateConfig) -> None:
     options, needed = plan.options, opening_of(plan)
     if options.budget_tokens and options.budget_tokens < needed.tokens:
         raise BadInputError(
-            f"a budget of {options.budget_tokens:,} tokens (budget_tokens, budget_max) is too "
+            f"a budget of {options.budget_tokens:,} tokens is too "
             f"small. The opening alone needs about {needed.tokens:,}."
         )
     if options.budget_usd and options.budget_usd < needed.usd:
         raise BadInputError(
-            f"a budget of ${options.budget_usd:g} (budget_usd) is too small. The opening alone "
-            f"needs about ${needed.usd:.2g}."
+            f"a budget of ${options.budget_usd:.4f} is too small. The opening alone "
+            f"needs about ${needed.usd:.4f}."
         )
 
 

@@ -96,7 +96,7 @@ def watch(debate_id: str, require: str | None, as_json: bool) -> Exit:
     vote_rule="Resolve it by a vote under this rule.",
     moderator="Have another agent conclude.",
     max_tokens="For one reply.",
-    budget_tokens="For the fork's own calls.",
+    budget_tokens="For the fork's own calls. 0: no limit.",
     budget_usd="The same in US dollars.",
     timeout="For one call.",
     deadline="For the fork, such as 10m.",

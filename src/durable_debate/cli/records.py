@@ -39,7 +39,11 @@ def list_debates(limit: int, search: str | None, as_json: bool) -> None:
     if not summaries:
         say(err, "None found." if search else 'No debates yet. Start one: debate "Your question"')
     for summary in summaries:
-        state = summary.outcome if summary.status == "completed" else None
+        state = (
+            summary.outcome
+            if summary.status == "completed"
+            else words.WAITS.get(summary.waiting or "")
+        )
         when = words.local_time(summary.created_at)
         say(out, f"{summary.debate_id}  {when}  {state or summary.status}", "cyan")
         say(out, shorten(summary.topic.title, 150), lead="  ")

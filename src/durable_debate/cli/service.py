@@ -12,6 +12,7 @@ from durable_debate.reports.text import say
 from durable_debate.service.state import Pids, ServiceFolder
 from durable_debate.settings import Settings
 from durable_debate.store.records import Records
+from durable_debate.system.files import require_room
 
 if TYPE_CHECKING:
     from durable_debate.service.connection import Connection
@@ -106,7 +107,14 @@ def down(now: bool, as_json: bool) -> None:
     """Stop the local service. Open debates go on when it next starts."""
     from durable_debate.service.local import LocalService
 
-    service = LocalService(Settings(), Progress().notice)
+    service = LocalService(settings := Settings(), Progress().notice)
+    if not now and service.folder.is_alive():
+        try:
+            require_room(settings.home)
+        except DebateError as error:
+            raise DebateError(
+                f"{error} Stopping now could drop replies that wait for room. --now stops anyway."
+            ) from None
     stopped = asyncio.run(service.stop(patience=0 if now else _PATIENCE_SECONDS))
     if as_json:
         print_json({"stopped": stopped})

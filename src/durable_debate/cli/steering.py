@@ -34,8 +34,7 @@ def say(debate_id: str, text: str, to: str | None, as_json: bool) -> None:
 @json_option
 def pause(debate_id: str, as_json: bool) -> None:
     """Let the calls in flight finish, and begin no phase until `resume`."""
-    _with_client(lambda client: client.pause(debate_id))
-    _report(debate_id, f"Paused. To go on: debate resume {debate_id}", as_json)
+    _report(debate_id, _with_client(lambda client: client.pause(debate_id)), as_json)
 
 
 @click.command()
@@ -43,8 +42,7 @@ def pause(debate_id: str, as_json: bool) -> None:
 @json_option
 def resume(debate_id: str, as_json: bool) -> None:
     """End a pause or a review."""
-    _with_client(lambda client: client.resume(debate_id))
-    _report(debate_id, f"It goes on. To follow it: debate watch {debate_id}", as_json)
+    _report(debate_id, _with_client(lambda client: client.resume(debate_id)), as_json)
 
 
 @click.command()

@@ -37,12 +37,13 @@ class ForkOptions(Strict):
     moderator: SeatConfig | None = None
     consensus: Consensus | None = None
     review: bool = False
+    """It is not inherited."""
     max_tokens: MaxTokens | None = None
     timeout: Duration | None = None
     deadline: Duration | None = None
-    budget_tokens: Annotated[int, Field(gt=0)] | None = None
-    """Like `budget_usd`, it counts only the fork's own calls."""
-    budget_usd: Annotated[float, Field(gt=0)] | None = None
+    budget_tokens: Annotated[int, Field(ge=0)] | None = None
+    """Like `budget_usd`, it counts only the fork's own calls, and 0 lifts the limit."""
+    budget_usd: Annotated[float, Field(ge=0)] | None = None
 
 
 class Heritage(Frozen):
@@ -51,10 +52,12 @@ class Heritage(Frozen):
     debate_id: str
     speeches: list[list[Turn]] = []
     closing: list[list[Turn]] = []
-    """The calls after the last speech. They hold only as long as no seat speaks anew."""
+    """The calls after the last speech. Each is reused if the very same is asked again."""
     notes: list[Turn] = []
     settled: list[tuple[str, int]] = []
     """The stages and rounds that are over. A seat that was not heard in one is not asked now."""
+    retired: list[str] = []
+    """The seats whose permanent error still counts."""
     least_rounds: int = 0
     """Agreement does not end the rounds before this many."""
 

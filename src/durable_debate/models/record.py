@@ -16,6 +16,8 @@ Status = Literal["queued", "running", "completed", "failed", "cancelled"]
 StopReason = Literal["consensus", "rounds", "budget", "deadline", "user", "error"]
 Outcome = Literal["consensus", "majority", "plurality", "split", "no_quorum"]
 
+Waiting = Literal[Hold, "rate_limit"]
+
 OPEN: tuple[Status, ...] = ("queued", "running")
 
 
@@ -113,7 +115,7 @@ class DebateResult(Verdict):
     created_at: str
     """ISO 8601, in UTC."""
     status: Status
-    waiting: Hold | Literal["rate_limit"] | None = None
+    waiting: Waiting | None = None
     stop_reason: StopReason | None = None
     error_message: str | None = None
     """Why the debate failed, or fell back."""
@@ -167,6 +169,7 @@ class DebateSummary(Frozen):
     created_at: str
     topic: DebateTopic
     status: Status
+    waiting: Waiting | None = None
     outcome: Outcome | None
     answer: str | None
     total_tokens: int

@@ -182,6 +182,8 @@ class Turn(Usage, Passage):
     execution_time_ms: int = 0
     prompt_ref: str | None = None
     """Names what the seat was sent, in the store."""
+    asked: str | None = None
+    """A digest of what it was asked, by which a fork knows whether the reply still holds."""
 
     @classmethod
     def of(cls, request: TurnRequest, effort: Effort) -> Self:

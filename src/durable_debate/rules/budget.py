@@ -39,12 +39,15 @@ class Budget:
         )
         if keep.exceeds(left):
             return None
-        token_each = Spend.total(_dearest(request.seat, 1) for request in requests)
+        # Calls share what is left evenly: for a longer reply, or for a second try.
+        one_token_each = Spend.total(_dearest(request.seat, 1) for request in requests)
         # A longer reply is quoted in each prompt of the resolution, whose own replies grow too.
-        after = [Spend.of(seat, 1, 1) for seat in self._resolvers() * len(requests)]
-        longer = (left - keep) / (token_each + Spend.total(after if keep != NOTHING else []))
+        readers = self._resolvers() * len(requests) if keep != NOTHING else []
+        echo = Spend.total(Spend.of(seat, 1, 1) for seat in readers)
+        for_reply = (left - keep) / (one_token_each + echo)
         # A second try may use what was kept: a verdict can do without a conclusion, not a quorum.
-        return [self._promise(request, longer, left / token_each) for request in requests]
+        for_tries = left / one_token_each
+        return [self._promise(request, for_reply, for_tries) for request in requests]
 
     def needs(self, requests: Iterable[TurnRequest]) -> Spend:
         return Spend.total(Spend.of(r.seat, self._prompt(r), self._reply(r.seat)) for r in requests)
@@ -60,10 +63,13 @@ class Budget:
         self._spent += listed if turn.cost_usd is None else Spend(turn.tokens, turn.cost_usd)
         if not turn.success or turn.attempts != 1:
             return
-        if request.seat.role == "debater" and not request.aside:
-            self._longest_reply = max(self._longest_reply, turn.output_tokens)
+        self.learn(request, turn.output_tokens)
         surplus = turn.input_tokens - prompt_tokens(request)
         self._surplus[turn.agent] = max(self._surplus.get(turn.agent, 0), surplus)
+
+    def learn(self, request: TurnRequest, reply_tokens: int) -> None:
+        if request.seat.role == "debater" and not request.aside:
+            self._longest_reply = max(self._longest_reply, reply_tokens)
 
     def for_resolution(self) -> Spend:
         """What to keep for the resolution, if one more round is held before it."""
@@ -78,12 +84,12 @@ class Budget:
         earlier = Spend.of(plan.moderator, quoted_tokens(quotes))
         return calls + earlier + self.hearing(seats, transcript.active)
 
-    def _promise(self, request: TurnRequest, longer: float, spare: float) -> TurnRequest:
+    def _promise(self, request: TurnRequest, for_reply: float, for_tries: float) -> TurnRequest:
         seat, prompt = request.seat, self._prompt(request)
-        reply, ever = self._reply(seat), MAX_FAILURES * (prompt + seat.max_tokens) - prompt
-        allowance = int(min(reply + spare, ever))
+        reply, all_tries = self._reply(seat), MAX_FAILURES * (prompt + seat.max_tokens) - prompt
+        allowance = int(min(reply + for_tries, all_tries))
         self._promised[request.number] = self.needs([request]) + _dearest(seat, allowance - reply)
-        capped = seat.but(max_tokens=int(min(seat.max_tokens, reply + longer)))
+        capped = seat.but(max_tokens=int(min(seat.max_tokens, reply + for_reply)))
         return request.but(seat=capped, allowance=allowance)
 
     def _resolvers(self) -> list[Seat]:

@@ -31,12 +31,18 @@ class _Call(NamedTuple):
 def estimate_of(plan: Plan) -> Estimate:
     least, most = (list(_Course(plan, agreeing).calls()) for agreeing in (True, False))
     called = {call.seat.name for call in most}
+    limit, notices = Spend.limit_of(plan.options), list(plan.notices)
+    if _spend(least).exceeds(limit):
+        notices.append("The budget is below even the least, so the debate would be cut short.")
+    elif _spend(most).exceeds(limit):
+        share = limit / _spend(most)
+        notices.append(f"The budget covers {share:.0%} of the most. The rounds would stop there.")
     return Estimate(
         protocol=plan.protocol.name,
         seats=[seat for seat in plan.everyone if seat.name in called],
         least=_figures(least),
         most=_figures(most),
-        notices=plan.notices,
+        notices=notices,
     )
 
 
@@ -54,8 +60,12 @@ def _quotes(seats: int, heard: int) -> int:
     return seats - 1 + min(heard, REMEMBERED_TURNS) if heard else 0
 
 
+def _spend(calls: list[_Call]) -> Spend:
+    return Spend.total(Spend.of(*call) for call in calls)
+
+
 def _figures(calls: list[_Call]) -> Figures:
-    spend = Spend.total(Spend.of(*call) for call in calls)
+    spend = _spend(calls)
     priced = all(call.seat.price for call in calls)
     cost = round(spend.usd, 6) if priced else None
     return Figures(calls=len(calls), tokens=round(spend.tokens), cost_usd=cost)

@@ -1,6 +1,6 @@
 """From a closed debate's record, and what is to change, to the input of its fork."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from durable_debate.models.config import Attachment, DebateConfig, SeatConfig
@@ -17,53 +17,64 @@ _FREE = {"attempts": 0, "execution_time_ms": 0, "prompt_ref": None, "reused": Tr
 
 def forked(record: DebateRecord, protocol: Protocol, options: ForkOptions) -> DebateInput:
     """Takes a record whose texts are whole."""
-    config = _changed(record.config, options)
+    config = _changed(_reseated(record.config, options.replace), options)
+    notes = [turn for turn in record.turns if turn.role == "person"]
+    heritage = Heritage(debate_id=record.debate_id, notes=notes)
     if options.topic:
-        config["files"].append(Attachment(name="the earlier debate", text=_ending(record)))
-        return DebateInput(**config, heritage=Heritage(debate_id=record.debate_id))
-    if options.choices:
+        earlier = Attachment(name="the earlier debate", text=_ending(record))
+        config = config.but(files=[*config.files, earlier])
+    elif options.choices:
         raise BadInputError("choices: only a follow-up question can have other choices.")
-    past = _Past(record, protocol, options, [*config["agents"], *config["judges"]])
-    further = past.further_rounds()
-    if further is not None:
-        config["rounds"] = past.rounds + further
-    return DebateInput(**config, heritage=past.heritage(past.rounds + bool(further)))
-
-
-def _changed(config: DebateConfig, options: ForkOptions) -> dict[str, Any]:
-    changes = {key: getattr(options, key) for key in options.given() if key != "replace"}
-    kept = dict(config) | {"perspectives": [], "review": False}
-    if any(seat.perspective is None for seat in config.agents):  # It was never seated.
-        kept["perspectives"] = config.perspectives
-    if options.topic:  # The old question's choices, and the vote that came with them, are gone.
-        kept |= {"choices": None, "resolution": None} if config.choices or options.choices else {}
     else:
-        changes.pop("rounds", None)
-    if options.vote_rule or options.resolution:
-        kept |= {"resolution": "voting", "vote_rule": "plurality"}
+        past = _Past(record, protocol, config)
+        further = past.further_rounds(options)
+        config = config.but(
+            rounds=record.config.rounds if further is None else past.rounds + further
+        )
+        heritage = past.added_to(heritage).but(least_rounds=past.rounds + bool(further))
+    return DebateInput(**dict(config), heritage=heritage)
+
+
+def _reseated(config: DebateConfig, replace: Mapping[str, SeatConfig]) -> DebateConfig:
     known = [*config.agents, *config.judges, *filter(None, [config.moderator])]
     names = {name for seat in known for name in (seat.name, seat.agent) if name}
-    if stranger := next((name for name in options.replace if name not in names), None):
+    if stranger := next((name for name in replace if name not in names), None):
         raise BadInputError(f"replace: {unknown('seat or agent', stranger, names)}")
 
     def replaced(seat: SeatConfig) -> SeatConfig:
-        new = options.replace.get(seat.name or "") or options.replace.get(seat.agent)
+        new = replace.get(seat.name or "") or replace.get(seat.agent)
         own = {"name": seat.name, "perspective": seat.perspective}
         return seat.but(**{"model": None} | new.given() | own) if new else seat
 
-    return kept | {
-        "agents": [replaced(seat) for seat in config.agents],
-        "judges": [replaced(seat) for seat in config.judges],
-        "moderator": config.moderator and replaced(config.moderator),
-        **changes,
-        "files": [*config.files, *options.files],
-    }
+    was_seated = config.agents and all(seat.perspective for seat in config.agents)
+    return config.but(
+        agents=list(map(replaced, config.agents)),
+        judges=list(map(replaced, config.judges)),
+        moderator=config.moderator and replaced(config.moderator),
+        perspectives=[] if was_seated else config.perspectives,
+    )
+
+
+def _changed(config: DebateConfig, options: ForkOptions) -> DebateConfig:
+    implied: dict[str, Any] = {"review": False}
+    if options.topic and (config.choices or options.choices):  # And the vote that came with them.
+        implied |= {"choices": None, "resolution": None}
+    if options.vote_rule:
+        implied["resolution"] = "voting"
+    elif options.moderator and config.resolution == "voting":
+        implied["resolution"] = "moderator"
+    said = {key: getattr(options, key) for key in options.given() if key != "replace"}
+    config = config.but(**implied | said | {"files": [*config.files, *options.files]})
+    return config.but(
+        vote_rule=config.vote_rule if config.resolution in ("voting", None) else "plurality",
+        budget_tokens=config.budget_tokens or None,
+        budget_usd=config.budget_usd or None,
+    )
 
 
 def _ending(record: DebateRecord) -> str:
     """What the seats of a follow-up question need to know."""
     parts = [f"The question was: {record.topic.text}"]
-    parts += [f"Its asker added: {turn.text}" for turn in record.turns if turn.role == "person"]
     last = {t.seat: t for t in record.turns if t.success and not (t.aside or t.ranking or t.scores)}
     for turn in last.values():
         if turn.role == "debater":
@@ -77,89 +88,73 @@ def _ending(record: DebateRecord) -> str:
 
 
 class _Past:
-    """A record's calls, sorted into those that stand and those that are to be made again."""
+    """How far a debate got, and which of its calls a fork with this config can take over."""
 
-    def __init__(
-        self,
-        record: DebateRecord,
-        protocol: Protocol,
-        options: ForkOptions,
-        seats: list[SeatConfig],
-    ) -> None:
-        self._record, self._protocol, self._options = record, protocol, options
-        before = [*record.config.agents, *record.config.judges]
-        self._replaced = {old.name for old, new in zip(before, seats, strict=True) if old != new}
-        self._calls = _calls(record.turns)
+    def __init__(self, record: DebateRecord, protocol: Protocol, config: DebateConfig) -> None:
+        self._record, self._protocol = record, protocol
+        seats = zip(record.config.agents, config.agents, strict=True)
+        self._replaced = {old.name for old, new in seats if old != new}
         stages = {s.name: s.kind for s in protocol.stages if s.kind in ("speak", "rounds")}
         self._spoken = [t for t in record.turns if t.stage in stages and not t.aside]
         self._phases = list(dict.fromkeys((turn.stage, turn.round) for turn in self._spoken))
         self.rounds = sum(stages[stage] == "rounds" for stage, _ in self._phases)
-        self._end = max((turn.number for turn in self._spoken), default=0)
+        self._last_speech = max((turn.number for turn in self._spoken), default=0)
         self._ran_its_course = record.stop_reason in ("consensus", "rounds")
 
-    def further_rounds(self) -> int | None:
-        """None: as many as the debate was to have."""
-        asked, name = self._options.rounds, self._protocol.name
-        if asked is None and self._is_unfinished():
+    def further_rounds(self, options: ForkOptions) -> int | None:
+        """None: those that the debate was to have."""
+        record, has_rounds = self._record, self._protocol.has("rounds")
+        resolves_anew = options.resolution or options.vote_rule or options.moderator
+        if options.rounds is not None:
+            further = options.rounds
+        elif record.status == "completed" and resolves_anew:
+            further = 0
+        elif self._is_unfinished():
             return None
-        if asked is None:
-            closes_anew = self._closes_anew or self._options.vote_rule or self._record.error_message
-            asked = 0 if closes_anew or self._record.status != "completed" else 1
-        if asked and not self._protocol.has("rounds"):
+        elif record.status != "completed" or record.error_message:
+            further = 0  # Only the resolution is left to do.
+        else:
+            was_told = any(turn.role == "person" for turn in record.turns)
+            further = int(has_rounds or not (options.replace or options.files or was_told))
+        if further and not has_rounds:
             raise BadInputError(
-                f"{name} has no rounds to add. Ask a follow-up question, or change the resolution."
+                f"{self._protocol.name} has no rounds to add. Ask a follow-up question, or change "
+                "the resolution."
             )
-        if self.rounds + asked > MAX_ROUNDS:
+        if self.rounds + further > MAX_ROUNDS:
             raise BadInputError(f"rounds: {self.rounds} were held, and the limit is {MAX_ROUNDS}.")
-        return asked
+        return further
 
-    def heritage(self, least_rounds: int) -> Heritage:
+    def added_to(self, heritage: Heritage) -> Heritage:
         settled = self._phases[:-1] if self._is_unfinished() else self._phases
+        settled_rounds = {round for _, round in settled}
         speeches, closing = [], []
-        for call in self._calls:
-            turn = call[0]
-            if turn.number <= self._end or (turn.aside and turn.role == "debater"):
-                if turn.success or (turn.stage, turn.round) in settled:
-                    speeches.append([self._reused(part) for part in call])
-            elif turn.success and self._still_holds(turn):
-                closing.append([self._reused(part) for part in call])
-        return Heritage(
-            debate_id=self._record.debate_id,
-            speeches=speeches,
-            closing=closing,
-            notes=[turn for turn in self._record.turns if turn.role == "person"],
-            settled=settled,
-            least_rounds=least_rounds,
+        for call in _calls(self._record.turns):
+            turn, reused = call[0], [part.but(**_FREE) for part in call]
+            if turn.number <= self._last_speech or (turn.aside and turn.role == "debater"):
+                is_past = (
+                    turn.round in settled_rounds
+                    if turn.aside
+                    else (turn.stage, turn.round) in settled
+                )
+                speeches += [reused] if turn.success or is_past else []
+            elif turn.success and not _was_unreadable(call):
+                closing.append(reused)
+        retired = {turn.seat for turn in self._spoken if turn.error_kind == "permanent"}
+        # If the debate came to no proper end, the cause may have been mended since.
+        stay_out = retired - self._replaced if self._ran_its_course else ()
+        return heritage.but(
+            speeches=speeches, closing=closing, settled=settled, retired=sorted(stay_out)
         )
-
-    @property
-    def _closes_anew(self) -> bool:
-        return bool(self._options.resolution or self._options.moderator)
 
     def _is_unfinished(self) -> bool:
         """Whether the seats that were not heard in the last phase are asked now."""
+        record = self._record
         last = [turn for turn in self._spoken if (turn.stage, turn.round) == self._phases[-1]]
-        heard = {turn.seat for turn in last if turn.success}
-        silent = {seat.name for seat in self._record.config.agents} - heard
-        went_on = any(c[0].number > self._end and not c[0].aside for c in self._calls)
-        cut_short = self._record.stop_reason in ("budget", "deadline")
+        silent = {seat.name for seat in record.config.agents} - {t.seat for t in last if t.success}
+        went_on = any(turn.number > self._last_speech and not turn.aside for turn in record.turns)
+        cut_short = record.stop_reason in ("budget", "deadline")
         return cut_short or not (self._ran_its_course or went_on) or bool(silent & self._replaced)
-
-    def _still_holds(self, turn: Turn) -> bool:
-        """Ballots are kept for another rule. A conclusion is not, for another moderator."""
-        stage = self._protocol.stages[-1]
-        concludes = stage.kind == "conclude" and turn.title == stage.heading(turn.round)
-        unread = not (turn.aside or turn.answer or turn.ranking or turn.scores) and stage.stance
-        changed = self._closes_anew or self._options.files
-        return not (
-            unread or (concludes and changed) or (turn.scores and turn.seat in self._replaced)
-        )
-
-    def _reused(self, turn: Turn) -> Turn:
-        """A seat that was retired gets another chance, if there is reason to hope."""
-        stays_out = self._ran_its_course and turn.seat not in self._replaced
-        kind = turn.error_kind if stays_out or turn.success else "transient"
-        return turn.but(**_FREE, error_kind=kind)
 
 
 def _calls(turns: Sequence[Turn]) -> list[list[Turn]]:
@@ -172,3 +167,9 @@ def _calls(turns: Sequence[Turn]) -> list[list[Turn]]:
             latest[turn.seat] = [turn]
             calls.append(latest[turn.seat])
     return calls
+
+
+def _was_unreadable(call: list[Turn]) -> bool:
+    """Even after its repair."""
+    turn, *repairs = call
+    return bool(repairs) and not (turn.answer or turn.ranking or turn.scores)

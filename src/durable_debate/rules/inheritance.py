@@ -1,8 +1,10 @@
 """Hands a fork the turns that it took over, each when the debate comes to ask for it."""
 
+import json
 from math import inf
 
 from durable_debate.models.fork import Heritage
+from durable_debate.models.passage import ref_of
 from durable_debate.models.plan import Seat
 from durable_debate.models.turn import Turn, TurnRequest
 
@@ -14,7 +16,7 @@ class Inheritance:
         heritage = heritage or Heritage(debate_id="")
         self._speeches, self._closing = list(heritage.speeches), list(heritage.closing)
         self._notes, self._settled = list(heritage.notes), heritage.settled
-        self.least_rounds = heritage.least_rounds
+        self.least_rounds, self.retired = heritage.least_rounds, heritage.retired
 
     def admits(self, seat: Seat, stage: str, round: int) -> bool:
         """Later turns rest on a round as it was, so one that is over gets no new speaker."""
@@ -22,19 +24,13 @@ class Inheritance:
         return (stage, round) not in self._settled or (seat.name, stage, round) in spoke
 
     def has(self, request: TurnRequest) -> bool:
-        return any(_answers(call[0], request) for call in (*self._speeches, *self._closing))
+        return bool(self._find(request))
 
     def take(self, request: TurnRequest) -> list[Turn]:
         """The turn and its repair, or nothing if the call has to be made."""
-        for calls in (self._speeches, self._closing):
-            for index, call in enumerate(calls):
-                if _answers(call[0], request):
-                    return calls.pop(index)
-        return []
-
-    def depart(self) -> None:
-        """A seat speaks anew, so the old ballots and conclusion are not of this debate."""
-        self._closing.clear()
+        if call := self._find(request):
+            (self._speeches if call in self._speeches else self._closing).remove(call)
+        return call
 
     def notes_due(self) -> list[Turn]:
         """What people had said by this point."""
@@ -43,7 +39,25 @@ class Inheritance:
         self._notes = self._notes[len(due) :]
         return due
 
+    def _find(self, request: TurnRequest) -> list[Turn]:
+        """What was said stays said. What followed from it holds only while nothing has changed."""
+        place = (request.seat.name, request.stage, request.round)
+        for call in self._speeches:
+            if (call[0].seat, call[0].stage, call[0].round) == place:
+                return call
+        asked = digest_of(request) if self._closing else None
+        return next((call for call in self._closing if call[0].asked == asked), [])
 
-def _answers(turn: Turn, request: TurnRequest) -> bool:
-    asked = (request.seat.name, request.stage, request.round, request.title)
-    return (turn.seat, turn.stage, turn.round, turn.title) == asked
+
+def digest_of(request: TurnRequest) -> str:
+    """Stored records hold these, so a change here would have their forks pay again."""
+    seat, passages = request.seat, (request.material, *request.quotes)
+    asked = [
+        [seat.name, request.stage, request.round],
+        [] if request.expects == "groups" else [seat.agent, seat.model],
+        request.resolution if seat.role == "moderator" and request.expects != "groups" else None,
+        [proposal.text for proposal in request.proposals],
+        [note.text for note in request.notes],
+        [passage.text_ref or ref_of(passage.text) for passage in passages],
+    ]
+    return ref_of(json.dumps(asked))[:16]

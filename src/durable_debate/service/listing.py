@@ -19,7 +19,9 @@ async def summary_of(run: WorkflowExecution) -> DebateSummary | None:
     with suppress(ValidationError, KeyError):
         summary = DebateSummary.model_validate(await run.memo_value(MEMO))
         if run.close_time and summary.status in OPEN:
-            return summary.but(status="cancelled" if run.status in BY_A_USER else "failed")
+            return summary.but(
+                status="cancelled" if run.status in BY_A_USER else "failed", waiting=None
+            )
         return summary
     return None
 

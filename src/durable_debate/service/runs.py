@@ -33,7 +33,6 @@ from durable_debate.models.config import DebateConfig
 from durable_debate.models.errors import BadInputError, ClosedDebateError, DebateError
 from durable_debate.models.events import InFlight, LoggedEvent, Preparing, Speaking, TurnFinished
 from durable_debate.models.record import DebateRecord
-from durable_debate.models.steering import Note
 from durable_debate.service.connection import Connection
 from durable_debate.service.listing import BY_A_USER, summary_of
 from durable_debate.store.texts import Store
@@ -148,12 +147,12 @@ class Run:
         elif not run.close_time:
             await self._handle.cancel()
 
-    async def say(self, note: Note) -> str:
-        """Returns who will hear it."""
+    async def steer(self, update: str, *arguments: object) -> str:
+        """Returns the debate's answer."""
         try:
             await self._require_open()
             async with asyncio.timeout(_ANSWER_SECONDS):
-                return str(await self._handle.execute_update("say", note.given()))
+                return str(await self._handle.execute_update(update, args=arguments))
         except WorkflowUpdateFailedError as error:
             await self._require_open()
             closed = getattr(error.cause, "type", None) != BadInputError.__name__
@@ -165,11 +164,6 @@ class Run:
         except RPCError:
             await self._require_open()
             raise
-
-    async def signal(self, name: str) -> None:
-        """Temporal keeps it for the debate, whether or not a worker is there."""
-        await self._require_open()
-        await self._handle.signal(name)
 
     async def _require_open(self) -> None:
         if (await self.describe()).close_time:

@@ -50,7 +50,7 @@ class ServiceFolder:
     def __init__(self, home: Path) -> None:
         self.path = home / "service"
         self.log = self.path / "worker.log"
-        self._alive, self._stop = self.path / "alive.lock", self.path / "stop"
+        self._alive = self.path / "alive.lock"
         self._state, self._used = self.path / "state.json", self.path / "used"
 
     def create(self) -> None:
@@ -97,16 +97,16 @@ class ServiceFolder:
         return self.read().phase != "stopped" and not self.is_alive()
 
     def request_stop(self, how: StopRequest | None) -> None:
-        self._stop.unlink(missing_ok=True)
+        """It is said by a file's name, because a full disk takes no contents."""
         if how:
-            self._stop.write_text(how)
+            (self.path / f"stop-{how}").touch()
+        for request in () if how else self.path.glob("stop-*"):
+            request.unlink(missing_ok=True)
 
     def stop_request(self) -> StopRequest | None:
-        if not self._alive.exists():  # The home was deleted.
+        if not self._alive.exists() or (self.path / "stop-now").exists():  # Or the home is gone.
             return "now"
-        with suppress(FileNotFoundError):
-            return "now" if self._stop.read_text() == "now" else "drain"
-        return None
+        return "drain" if (self.path / "stop-drain").exists() else None
 
     def mark_used(self) -> None:
         self._used.touch()

@@ -46,7 +46,8 @@ class Supervisor:
         await asyncio.wait(tasks)
         done.pop().result()
         if self._folder.path.exists() and not self._signalled:
-            self._folder.write(self._state.but(phase="stopped", pids=Pids()))
+            with suppress(OSError):
+                self._publish(phase="stopped", pids=Pids())
         log.info("service stopped")
 
     def _on_signal(self) -> None:
@@ -106,7 +107,8 @@ class Supervisor:
     async def _until_stopped(self) -> None:
         while (request := self._folder.stop_request()) != "now":
             if request and not self._stopping:
-                self._publish(phase="stopping")
+                with suppress(OSError):  # A full disk must not cost the calls in flight.
+                    self._publish(phase="stopping")
                 self._signal_worker(signal.SIGTERM)
             await asyncio.sleep(0.1)
 

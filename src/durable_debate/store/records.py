@@ -21,6 +21,10 @@ class UnknownDebateError(BadInputError):
         return cls(f"there is no debate {debate_id!r}. `debate list` shows those there are.")
 
 
+class _DamagedError(DebateError):
+    pass
+
+
 class Records:
     def __init__(self, home: Path, on_damage: Callable[[str], None] = lambda message: None) -> None:
         """`on_damage` hears of each record that a listing has to leave out."""
@@ -46,6 +50,8 @@ class Records:
             return _read(self.path(debate_id))
         except FileNotFoundError:
             raise UnknownDebateError.named(debate_id) from None
+        except _DamagedError as error:
+            raise DebateError(f"{error}. `debate delete {debate_id}` removes it.") from None
 
     def find(self, debate_id: str) -> DebateRecord | None:
         return self.load(debate_id) if self.path(debate_id).exists() else None
@@ -104,6 +110,6 @@ def parse_record(text: str, source: str) -> DebateRecord:
             raise DebateError(f"{source} has record format {version}. Upgrade durable-debate.")
         return DebateRecord.model_validate(data)
     except ValidationError as error:
-        raise DebateError(f"{source} is damaged: {explain(error)}") from None
+        raise _DamagedError(f"{source} is damaged: {explain(error)}") from None
     except ValueError as error:
-        raise DebateError(f"{source} is damaged: {error}") from None
+        raise _DamagedError(f"{source} is damaged: {error}") from None

@@ -2,10 +2,10 @@
 
 import codecs
 import os
+import re
 import shutil
 import tempfile
 import tomllib
-from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,8 +16,8 @@ from durable_debate.models.errors import BadInputError, DebateError, explain
 M = TypeVar("M", bound=BaseModel)
 
 _LEAST_FREE_BYTES = 20_000_000
+_CP1252 = bytes(range(256)).decode("cp1252", errors="replace")
 _BOMS = (
-    (codecs.BOM_UTF8, "utf-8-sig"),
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
@@ -27,21 +27,36 @@ _BOMS = (
 
 def decode(data: bytes) -> str:
     """Takes UTF-8, UTF-16 and Windows-1252, with or without a BOM, and any line ending."""
-    text = data.decode(encoding_of(data), errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return decode_and_count(data)[0]
 
 
-def encoding_of(data: bytes) -> str:
+def decode_and_count(data: bytes) -> tuple[str, int]:
+    """Also says how many bytes were no UTF-8, and so were taken for Windows-1252.
+
+    That goes byte by byte, because a diff or a log may mix the two.
+    """
+    if encoding := _wide_encoding(data):
+        text, guessed = data.decode(encoding, errors="replace"), 0
+    else:
+        text = data.decode("utf-8-sig", errors="surrogateescape")
+        text, guessed = re.subn(
+            "[\udc80-\udcff]", lambda byte: _CP1252[ord(byte[0]) - 0xDC00], text
+        )
+    return text.replace("\r\n", "\n").replace("\r", "\n"), guessed
+
+
+def _wide_encoding(data: bytes) -> str | None:
+    """Without a BOM, UTF-16 is told by its spaces and line ends, in any script."""
     if marked := next((name for bom, name in _BOMS if data.startswith(bom)), None):
         return marked
-    # In any script, UTF-16 gives spaces and line ends a zero byte, always on the same side.
-    before, after = data[0:4096:2].count(0), data[1:4096:2].count(0)
-    guesses = ["utf-16-be" if before > after else "utf-16-le"] if before != after else []
-    for encoding in (*guesses, "utf-8-sig"):
-        with suppress(UnicodeDecodeError):
-            data.decode(encoding)
-            return encoding
-    return "cp1252"
+    if data.count(0) * 4 < len(data) and re.fullmatch(rb"[\0\t\n\r -~]*", data[:4096]):
+        return None  # Plain text with a stray zero.
+    samples = {name: data[:4096].decode(name, "ignore") for name in ("utf-16-le", "utf-16-be")}
+    plain = {name: len(re.findall("[\t\n\r -~]", sample)) for name, sample in samples.items()}
+    encoding = max(plain, key=plain.__getitem__)
+    sample = samples[encoding]
+    has_gaps = plain[encoding] == len(sample) or re.search("[ \n]", sample)
+    return encoding if has_gaps and plain[encoding] * 100 > len(sample) else None
 
 
 def read_text(path: Path) -> str:

@@ -1,8 +1,10 @@
 """The one debate workflow. Protocols are data that it runs."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
@@ -42,6 +44,7 @@ class Debate:
     def __init__(self) -> None:
         self._journal = Journal(on_change=self._show)
         self._seated = False
+        self._listed_as: object = None
         self._result: DebateResult | None = None
 
     @workflow.run
@@ -64,33 +67,32 @@ class Debate:
             raise
         return await self._publish("completed", sitting.stop_reason, sitting.shortfall)
 
+    # Each way to steer is an update, which answers in words, and a signal, which needs no worker.
+
     @workflow.update(name="say", unfinished_policy=_ABANDON)
     async def say_and_answer(self, note: Any = None) -> str:
-        """Takes a text, or `text` and `to`. Answers with who will hear it."""
-        said = parse(Note, {"text": note} if isinstance(note, str) else note)
-        sitting = await self._in_session()
-        if self._result:
-            raise ApplicationError("the debate has ended.", type=ClosedDebateError.__name__)
-        return sitting.hear_out(said)
+        """Takes a text, or `text` and `to`."""
+        return await self._steer(partial(_say, note))
+
+    @workflow.update(name="pause", unfinished_policy=_ABANDON)
+    async def pause_and_answer(self, *ignored: Any) -> str:
+        return await self._steer(Sitting.pause)
+
+    @workflow.update(name="resume", unfinished_policy=_ABANDON)
+    async def resume_and_answer(self, *ignored: Any) -> str:
+        return await self._steer(Sitting.resume)
 
     @workflow.signal(unfinished_policy=_ABANDON)
-    async def say(self, note: Any = None) -> None:
-        """The same, for a sender that does not wait. A refusal becomes a notice."""
-        try:
-            await self.say_and_answer(note)
-        except ApplicationError as error:
-            (await self._in_session()).notices.append(f"A `say` was turned down: {error.message}")
+    async def say(self, note: Any = None, *ignored: Any) -> None:
+        await self._steer_unanswered(partial(_say, note))
 
     @workflow.signal(unfinished_policy=_ABANDON)
     async def pause(self, *ignored: Any) -> None:
-        """The calls in flight finish, and no phase begins until `resume`."""
-        steering = (await self._in_session()).steering
-        steering.set_hold(steering.hold or "paused")
+        await self._steer_unanswered(Sitting.pause)
 
     @workflow.signal(unfinished_policy=_ABANDON)
     async def resume(self, *ignored: Any) -> None:
-        """Ends a pause or a review."""
-        (await self._in_session()).steering.set_hold(None)
+        await self._steer_unanswered(Sitting.resume)
 
     @workflow.query
     def events(self, after: int = 0) -> EventPage:
@@ -143,24 +145,32 @@ class Debate:
         )
         ids = {search.USER: config.user_id, search.SESSION: config.session_id}
         display.make_searchable(plan, {search.PROTOCOL: plan.protocol.name, **ids})
-        display.make_listable(self._current())
         log.info("debate started", debate=plan.debate_id, seats=len(plan.seats))
         await workflow.wait_condition(workflow.all_handlers_finished)  # Those that came early.
         return self._sitting
 
-    async def _in_session(self) -> Sitting:
+    async def _steer(self, act: Callable[[Sitting], str]) -> str:
         await workflow.wait_condition(lambda: self._seated)
-        return self._sitting
+        if self._result:
+            raise ApplicationError("the debate has ended.", type=ClosedDebateError.__name__)
+        return act(self._sitting)
+
+    async def _steer_unanswered(self, act: Callable[[Sitting], str]) -> None:
+        try:
+            await self._steer(act)
+        except ApplicationError as error:
+            self._sitting.notices.append(f"A signal was turned down: {error.message}")
 
     async def _publish(
         self, status: Status, stop_reason: StopReason, error_message: str | None = None
     ) -> DebateResult:
         if self._sitting.steering.has_news:
-            self._sitting.notices.append("No agent heard the last that was said. Fork to go on.")
+            self._sitting.notices.append("No agent was shown your last `say`. A fork would be.")
+        if status == "completed" and not self._sitting.floor.has_called:
+            self._sitting.notices.append("No agent was called: every turn is reused as it was.")
         result = self._state(status).but(stop_reason=stop_reason, error_message=error_message)
         self._result = result
         display.make_searchable(self._sitting.plan, {search.OUTCOME: result.outcome})
-        display.make_listable(result)
         self._show()
         # A full disk must not cost the verdict, and a cancellation now comes too late to matter.
         with suppress(ActivityError):
@@ -178,7 +188,11 @@ class Debate:
     def _show(self) -> None:
         stage = self._journal.stage
         title = stage.title if stage else ""
-        workflow.set_current_details(display.details(self._current(), title))
+        result = self._current()
+        workflow.set_current_details(display.details(result, title))
+        if self._listed_as != (state := (result.status, self._sitting.steering.hold)):
+            self._listed_as = state
+            display.make_listable(result)
 
     def _current(self) -> DebateResult:
         return self._result or self._state("running")
@@ -209,3 +223,7 @@ class Debate:
             tokens_estimated=usage.tokens_estimated,
             cost_usd=usage.cost_usd,
         )
+
+
+def _say(note: Any, sitting: Sitting) -> str:
+    return sitting.hear_out(parse(Note, {"text": note} if isinstance(note, str) else note))

@@ -15,10 +15,10 @@ from durable_debate.activities.turn import Speaker
 from durable_debate.models.events import RateLimited, Speaking, TurnFinished
 from durable_debate.models.plan import Seat
 from durable_debate.models.record import StopReason
-from durable_debate.models.turn import Failure, Interjected, Turn, TurnRequest, Usage
+from durable_debate.models.turn import Failure, Interjected, Turn, TurnRequest, Usage, tokens_in
 from durable_debate.rules import sight
 from durable_debate.rules.budget import Budget
-from durable_debate.rules.inheritance import Inheritance
+from durable_debate.rules.inheritance import Inheritance, digest_of
 from durable_debate.rules.reading import as_heard, repair_for, repaired
 from durable_debate.rules.spend import NOTHING, Spend
 from durable_debate.rules.transcript import Transcript
@@ -39,6 +39,7 @@ class Floor:
         self._turns = self._inline_bytes = 0
         self._slowest_seconds = 0.0
         self.budget = Budget(transcript)
+        self.has_called = False
         self.short_of: StopReason = "budget"
         """What the last grant that was refused lacked."""
         self.waiting = 0
@@ -109,7 +110,8 @@ class Floor:
         turns = self._inherited(request) or await self._called(request, dispensable)
         for turn in turns:
             self._journal.add(TurnFinished(turn=turn))
-            if turn.error_kind == "permanent":
+            forgiven = turn.reused and turn.seat not in self._inheritance.retired
+            if turn.error_kind == "permanent" and not forgiven:
                 self._transcript.retired[turn.seat] = str(turn.error_message)
         if _cancelled():
             raise asyncio.CancelledError
@@ -118,6 +120,8 @@ class Floor:
     def _inherited(self, request: TurnRequest) -> list[Turn]:
         turns = self._inheritance.take(request)
         self._turns += len(turns[1:])
+        if turns:
+            self.budget.learn(request, tokens_in(turns[0].whole_bytes))
         return [t.but(number=n) for t, n in zip(turns, (request.number, self._turns), strict=False)]
 
     async def _called(self, request: TurnRequest, dispensable: Callable[[], bool]) -> list[Turn]:
@@ -130,7 +134,8 @@ class Floor:
         return [turn]
 
     async def _call(self, request: TurnRequest, dispensable: Callable[[], bool]) -> Turn:
-        turn = await self._call_patiently(request, dispensable)
+        self.has_called = True
+        turn = (await self._call_patiently(request, dispensable)).but(asked=digest_of(request))
         self.budget.charge(request, turn)
         self._inline_bytes += turn.inline_bytes
         if turn.success:

@@ -1,15 +1,15 @@
 """One debate in session: what its stages share."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 from durable_debate.models.events import StageStarted
 from durable_debate.models.fork import Heritage
 from durable_debate.models.passage import Passage
 from durable_debate.models.plan import Plan, Seat
 from durable_debate.models.protocol import Stage
-from durable_debate.models.record import StopReason
-from durable_debate.models.steering import Hold, Note
+from durable_debate.models.record import StopReason, Waiting
+from durable_debate.models.steering import Note
 from durable_debate.models.turn import Expects, Proposal, Turn, TurnRequest
 from durable_debate.rules.inheritance import Inheritance
 from durable_debate.rules.transcript import Transcript
@@ -38,6 +38,7 @@ class Sitting:
         self.speaking_stages = [stage for stage in stages if stage.kind in ("speak", "rounds")]
         self.deciding_stages = stages[len(self.speaking_stages) :]
         self.rounds_left = self.options.rounds if plan.protocol.has("rounds") else 0
+        self.review_is_due = self.options.review
         self._stages_begun: list[Stage] = []
         self._notes: list[Note] = []
         """What the phase under way has been told."""
@@ -59,7 +60,7 @@ class Sitting:
         return self.stop_reason in ("deadline", "budget")
 
     @property
-    def waiting(self) -> Hold | Literal["rate_limit"] | None:
+    def waiting(self) -> Waiting | None:
         return self.steering.hold or ("rate_limit" if self.floor.waiting else None)
 
     def run_out(self) -> StopReason:
@@ -83,21 +84,44 @@ class Sitting:
 
     def hear_out(self, note: Note) -> str:
         """Records what a person says, and tells them who will hear it."""
-        self.steering.add(
-            note, [seat.name for seat in (*self.transcript.active, *self.plan.judges)]
-        )
+        self.steering.add(note, [*self.transcript.active, *self.plan.judges], self.plan)
         now = self.journal.stage or StageStarted(stage="", round=0, title="")
         person = {"seat": "user", "role": "person", "agent": ""}
         where = {"stage": "say", "aside": True, "round": now.round, "title": now.title}
         self.floor.enter(Turn.model_validate({"number": 0, **person, **where, **dict(note)}))
-        ahead = [stage for stage in self.plan.protocol.stages if stage not in self._stages_begun]
-        deciding = any(stage in self._stages_begun for stage in self.deciding_stages)
-        speaks_again = self.rounds_left or any(stage.kind == "speak" for stage in ahead)
-        if speaks_again and not (self.ran_out or deciding):
+        if self._speaks_again:
             return f"{note.to or 'Every seat'} will be shown it in the next round."
-        if any(map(self.calls_someone, ahead)):
+        if self._has_calls_ahead:
             return "The rounds are over, so only the resolution will be shown it."
         return "It is in the record, but no agent is left to hear it. A fork would."
+
+    def pause(self) -> str:
+        if self.steering.hold == "review":
+            return "It is waiting for a review already."
+        if any(stage in self._stages_begun for stage in self.deciding_stages[-1:]):
+            return "It is too late to pause: the last phase has begun."
+        self.steering.set_hold("paused")
+        return "Paused. The calls in flight finish, and no phase begins."
+
+    def resume(self) -> str:
+        was = self.steering.hold
+        self.steering.set_hold(None)
+        review = " It will wait for its review later." if self.review_is_due else ""
+        return ("It goes on." if was else "It was not waiting.") + review
+
+    @property
+    def _ahead(self) -> list[Stage]:
+        return [stage for stage in self.plan.protocol.stages if stage not in self._stages_begun]
+
+    @property
+    def _speaks_again(self) -> bool:
+        deciding = any(stage in self._stages_begun for stage in self.deciding_stages)
+        speeches = self.rounds_left or any(stage.kind == "speak" for stage in self._ahead)
+        return bool(speeches) and not (self.ran_out or deciding)
+
+    @property
+    def _has_calls_ahead(self) -> bool:
+        return any(map(self.calls_someone, self._ahead))
 
     def calls_someone(self, stage: Stage) -> bool:
         """Whether a stage that decides takes a call, under this debate's resolution."""

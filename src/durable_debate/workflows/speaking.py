@@ -35,7 +35,8 @@ async def rounds(sitting: Sitting, stage: Stage) -> None:
 
 async def review(sitting: Sitting) -> None:
     """A person's last word before the resolution. The seats answer it, if a round is left."""
-    if sitting.options.review:
+    if sitting.review_is_due:
+        sitting.review_is_due = False
         sitting.steering.set_hold("review")
     await sitting.between_phases()
     if sitting.steering.has_news and (last := sitting.speaking_stages[-1]).kind == "rounds":
@@ -82,8 +83,10 @@ class _Phase:
         known = len(transcript.proposals.all)
         whole = await self._hear_everyone()
         turns, transcript.pending = transcript.pending, []
-        if not (whole or turns or transcript.rounds):
-            raise CannotGoOnError(f"the {sitting.stop_reason} left no room for any seat to speak.")
+        if not (whole or (self._floor.has_called and (turns or transcript.rounds))):
+            raise CannotGoOnError(
+                f"the {sitting.stop_reason} left no room for any seat to speak. Give it more."
+            )
         # A round that was cut short would misstate who backs what, unless it is all there is.
         if not turns or not (whole or sitting.plan.sides or not transcript.rounds):
             return
@@ -115,8 +118,6 @@ class _Phase:
                 self._sitting.begin(self._stage, self._round)
             turns, waiting = await self._floor.hear_all(granted), waiting[size:]
             self._transcript.take(turns, as_positions=self._stage.stance)
-            if not all(turn.reused for turn in turns):
-                self._sitting.inheritance.depart()
             if asked_first and waiting and self._transcript.spare_the_rest():
                 names = ", ".join(seat.name for seat in waiting)
                 self._sitting.notices.append(f"The first two seats agreed. Not asked: {names}.")

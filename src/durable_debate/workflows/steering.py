@@ -1,13 +1,14 @@
 """What a person has told a debate: to wait, to go on, and what to consider."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 
 from temporalio import workflow
 
 from durable_debate.models.errors import unknown
 from durable_debate.models.events import Held
-from durable_debate.models.plan import Seat
+from durable_debate.models.plan import Plan, Seat
 from durable_debate.models.steering import MAX_SAID_BYTES, Hold, Note
+from durable_debate.rules.window import material_bytes, room_for_material
 from durable_debate.workflows.inputs import bad_input
 from durable_debate.workflows.journal import Journal
 
@@ -28,13 +29,20 @@ class Steering:
     async def released(self) -> None:
         await workflow.wait_condition(lambda: self.hold is None)
 
-    def add(self, note: Note, seats: Collection[str]) -> None:
-        if note.to and note.to not in seats:
-            raise bad_input(f"to: {unknown('seat', note.to, seats)}")
-        if sum(len(said.text.encode()) for said in (*self.notes, note)) > MAX_SAID_BYTES:
+    def add(self, note: Note, seats: Sequence[Seat], plan: Plan) -> None:
+        if note.to and note.to not in (names := [seat.name for seat in seats]):
+            raise bad_input(f"to: {unknown('seat', note.to, names)}")
+        notes = [*self.notes, note]
+        if _size(notes) > MAX_SAID_BYTES:
             raise bad_input(
                 f"a debate can be told {MAX_SAID_BYTES:,} bytes in all. For more, fork it with -f."
             )
+        for seat in (*seats, plan.moderator):
+            room = room_for_material(seat)
+            if room is not None and _size(meant_for(seat, notes)) + material_bytes(plan) > room:
+                raise bad_input(
+                    f"that is too long for the context window of {seat.name}. Say less."
+                )
         self.notes.append(note)
 
     @property
@@ -44,3 +52,7 @@ class Steering:
 
 def meant_for(seat: Seat, notes: list[Note]) -> list[Note]:
     return [note for note in notes if note.to in (None, seat.name) or seat.role == "moderator"]
+
+
+def _size(notes: list[Note]) -> int:
+    return sum(len(note.text.encode()) for note in notes)

@@ -1,0 +1,127 @@
+"""What the engine adds to its agents' own time, and how that grows.
+
+    ./uv run --with langgraph --with langgraph-checkpoint-sqlite python benchmarks/speed.py [PART...]
+
+The parts are `one`, `many` and `listing`. Each figure is a ratio within one run.
+"""
+
+import asyncio
+import json
+import os
+import shutil
+import statistics
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import closing
+from pathlib import Path
+from unittest import mock
+
+import psutil
+from temporalio.client import Client
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from durable_debate import DebateClient, DebateConfig
+from support.homes import Home
+
+REPEATS, IDEAL_SECONDS = 7, 3
+AGENT = ["/bin/sh", "-c", f"{shutil.which('sleep')} 1; echo 'It follows.'; echo 'ANSWER: yes'"]
+FLAGS = ("Which one?", "-a", "slow", "--choices", "yes,no", "--consensus", "off", "--rounds", "2")
+CONFIG = DebateConfig(
+    topic="Which one?", agents=["slow"], choices=["yes", "no"], consensus="off", rounds=2
+)
+
+
+def timed(work, *arguments, **options):
+    began = time.monotonic()
+    result = work(*arguments, **options)
+    return time.monotonic() - began, result
+
+
+def one(home):
+    """Three seats, an opening and two rounds, with agents that take a second."""
+    address, times = home.json("status")["temporal_address"], defaultdict(list)
+    rivals = (sys.executable, Path(__file__).with_name("rivals.py"))
+
+    async def in_temporal(debate_id):
+        run = await (await Client.connect(address)).get_workflow_handle(debate_id).describe()
+        return (run.close_time - run.start_time).total_seconds()
+
+    for _ in range(REPEATS):
+        seconds, record = timed(home.json, *FLAGS)
+        assert len(record["turns"]) == 9
+        times["durable-debate"].append((asyncio.run(in_temporal(record["debate_id"])), seconds))
+        for rival in ("asyncio", "langgraph"):
+            seconds, done = timed(home.debate, rival, home.user, *AGENT, program=rivals)
+            times[rival].append((float(done.out), seconds))
+    print(f"Times the ideal {IDEAL_SECONDS} s, median of {REPEATS}: inside, and as a whole command")
+    for name, pairs in times.items():
+        inside, whole = (statistics.median(c) / IDEAL_SECONDS for c in zip(*pairs, strict=True))
+        print(f"  {name:15} {inside:.2f}  {whole:.2f}")
+
+
+def many(home):
+    """The same debate, many at once."""
+    status = home.json("status")
+    processes = {name: psutil.Process(status["pids"][name]) for name in ("worker", "temporal")}
+
+    async def hold(count):
+        client, temporal = DebateClient(), await Client.connect(status["temporal_address"])
+        peaks = dict.fromkeys(processes, 0)
+
+        async def debate():
+            debate_id = await client.start(CONFIG)
+            await temporal.get_workflow_handle(debate_id).result()
+            return debate_id
+
+        everything = asyncio.gather(*(debate() for _ in range(count)))
+        while not everything.done():
+            peaks = {name: max(peaks[name], p.memory_info().rss) for name, p in processes.items()}
+            await asyncio.wait([everything], timeout=0.2)
+        return everything.result(), peaks
+
+    took = {}
+    for count in (20, 200):
+        before = {name: sum(process.cpu_times()[:2]) for name, process in processes.items()}
+        with mock.patch.dict(os.environ, home.env, clear=True):
+            took[count], (ids, peaks) = timed(asyncio.run, hold(count))
+        records = [json.loads((home.path / f"debates/{name}.json").read_text()) for name in ids]
+        whole = sum([turn["attempts"] for turn in r["turns"]] == [1] * 9 for r in records)
+        print(f"{count} debates at once: {took[count]:.1f} s, {whole} whole with no call repeated")
+        for name, process in processes.items():
+            cpu = (sum(process.cpu_times()[:2]) - before[name]) / count
+            print(f"  {name:9} {cpu:.2f} CPU seconds a debate, {peaks[name] / 1e6:.0f} MB at most")
+    print(f"200 against 20: {took[200] / took[20]:.1f} times")
+
+
+def listing(home):
+    """`debate list`, once its index has seen the records."""
+    record, took = home.json("view", "last"), {}
+    with tempfile.TemporaryDirectory() as folder:
+        for count in (10, 10_000):
+            (records := Path(folder, str(count), "debates")).mkdir(parents=True)
+            for number in range(count):
+                copy = record | {"debate_id": f"d{number}"}
+                (records / f"d{number}.json").write_text(json.dumps(copy))
+            env = {"DEBATE_HOME": str(records.parent)}
+            first, *later = (timed(home.debate, "list", env=env)[0] for _ in range(REPEATS + 1))
+            took[count] = statistics.median(later)
+            print(f"list of {count:,}: {took[count]:.2f} s ({first:.2f} s to build the index)")
+    print(f"10,000 against 10: {took[10_000] / took[10]:.2f} times")
+
+
+def main(*names):
+    parts = {part.__name__: part for part in (one, many, listing)}
+    with tempfile.TemporaryDirectory() as folder, closing(Home(Path(folder))) as home:
+        home.configure(
+            f'[agents.slow]\nkind = "command"\ncommand = {json.dumps(AGENT)}\nconcurrency = 600\n'
+        )
+        home.debate(*FLAGS)
+        for name in names or parts:
+            parts[name](home)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
