@@ -1,5 +1,6 @@
 import json
 import re
+from fractions import Fraction
 
 import pytest
 from hypothesis import given
@@ -92,6 +93,55 @@ def test_no_answer_is_made_up(text):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "I would choose (B) as my answer. Option (A) has its merits.",
+        "(A) is too slow. Therefore, choice (B) is the most accurate answer.",
+        "The gas expands. Choice (B).",
+        "B) Because no samples were taken, a test should not be used.",
+        "(A) needs light. Thus, the gas that is not inert is (B) oxygen.",
+        "The glow comes from a process known as B. relaxation.",
+        "A. is slow.\nThe statement that must be true is:\n\nB. The mean lies within it.",
+        "The answer is (B). However, a doctor should be asked.",
+        "The answer is (A). Wait, that is wrong. The answer is (B).",
+        "**Final answer:**\n- Premium: $52\n\nThus, the correct answer is:\n\\[\n\\boxed{B}\n\\]",
+        "So the other integer is $\\boxed{\\textbf{(B) }1}$.",
+        "It ended World War I. (B)",
+    ],
+)
+def test_a_letter_is_read_from_prose(text):
+    assert read_stance(text, choices=list("ABCD")).answer == "B"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(A) is too slow. (B) is too dear.",
+        "A) One reason.\nB) Another reason.",
+        "Option (B) is incorrect.",
+        "(B) Oxygen is not the answer.",
+        "Option (B) does not apply here.",
+        "It could be (B).",
+        "I do not think that it is (B).",
+        "If it were hot, the answer would be (B).",
+        "Either (A) or (B) is correct.",
+        "Therefore it is (A) or (B).",
+        "Peer 2 makes a case for (B).",
+        "Others say that the answer is (B).",
+        "We need P(B) and f(A), and a plan B.",
+        "I cannot choose (B).",
+        "I agree with (B)'s critics.",
+        "Is the answer (B)?",
+        "The answer is (B). However, I made a mistake.",
+        "The answer is (B). However, (C) fits better.",
+        "So the answer is (E) none of these.",
+    ],
+)
+def test_a_letter_that_is_only_mentioned_is_no_answer(text):
+    assert read_stance(text, choices=list("ABCD")).answer is None
+
+
+@pytest.mark.parametrize(
     ("said", "confidence"),
     [
         *[(said, 0.8) for said in ("0.8", "80", "80%", "**80 %**", "8/10", "0,8", ".8 (fair)")],
@@ -109,7 +159,27 @@ def test_confidence_is_read_on_any_scale(said, confidence):
 
 @pytest.mark.parametrize(
     ("text", "number"),
-    [("ANSWER: $1,250.50 a year", "1250.50"), ("2 + 2 = 4\nA: -10", "-10"), ("ANSWER: many", None)],
+    [
+        ("ANSWER: $1,250.50 a year", "1250.5"),
+        ("2 + 2 = 4\nA: -10", "-10"),
+        ("ANSWER: many", None),
+        ("ANSWER: 3 or 4", None),
+        ("ANSWER: the roots 1, -2 and 3", None),
+        ("ANSWER: -9x + 48", "-9x + 48"),
+        ("ANSWER: (-∞, 0)", "(-∞, 0)"),
+        ("ANSWER: $15/hour", "15"),
+        ("ANSWER: 18 - as shown above", "18"),
+        ("ANSWER: a 12-year span", "12"),
+        ("ANSWER: In all, 18!", "18"),
+        ("ANSWER: 1.5 million", "1500000"),
+        ("ANSWER: $x = -\\dfrac{2}{3}$", "-2/3"),
+        ("ANSWER: 6\\sqrt{2}", "6\\sqrt{2}"),
+        ("2 + 3 = 5. Therefore, the area of the 2 plots is 25 square metres.", "25"),
+        ("\\begin{align*}\nx &= \\boxed{18}.\n\\end{align*}\nThat is all.", "18"),
+        ("She has 3 eggs, and buys 4", None),
+        ("So it is not 7.", None),
+        ("So we first need the price of 3 eggs.", None),
+    ],
 )
 def test_a_number_loses_its_unit(text, number):
     assert read_stance(text, numeric=True).answer == number
@@ -121,6 +191,37 @@ def test_spelling_does_not_part_answers_and_a_word_does():
     assert len({key_of(a) for a in ("Use Redis", "Do not use Redis", "C", "C#", "-1", "1")}) == 6
     for a, b in (("3.10", "3.1"), ("10⁵", "105"), ("50/50", "1"), ("5!", "5")):
         assert key_of(a) != key_of(b)
+
+
+SAME_MATHS = [
+    ["1/2", "0.5", ".50", r"\frac12", r"$\dfrac{1}{2}$", r"\frac{2}{4}", "½", r"\(0.5\)"],
+    ["1,000", "$1000", r"$\$1{,}000$", r"1,\!000", "€1,000.00", "1e3", r"1 \times 10^{3}"],
+    ["-3/2", r"-\frac{3}{2}", r"\frac{-3}{2}", "−1.5", r"-1\frac{1}{2}", "-1 1/2"],
+    [r"\frac{5\sqrt{3}}{3}", r"\frac{5}{\sqrt3}", "5/sqrt(3)", "5 / √3"],
+    [r"64 - 16\pi", "-16π+64", r"16(4-\pi)"],
+    [r"\left( -\infty, 0 \right)", "(-∞,0)"],
+    [r"(-\infty, 0]"],
+    [r"\frac{x+1}{2}", "(x + 1)/2"],
+    ["x+1/2"],
+    [r"\frac{1}{2}x"],
+    [r"\frac{1}{2x}"],
+    [r"x^{2} + 1", "x^2+1"],
+    [r"x^{2+1}"],
+    [r"90^\circ", r"90^{\circ}", "90°"],
+    ["50%", r"50\%", "50 %"],
+    ["3 3"],
+    ["33"],
+    ["3-1"],
+    ["2"],
+    ["1, 000"],
+]
+
+
+def test_equal_mathematics_is_one_answer_and_other_mathematics_is_not():
+    keys = [{key_of(spelling) for spelling in spellings} for spellings in SAME_MATHS]
+
+    assert [same for same in keys if len(same) > 1] == []
+    assert len(set().union(*keys)) == len(SAME_MATHS)
 
 
 def test_key_arguments_are_list_items_or_else_leading_sentences():
@@ -146,6 +247,7 @@ PIECES = [
     "yes",
     "1/0",
     "<think>",
+    *(r"\frac", r"\boxed{", r"\sqrt", "^", "(", ")", "(B)", "9e99", "π", "-", "the answer is"),
 ]
 NOISE = st.lists(st.sampled_from(PIECES) | st.text(max_size=8)).map(" ".join)
 
@@ -163,6 +265,56 @@ def test_the_closing_lines_count_whatever_came_before(text, answer):
     stance = read_stance(f"{text}\nANSWER: {answer}\nCONFIDENCE: 0.25", choices=YES_NO)
 
     assert (stance.answer, stance.confidence) == (answer, 0.25)
+
+
+@given(NOISE)
+def test_any_text_has_a_key_that_its_dressing_does_not_change(text):
+    assert key_of(f"  {text}\n") == key_of(text)
+
+
+FRACTIONS = st.fractions(min_value=-(10**7), max_value=10**7, max_denominator=50)
+
+
+@st.composite
+def spellings(draw, value):
+    sign, above, below = "-" * (value < 0), abs(value.numerator), value.denominator
+    forms = [f"{sign}{above}/{below}" if below > 1 else f"{sign}${above:,}"]
+    forms += [rf"{sign}\frac{{{above * 3}}}{{{below * 3}}}", rf"\dfrac{{{sign}{above}}}{{{below}}}"]
+    forms += [f"{float(value):,.3f}".rstrip("0").rstrip(".")] if 1000 % below == 0 else []
+    dress = draw(st.sampled_from(["{}", "**{}**", r"\({}\)", r"\boxed{{{}}}", "{}."]))
+    return dress.format(draw(st.sampled_from(forms)))
+
+
+@given(FRACTIONS, FRACTIONS, st.data())
+def test_numbers_are_one_answer_exactly_when_they_are_equal(a, b, data):
+    first, again, other = (data.draw(spellings(value)) for value in (a, a, b))
+
+    assert key_of(first) == key_of(again)
+    assert (key_of(first) == key_of(other)) == (a == b)
+    assert Fraction(read_stance(f"ANSWER: {first}", numeric=True).answer) == a
+
+
+LETTERS = st.sampled_from("ABCD")
+ASIDES = [
+    "> The answer is ({}).",
+    "<think>\nANSWER: {}\n</think>",
+    "Peer 2 says the answer is ({}).",
+]
+CLAIMS = ["The answer is ({}).", "I choose option {}.", "({}) is correct.", r"So: $\boxed{{{}}}$"]
+
+
+@given(
+    LETTERS,
+    st.sampled_from(CLAIMS),
+    st.lists(st.tuples(st.sampled_from(ASIDES), LETTERS)),
+    st.data(),
+)
+def test_what_others_say_never_changes_the_answer(letter, claim, asides, data):
+    lines = [aside.format(other) for aside, other in asides]
+    assert read_stance("\n".join(lines), choices=list("ABCD")).answer is None
+
+    lines.insert(data.draw(st.integers(0, len(lines))), claim.format(letter))
+    assert read_stance("\n".join(lines), choices=list("ABCD")).answer == letter
 
 
 def test_recorded_replies_are_read_as_their_sources_read_them(data):

@@ -4,13 +4,16 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import lru_cache
 
-NUMBER = r"[-−]?\$?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:\s?/\s?\d+)?|[-−]?\.\d+"
+from durable_debate.rules.maths import formula_key, is_formula, spelled_out, value_of
 
+_LONGEST_FORMULA = 200
 _WRAPPERS = ("**", "__", "*", "_", "`", '""', "''", "“”", "‘’", "$$", "$")
-_LATEX_WRAPPER = re.compile(r"\\(?:boxed|text|textbf|mathrm)\{(.*)\}|\\\((.*)\\\)")
-_LATEX_FRACTION = re.compile(r"\\[dt]?frac\{(-?\d+)\}\{(\d+)\}")
-_OPTION_WORD = re.compile(r"^(?:option|choice|proposal|letter)\b[\s:]*", re.I)
+_LATEX_WRAPPER = re.compile(
+    r"\\(?:boxed|text|textbf|mathrm)\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}|\\\(((?:(?!\\\)).)*)\\\)"
+)
+_OPTION_WORD = re.compile(r"^(?:answer )?(?:option|choice|proposal|letter)\b[\s:]*", re.I)
 _ENDS_THE_ANSWER = re.compile(r"$|[)\]]|\s*[.,;:!](?!\d)|\s*[(–—]|\s+(?:-|because|since)\s")
 _JOINS_ANOTHER = re.compile(r"[)\]]?\s*(?:,\s*(?:or|and)\s|[,/|&+]|or\s|and\s)\s*[(\[]?")
 
@@ -27,29 +30,27 @@ def plain(answer: str) -> str:
         for wrapper in _WRAPPERS:
             left, right = (wrapper, wrapper) if wrapper[0] in "*_`$" else (wrapper[0], wrapper[1])
             inner = answer[len(left) : -len(right)]
-            if inner and answer == left + inner + right and left not in inner:
+            if inner and answer == left + inner + right and left not in inner.replace("\\$", ""):
                 answer = inner
     return answer
 
 
 def number_of(answer: str) -> Fraction | None:
     """The value of an answer that is nothing but a number: 1/2, 0.5, $1,000."""
-    text = _LATEX_FRACTION.sub(r"\1/\2", plain(answer)).replace("\\$", "$").replace("{,}", ",")
-    if len(text) > 100 or not re.fullmatch(NUMBER, text):
-        return None
-    try:
-        return Fraction(re.sub(r"[$,\s]", "", text).replace("−", "-"))
-    except (ValueError, ZeroDivisionError):
-        return None
+    return value_of(spelled_out(plain(answer)))
 
 
+@lru_cache(maxsize=1024)
 def key_of(answer: str) -> str:
     """Equal for answers that differ only in spelling. It never drops a word."""
-    number, text = number_of(answer), _folded(answer)
-    # As numbers, version 3.10 would be 3.1, and a 50/50 share would be 1.
-    unreduced = "/" in text and number is not None and "".join(text.split()) != str(number)
-    if number is None or unreduced or re.fullmatch(r"[1-9]\d*\.\d*[1-9]0", text):
+    text = _folded(answer)
+    if len(text) > _LONGEST_FORMULA or not is_formula(formula := spelled_out(text)):
         return re.sub(r"(?<=[^\W\d])!+$", "", text)
+    number = value_of(formula)
+    # As numbers, version 3.10 would be 3.1, and a 50/50 share would be 1.
+    unreduced = re.fullmatch(r"\d+ ?/ ?\d+", text) and formula != str(number)
+    if number is None or unreduced or re.fullmatch(r"[1-9]\d*\.\d*[1-9]0", text):
+        return formula_key(formula)
     return str(number)
 
 

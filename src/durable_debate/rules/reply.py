@@ -58,6 +58,13 @@ def closing_lines(text: str) -> str:
     return "\n".join(filter(_labelled(_TRAILER).match, own_lines(text)))
 
 
+def lines_after(text: str, label: str) -> list[str]:
+    """What a reply says itself below the last line with a label, or all of it if none has."""
+    lines, pattern = own_lines(text), _labelled(label)
+    last = max((index for index, line in enumerate(lines) if pattern.match(line)), default=-1)
+    return lines[last + 1 :]
+
+
 def labelled_values(text: str, label: str) -> list[str]:
     """The values of the lines with a label, in order. An echo of our template is not one."""
     pattern, trailer = _labelled(label), _labelled(_TRAILER)

@@ -1,35 +1,23 @@
 """Reads the answer and the confidence that a reply states."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from durable_debate.rules.answers import NUMBER, key_of, number_of, pick, plain
-from durable_debate.rules.reply import labelled_values, object_in, own_lines
+from durable_debate.rules.answers import key_of, pick, plain
+from durable_debate.rules.maths import NUMBER, in_figures, is_formula, spelled_out, value_of
+from durable_debate.rules.passing import READ_CHARS, said_in_passing
+from durable_debate.rules.reply import labelled_values, lines_after, object_in, own_lines
 
 MAX_ANSWER_CHARS = 600
 """A longer answer is unreadable. Cutting it could make two different answers equal."""
 
-_READ_CHARS = 20_000
 _ANSWER_LABEL = r"(?:my )?(?:(?:final|updated|revised) )?answer"
 _INLINE_CONFIDENCE = re.compile(r"[*_(]{0,3}\bconfidence[*_]{0,2}\s?[:=]([^\n]{0,40})$", re.I)
 _NO_ANSWER = {"abstain", "i abstain", "n/a"}
-_BOXED = r"\\boxed\{(?P<boxed>(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}"
-_PHRASE = re.compile(
-    rf"{_BOXED}"
-    r"|\b(?:answer|correct option|correct choice)(?: to (?:the|this) question)?"
-    r"(?: (?:is|remains|would be|should be)(?: still| indeed)?\b:?|[*_]{0,2}:[*_]{0,2})"
-    r"\s*(?=(?P<said>.+))"
-    r"|(?P<named>\(\w\)|(?<=option )\w) is (?:the )?(?:correct|right|best)\b",
-    re.I,
-)
-_NUMBER_LABEL = re.compile(r"^(?:A:|####)\s*(?P<said>.+)", re.M)
-_NOT_ITS_OWN = re.compile(
-    r"\b(?:not|never|doubt|wrong|unlikely|if|whether|suppose|assum\w+|might|may|their|your)\b|n['’]t"
-    r"|\b(?:peer|agent|seat|debater|opponent|some|other|they|many|people)s?\b",
-    re.I,
-)
-_SECOND_THOUGHTS = re.compile(r"(?:^|[.!?]\s)\s*(?:however|but|actually|wait)\b", re.I | re.M)
+_FORMULA_BEFORE = re.compile(r"[√π∞^]|[-+*/]\s?$|\d,$")
+_FORMULA_AFTER = re.compile(r"[a-z]?\s?[-+*^√π±]\s?(?:[\d(√π]|[a-z]\b)|/[\d(√]|[√π]|,[$ ]*-?\d")
+_SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9}
 _WORDS_OF_CONFIDENCE = {"very high": 0.95, "high": 0.85, "medium": 0.6, "moderate": 0.6, "low": 0.3}
 
 
@@ -47,51 +35,30 @@ def read_stance(
     """Reads the answer and the confidence that a model's reply states.
 
     With `choices`, the answer is one of them, spelled as given. With `numeric`, it is a number
-    without its unit or thousands separators. The last statement counts; reasoning tags and
-    quoted lines do not.
+    in one spelling, without its unit: `$1,000` is `1000`, and `1/2` is `0.5`. The last statement
+    counts; reasoning tags and quoted lines do not.
     """
     if stated := labelled_values(text, _ANSWER_LABEL):
         said = _INLINE_CONFIDENCE.sub("", stated[-1]).rstrip(" ,;|")
-        # The line may hold a whole sentence: "Answer: the answer is (B)".
-        candidates = [*(_said_in_passing(said, True, numeric) if choices else ()), said]
+        # The label may head a sentence or a section that only then comes to the answer.
+        section = [said, *lines_after(text, _ANSWER_LABEL)]
+        candidates = [*(_in_passing(section, choices, numeric) if choices else ()), said]
         confidence = _stated_confidence(text)
     elif (reply := object_in(text)) and "answer" in reply:
         answer = reply["answer"]
         candidates = [str(answer)] if isinstance(answer, str | int | float) else []
         confidence = _confidence(str(reply.get("confidence")))
     else:
-        candidates = list(_said_in_passing(text, bool(choices), numeric))
+        candidates = _in_passing(own_lines(text), choices or (), numeric)
         candidates += [c for c in choices or () if len(text) < 300 and key_of(c) == key_of(text)]
         confidence = _stated_confidence(text)
     answers = (_answer(candidate, choices, numeric) for candidate in reversed(candidates))
     return Stance(next(filter(None, answers), None), confidence)
 
 
-def _said_in_passing(text: str, closed: bool, numeric: bool) -> Iterator[str]:
-    """What a reply without an answer line seems to answer, the likeliest last."""
-    lines = [line for line in own_lines(text) if line.strip()]
-    if not lines:
-        return
-    last = lines[-1].strip()
-    if closed and (bracketed := re.search(r"(?:^|[.:] )(\(\w\))[^()]*$", last)):
-        yield bracketed[1]
-    is_bare = number_of(last) is not None if numeric else closed and len(last.split()) == 1
-    if len(lines) == 1 and is_bare:
-        yield last
-    # Any words pass for an open answer, so there only a closing statement is taken for one.
-    lines = lines if closed or numeric else [*filter(_is_not_confidence, lines)][-1:]
-    body = "\n".join(lines)[-_READ_CHARS:]
-    for match in _PHRASE.finditer(body):
-        clause = re.split(r"[.!?,;]\s|\n", body[max(0, match.start() - 120) : match.start()])[-1]
-        said = match["boxed"] or match["named"] or _INLINE_CONFIDENCE.sub("", match["said"] or "")
-        if not _NOT_ITS_OWN.search(clause) and not _SECOND_THOUGHTS.search(body[match.end() :]):
-            yield re.split(r"(?<=[.!?])\s", said, maxsplit=1)[0]
-    if numeric:
-        yield from (match["said"] for match in _NUMBER_LABEL.finditer(body))
-
-
-def _is_not_confidence(line: str) -> bool:
-    return not _INLINE_CONFIDENCE.match(line)
+def _in_passing(lines: Sequence[str], choices: Sequence[str], numeric: bool) -> list[str]:
+    bare = (_INLINE_CONFIDENCE.sub("", line[-READ_CHARS:]).strip() for line in lines)
+    return list(said_in_passing([*filter(None, bare)], choices, numeric))
 
 
 def _answer(said: str, choices: Sequence[str] | None, numeric: bool) -> str | None:
@@ -107,10 +74,23 @@ def _answer(said: str, choices: Sequence[str] | None, numeric: bool) -> str | No
 
 
 def _number(answer: str) -> str | None:
-    if "frac" in answer and (value := number_of(answer)) is not None:
-        return str(value)
-    found = re.search(NUMBER, answer.rpartition("=")[2].replace("{,}", ","))
-    return re.sub(r"[$,\s]", "", found[0]).replace("−", "-") if found else None
+    """The first number after any working. A formula or a list is kept whole, or not read."""
+    text = spelled_out(answer).rpartition("=")[2]
+    if not (found := re.search(NUMBER, text)):
+        return None
+    before, after = text[: found.start()], text[found.end() :]
+    if re.fullmatch(r"\d+!", text):
+        return text
+    if _FORMULA_BEFORE.search(before) or _FORMULA_AFTER.match(after):
+        return plain(answer.rpartition("=")[2]) if is_formula(text) else None
+    is_vague = re.search(r"\b(?:not|than|between)\b", before, re.I)
+    if (
+        (value := value_of(found[0])) is None
+        or is_vague
+        or re.match(rf" (?:or|to) {NUMBER}", after)
+    ):
+        return None
+    return in_figures(value * _SCALES.get(after.strip().partition(" ")[0].lower(), 1))
 
 
 def _stated_confidence(text: str) -> float | None:
