@@ -202,6 +202,7 @@ class Floor:
                 # The activity bounds its calls and counts its failures. This bounds all else.
                 schedule_to_close_timeout=timedelta(seconds=max(self.seconds_left, 0.001)),
                 heartbeat_timeout=HEARTBEAT_TIMEOUT,
+                priority=workflow.info().priority,  # An eager activity does not inherit it.
                 retry_policy=RetryPolicy(
                     initial_interval=timedelta(seconds=0.25),
                     maximum_interval=timedelta(seconds=0.5),
