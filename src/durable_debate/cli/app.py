@@ -9,14 +9,23 @@ from typing import NoReturn
 import click
 from pydantic import ValidationError
 
-from durable_debate.cli import catalog, debating, doctor, mcp, records, serve, service, steering
+from durable_debate.cli import (
+    batch,
+    catalog,
+    debating,
+    doctor,
+    mcp,
+    records,
+    serve,
+    service,
+    steering,
+)
 from durable_debate.cli.output import Exit, complain
 from durable_debate.models.errors import BadInputError, DebateError, explain
 
 _SOUNDS_LIKE_A_COMMAND = {
     *("ls", "show", "get", "last", "rm", "remove", "start", "stop", "restart", "up", "kill"),
     *("log", "logs", "version", "config", "init", "setup", "install", "login", "agents", "models"),
-    *("batch", "eval"),
 }
 _NEED_NO_SERVICE = ("list", "view", "export", "status", "doctor", "serve", "mcp")
 
@@ -58,6 +67,7 @@ for _command in (
     *debating.COMMANDS,
     *steering.COMMANDS,
     *records.COMMANDS,
+    *batch.COMMANDS,
     *catalog.COMMANDS,
     *service.COMMANDS,
     serve.serve,

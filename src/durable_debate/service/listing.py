@@ -46,6 +46,6 @@ async def debates_of(
 
 
 async def folders_in_use(client: Client) -> set[str]:
-    """The store's folders that a workflow may still read."""
-    runs = client.list_workflows("ExecutionStatus = 'Running'")
+    """The store's folders that a workflow may still read. A closed batch can be continued."""
+    runs = client.list_workflows("ExecutionStatus = 'Running' OR WorkflowType = 'DebateBatch'")
     return {file_name(run.id) async for run in runs}

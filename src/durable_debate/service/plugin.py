@@ -11,6 +11,7 @@ from temporalio.plugin import SimplePlugin
 from temporalio.worker import Worker, WorkerConfig, WorkflowRunner
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
 
+from durable_debate.activities.batch import BatchClerk
 from durable_debate.activities.plan import Planner
 from durable_debate.activities.record import Recorder
 from durable_debate.activities.storekeeper import Storekeeper
@@ -21,6 +22,7 @@ from durable_debate.patterns.workflow import PatternWorkflow
 from durable_debate.service.bookkeeping import keep_records
 from durable_debate.settings import Settings
 from durable_debate.store.texts import Store
+from durable_debate.workflows.batch import Batch
 from durable_debate.workflows.debate import Debate
 from durable_debate.workflows.errand import ErrandWorkflow
 
@@ -50,13 +52,14 @@ class DebatePlugin(SimplePlugin):
             planner.estimate_debate,
             recorder.save_record,
             recorder.read_final_position,
+            *BatchClerk(settings, store).activities,
             Storekeeper(settings, store).use_debate_store,
         ]
         registry.list()  # Loads other packages' patterns now, outside the sandbox.
         super().__init__(
             "durable_debate.DebatePlugin",
             data_converter=_with_pydantic,
-            workflows=[Debate, ErrandWorkflow, PatternWorkflow] if workflows else None,
+            workflows=[Debate, Batch, ErrandWorkflow, PatternWorkflow] if workflows else None,
             activities=our_activities if activities else None,
             workflow_runner=_passing_us_through,
         )

@@ -39,7 +39,7 @@ from durable_debate.store.texts import Store
 
 _POLL_SECONDS = 0.1
 _UNHEARD_SECONDS, _ANSWER_SECONDS = 8, 60
-_PASSING = (
+PASSING = (
     *(RPCStatusCode.UNAVAILABLE, RPCStatusCode.DEADLINE_EXCEEDED, RPCStatusCode.CANCELLED),
     *(RPCStatusCode.UNKNOWN, RPCStatusCode.FAILED_PRECONDITION, RPCStatusCode.RESOURCE_EXHAUSTED),
 )
@@ -104,7 +104,7 @@ class Run:
                     return
                 raise DebateError(f"the debate cannot be followed: {error}") from None
             except RPCError as error:
-                if error.status not in _PASSING:
+                if error.status not in PASSING:
                     raise
                 self._client = await connection.recover()
                 work, awaited = [], "Temporal and a worker"

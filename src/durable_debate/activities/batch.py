@@ -1,0 +1,68 @@
+"""The activities that bring a batch its rows, and keep what its debates came to."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from temporalio import activity
+from temporalio.client import WorkflowQueryFailedError
+from temporalio.exceptions import ApplicationError
+
+from durable_debate.activities.heartbeat import heartbeating
+from durable_debate.activities.record import fetch_record
+from durable_debate.models.batch import Page, RowResult
+from durable_debate.models.errors import DebateError
+from durable_debate.models.record import DebateRecord
+from durable_debate.settings import Settings
+from durable_debate.store.batches import BatchStore
+from durable_debate.store.records import Records
+from durable_debate.store.texts import Store
+
+
+class BatchClerk:
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._records, self._store = Records(settings.home), store
+        self.activities: list[Callable[..., Any]] = [self.read_page, self.save_results, self.sum_up]
+
+    @activity.defn(name="read_debate_batch_page")
+    async def read_page(self, ref: str) -> Page:
+        try:
+            async with heartbeating():
+                return await asyncio.to_thread(self._batch().page, ref)
+        except DebateError as error:
+            raise ApplicationError(str(error), non_retryable=True) from None
+
+    @activity.defn(name="save_debate_batch_results")
+    async def save_results(self, results: list[RowResult]) -> str:
+        async with heartbeating():
+            return await asyncio.to_thread(self._batch().put_results, results)
+
+    @activity.defn(name="sum_up_debate")
+    async def sum_up(self, ended: RowResult, run_id: str) -> RowResult:
+        """Adds what the record says. A debate that failed has no result, but has cost money."""
+        async with heartbeating():
+            record = await self._record(str(ended.debate_id), run_id)
+        if not record:
+            return ended
+        return RowResult.of(
+            ended.number,
+            record,
+            record.turns,
+            status=ended.status,
+            error_message=(record.error_message or ended.error_message or "")[:1000] or None,
+        )
+
+    async def _record(self, workflow_id: str, run_id: str) -> DebateRecord | None:
+        """Asks the workflow only if another machine stored the record, or none did."""
+        with suppress(DebateError):
+            stored = await asyncio.to_thread(self._records.load, workflow_id)
+            if stored.run_id == run_id and not stored.is_open:
+                return stored
+        handle = activity.client().get_workflow_handle(workflow_id, run_id=run_id)
+        with suppress(WorkflowQueryFailedError):  # It ended before any worker had seen it.
+            return await fetch_record(handle, self._store)
+        return None
+
+    def _batch(self) -> BatchStore:
+        return BatchStore(self._store, str(activity.info().workflow_id))

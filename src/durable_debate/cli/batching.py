@@ -1,0 +1,178 @@
+"""A batch as a terminal sees it: checked, followed with a progress bar, and summed up."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeRemainingColumn
+from rich.progress import Progress as Bar
+
+from durable_debate.cli.options import given
+from durable_debate.cli.output import Exit, err, out, print_json
+from durable_debate.client import DebateClient
+from durable_debate.evaluation.batches import Batches, Job
+from durable_debate.evaluation.grading import with_gold
+from durable_debate.evaluation.questions import Question, require_one
+from durable_debate.models.batch import Limits, Progress, RowResult
+from durable_debate.models.config import DebateConfig
+from durable_debate.models.estimate import Estimate
+from durable_debate.models.events import Preparing
+from durable_debate.reports import words
+from durable_debate.reports.text import say
+from durable_debate.rules.shares import MOST_FAILURES_IN_A_ROW
+
+_MOST_PROBLEMS_SHOWN = 5
+_SECONDS_BETWEEN_LINES = 5
+_HALTS = {
+    "budget": "The budget is spent. The same command with a larger one goes on.",
+    "failures": f"{MOST_FAILURES_IN_A_ROW} debates in a row failed. The same command goes on.",
+    "user": "It was cancelled. The same command goes on.",
+}
+
+
+class Session:
+    def __init__(
+        self,
+        questions: Sequence[Question],
+        wanted: Sequence[Question],
+        *,
+        fresh: bool,
+        retry: bool,
+        graded: bool = False,
+        **flags: Any,
+    ) -> None:
+        """`graded`: a question without a usable gold answer is not worth its calls."""
+        keys = given(flags)
+        self._limits = Limits(**{key: keys.pop(key) for key in Limits.model_fields if key in keys})
+        self._job, self._fresh, self._retry = Job.of(questions, keys), fresh, retry
+        self.batch_id = self._job.batch_id
+        choices = self._job.sample.choices
+        self.wanted = [with_gold(q, choices) if graded else q for q in wanted]
+        require_one(self.wanted)
+        self._by_length = sorted((q for q in self.wanted if not q.problem), key=lambda q: q.length)
+        _list([str(question.problem) for question in self.wanted if question.problem], "left out")
+
+    def estimate(self, as_json: bool) -> Exit:
+        """One debate on the question of middling length, times the rows."""
+        rows = len(self._by_length)
+        one = asyncio.run(self._estimate(self._by_length[rows // 2]))
+        totals = {
+            name: {key: figure and round(figure * rows, 6) for key, figure in figures}
+            for name, figures in (("least", one.least), ("most", one.most))
+        }
+        if as_json:
+            print_json({"questions": rows} | one.model_dump(mode="json") | totals)
+            return Exit.OK
+        say(out, f"Questions: {rows:,}")
+        for seat in one.seats:
+            say(out, f"seat: {seat.name} · {words.speaker(seat.agent, seat.model)}")
+        for name, total in totals.items():
+            tokens, cost = words.tokens(total["tokens"], True), words.dollars(total["cost_usd"])
+            say(out, f"At {name}: {total['calls']:,} calls, {tokens}, cost {cost}")
+        return Exit.OK
+
+    def run(self) -> list[RowResult]:
+        # What is refused for the shortest question would be refused for every one.
+        for notice in asyncio.run(self._estimate(self._by_length[0])).notices:
+            say(err, notice, "yellow", lead="note: ", hang="      ")
+        say(err, f"batch: {self.batch_id}", "dim")
+        try:
+            with _Display() as display:
+                batches = Batches(display.notice, display.show)
+                rows, progress = asyncio.run(
+                    batches.run(
+                        self._job, self.wanted, self._limits, fresh=self._fresh, retry=self._retry
+                    )
+                )
+        except KeyboardInterrupt:
+            say(err, "\nThe batch goes on in the background. The same command follows it again.")
+            say(err, f"debate batch --cancel {self.batch_id}", lead="  To stop it: ")
+            raise
+        self._sum_up(rows, progress)
+        return rows
+
+    async def _estimate(self, question: Question) -> Estimate:
+        caps = {key: cap for key, cap in self._limits.given().items() if key != "concurrency"}
+        config = self._job.options | caps | {"topic": question.row.config["topic"]}
+        choices = {"choices": ["A", "B"]} if question.choices else {}  # Its own may be at fault.
+        return await DebateClient().estimate(DebateConfig(**config | choices))
+
+    def _sum_up(self, rows: Sequence[RowResult], progress: Progress) -> None:
+        pairs = zip(self.wanted, rows, strict=True)
+        lost = [
+            (q, row) for q, row in pairs if row.status in ("failed", "refused") and not q.problem
+        ]
+        _list([f"line {q.entry.line}: {row.error_message}" for q, row in lost], "no verdict")
+        statuses = Counter(row.status for row in rows)
+        counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
+        say(err, f"Rows: {counts}. The batch in all: {_spent(progress)}", "bold")
+        if short := sum(row.stop_reason == "budget" for row in rows):
+            say(err, f"Debates that the budget cut short: {short:,}.", "yellow")
+        if progress.halt and (statuses["skipped"] or statuses["cancelled"]):
+            say(err, _HALTS[progress.halt], "yellow")
+        if statuses["failed"]:
+            say(err, "--retry holds the debates that failed again.", "yellow")
+
+
+async def cancel(batch_id: str) -> None:
+    display = _Display()
+    progress = await Batches(display.notice, display.show).cancel(batch_id)
+    ending = "is cancelled" if progress.halt == "user" else "had already ended"
+    say(out, f"{batch_id} {ending}. Verdicts kept: {progress.done - progress.failed:,}.")
+
+
+def _list(problems: Sequence[str], label: str) -> None:
+    for problem in problems[:_MOST_PROBLEMS_SHOWN]:
+        say(err, problem, "yellow", lead=f"{label}: ", hang="  ")
+    if more := len(problems[_MOST_PROBLEMS_SHOWN:]):
+        say(err, f"and {more:,} more", "yellow", lead=f"{label}: ")
+
+
+def _spent(progress: Progress) -> str:
+    bill = progress.bill
+    tokens = words.tokens(bill.tokens, bill.tokens_estimated)
+    return f"{bill.calls:,} calls · {tokens} · cost {words.dollars(bill.cost_usd)}"
+
+
+class _Display:
+    """A bar in a terminal, and a line now and then in a pipe."""
+
+    def __init__(self) -> None:
+        self._bar = Bar(
+            BarColumn(20),
+            MofNCompleteColumn(),
+            TimeRemainingColumn(),
+            TextColumn("{task.description}", markup=False),
+            console=err,
+            transient=True,
+            redirect_stdout=False,
+            speed_estimate_period=600,
+            disable=not err.is_interactive,
+        )
+        self._said: set[str] = set()
+        self._said_at = -float(_SECONDS_BETWEEN_LINES)
+
+    def __enter__(self) -> "_Display":
+        self._bar.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._bar.stop()
+
+    def notice(self, notice: str | Preparing) -> None:
+        line = notice.task if isinstance(notice, Preparing) else notice
+        if line not in self._said:
+            self._said.add(line)
+            say(err, line, "dim")
+
+    def show(self, progress: Progress) -> None:
+        failed = f"{progress.failed:,} without a verdict · " if progress.failed else ""
+        details = failed + _spent(progress)
+        if not self._bar.tasks:
+            self._bar.add_task(details, total=progress.total, completed=progress.done)
+        self._bar.update(self._bar.task_ids[0], description=details, completed=progress.done)
+        if self._bar.disable and time.monotonic() - self._said_at >= _SECONDS_BETWEEN_LINES:
+            self._said_at = time.monotonic()
+            self.notice(f"{progress.done:,} of {progress.total:,} · {details}")

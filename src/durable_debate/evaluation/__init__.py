@@ -1,0 +1,1 @@
+"""Many questions at once, and how often their verdicts are right."""

@@ -1,0 +1,25 @@
+"""How far a count of right answers can be trusted."""
+
+from fractions import Fraction
+from math import sqrt
+from statistics import NormalDist
+
+LEVEL = 0.95
+
+
+def wilson(right: int, asked: int) -> tuple[float, float]:
+    """The interval for a share. Unlike the usual one, it holds for few questions, 0 and 100 %."""
+    z = NormalDist().inv_cdf((1 + LEVEL) / 2)
+    centre = right + z**2 / 2
+    reach = z * sqrt(right * (asked - right) / asked + z**2 / 4)
+    low, high = ((centre + side * reach) / (asked + z**2) for side in (-1, 1))
+    return round(max(low, 0.0), 4), round(min(high, 1.0), 4)
+
+
+def mcnemar(fixed: int, broken: int) -> float:
+    """The exact chance of so uneven a count, if two ways of answering are equally good."""
+    changed, ways, tail = fixed + broken, 1, 0
+    for fewer in range(min(fixed, broken) + 1):
+        tail += ways
+        ways = ways * (changed - fewer) // (fewer + 1)
+    return min(1.0, float(Fraction(2 * tail, 2**changed)))

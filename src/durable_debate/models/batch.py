@@ -1,0 +1,154 @@
+"""Many debates as one piece of work: the input and the state of the Batch workflow."""
+
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field
+
+from durable_debate.models.frozen import Frozen, Strict
+from durable_debate.models.record import Outcome, Verdict
+from durable_debate.models.turn import Turn, Usage
+
+MAX_ROWS = 100_000
+
+RowStatus = Literal["completed", "failed", "cancelled", "refused", "skipped"]
+"""`refused`: turned down before any call. `skipped`: the batch stopped before it came to it."""
+
+Halt = Literal["budget", "failures", "user"]
+
+
+class Row(Frozen):
+    number: int
+    """Its place among the file's questions, from 1."""
+    config: dict[str, Any]
+    """The keys of a `DebateConfig` that are its own."""
+
+
+class Page(Frozen):
+    """As many rows as travel together."""
+
+    rows: list[Row]
+    next_ref: str | None = None
+
+
+class Bill(Usage):
+    calls: int = 0
+
+    @classmethod
+    def on(cls, turns: Sequence[Turn]) -> Self:
+        return cls(**dict(Usage.total(turns)), calls=sum(turn.attempts for turn in turns))
+
+    @classmethod
+    def together(cls, parts: Iterable["Bill"]) -> Self:
+        parts = list(parts)
+        return cls(**dict(Usage.total(parts)), calls=sum(part.calls for part in parts))
+
+
+class Opening(Frozen):
+    """What one seat answered before it had heard another, with any repair in its `bill`."""
+
+    seat: str
+    agent: str
+    model: str | None
+    answer: str | None
+    bill: Bill
+
+    @classmethod
+    def among(cls, turns: Sequence[Turn]) -> list[Self]:
+        own = [turn for turn in turns if turn.round == 0 and turn.role == "debater"]
+        first = {turn.seat: turn for turn in reversed(own) if not turn.aside}
+        openings = []
+        for turn in sorted(first.values(), key=lambda turn: turn.number):
+            later = [t for t in own if t.seat == turn.seat and t.number > turn.number]
+            repairs = [t for t in later[:1] if t.stage == "repair"]
+            answer = next((t.answer for t in (turn, *repairs) if t.answer), None)
+            who = turn.model_dump(include={"seat", "agent", "model"})
+            openings.append(cls(**who, answer=answer, bill=Bill.on([turn, *repairs])))
+        return openings
+
+
+class RowResult(Frozen):
+    """What a batch keeps of a debate. The rest is in the debate's record."""
+
+    number: int
+    status: RowStatus
+    debate_id: str | None = None
+    error_message: str | None = None
+    answer: str | None = None
+    outcome: Outcome | None = None
+    confidence: float | None = None
+    stop_reason: str | None = None
+    rounds: int | None = None
+    votes: dict[str, float] = {}
+    opening_votes: dict[str, float] = {}
+    opening_outcome: Outcome | None = None
+    openings: list[Opening] = []
+    opening_bill: Bill = Bill()
+    """The openings, and the call that compared their wordings."""
+    bill: Bill = Bill()
+    priced_usd: float = 0
+    """The part of the cost that is known. One lost turn must not hide the rest from a budget."""
+
+    @classmethod
+    def of(cls, number: int, verdict: Verdict, turns: Sequence[Turn], **fields: Any) -> Self:
+        openings = Opening.among(turns)
+        grouping = Bill.on([t for t in turns if t.round == 0 and t.stage == "grouping"])
+        return cls(
+            number=number,
+            opening_outcome=verdict.standings[0].outcome if verdict.standings else None,
+            openings=openings,
+            opening_bill=Bill.together([grouping, *(opening.bill for opening in openings)]),
+            bill=Bill.on(turns),
+            priced_usd=sum(turn.cost_usd or 0 for turn in turns),
+            **verdict.model_dump(include=set(cls.model_fields)) | fields,
+        )
+
+
+class Limits(Strict):
+    concurrency: Annotated[int, Field(ge=1, le=64)] = 4
+    """The most debates at once."""
+    budget_tokens: Annotated[int, Field(gt=0)] | None = None
+    """For all the debates together."""
+    budget_usd: Annotated[float, Field(gt=0)] | None = None
+
+
+class Progress(Frozen):
+    """Where a batch stands. It is small however many rows there are."""
+
+    limits: Limits = Limits()
+    total: int = 0
+    done: int = 0
+    failed: int = 0
+    """Those of `done` that have no verdict."""
+    failures_in_a_row: int = 0
+    bill: Bill = Bill()
+    """Since the batch was first started, with the debates that were held again."""
+    priced_usd: float = 0
+    """The part of the cost that is known."""
+    most_tokens: int = 0
+    """That a completed debate has taken."""
+    most_usd: float = 0
+    halt: Halt | None = None
+    """Why no more debates are started."""
+
+
+class Ledger(Frozen):
+    """The results so far. A later one for a row replaces an earlier one."""
+
+    refs: list[str] = []
+    """Lists of results in the store."""
+    recent: list[RowResult] = []
+
+
+class BatchState(Frozen):
+    """The input of each run of the workflow."""
+
+    options: dict[str, Any]
+    """The keys of a `DebateConfig` that all rows share."""
+    start: int = 1
+    """Counts the times that the batch was started, so that its debates get new ids."""
+    page_ref: str | None
+    offset: int = 0
+    """The rows of that page that are already taken."""
+    progress: Progress
+    ledger: Ledger = Ledger()
