@@ -1,6 +1,6 @@
 """What the engine adds to its agents' own time, and how that grows.
 
-    ./uv run --with langgraph --with langgraph-checkpoint-sqlite python benchmarks/speed.py [PART...]
+    ./uv run --with langgraph,langgraph-checkpoint-sqlite python benchmarks/speed.py [PART...]
 
 The parts are `one`, `many` and `listing`. Each figure is a ratio within one run.
 """

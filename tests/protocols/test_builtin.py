@@ -299,8 +299,8 @@ async def test_retries_the_budget_patterns_and_exports_work_for_each(
 ):
     long = says("yes", WHOLE + " word" * 300)
     first = {
-        f"{seat}/*/0": [{"exit": 1}, long]
-        for seat in ("FOR", "optimistic", "utilitarian", "moderator")
+        f"{key}/0": [{"exit": 1}, long]
+        for key in ("FOR/*", "optimistic/*", "utilitarian/*", "*/framing")
     }
     script = shared_home.script({"*/judging/*": SCORES, **first, "*": long})
     config = {"protocol": protocol, "agents": [script.agent]}
