@@ -4,23 +4,22 @@ from __future__ import annotations
 
 import asyncio
 import builtins
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from functools import cached_property
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from durable_debate.archive import Archive, reaching_temporal
 from durable_debate.models.config import Attachment, DebateConfig
 from durable_debate.models.errors import BadInputError, ClosedDebateError, DebateError
 from durable_debate.models.estimate import Estimate
 from durable_debate.models.events import Event, Finished, InFlight, Preparing, replay
 from durable_debate.models.fork import DebateInput, ForkOptions
-from durable_debate.models.record import OPEN, DebateRecord, DebateResult, DebateSummary
+from durable_debate.models.record import DebateRecord, DebateResult, DebateSummary
 from durable_debate.models.steering import Note
 from durable_debate.settings import Settings, protocol_from_file
-from durable_debate.store.pruning import Pruned, prune
-from durable_debate.store.records import Records, UnknownDebateError
-from durable_debate.store.texts import Store
+from durable_debate.store.pruning import Pruned
+from durable_debate.store.records import UnknownDebateError
 from durable_debate.system.files import require_room
 
 # Temporal's SDK is slow to load, and reading a finished debate needs none of it.
@@ -51,11 +50,9 @@ class DebateClient:
 
         Turn `read_files` off for configs from others: their `protocol` could name a file.
         """
-        self._read_files = read_files
-        self._temporal, self._task_queue, self._tell = temporal, task_queue, on_notice
-        self._settings = Settings()
-        self._records = Records(self._settings.home, on_damage=on_notice)
-        self._own_store = Store(self._settings)
+        self._read_files, self._tell, self._settings = read_files, on_notice, Settings()
+        self._archive = Archive(self._settings, on_notice, temporal, task_queue)
+        self._records = self._archive.records
 
     async def start(self, config: DebateConfig, *, debate_id: str | None = None) -> str:
         """Starts a debate and returns its id. The same id started twice is one debate."""
@@ -71,10 +68,14 @@ class DebateClient:
         if self._connection.is_local:
             roster = Roster(self._settings)
             if not any(agent.config.task_queue for agent in roster):
-                return await Planner(self._settings, roster, self._own_store).estimate(completed)
-        with _reaching_temporal():
+                return await Planner(self._settings, roster, self._archive.own_store).estimate(
+                    completed
+                )
+        with reaching_temporal():
             client = await self._connection.client()
-            return await ask_for_estimate(client, self._store(client), completed, self._queue)
+            return await ask_for_estimate(
+                client, self._archive.store(client), completed, self._archive.task_queue
+            )
 
     async def agents(self) -> dict[str, Readiness]:
         """The agents of this machine's config, and whether each could be called here."""
@@ -98,7 +99,8 @@ class DebateClient:
         options = ForkOptions.model_validate(options or {})
         _require_whole(options.files)
         config = forked(record, catalog.resolve(record.config.protocol), options)
-        whole = await asyncio.to_thread(config.with_texts, self._own_store.texts(parent_id).whole)
+        texts = (await self._archive.reachable_store()).texts(parent_id)
+        whole = await asyncio.to_thread(config.with_texts, texts.whole)
         return await self._start(whole, debate_id)
 
     async def say(self, debate_id: str, text: str, *, to: str | None = None) -> str:
@@ -122,52 +124,39 @@ class DebateClient:
 
         Raises `ValueError` if the worker turned the debate down, as for a missing agent.
         """
-        record = self._records.find(debate_id)
-        if record and not record.is_open:
-            for event in replay(record):
-                yield event
-        else:
-            run = await self._run(debate_id, record, start=True)
-            with _reaching_temporal():
-                async for update in run.follow(self._connection):
+        archive, record = self._archive, self._records.find(debate_id)
+        with reaching_temporal():
+            run = await self._run_to_follow(debate_id, record)
+            if run:
+                async for update in run.follow(archive.connection):
                     yield update
                 record = self._records.find(debate_id)
                 if not record or record.is_open:
-                    record = await self._fetch(run)
+                    record = await archive.fetch(run)
                 if (not record or record.status == "failed") and (refusal := await run.refusal()):
-                    await self._forget(debate_id, self._own_store)
+                    await asyncio.to_thread(archive.own_store.texts(debate_id).delete)
+                    self._records.delete(debate_id)
                     raise BadInputError(refusal)
-            if not record:
-                raise DebateError(f"debate {debate_id} ended before it began.")
+        if not run:
+            for event in replay(record := await archive.get(debate_id)):
+                yield event
+        if not record:
+            raise DebateError(f"debate {debate_id} ended before it began.")
         yield Finished(record=record)
 
     async def cancel(self, debate_id: str) -> DebateRecord:
         """Stops a debate and its agents, and returns the record of what was finished."""
         record = self._records.find(debate_id)
-        if not record or record.is_open:
-            if record:  # Cancelling is the way out for a debate whose keys are gone.
-                await self._connection.client(careful=False)
-            with _reaching_temporal():
-                await (await self._run(debate_id, record, start=True)).cancel()
+        if record and record.is_open:  # Cancelling is the way out for a debate whose keys are gone.
+            await self._connection.client(careful=False)
+        with reaching_temporal():
+            if run := await self._run_to_follow(debate_id, record):
+                await run.cancel()
         return await self._wait(debate_id)
 
     async def get(self, debate_id: str) -> DebateRecord:
         """The record as it stands. This never starts the local service."""
-        record, trouble = self._records.find(debate_id), None
-        if not record or record.is_open or record.references:
-            try:
-                with _reaching_temporal():
-                    record = (
-                        await self._fetch(await self._run(debate_id, record, start=False)) or record
-                    )
-            except DebateError as error:
-                trouble = error
-                if self._own_store.is_shared and not (record and record.turns):
-                    record = (
-                        await asyncio.to_thread(self._own_store.texts(debate_id).record) or record
-                    )
-        if not record:
-            raise trouble or UnknownDebateError.named(debate_id)
+        record = await self._archive.get(debate_id)
         if record.is_open and self._connection.is_stopped:
             self._tell(
                 f"The local service is stopped. `debate watch {debate_id}` resumes this debate."
@@ -178,60 +167,23 @@ class DebateClient:
         self, limit: int | None = 20, *, offset: int = 0, search: str | None = None
     ) -> builtins.list[DebateSummary]:
         """Newest first, those of a cluster too. `search` looks in the question and the answer."""
-        end = None if limit is None else offset + limit
-        here = await asyncio.to_thread(self._records.newest, end, search or "")
-        listed = {s.debate_id: s for s in await self._of_the_cluster(end, search=search or "")}
-
-        async def current(summary: DebateSummary) -> DebateSummary:
-            is_stale = summary.status in OPEN and summary.debate_id not in listed
-            return DebateSummary.of(await self.get(summary.debate_id)) if is_stale else summary
-
-        return await asyncio.gather(*map(current, _newest([*here, *listed.values()])[offset:end]))
+        return await self._archive.newest(limit, offset, search or "")
 
     async def delete(self, debate_id: str) -> None:
         """Removes a closed debate's record, texts and Temporal history."""
-        record = None
-        with suppress(DebateError):  # A damaged record can be deleted too.
-            record = self._records.load(debate_id)
-        with _reaching_temporal():
-            run = await self._run(debate_id, record, start=True)
-            await run.delete()
-        if record:
-            self._records.mark_deleted(record.run_id)
-        await self._forget(debate_id, run.store)
+        await self._archive.delete(debate_id)
 
     async def prune(self, *, prompts: bool = False, dry_run: bool = False) -> Pruned:
         """Removes the stored texts that no record needs. `prompts`: closed debates' too."""
-        from durable_debate.service.listing import folders_in_use
-
-        with _reaching_temporal():
-            client = await self._connection.client_if_up()
-            in_use = await folders_in_use(client) if client else None
-        return await asyncio.to_thread(
-            prune, self._own_store, self._records, in_use, prompts=prompts, dry_run=dry_run
-        )
+        return await self._archive.prune(prompts=prompts, dry_run=dry_run)
 
     async def full_id(self, name: str) -> str:
         """The id that a unique prefix, or "last", stands for. A name that fits none is kept."""
-        if not name:
-            raise BadInputError("the debate's id is empty.")
-        if self._records.path(name).exists():
-            return name
-        # On a cluster, `last` is the last of this home, and someone else's only if it has none.
-        prefix, most = ("", 1) if name == "last" else (name, 5)
-        found = self._records.newest(most, prefix=prefix)
-        if prefix or not found:
-            found = _newest([*found, *await self._of_the_cluster(most, prefix=prefix)])[:most]
-        ids = [summary.debate_id for summary in found]
-        if not (ids or prefix):
-            raise UnknownDebateError("there is no debate yet.")
-        if len(ids) > 1 and name not in ids:
-            raise BadInputError(f"{name!r} is the start of several ids: {', '.join(ids)}")
-        return ids[0] if len(ids) == 1 else name
+        return await self._archive.full_id(name)
 
     async def prompts(self, record: DebateRecord) -> dict[int, str]:
         """What each turn's agent was sent, by the turn's number, as far as it is still stored."""
-        texts, prompts = self._store(await self._cluster()).texts(record.debate_id), {}
+        texts, prompts = (await self._archive.reachable_store()).texts(record.debate_id), {}
         for turn in record.turns:
             with suppress(DebateError, OSError):
                 if turn.prompt_ref:
@@ -242,15 +194,9 @@ class DebateClient:
         """The debate's page in the Temporal UI, if it is known where that is."""
         return self._connection.link(result.workflow_id, result.run_id)
 
-    @cached_property
-    def _connection(self) -> Connection:
-        from durable_debate.service.connection import Connection
-
-        return Connection(self._settings, self._tell, self._temporal)
-
     @property
-    def _queue(self) -> str:
-        return self._task_queue or self._settings.file.service.task_queue
+    def _connection(self) -> Connection:
+        return self._archive.connection
 
     def _completed(self, config: DebateConfig) -> DebateInput:
         """A panel that is not known here may be known to a cluster's workers."""
@@ -275,77 +221,33 @@ class DebateClient:
             return debate_id
         require_room(self._settings.home)
         client = await self._connection.client(fresh_for=agents_of(config))
-        with _reaching_temporal():
-            store, records = self._store(client), self._records
-            if queued := await start_debate(client, store, records, debate_id, config, self._queue):
+        with reaching_temporal():
+            store, records = self._archive.store(client), self._records
+            if queued := await start_debate(
+                client, store, records, debate_id, config, self._archive.task_queue
+            ):
                 await asyncio.to_thread(self._records.save, queued)
         return debate_id
 
-    def _store(self, client: Client | None) -> Store:
-        """A cluster's store is reached through its workers, unless it is configured here."""
-        if not client or self._connection.is_local or self._own_store.is_shared:
-            return self._own_store
-        from durable_debate.service.relay import Relay
-
-        return Store(self._settings, Relay(client, self._queue, Path(self._own_store.where)))
-
-    async def _cluster(self) -> Client | None:
-        if not (self._temporal or self._settings.may_name_a_cluster) or self._connection.is_local:
-            return None
-        try:
-            return await self._connection.client()
-        except DebateError as error:
-            self._tell(f"Only this machine's records are used: {error}")
-            return None
-
-    async def _of_the_cluster(
-        self, limit: int | None, **words: str
-    ) -> builtins.list[DebateSummary]:
-        if not (client := await self._cluster()):
-            return []
-        from durable_debate.service.listing import debates_of
-
-        with _reaching_temporal():
-            return await debates_of(client, self._records, limit, **words)
-
-    async def _forget(self, debate_id: str, store: Store) -> None:
-        try:
-            await asyncio.to_thread(store.texts(debate_id).delete)
-        except OSError as error:
-            self._tell(f"Its texts could not be removed: {error}")
-        self._records.delete(debate_id)
+    async def _run_to_follow(self, debate_id: str, record: DebateRecord | None) -> Run | None:
+        """None if there is nothing left to follow, because the debate has a closed record."""
+        if record:
+            return (
+                await self._archive.run(debate_id, record, start=True) if record.is_open else None
+            )
+        with suppress(UnknownDebateError):  # A store may still have it.
+            run = await self._archive.run(debate_id, None, start=True)
+            return None if await run.has_ended_in_order() else run
+        return None
 
     async def _steer(self, debate_id: str, update: str, *arguments: object) -> str:
         record = self._records.find(debate_id)
         if record and not record.is_open:
             raise ClosedDebateError.named(debate_id)
-        with _reaching_temporal():
-            return await (await self._run(debate_id, record, start=True)).steer(update, *arguments)
-
-    async def _run(self, debate_id: str, record: DebateRecord | None, *, start: bool) -> Run:
-        from durable_debate.service.runs import NoSuchRunError, Run
-
-        known_here = self._records.path(debate_id).exists()
-        connection = self._connection
-        start = (start and known_here) if connection.is_local else (start or not known_here)
-        if client := await (connection.client() if start else connection.client_if_up()):
-            run = Run(client, self._store(client), debate_id, record)
-            if known_here:
-                return run
-            with suppress(NoSuchRunError):
-                if not self._records.was_deleted((await run.describe()).run_id):
-                    return run
-        raise UnknownDebateError.named(debate_id)
-
-    async def _fetch(self, run: Run) -> DebateRecord | None:
-        """Keeps a copy, but not of the little that is known of someone else's open debate."""
-        record = await run.record()
-        if record and (not record.is_open or self._records.path(record.debate_id).exists()):
-            try:
-                await asyncio.to_thread(self._records.save, record)
-            except OSError as error:
-                self._tell(f"The record could not be stored: {error}")
-        return record
+        with reaching_temporal():
+            return await (await self._archive.run(debate_id, record, start=True)).steer(
+                update, *arguments
+            )
 
     async def _wait(self, debate_id: str) -> DebateRecord:
         async for event in self.watch(debate_id):
@@ -357,22 +259,6 @@ class DebateClient:
         return record
 
 
-def _newest(summaries: Iterable[DebateSummary]) -> list[DebateSummary]:
-    """Of two for one debate, the later in the list counts."""
-    by_id = {summary.debate_id: summary for summary in summaries}
-    return sorted(by_id.values(), key=lambda summary: summary.created_at, reverse=True)
-
-
 def _require_whole(files: Iterable[Attachment]) -> None:
     if any(file.text_ref or file.text_bytes for file in files):
         raise BadInputError("files: each has a `name` and a `text`, and no reference.")
-
-
-@contextmanager
-def _reaching_temporal() -> Iterator[None]:
-    from temporalio.service import RPCError
-
-    try:
-        yield
-    except RPCError as error:
-        raise DebateError(f"Temporal answered: {error.message}") from error

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -67,10 +68,12 @@ class Settings:
     @cached_property
     def store(self) -> str:
         """Where texts are kept: a folder, or an S3 URL."""
-        named = self.env.get("DEBATE_STORE", "")
-        if "://" in named and not named.startswith("s3://"):
+        if not (named := self.env.get("DEBATE_STORE")):
+            return str(self.home / "texts")
+        if re.match(r"\w+:", named) and not re.match(r"s3://\w", named):
             raise BadInputError(f"DEBATE_STORE should be a folder or s3://BUCKET/PATH, not {named}")
-        return named if "://" in named else str(_path(named) or self.home / "texts")
+        # A folder of our own within it, because it may hold other things too.
+        return f"{named.rstrip('/') if named.startswith('s3:') else _path(named)}/{_APP}"
 
     @property
     def shares_store(self) -> bool:

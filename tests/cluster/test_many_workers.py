@@ -9,6 +9,7 @@ from unittest import mock
 import pytest
 
 from durable_debate import DebateClient, DebateConfig
+from durable_debate.activities.errands import delete_history
 from support.fleet import s3_server, seaweedfs
 from support.homes import SCRIPTED, alive, says, until
 
@@ -136,6 +137,9 @@ async def test_a_client_with_no_store_does_everything_through_the_workers(fleet,
         "the list",
     )
     assert [summary["debate_id"] for summary in listed] == [record["debate_id"]]
+    assert "only a preview" not in fleet.home().debate("watch", record["debate_id"]).err
+    user.debate(fleet.queue, "-a", "nobody", code=2)
+    assert stranger.json("list", "--search", fleet.queue) == []
     assert stranger.json("export", record["debate_id"][:8]) == record
     assert all(len(turn["text"]) > 250_000 for turn in record["turns"])
     user.debate("delete", record["debate_id"])
@@ -169,7 +173,7 @@ async def test_agents_that_each_exist_on_one_worker_debate_each_other(
         await client.run(config)
     assert not script.calls()
 
-    worker = fleet.worker(west, "--serve", "west")
+    worker = fleet.worker(west, "--serve", "west", "--only")
     debate_id = await client.start(
         config.but(review=True, moderator=config.agents[1].but(name=None))
     )
@@ -183,6 +187,7 @@ async def test_agents_that_each_exist_on_one_worker_debate_each_other(
 
     record = await record_of(client, debate_id)
     assert (record.outcome, record.decided_by) == ("consensus", "moderator")
+    assert "Warning" not in worker.log()
     assert homes_of(script.calls(seat="a")) == {str(east.path): 2}
     assert homes_of(script.calls()) == {str(east.path): 2, str(west.path): 3}
 
@@ -198,5 +203,27 @@ async def test_a_worker_that_cannot_reach_a_text_names_the_setting_and_shows_no_
 
     record = await client_in(fleet.home()).run(config)
 
-    assert (record.status, "set DEBATE_STORE" in record.error_message) == ("failed", True)
+    assert (record.status, "Set DEBATE_STORE" in record.error_message) == ("failed", True)
     assert not script.calls(round=1)
+
+
+async def test_a_debate_waits_for_its_store_and_outlasts_its_history_there(
+    fleet, shared_home, temporal, tmp_path
+):
+    fleet.env["DEBATE_STORE"] = str(store := tmp_path / "store")
+    worker, script = fleet.worker(fleet.home()), shared_home.script({"*": says("yes")})
+    store.touch()
+    client = client_in(fleet.home())
+    debate_id = await start(client, script)
+
+    async for event in client.watch(debate_id):
+        if "cannot be used" in str(getattr(event, "work", "")):
+            store.unlink(missing_ok=True)
+    record = event.record
+    worker.kill()
+    await delete_history(temporal, record.workflow_id, record.run_id)
+
+    stranger = fleet.home()
+    assert stranger.json("watch", debate_id)["answer"] == record.answer == "yes"
+    stranger.debate("delete", debate_id)
+    assert not list(store.glob("*/*"))

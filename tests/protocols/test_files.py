@@ -122,3 +122,8 @@ async def test_a_template_that_fails_only_for_one_seat_is_not_retried_for_ever(d
     record, _ = await debate({"*": says("yes")}, protocol=protocol)
 
     assert "TypeError" in record.turns[2].error_message
+
+
+@pytest.mark.parametrize("name", catalog.built_in_files())
+def test_a_built_in_protocol_passes_the_checks_of_any_file(name):
+    assert catalog.read(catalog.file_of(name)) == catalog.resolve(name)

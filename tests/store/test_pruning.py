@@ -2,7 +2,7 @@ import os
 
 from durable_debate.models.turn import Turn
 from durable_debate.settings import Settings
-from durable_debate.store.pruning import prune
+from durable_debate.store.pruning import Pruning
 from durable_debate.store.records import Records
 from durable_debate.store.texts import Store
 from support.records import record_of
@@ -26,7 +26,7 @@ def test_only_texts_that_nothing_needs_are_pruned(tmp_path):
     records.save(record_of("closed", turns=[turn]))
     records.save(record_of("open", status="running"))
     records.path("damaged").write_text("{")
-    store.blobs.write("holidays/photo.txt", "not ours")
+    store.blobs.write("notes/call-with-bob.txt", "not ours")
     for file in tmp_path.glob("texts/*/*"):
         if file.parent.name != "uploading":
             os.utime(file, (0, 0))
@@ -34,11 +34,28 @@ def test_only_texts_that_nothing_needs_are_pruned(tmp_path):
     def left():
         return {folder: len(store.blobs.entries(folder)) for folder in store.blobs.folders()}
 
+    def prune(**how):
+        pruning = Pruning(store, records, **how)
+        strays = pruning.closed_debates()
+        assert sorted(strays) == ["abandoned", "running"]
+        return pruning
+
     before = left()
-    assert prune(store, records, {"running"}, prompts=True, dry_run=True).texts == 5
+    assert prune(prompts=True, dry_run=True).result.texts == 2
     assert left() == before
-    prune(store, records, None, prompts=False, dry_run=False)
+    prune(prompts=False, dry_run=False)
     assert left() == before | {"closed": 2}
-    prune(store, records, {"running"}, prompts=True, dry_run=False)
+    prune(prompts=True, dry_run=False).abandoned(["abandoned"])
     assert left() == {k: n for k, n in (before | {"closed": 1}).items() if k != "abandoned"}
     assert store.texts("closed").get(preview) == "preview"
+
+
+def test_a_store_that_is_named_keeps_to_a_folder_of_its_own(tmp_path):
+    (theirs := tmp_path / "cas" / ("a" * 64)).parent.mkdir()
+    theirs.touch()
+    store = Store(Settings({"DEBATE_STORE": str(tmp_path)}))
+
+    store.texts("cas").put("ours")
+    store.texts("cas").delete()
+
+    assert (theirs.exists(), store.blobs.folders()) == (True, [])

@@ -2,12 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 from temporalio import activity
@@ -15,6 +14,7 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.service import RPCError
 
 from durable_debate.activities import metrics
+from durable_debate.activities.patience import Patience
 from durable_debate.activities.record import QUERY_TIMEOUT, own_workflow
 from durable_debate.agents.agent import Agent, Call, Reply
 from durable_debate.agents.environment import redact, secrets_in
@@ -32,8 +32,6 @@ from durable_debate.rules.window import room_for_quotes
 from durable_debate.settings import Settings
 from durable_debate.store.texts import Store
 from durable_debate.system.logs import logger
-
-T = TypeVar("T")
 
 _LIVE_CHARS = 4_000
 _LEAST_REPLY_TOKENS = 200
@@ -65,7 +63,7 @@ class Attempt:
         self._effort = self._before.effort if self._before else request.effort
         self._reply: Reply | None = None
         self._failed = False
-        self._obstacle: str | None = None
+        self._patience = Patience(store.where)
         self._log = log.bind(
             debate=request.debate_id,
             seat=request.seat.name,
@@ -84,7 +82,7 @@ class Attempt:
             state="retrying" if self._failed else "writing" if self._reply else "queued",
             text=(readable_so_far(text) if len(text) < _LIVE_CHARS else text)[-_LIVE_CHARS:],
             effort=self._effort,
-            obstacle=self._obstacle,
+            obstacle=self._patience.obstacle,
         )
 
     async def run(self) -> Turn:
@@ -105,7 +103,7 @@ class Attempt:
         raise self._given_up(failure) from None
 
     async def _take_turn(self, agent: Agent[Any]) -> Turn:
-        call, finished = await self._with_the_store(lambda: (self._call(agent), self._finished()))
+        call, finished = await self._patience.do(lambda: (self._call(agent), self._finished()))
         if finished:
             reply, self._effort = finished.reply, finished.effort
         else:
@@ -115,28 +113,14 @@ class Attempt:
             reply = await self._reply_to(agent, call)
             done = _FinishedCall(reply=reply, effort=self._effort).model_dump_json()
             store = partial(self._texts.finish_call, self._name, done)
-            await self._with_the_store(store, at_once=not self._texts.is_remote)
+            await self._patience.do(store, at_once=not self._texts.is_remote)
         await self._pay(agent, call, reply, worked=True)
-        turn = await self._with_the_store(lambda: self._turn(reply))
+        turn = await self._patience.do(lambda: self._turn(reply))
         metrics.turn_ended(agent.name, "replied")
         self._log.info(
             "turn finished", attempts=turn.attempts, tokens=turn.tokens, ms=turn.execution_time_ms
         )
         return turn
-
-    async def _with_the_store(self, work: Callable[[], T], *, at_once: bool = False) -> T:
-        """Waits, visibly, for a disk that is full or a store that is down. No reply is dropped."""
-        while True:
-            try:
-                result = work() if at_once else await asyncio.to_thread(work)
-                self._obstacle = None
-                return result
-            except OSError as error:
-                self._obstacle = (
-                    f"The store at {self._settings.store} cannot be used: "
-                    f"{error.strerror or error}. The debate goes on once it can."
-                )
-                await asyncio.sleep(1)
 
     def _finished(self) -> _FinishedCall | None:
         with suppress(ValidationError):
@@ -188,7 +172,7 @@ class Attempt:
             quotes=[self._texts.whole(quote) for quote in request.quotes],
         )
         prompt = render(self._whole, structured=agent.structured)
-        self._effort = self._effort.but(prompt_ref=self._texts.put(prompt.text))
+        self._effort = self._effort.but(prompt_ref=self._texts.put(prompt.text, sync=False))
         return Call(
             debate_id=request.debate_id,
             seat=seat.name,

@@ -14,9 +14,9 @@ from durable_debate.models.plan import Plan, Role, Seat
 from durable_debate.models.protocol import Protocol
 from durable_debate.models.values import Resolution
 from durable_debate.protocols import catalog
-from durable_debate.protocols.prompts import material_of
 from durable_debate.rules.answers import key_of
 from durable_debate.rules.proposals import label_letter
+from durable_debate.rules.quoting import material_of
 from durable_debate.rules.spend import opening_of
 
 

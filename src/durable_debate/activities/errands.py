@@ -7,8 +7,11 @@ from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
 from typing import Any
 
+from temporalio.api.common.v1 import WorkflowExecution
+from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest
 from temporalio.client import Client, WorkflowFailureError
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+from temporalio.service import RPCError
 
 from durable_debate.activities.heartbeat import heartbeating
 from durable_debate.models.errand import Errand
@@ -45,6 +48,17 @@ async def run_errand(client: Client, task_queue: str, errand: Errand) -> Any:
             raise NoWorkerError(errand.task_queue or task_queue) from None
         refused = cause.type == BadInputError.__name__
         raise (BadInputError if refused else DebateError)(cause.message) from None
+    finally:
+        with suppress(RPCError):  # It may hold a part of a debate, and must not outlast that.
+            await delete_history(client, handle.id, str(handle.result_run_id))
+
+
+async def delete_history(client: Client, workflow_id: str, run_id: str) -> None:
+    execution = WorkflowExecution(workflow_id=workflow_id, run_id=run_id)
+    await client.workflow_service.delete_workflow_execution(
+        DeleteWorkflowExecutionRequest(namespace=client.namespace, workflow_execution=execution),
+        retry=True,
+    )
 
 
 @asynccontextmanager

@@ -13,12 +13,12 @@ from durable_debate.models.frozen import Frozen
 HEARTBEAT_TIMEOUT = timedelta(seconds=5)
 """How long a worker's death goes unnoticed. Less would take a busy machine for a dead one."""
 
-_LOOK_SECONDS, _QUIET_SECONDS = 0.15, 0.5
+_LOOK_SECONDS, _QUIET_SECONDS = 0.15, 0.75
 
 
 @asynccontextmanager
 async def heartbeating(details: Callable[[], Frozen] = Frozen) -> AsyncIterator[None]:
-    """Sends the details when they change, and once more at the end for the next attempt."""
+    """Sends the details when they change, and once more after an error, for the next attempt."""
 
     async def beat() -> None:
         sent, sent_at = None, 0.0
@@ -32,6 +32,8 @@ async def heartbeating(details: Callable[[], Frozen] = Frozen) -> AsyncIterator[
     beating = asyncio.create_task(beat())
     try:
         yield
+    except BaseException:
+        activity.heartbeat(details().model_dump(mode="json"))
+        raise
     finally:
         beating.cancel()
-        activity.heartbeat(details().model_dump(mode="json"))

@@ -9,9 +9,11 @@ from temporalio import activity
 from durable_debate.activities.drafting import check_budget, draft_plan, terms_of
 from durable_debate.activities.errands import NoWorkerError, answering, run_errand
 from durable_debate.activities.fitting import fit
+from durable_debate.activities.patience import Patience
 from durable_debate.activities.search import registered_attributes
 from durable_debate.agents.agent import Readiness
 from durable_debate.agents.roster import CLIS, FALLBACK, Roster, default_panel
+from durable_debate.models import search
 from durable_debate.models.config import DebateConfig
 from durable_debate.models.errand import Errand, Fitting, Terms
 from durable_debate.models.errors import BadInputError, DebateError
@@ -31,25 +33,33 @@ from durable_debate.store.texts import Store, Texts
 class Planner:
     def __init__(self, settings: Settings, roster: Roster, store: Store) -> None:
         self._settings, self._roster, self._store = settings, roster, store
+        self._attributes: list[str] = []
 
     @activity.defn
     async def plan_debate(self, config: dict[str, Any]) -> Plan:
         """Takes only the keys that were given, so that the worker's defaults fill the rest."""
-        progress = [Preparing(task="Checking the agents")]
+        progress, patience = [Preparing(task="Checking the agents")], Patience(self._store.where)
 
         def report(update: Preparing) -> None:
             progress[0] = update
 
-        async with answering(lambda: progress[0]):
-            debate_id = await asyncio.to_thread(self._debate_id)
-            texts = self._store.texts(debate_id)
-            whole = await asyncio.to_thread(self._unpacked, config, texts)
+        def details() -> Preparing:
+            return (
+                Preparing(task=patience.obstacle, stalled=True)
+                if patience.obstacle
+                else progress[0]
+            )
+
+        async with answering(details):
+            texts, whole, debate_id = await patience.do(lambda: self._received(config))
             plan = await self._seat(debate_id, whole)
             for seat in plan.everyone:
                 if not seat.task_queue:
                     await self._roster[seat.agent].prepare(seat.model, report)
-            plan = await asyncio.to_thread(self._open_record, plan, whole, texts)
-            return plan.but(search_attributes=await registered_attributes(activity.client()))
+            opened = await patience.do(lambda: self._open_record(plan, whole, texts))
+            if len(self._attributes) < len(search.ALL):  # More may have been registered since.
+                self._attributes = await registered_attributes(activity.client())
+            return opened.but(search_attributes=self._attributes)
 
     @activity.defn
     async def estimate_debate(self, given: dict[str, Any]) -> Estimate:
@@ -73,6 +83,10 @@ class Planner:
     async def estimate(self, config: DebateConfig) -> Estimate:
         """Takes a completed config. It calls no model, and fetches and stores nothing."""
         return estimate_of(await self._seat("", config, priced=True))
+
+    def _received(self, given: dict[str, Any]) -> tuple[Texts, DebateInput, str]:
+        texts = self._store.texts(debate_id := self._debate_id())
+        return texts, self._unpacked(given, texts), debate_id
 
     def _unpacked(self, given: dict[str, Any], texts: Texts, *, keep: bool = True) -> DebateInput:
         """The input with its texts whole. Those that came inline are stored, as later ones are."""
@@ -124,8 +138,7 @@ class Planner:
         info = activity.info()
         workflow_id, run_id = str(info.workflow_id), str(info.workflow_run_id)
         with suppress(DebateError):
-            earlier = self._store.texts(workflow_id).record()
-            if (earlier or Records(self._settings.home).load(workflow_id)).run_id != run_id:
+            if (earlier := self._store.record(workflow_id)) and earlier.run_id != run_id:
                 return f"{workflow_id}-{run_id[-8:]}"
         return workflow_id
 

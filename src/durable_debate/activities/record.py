@@ -22,17 +22,14 @@ from durable_debate.models.record import DebateRecord
 from durable_debate.rules.labels import for_people
 from durable_debate.settings import Settings
 from durable_debate.store.records import Records
-from durable_debate.store.texts import Store, Texts
+from durable_debate.store.texts import ONE_STORE, Store, Texts
 
 P = TypeVar("P", bound=Passage)
 Handle = WorkflowHandle[Any, Any]
 
 QUERY_TIMEOUT = timedelta(seconds=5)
 _PAYLOAD_BYTES = 1_500_000
-_PREVIEWS = (
-    "Some long texts could not be reached, and are only previews. All workers need one store: "
-    "set DEBATE_STORE to the same folder or S3 URL."
-)
+_PREVIEWS = f"Some long texts could not be reached, and are only previews. {ONE_STORE}"
 
 
 class Recorder:
@@ -43,23 +40,19 @@ class Recorder:
     async def save_record(self) -> None:
         async with heartbeating():
             try:
-                record = await fetch_record(own_workflow(), self._store)
-            except RPCError as error:  # No worker answers, as while this one shuts down.
+                if record := await fetch_record(own_workflow(), self._store):
+                    await asyncio.to_thread(self._records.save, record)
+                    await asyncio.to_thread(self._store.share, record)
+            except (RPCError, OSError) as error:  # No worker answers, or there is no room.
                 benign = ApplicationErrorCategory.BENIGN
                 raise ApplicationError(str(error), category=benign) from None
-            if record:
-                await asyncio.to_thread(self._store.share, record)
-                await asyncio.to_thread(self._records.save, record)
 
     @activity.defn(name="read_debate_verdict")
     async def read_final_position(self, debate_id: str) -> str:
         """For a pattern, whose result has to be whole where a debate's is a preview."""
-        shared = await asyncio.to_thread(self._store.texts(debate_id).record)
-        record = shared or await asyncio.to_thread(self._records.find, debate_id)
+        record = await asyncio.to_thread(self._store.record, debate_id)
         if not record or record.is_open:
-            raise ApplicationError(
-                "the verdict is long, and with another worker. Give all workers one DEBATE_STORE."
-            )
+            raise ApplicationError(f"the verdict is long, and with another worker. {ONE_STORE}")
         if record.final_position_ref or len(record.final_position.encode()) > _PAYLOAD_BYTES:
             message = f"the verdict is too long to pass on. See `debate view {debate_id}`."
             raise ApplicationError(message, non_retryable=True)

@@ -14,7 +14,7 @@ from durable_debate.models.passage import ref_of
 from durable_debate.settings import Settings
 from durable_debate.store.names import id_of
 from durable_debate.store.records import Records
-from durable_debate.store.texts import RECORD, Store
+from durable_debate.store.texts import ONE_STORE, RECORD, Store
 
 _FOLDER = r"[\w%~-][\w%~.-]*"
 _KEYS = {
@@ -43,9 +43,11 @@ class Storekeeper:
 
     def _read(self, request: StoreRequest) -> str | None:
         folder, _, name = request.key.partition("/")
-        text = self._store.blobs.read(request.key)
-        if text is None and name == RECORD and (record := self._records.find(id_of(folder) or "")):
-            text = record.model_dump_json()
+        if name == RECORD:
+            record = self._store.record(id_of(folder) or "")
+            text = record.model_dump_json() if record else None
+        else:
+            text = self._store.blobs.read(request.key)
         return text and text[request.part * PART_CHARS :][:PART_CHARS]
 
     def _write(self, request: StoreRequest) -> None:
@@ -56,7 +58,7 @@ class Storekeeper:
         parts = [f"{key}.{part}" for part in range(request.part)]
         text = "".join([*(blobs.read(part) or "" for part in parts), request.text])
         if not key.endswith(ref_of(text)) and not blobs.has(key):
-            raise DebateError("the workers have different stores. Give them one DEBATE_STORE.")
+            raise DebateError(f"the parts of a text went to different stores. {ONE_STORE}")
         if not blobs.has(key):
             blobs.write(key, text)
         for part in parts:

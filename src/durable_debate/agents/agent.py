@@ -99,7 +99,7 @@ class Readiness:
     remedy: str | None = None
     notices: tuple[str, ...] = ()
     task_queue: str | None = None
-    """It is served there, and was not checked here."""
+    """Its turns go there."""
 
     @property
     def ready(self) -> bool:

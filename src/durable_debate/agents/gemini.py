@@ -25,10 +25,7 @@ from durable_debate.agents.vendor_cli import (
     written,
 )
 from durable_debate.settings import Settings, read_dotenv
-from durable_debate.system.logs import logger
 from durable_debate.system.processes import Exit
-
-log = logger(__name__)
 
 _REST_SECONDS = 300
 """After the long-lived mode has failed, calls are one-shot for this long."""
@@ -185,7 +182,11 @@ class Gemini(VendorCli):
             raise failure
 
     def _rest(self, cause: str) -> None:
-        log.warning("long-lived mode failed; using one-shot calls", agent=self.name, cause=cause)
+        from durable_debate.system.logs import logger  # Slow to load, and clients load this file.
+
+        logger(__name__).warning(
+            "long-lived mode failed; using one-shot calls", agent=self.name, cause=cause
+        )
         self._one_shot_until = time.monotonic() + _REST_SECONDS
 
     def _identity(self) -> object:

@@ -7,7 +7,7 @@ from durable_debate.agents.failures import AgentError
 class Remote(Agent[AgentConfig]):
     async def check(self) -> Readiness:
         return Readiness(
-            problem=f"is not defined on this machine, but routed to {self.config.task_queue}",
+            problem="is not defined on this machine",
             remedy="The worker that serves it needs its `kind` in the config.",
         )
 

@@ -65,7 +65,7 @@ class Roster:
 
 def default_panel(checks: dict[str, Readiness]) -> list[str]:
     """The agents of a debate that names none."""
-    return [name for name in CLIS if checks[name].ready] or [FALLBACK]
+    return [name for name in CLIS if checks[name].ready or checks[name].task_queue] or [FALLBACK]
 
 
 def _build(

@@ -1,5 +1,17 @@
 """The `debate` command: parse, call the client, render."""
 
-from durable_debate.cli.app import main
+import atexit
+import gc
+from collections.abc import Sequence
+from typing import NoReturn
 
 __all__ = ["main"]
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    # Collecting garbage would take a fifth of the time of the imports, and as long at the exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    from durable_debate.cli import app
+
+    app.main(arguments)

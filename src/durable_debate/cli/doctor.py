@@ -1,7 +1,7 @@
 """`debate doctor`: which agents can be used, and what to do about those that cannot."""
 
 import asyncio
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import click
 
@@ -14,11 +14,19 @@ from durable_debate.settings import Settings
 @json_option
 def doctor(as_json: bool) -> None:
     """Say which agents are installed and logged in, and what to do if not. It calls no model."""
+    from durable_debate.agents.agent import Readiness
     from durable_debate.agents.roster import Roster, default_panel
 
     settings = Settings()
     roster = Roster(settings)
-    checks = asyncio.run(roster.check(agent.name for agent in roster))
+
+    async def check_here() -> dict[str, Readiness]:
+        """A routed agent too, since this may be the machine that serves it."""
+        found = await asyncio.gather(*(agent.check() for agent in roster))
+        pairs = zip(roster, found, strict=True)
+        return {agent.name: replace(c, task_queue=agent.config.task_queue) for agent, c in pairs}
+
+    checks = asyncio.run(check_here())
     panel = [seat.agent for seat in settings.file.defaults.agents] or default_panel(checks)
     if as_json:
         agents = [
@@ -30,14 +38,15 @@ def doctor(as_json: bool) -> None:
     width = max(map(len, checks)) + 2
     for name, check in checks.items():
         facts = ["ready", check.version, check.logged_in and "logged in"]
-        if check.task_queue:
-            facts = [f"routed to task queue {check.task_queue}"]
         if check.installed is False:
             facts.append("fetched on first use")
         state = ", ".join(map(str, filter(None, facts))) if check.ready else str(check.problem)
         lead = f"{'✓' if check.ready else '✗'} {name:{width}}"
         say(out, state, "green" if check.ready else "red", lead=lead, hang=" " * len(lead))
-        for advice in filter(None, [check.remedy, *check.notices]):
+        routed = (
+            check.task_queue and f"Its turns go to whoever serves task queue {check.task_queue}."
+        )
+        for advice in filter(None, [check.remedy, *check.notices, routed]):
             say(out, advice, lead=" " * len(lead))
     say(out, f"\nA debate that names no agent uses: {', '.join(panel)}.")
     say(out, f"To add an API such as OpenRouter or Ollama, put this in {settings.config_path}:")

@@ -124,7 +124,7 @@ def prune(prompts: bool, dry_run: bool, as_json: bool) -> None:
     if as_json:
         print_json({**vars(pruned), "removed": not dry_run})
     else:
-        what = f"{pruned.texts:,} texts, {pruned.bytes / 1e6:,.1f} MB"
+        what = f"{pruned.texts:,} texts, {pruned.bytes / 1e6:,.1f} MB, from {pruned.store}"
         say(out, f"{'Would remove' if dry_run else 'Removed'} {what}.")
 
 

@@ -12,6 +12,7 @@ from durable_debate.reports.text import say
 from durable_debate.service.state import Pids, ServiceFolder
 from durable_debate.settings import Settings
 from durable_debate.store.records import Records
+from durable_debate.store.texts import Store
 from durable_debate.system.files import require_room
 
 if TYPE_CHECKING:
@@ -46,8 +47,9 @@ def revive() -> None:
     metavar="AGENT",
     help="Also take the turns on this agent's task queue.",
 )
+@click.option("--only", is_flag=True, help="Take no work but that of --serve.")
 @click.option("--metrics", metavar="IP:PORT", help="Serve Prometheus metrics there.")
-def worker(log_format: str | None, serve: tuple[str, ...], metrics: str | None) -> None:
+def worker(log_format: str | None, serve: tuple[str, ...], only: bool, metrics: str | None) -> None:
     """Run a worker in the foreground, on the configured cluster or else the local service."""
     from durable_debate.agents.roster import Roster
     from durable_debate.service.worker import queues_of, work, work_beside
@@ -55,16 +57,17 @@ def worker(log_format: str | None, serve: tuple[str, ...], metrics: str | None) 
 
     settings, progress = Settings(), Progress()
     logs.configure(settings.env | ({"DEBATE_LOG_FORMAT": log_format} if log_format else {}))
-    queues_of(serve, settings)  # Refused before a service is started for it.
+    queues = queues_of(serve, settings, only=only)
+    Store(settings).blobs.entries("probe")  # A store that cannot be used stops it now.
     connection = _connection(settings, progress, metrics)
 
     async def connect_and_work() -> None:
         with progress:
             client = await connection.client(fresh_for=[agent.name for agent in Roster(settings)])
         if connection.is_local:
-            await work_beside(connection.local.folder, client, settings, serve)
+            await work_beside(connection.local.folder, client, settings, queues)
         else:
-            await work(client, settings, asyncio.Event(), serve)
+            await work(client, settings, asyncio.Event(), queues)
 
     asyncio.run(connect_and_work())
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from durable_debate.models.errors import BadInputError, unknown
 from durable_debate.models.protocol import Outlook, Protocol
-from durable_debate.protocols.instructions import fault_in
 from durable_debate.system.files import read_toml
 
 _DATA = Path(__file__).parent
@@ -61,10 +60,13 @@ def key_of_perspective(name: str) -> str:
 
 @cache
 def _built_in(name: str) -> Protocol:
-    return read(file_of(name))
+    """The tests check its templates, so that no command has to load Jinja for that."""
+    return read_toml(file_of(name), Protocol, name=name)
 
 
 def _check_templates(protocol: Protocol, where: str) -> None:
+    from durable_debate.protocols.instructions import fault_in
+
     for key, source in _templates(protocol):
         if fault := fault_in(source):
             raise BadInputError(f"{where}{key}: {fault}")

@@ -5,18 +5,12 @@ from collections.abc import Sequence
 from jinja2 import PackageLoader, StrictUndefined
 from jinja2.sandbox import SandboxedEnvironment
 
-from durable_debate.models.config import Attachment
 from durable_debate.models.prompt import Prompt
 from durable_debate.models.turn import Quote, TurnRequest
 from durable_debate.protocols.instructions import Facts, fill
 from durable_debate.protocols.schemas import schema_of
+from durable_debate.rules.quoting import quoted
 from durable_debate.rules.window import room_for_quotes
-
-
-def _quoted(text: str) -> str:
-    """No line of ours starts with ">", so no quoted text can pass for one of them."""
-    return "\n".join(f"> {line}" for line in text.splitlines())
-
 
 _TEMPLATES = SandboxedEnvironment(
     loader=PackageLoader("durable_debate.protocols"),
@@ -24,7 +18,7 @@ _TEMPLATES = SandboxedEnvironment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters["quoted"] = _quoted
+_TEMPLATES.filters["quoted"] = quoted
 
 
 def render(request: TurnRequest, *, structured: bool) -> Prompt:
@@ -67,9 +61,3 @@ def _fitted(quotes: Sequence[Quote], room: int) -> list[Quote]:
             fitted[index] = quotes[index].but(text=text[:half] + gap + text[len(text) - half :])
         room -= min(size, share)
     return fitted
-
-
-def material_of(files: Sequence[Attachment]) -> str:
-    """The attachments as one part of a prompt. Takes them whole."""
-    parts = [f"The attached file “{' '.join(f.name.split())}”:\n{_quoted(f.text)}" for f in files]
-    return "\n\n".join(parts)

@@ -5,6 +5,7 @@ code of its own.
 """
 
 import asyncio
+import time
 from contextlib import suppress
 
 from temporalio.client import Client
@@ -18,6 +19,8 @@ from durable_debate.store.texts import Store
 from durable_debate.system.logs import logger
 
 _SECONDS = 2
+_RESTS = 4
+"""With many debates open, it rests so many times as long as it works. The turns come first."""
 
 log = logger(__name__)
 
@@ -31,13 +34,15 @@ async def keep_records(client: Client, settings: Settings, store: Store) -> None
         run = Run(client, store, debate_id, await asyncio.to_thread(records.load, debate_id))
         length = (await run.describe()).history_length
         if length != saved_at.get(debate_id) and (record := await run.record()):
-            if not record.is_open:
-                await asyncio.to_thread(store.share, record)
             await asyncio.to_thread(records.save, record, create=False)
+            if not record.is_open and records.path(debate_id).exists():
+                await asyncio.to_thread(store.share, record)
             saved_at[debate_id] = length
 
+    took = 0.0
     while True:
-        await asyncio.sleep(_SECONDS)
+        await asyncio.sleep(max(_SECONDS, _RESTS * took))
+        began = time.monotonic()
         with suppress(OSError):
             still_open = [s.debate_id for s in await asyncio.to_thread(records.still_open)]
             saved_at = {name: saved_at[name] for name in still_open if name in saved_at}
@@ -48,3 +53,4 @@ async def keep_records(client: Client, settings: Settings, store: Store) -> None
                         await update(debate_id)
                 except Exception as error:  # One record's trouble must not stop the others'.
                     log.warning("record not updated", debate=debate_id, cause=type(error).__name__)
+        took = time.monotonic() - began

@@ -1,13 +1,14 @@
 """The debates of a cluster, as Temporal lists them. That takes no worker, and nobody's disk."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 
 from pydantic import ValidationError
 from temporalio.client import Client, WorkflowExecution, WorkflowExecutionStatus
+from temporalio.service import RPCError, RPCStatusCode
 
 from durable_debate.models.record import OPEN, DebateSummary
 from durable_debate.models.search import MEMO
-from durable_debate.store.names import file_name
 from durable_debate.store.records import Records
 
 BY_A_USER = (WorkflowExecutionStatus.CANCELED, WorkflowExecutionStatus.TERMINATED)
@@ -26,6 +27,10 @@ async def summary_of(run: WorkflowExecution) -> DebateSummary | None:
     return None
 
 
+async def _was_planned(run: WorkflowExecution) -> bool:
+    return bool((await run.memo_value(MEMO))["status"] != "queued")
+
+
 async def debates_of(
     client: Client, records: Records, limit: int | None, search: str = "", prefix: str = ""
 ) -> list[DebateSummary]:
@@ -37,6 +42,8 @@ async def debates_of(
     closed, most = 0, _MOST_SEARCHED if search or prefix else None
     async for run in client.list_workflows(query, limit=most, page_size=200):
         summary = None if records.was_deleted(run.run_id) else await summary_of(run)
+        if summary and summary.status == "failed" and not await _was_planned(run):
+            continue  # It was turned down, and nothing came of it.
         if summary and search.casefold() in summary.words and summary.debate_id.startswith(prefix):
             found.append(summary)
             closed += bool(run.close_time)
@@ -45,7 +52,13 @@ async def debates_of(
     return found
 
 
-async def folders_in_use(client: Client) -> set[str]:
-    """The store's folders that a workflow may still read. A closed batch can be continued."""
-    runs = client.list_workflows("ExecutionStatus = 'Running' OR WorkflowType = 'DebateBatch'")
-    return {file_name(run.id) async for run in runs}
+async def unknown_among(client: Client, workflow_ids: Iterable[str]) -> list[str]:
+    unknown = []
+    for workflow_id in workflow_ids:
+        try:
+            await client.get_workflow_handle(workflow_id).describe()
+        except RPCError as error:
+            if error.status != RPCStatusCode.NOT_FOUND:
+                raise
+            unknown.append(workflow_id)
+    return unknown

@@ -88,8 +88,8 @@ class LocalService:
             "DEBATE_HOME": str(settings.home),
             "DEBATE_CACHE": str(settings.cache),
         }
-        if env.get("DEBATE_STORE"):
-            env["DEBATE_STORE"] = settings.store
+        if settings.shares_store:  # It may be relative to the current folder.
+            env["DEBATE_STORE"] = settings.store.rpartition("/")[0]
         if env.get("DEBATE_CONFIG"):
             env["DEBATE_CONFIG"] = str(settings.config_path)
         folder.request_stop(None)

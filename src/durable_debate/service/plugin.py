@@ -39,7 +39,6 @@ class DebatePlugin(SimplePlugin):
         self._roster = roster = Roster(settings)
         self._workers = 0
         self._store = store = Store(settings)
-        store.blobs  # noqa: B018  # A store that is misconfigured stops the worker at its start.
         planner, recorder = Planner(settings, roster, store), Recorder(settings, store)
         self._of_agents: list[Callable[..., Any]] = [
             planner.fit_debate_seats,
@@ -82,6 +81,16 @@ class DebatePlugin(SimplePlugin):
             self._workers -= 1
             if not self._workers:
                 await self._roster.close()
+
+
+class ServingPlugin(DebatePlugin):
+    """For our own worker. On any queue but the main one, it only takes its agents' turns."""
+
+    def configure_worker(self, config: WorkerConfig) -> WorkerConfig:
+        config = super().configure_worker(config)
+        if config["task_queue"] != self._settings.file.service.task_queue:
+            config["workflows"], config["activities"] = [], self._of_agents
+        return config
 
 
 def _with_pydantic(converter: DataConverter | None) -> DataConverter:

@@ -43,14 +43,14 @@ class Relay:
         return False
 
     def write(self, key: str, text: str, *, sync: bool = True) -> None:
-        self._copies.write(key, text)
         for number, start in enumerate(range(0, len(text), PART_CHARS)):
             part, last = text[start : start + PART_CHARS], start + PART_CHARS >= len(text)
             self._ask(StoreRequest(method="write", key=key, part=number, text=part, last=last))
+        self._copies.write(key, text)
 
     def remove_folder(self, folder: str) -> None:
-        self._copies.remove_folder(folder)
         self._ask(StoreRequest(method="remove_folder", key=folder))
+        self._copies.remove_folder(folder)
 
     def _ask(self, request: StoreRequest) -> str | None:
         """After one failure it fails at once, so that a record's many texts do not each wait."""

@@ -6,15 +6,14 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 
 from pydantic import TypeAdapter, ValidationError
-from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.enums.v1 import PendingActivityState
 from temporalio.api.workflow.v1 import PendingActivityInfo
-from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest
 from temporalio.client import (
     Client,
     WorkflowExecutionDescription,
     WorkflowExecutionStatus,
     WorkflowFailureError,
+    WorkflowHistoryEventFilterType,
     WorkflowQueryFailedError,
     WorkflowUpdateFailedError,
     WorkflowUpdateRPCTimeoutOrCancelledError,
@@ -22,6 +21,7 @@ from temporalio.client import (
 from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError, RPCStatusCode
 
+from durable_debate.activities.errands import delete_history
 from durable_debate.activities.record import (
     QUERY_TIMEOUT,
     Handle,
@@ -56,7 +56,7 @@ class Run:
         self, client: Client, store: Store, debate_id: str, known: DebateRecord | None
     ) -> None:
         """`known`: the stored record, if there is one."""
-        self._client, self.store, self._known = client, store, known
+        self._client, self._store, self._known = client, store, known
         self._debate_id = debate_id
         self._workflow_id = known.workflow_id if known else debate_id
         self._run_id = known.run_id if known else None
@@ -78,7 +78,26 @@ class Run:
 
     async def follow(self, connection: Connection) -> AsyncIterator[LoggedEvent | InFlight]:
         """Every logged event once, from the first, until the run closes. It sits out outages."""
-        texts, seen, length = self.store.texts(self._debate_id), 0, 0
+        closing = asyncio.create_task(self._closing())
+        try:
+            async for event in self._poll(connection, closing):
+                yield event
+        finally:
+            closing.cancel()
+
+    async def _closing(self) -> None:
+        """Only a hint, so that the end is seen without waiting for the next poll."""
+        with suppress(RPCError):
+            only_the_last = WorkflowHistoryEventFilterType.CLOSE_EVENT
+            async for _ in self._handle.fetch_history_events(
+                wait_new_event=True, event_filter_type=only_the_last
+            ):
+                return
+
+    async def _poll(
+        self, connection: Connection, closing: asyncio.Task[None]
+    ) -> AsyncIterator[LoggedEvent | InFlight]:
+        texts, seen, length = self._store.texts(self._debate_id), 0, 0
         shown, heard_at = InFlight(work=[]), time.monotonic()
         while True:
             try:
@@ -107,14 +126,18 @@ class Run:
                 if error.status not in PASSING:
                     raise
                 self._client = await connection.recover()
-                work, awaited = [], "Temporal and a worker"
+                is_down = error.status == RPCStatusCode.UNAVAILABLE
+                work, awaited = [], "Temporal" if is_down else "a worker"
             if time.monotonic() - heard_at > _UNHEARD_SECONDS:
                 work = [
                     Preparing(task=f"Waiting for {awaited}. {connection.worker_hint}", stalled=True)
                 ]
             if work != shown.work:
                 yield (shown := InFlight(work=work))
-            await asyncio.sleep(_POLL_SECONDS)
+            if closing.done():
+                await asyncio.sleep(_POLL_SECONDS)
+            else:
+                await asyncio.wait([closing], timeout=_POLL_SECONDS)
 
     async def record(self) -> DebateRecord | None:
         """The record as it stands, closed if the run is, however it ended."""
@@ -124,7 +147,7 @@ class Run:
             # With no worker to ask, a closed run's stored record is still worth closing.
             ended_abruptly = run.close_time and run.status not in _ORDERLY
             with suppress(WorkflowQueryFailedError, *([RPCError] if ended_abruptly else [])):
-                record = await fetch_record(self._handle, self.store) or record
+                record = await fetch_record(self._handle, self._store) or record
         if not run.close_time or (record and not record.is_open):
             return record
         cancelled = run.status in BY_A_USER
@@ -177,17 +200,23 @@ class Run:
         refused = isinstance(cause, ApplicationError) and cause.type == BadInputError.__name__
         return _in_words(cause) if refused else None
 
-    async def delete(self) -> None:
-        execution = WorkflowExecution(workflow_id=self._workflow_id, run_id=self._run_id or "")
-        request = DeleteWorkflowExecutionRequest(
-            namespace=self._client.namespace, workflow_execution=execution
-        )
+    async def has_ended_in_order(self) -> bool:
+        return (await self.describe()).status in _ORDERLY
+
+    async def require_closed(self) -> None:
         with suppress(NoSuchRunError):
             if not (await self.describe()).close_time:
                 raise BadInputError(
                     f"the debate is still running. Stop it first: debate cancel {self._debate_id}"
                 )
-            await self._client.workflow_service.delete_workflow_execution(request, retry=True)
+
+    async def delete(self) -> str | None:
+        """The run's id, if Temporal still had it."""
+        with suppress(NoSuchRunError):
+            run = await self.describe()
+            await delete_history(self._client, run.id, run.run_id)
+            return run.run_id
+        return None
 
     async def _queued(self, run: WorkflowExecutionDescription) -> DebateRecord | None:
         """All that is known of a debate from another home, until a worker has planned it."""

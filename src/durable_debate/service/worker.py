@@ -1,6 +1,7 @@
 """Our own worker, tuned for live text and quick recovery."""
 
 import asyncio
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ from temporalio.worker import Worker
 from durable_debate.agents.remote import Remote
 from durable_debate.agents.roster import Roster
 from durable_debate.models.errors import BadInputError
-from durable_debate.service.plugin import DebatePlugin
+from durable_debate.service.plugin import ServingPlugin
 from durable_debate.service.runtime import runtime
 from durable_debate.service.state import ServiceFolder
 from durable_debate.service.tracing import tracing_plugins
@@ -25,11 +26,11 @@ log = logs.logger("durable_debate.service.worker")
 
 
 async def work(
-    client: Client, settings: Settings, stop: asyncio.Event, serve: Sequence[str] = ()
+    client: Client, settings: Settings, stop: asyncio.Event, queues: Sequence[str] = ()
 ) -> None:
     """Runs until `stop` is set or a signal comes, and then lets the calls in flight finish.
 
-    `serve`: agents whose own task queues it works on too.
+    `queues`: those to work on. Default: the main one.
     """
     loop = asyncio.get_running_loop()
 
@@ -42,7 +43,7 @@ async def work(
 
     for name in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(name, on_signal)
-    plugin, task_queue = DebatePlugin(), settings.file.service.task_queue
+    gc.freeze()  # What is loaded stays, so no collection need look at it again.
     tuning: dict[str, Any] = {
         "plugins": tracing_plugins(settings.env),
         "build_id": version("durable-debate"),  # The default hashes every module that is loaded.
@@ -52,12 +53,9 @@ async def work(
         "sticky_queue_schedule_to_start_timeout": timedelta(seconds=1),
         "graceful_shutdown_timeout": timedelta(seconds=settings.file.service.grace),
     }
-    plugged = Client(**client.config() | {"plugins": [plugin]})
-    plain = Client(**plugged.config() | {"plugins": []})
-    workers = [Worker(plugged, task_queue=task_queue, **tuning)] + [
-        Worker(plain, task_queue=queue, activities=plugin._of_agents, **tuning)
-        for queue in queues_of(serve, settings) - {task_queue}
-    ]
+    plugged = Client(**client.config() | {"plugins": [ServingPlugin()]})
+    queues = queues or [settings.file.service.task_queue]
+    workers = [Worker(plugged, task_queue=queue, **tuning) for queue in queues]
 
     async def run(worker: Worker) -> None:
         async with worker:
@@ -69,18 +67,22 @@ async def work(
     log.info("worker stopped")
 
 
-def queues_of(agents: Sequence[str], settings: Settings) -> set[str]:
+def queues_of(agents: Sequence[str], settings: Settings, *, only: bool) -> list[str]:
+    """For a worker that serves these agents, and unless `only`, the main queue too."""
+    if only and not agents:
+        raise BadInputError("--only needs an agent to --serve.")
     roster = Roster(settings)
     for name in agents:
         if not roster[name].config.task_queue or isinstance(roster[name], Remote):
             raise BadInputError(
                 f"to serve {name}, define it in {settings.config_path}, with a `task_queue`."
             )
-    return {str(roster[name].config.task_queue) for name in agents}
+    main = [] if only else [settings.file.service.task_queue]
+    return list(dict.fromkeys([*main, *(str(roster[name].config.task_queue) for name in agents)]))
 
 
 async def work_beside(
-    service: ServiceFolder, client: Client, settings: Settings, serve: Sequence[str]
+    service: ServiceFolder, client: Client, settings: Settings, queues: Sequence[str]
 ) -> None:
     """Joins a local service and keeps it awake. It leaves with it, and so never grows stale."""
     stop, supervisor = asyncio.Event(), service.read().pids.supervisor
@@ -94,7 +96,7 @@ async def work_beside(
 
     company = asyncio.create_task(keep_company())
     try:
-        await work(client, settings, stop, serve)
+        await work(client, settings, stop, queues)
     finally:
         company.cancel()
 

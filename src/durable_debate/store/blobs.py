@@ -55,6 +55,8 @@ class Folder:
 
     def remove(self, key: str) -> None:
         (self._path / key).unlink(missing_ok=True)
+        with suppress(OSError):  # Unless it is empty now, the folder stays.
+            (self._path / key).parent.rmdir()
 
     def remove_folder(self, folder: str) -> None:
         with suppress(FileNotFoundError):

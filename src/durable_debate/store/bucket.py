@@ -1,5 +1,6 @@
 """The store in S3, or any server that speaks its protocol."""
 
+import errno
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -32,7 +33,6 @@ class Bucket:
             )
         except (BaseError, ValueError) as error:
             raise BadInputError(f"DEBATE_STORE {url} cannot be used: {_cause(error)}") from None
-        self._url = url
 
     def read(self, key: str) -> str | None:
         with self._as_os_errors(), suppress(FileNotFoundError):
@@ -74,9 +74,9 @@ class Bucket:
         try:
             yield
         except (BaseError, OSError) as error:
-            raise OSError(
-                f"{_cause(error)} (Check DEBATE_STORE, {self._url}, and the AWS_ variables.)"
-            ) from None
+            # The second argument is what watchers are shown, so it is short and stays the same.
+            advice = "S3 did not answer, or refused. Check DEBATE_STORE and the AWS_ variables"
+            raise OSError(errno.EIO, advice, _cause(error)) from None
 
 
 def _cause(error: Exception) -> str:

@@ -1,71 +1,65 @@
-"""Finds the stored texts that no record needs any more."""
+"""Removes the stored texts that no record needs any more."""
 
 import re
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
 from durable_debate.models.errors import DebateError
 from durable_debate.store.blobs import Entry
-from durable_debate.store.names import id_of
+from durable_debate.store.names import file_name, id_of
 from durable_debate.store.records import Records
-from durable_debate.store.texts import RECORD, Store
+from durable_debate.store.texts import Store
 
 _ABANDONED_SECONDS = 86_400
 """A client uploads before it starts, so younger texts with no record may be about to get one."""
+_TEXT = re.compile(r"[0-9a-f]{64}(?:\.\d+)?|call-[0-9a-f-]{36}-.+|\.\w+\.tmp")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Pruned:
-    texts: int
-    bytes: int
+    store: str
+    texts: int = 0
+    bytes: int = 0
 
 
-def prune(
-    store: Store, records: Records, in_use: Collection[str] | None, *, prompts: bool, dry_run: bool
-) -> Pruned:
-    """`in_use`: the folders of workflows that may need theirs. None if Temporal could not say."""
-    sizes = []
-    for folder in store.blobs.folders():
-        if folder in (in_use or ()):
-            continue
-        entries = store.blobs.entries(folder)
-        with suppress(DebateError):  # What a damaged record needs is not known.
-            needless = list(_needless(store, records, folder, entries, in_use is not None, prompts))
-            sizes += [entry.size for entry in needless]
-            if not dry_run and len(needless) == len(entries):
-                store.blobs.remove_folder(folder)
-            elif not dry_run:
-                for entry in needless:
-                    store.blobs.remove(f"{folder}/{entry.name}")
-    return Pruned(texts=len(sizes), bytes=sum(sizes))
+class Pruning:
+    def __init__(self, store: Store, records: Records, *, prompts: bool, dry_run: bool) -> None:
+        self._store, self._records, self._prompts, self._dry_run = store, records, prompts, dry_run
+        self.result = Pruned(store.where)
 
+    def closed_debates(self) -> list[str]:
+        """Prunes theirs. Returns the ids that have texts, none of them new, and no record."""
+        strays, long_ago = [], time.time() - _ABANDONED_SECONDS
+        for debate_id in filter(None, map(id_of, self._store.blobs.folders())):
+            with suppress(DebateError):  # What a damaged record needs is not known.
+                entries, own = self._entries(debate_id), self._records.find(debate_id)
+                # In a shared store, a record that only this home has is of no use to the others.
+                record = self._store.texts(debate_id).record() if self._store.is_shared else own
+                if record and not record.is_open:
+                    prompts = [] if self._prompts else [turn.prompt_ref for turn in record.turns]
+                    kept = {*record.references, *prompts}
+                    self._remove(debate_id, [entry for entry in entries if entry.name not in kept])
+                elif (
+                    entries
+                    and not (record or own)
+                    and all(e.written_at < long_ago for e in entries)
+                ):
+                    strays.append(debate_id)
+        return strays
 
-def _needless(
-    store: Store,
-    records: Records,
-    folder: str,
-    entries: list[Entry],
-    is_unused: bool,
-    prompts: bool,
-) -> Iterator[Entry]:
-    if not (debate_id := id_of(folder)):
-        return
-    # In a shared store, a record that only this home has is of no use to the others.
-    record = store.texts(debate_id).record() if store.is_shared else records.find(debate_id)
-    if record and not record.is_open:
-        kept = {
-            RECORD,
-            *record.references,
-            *(() if prompts else (t.prompt_ref for t in record.turns)),
-        }
-        yield from (entry for entry in entries if entry.name not in kept)
-    elif not record and is_unused and not records.path(debate_id).exists():
-        abandoned = all(entry.written_at < time.time() - _ABANDONED_SECONDS for entry in entries)
-        yield from entries if abandoned and all(map(_is_ours, entries)) else ()
+    def abandoned(self, debate_ids: Iterable[str]) -> None:
+        for debate_id in debate_ids:
+            self._remove(debate_id, self._entries(debate_id))
 
+    def _entries(self, debate_id: str) -> list[Entry]:
+        return [
+            e for e in self._store.blobs.entries(file_name(debate_id)) if _TEXT.fullmatch(e.name)
+        ]
 
-def _is_ours(entry: Entry) -> bool:
-    """DEBATE_STORE may have been pointed at a folder that holds other things too."""
-    return bool(re.fullmatch(r"[0-9a-f]{64}(\.\d+)?|call-.*|\..*\.tmp", entry.name))
+    def _remove(self, debate_id: str, entries: list[Entry]) -> None:
+        self.result.texts += len(entries)
+        self.result.bytes += sum(entry.size for entry in entries)
+        for entry in [] if self._dry_run else entries:
+            self._store.blobs.remove(f"{file_name(debate_id)}/{entry.name}")

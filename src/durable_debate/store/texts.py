@@ -10,12 +10,15 @@ from durable_debate.models.record import DebateRecord
 from durable_debate.settings import Settings
 from durable_debate.store.blobs import Blobs, Folder, ListedBlobs
 from durable_debate.store.names import file_name
-from durable_debate.store.records import parse_record
+from durable_debate.store.records import Records, parse_record
 from durable_debate.system.extras import needing
 
 P = TypeVar("P", bound=Passage)
 
 RECORD = "record.json"
+ONE_STORE = (
+    "Set DEBATE_STORE to the same folder or S3 URL for all workers, and any client with one."
+)
 
 
 class Store:
@@ -40,8 +43,18 @@ class Store:
 
     def share(self, record: DebateRecord) -> None:
         """A shared store has the records too, so that they outlast workers and histories."""
-        if self.is_shared:
+        if not self.is_shared:
+            return
+        # What is not final never takes the place of what may be.
+        stored = (
+            self.texts(record.debate_id).record() if record.is_open or record.references else None
+        )
+        if not stored or stored.is_open:
             self.blobs.write(f"{file_name(record.debate_id)}/{RECORD}", record.model_dump_json())
+
+    def record(self, debate_id: str) -> DebateRecord | None:
+        """The shared one, else that of this home."""
+        return self.texts(debate_id).record() or Records(self._settings.home).find(debate_id)
 
 
 class Texts:
@@ -49,19 +62,16 @@ class Texts:
         self._blobs, self._where = blobs, where
         self._folder, self.is_remote = file_name(debate_id), self._blobs.is_remote
 
-    def put(self, text: str) -> str:
+    def put(self, text: str, *, sync: bool = True) -> str:
         ref = ref_of(text)
         if not self._blobs.has(self._key(ref)):
-            self._blobs.write(self._key(ref), text)
+            self._blobs.write(self._key(ref), text, sync=sync)
         return ref
 
     def get(self, ref: str) -> str:
         text = self._blobs.read(self._key(ref))
         if text is None:
-            raise DebateError(
-                f"a long text is not in the store at {self._where}. Give all workers one store: "
-                "set DEBATE_STORE to the same folder or S3 URL."
-            )
+            raise DebateError(f"a long text is not in the store at {self._where}. {ONE_STORE}")
         if ref_of(text) != ref:
             raise DebateError(f"the stored text {self._where}/{self._key(ref)} is damaged.")
         return text
