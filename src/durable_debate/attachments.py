@@ -171,7 +171,9 @@ def _read(file: BinaryIO) -> str:
         text, guessed = decode_and_count(head + file.read(4 * MAX_ATTACHED_BYTES))
         _require_text(text)
         # Western words have an accent here and there. Other scripts would be accents throughout.
-        if guessed > 5 and guessed * 2 > len(re.findall("[A-Za-z]", text)):
+        if guessed > 5 and (
+            re.search("[À-ÿ]{5}", text) or guessed > len(re.findall("[A-Za-z]", text))
+        ):
             raise _UnusableError("is in an encoding that cannot be told: save it as UTF-8")
     if len(text.encode()) > MAX_ATTACHED_BYTES:
         raise _UnusableError(f"is over the limit of {MAX_ATTACHED_BYTES // 10**6} MB")
