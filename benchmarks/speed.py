@@ -26,7 +26,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from durable_debate import DebateClient, DebateConfig
 from support.homes import Home
 
-REPEATS, IDEAL_SECONDS = 7, 3
+REPEATS, IDEAL_SECONDS = 5, 3
 AGENT = ["/bin/sh", "-c", f"{shutil.which('sleep')} 1; echo 'It follows.'; echo 'ANSWER: yes'"]
 FLAGS = ("Which one?", "-a", "slow", "--choices", "yes,no", "--consensus", "off", "--rounds", "2")
 CONFIG = DebateConfig(

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from fnmatch import fnmatchcase
+from fnmatch import translate
+from functools import cache
 
 NETWORK = ("*_PROXY", "*_proxy", "SSL_CERT_*", "NODE_EXTRA_CA_CERTS", "*_CA_BUNDLE")
 _SYSTEM = (
@@ -12,12 +13,13 @@ _SYSTEM = (
     *("ASDF_*", "MISE_*", "NVM_*", "VOLTA_HOME"),
 )
 _SECRET = re.compile(r"(?:^|_)(?:(?:API)?KEYS?|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(?:_|$)")
+_as_regex = cache(translate)
 _AGENTS_OWN = re.compile(r"CLAUDE|AI_AGENT$|(?:ANTHROPIC|GEMINI|CODEX|OPENAI|TEMPORAL)_")
 
 
 def matching(env: Mapping[str, str], patterns: Iterable[str]) -> dict[str, str]:
-    patterns = tuple(patterns)
-    return {n: value for n, value in env.items() if any(fnmatchcase(n, p) for p in patterns)}
+    either = re.compile("|".join(map(_as_regex, patterns)) or "$^")
+    return {name: value for name, value in env.items() if either.match(name)}
 
 
 def inherited(env: Mapping[str, str], patterns: Iterable[str]) -> dict[str, str]:

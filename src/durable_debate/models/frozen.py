@@ -5,13 +5,16 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, model_validator
 from pydantic_core import PydanticCustomError
 
+from durable_debate import models
 from durable_debate.models.errors import advice
 
 
 class Frozen(BaseModel):
     """Written by the program. Unknown keys are ignored, so old code reads new payloads."""
 
-    model_config = ConfigDict(frozen=True, defer_build=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        frozen=True, defer_build=True, use_attribute_docstrings=models.described
+    )
 
     def but(self, **changes: Any) -> Self:
         """A copy with some fields changed."""

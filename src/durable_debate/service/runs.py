@@ -243,7 +243,7 @@ class Run:
         unserved = {
             _queue_of(activity) or run.task_queue for activity in pending if _is_unheard(activity)
         }
-        waits = [f"Waiting for a worker on task queue {queue}." for queue in sorted(unserved)]
+        waits = [f"Waiting for a free worker on task queue {queue}." for queue in sorted(unserved)]
         return [*work, *(Preparing(task=wait, stalled=True) for wait in waits)]
 
 

@@ -47,7 +47,9 @@ async def work(
     tuning: dict[str, Any] = {
         "plugins": tracing_plugins(settings.env),
         "build_id": version("durable-debate"),  # The default hashes every module that is loaded.
-        "max_concurrent_activities": 1000,  # They only wait; each agent has a limit of its own.
+        # What it cannot keep up with stays in Temporal's queue. Taken, it would miss heartbeats.
+        "max_concurrent_activities": settings.file.service.max_turns,
+        "max_concurrent_workflow_tasks": 8,
         "max_eager_activity_reservations_per_workflow_task": 10,
         "max_heartbeat_throttle_interval": timedelta(seconds=0.2),
         "sticky_queue_schedule_to_start_timeout": timedelta(seconds=1),

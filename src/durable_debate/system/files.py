@@ -49,8 +49,9 @@ def _wide_encoding(data: bytes) -> str | None:
     """Without a BOM, UTF-16 is told by its spaces and line ends, in any script."""
     if marked := next((name for bom, name in _BOMS if data.startswith(bom)), None):
         return marked
-    if data.count(0) * 4 < len(data) and re.fullmatch(rb"[\0\t\n\r -~]*", data[:4096]):
-        return None  # Plain text with a stray zero.
+    head = data[:4096].rstrip(b"\0").decode("utf-8", "replace")[:-1]
+    if head.count("\0") * 4 < len(head) and not re.search("[\x01-\x08\x0e-\x1a\ufffd]", head):
+        return None  # Clean UTF-8, at most with a stray zero.
     samples = {name: data[:4096].decode(name, "ignore") for name in ("utf-16-le", "utf-16-be")}
     plain = {name: len(re.findall("[\t\n\r -~]", sample)) for name, sample in samples.items()}
     encoding = max(plain, key=plain.__getitem__)

@@ -132,7 +132,7 @@ class Debate:
                 summary="seat and check the agents",
                 start_to_close_timeout=timedelta(hours=2),  # It may have to fetch a model.
                 heartbeat_timeout=HEARTBEAT_TIMEOUT,
-                retry_policy=RetryPolicy(maximum_attempts=10, backoff_coefficient=1),
+                retry_policy=RetryPolicy(maximum_attempts=50, backoff_coefficient=1),
             )
         except ActivityError as error:
             raise (error if is_cancelled_exception(error) else error.cause or error) from None
