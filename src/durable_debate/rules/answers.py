@@ -11,11 +11,15 @@ from durable_debate.rules.maths import formula_key, is_formula, spelled_out, val
 _LONGEST_FORMULA = 200
 _WRAPPERS = ("**", "__", "*", "_", "`", '""', "''", "“”", "‘’", "$$", "$")
 _LATEX_WRAPPER = re.compile(
-    r"\\(?:boxed|text|textbf|mathrm)\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}|\\\(((?:(?!\\\)).)*)\\\)"
+    r"\\(?:boxed|text|textbf|mathrm|mathbf)\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}|\\\(((?:(?!\\\)).)*)\\\)"
 )
 _OPTION_WORD = re.compile(r"^(?:answer )?(?:option|choice|proposal|letter)\b[\s:]*", re.I)
-_ENDS_THE_ANSWER = re.compile(r"$|[)\]]|\s*[.,;:!](?!\d)|\s*[(–—]|\s+(?:-|because|since)\s")
-_JOINS_ANOTHER = re.compile(r"[)\]]?\s*(?:,\s*(?:or|and)\s|[,/|&+]|or\s|and\s)\s*[(\[]?")
+_ENDS_THE_ANSWER = re.compile(
+    r"$|[)\]]|\s*[.,;:!](?!\d)|\s*[(–—]|\s+(?:-|because|since|as(?! well)|which)\s|\\ "
+)
+_JOINS_ANOTHER = re.compile(
+    r"[)\]]?\s*(?:,\s*(?:or|and)\s|[,/|&+]|or\s|and\s)\s*(?:maybe |perhaps |possibly )?[(\[]?"
+)
 
 
 def plain(answer: str) -> str:

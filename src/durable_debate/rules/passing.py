@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from durable_debate.rules.answers import number_of
+from durable_debate.rules.answers import key_of, number_of
 
 READ_CHARS = 20_000
 _TURN = r"(?i:however|but|actually|wait)\b"
@@ -16,6 +16,10 @@ _SENTENCE_END = re.compile(
     rf"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\d!) +|(?<=\.\)) +|(?<=\.) +(?=\(|{_TURN})|(?<!:)\n"
 )
 _DISPLAY = re.compile(r"\\[\[\]]|\$\$|\\(?:begin|end)\{(?:align|equation)\*?\}")
+_ASIDES = re.compile(r"^#+ \d+\. |<<[^<>]{0,80}>>|</s>|<\|\w+\|>")
+"""The number of a heading, a calculator's notes, and a model's end-of-text marks."""
+_WIDE_BRACKETS = str.maketrans("\uff08\uff09", "()")
+_TAGGED = re.compile(r"<(?:final_)?answer>([^<]{1,600})</(?:final_)?answer>", re.I)
 
 _HEDGE = r"(?: (?:still|indeed|likely|most likely|probably|clearly|therefore|thus|then)\b,?)?"
 _IS = r"(?:is|remains|(?:would|should|must|will|seems to|appears to) be)"
@@ -23,34 +27,49 @@ _APT = (
     r"(?:correct|right|best|closest|final"
     r"|most (?:accurate|appropriate|likely|suitable|plausible|probable|reasonable))"
 )
+_BEST = r"(?:best|most \w+)(?! (?:answer|option|choice))"
 _SAYS_SO = re.compile(
-    rf"\b(?:answer|{_APT} (?:option|choice))(?: (?:choice|option))?"
+    rf"\b(?:answer|ans|verdict|(?:{_APT}|my) (?:option|choice))(?: (?:choice|option))?"
     r"(?: (?:to|for) (?:the|this|your)(?: \w+)? (?:question|problem))?"
-    rf"(?: {_IS}{_HEDGE}(?!\w):?|[*_]{{0,2}}:[*_]{{0,2}})\s*(?=(?P<said>.+))",
+    rf"(?: {_IS}{_HEDGE}(?!\w):?|[*_]{{0,2}}(?::| [-=–] )[*_]{{0,2}})\s*(?=(?P<said>.+))",
     re.I,
 )
 _CHOOSES = re.compile(
     r"\b(?:I|we)(?: would| will| still|['’]d|['’]ll)* "
     r"(?:choose|select|pick|answer|go with|(?:stick|stay) with|vote for|(?:change|put|update) my "
-    r"answer (?:to|as))\b:?\s*(?=(?P<said>.+))",
+    r"answer (?:to|as))\b:?\s*(?!(?-i:a\b|[A-Z], the ))(?=(?P<said>\S.*))",
     re.I,
 )
 _PRAISED = re.compile(
     rf"\b{_IS}{_HEDGE} (?:the )?(?:answer|{_APT})\b(?! (?:only|if|in that))", re.I
 )
 _CONCLUDES = re.compile(
-    r"\W*(?:therefore|thus|hence|so|in (?:conclusion|summary)|overall|based on|given)\b", re.I
+    r"\W*(?:therefore|thus|hence|so(?! far)|in (?:conclusion|summary|total)|overall"
+    r"|(?:based on|given)\b.*,)(?!\w)",
+    re.I,
 )
 _A_RESULT = re.compile(r"\b(?:is|are|be|equals)\b:?(?: about| approximately)? ([^a-zA-Z].*)")
-_NUMBER_LABEL = re.compile(r"(?:A:|####)\s*(.+)")
+_FIGURE = re.compile(r"\d+(?:[.,/]\d+)*")
+_COURTESY = re.compile(r"(?:let me know|(?:I )?hope (?:this|that|it))\b", re.I)
+_NUMBER_LABEL = re.compile(r"(?:A:|####)\s*([^a-zA-Z\s].*)")
 
 _PEER = r"(?:peer|agent|seat|debater|opponent)s?"
+_SPEAKS = (
+    r"(?:sa[iy]|th[io]|believ|argu|claim|suggest|insist|indicat|conclud|answer|cho|pick|got"
+    r"|stat|wr[io]t|propos|maintain|agree)"
+)
 _SOMEONE_ELSES = re.compile(
     r"\b(?:their|your|his|her)(?: \w+)? (?:answer|choice|option|solution)"
-    r"|\b(?:their|your|previous|earlier|initial|original) $"
-    rf"|\b{_PEER}\b|\b(?:some|others|they|many|people)(?: \w+){{0,2}} "
-    r"(?:sa[iy]|th[io]|believ|argu|claim|suggest|insist|indicat|conclud|answer|cho|pick|got)",
+    r"|\b(?:their|your|previous|earlier|initial|original|this|another|tempting|common"
+    r"|(?:second|next)[- ]best) $"
+    # An agent may also be a drug, and a seat a chair.
+    rf"|\b{_PEER}(?: #?\d|(?-i: [A-Z]\b)|['’:]| $)|\b(?:other|another|both|all|my|one|to) {_PEER}\b"
+    rf"|\b(?:{_PEER}|some|others|they|many|people)(?: \w+){{0,2}} {_SPEAKS}",
     re.I,
+)
+_NEW_CLAUSE = re.compile(
+    r"[,;.]\s|\b(?:so|therefore|thus|hence|and the)\b|\bnot \S+ but\b"
+    r"|\bI (?:still |also )?(?:believe|think|agree with .{0,40}?(?:\bthat\b|:))"
 )
 _UNSURE = re.compile(r"\b(?:if|whether|suppose|assum\w+|might|may|could|maybe|perhaps)\b", re.I)
 _WONDERS = re.compile(r"\?$|^If\b.*\bwould be\b")
@@ -64,6 +83,11 @@ _RULES_OUT = re.compile(
 )
 _RESERVES = re.compile(r"\b(?:not|cannot|neither|less|least|but|however|although|while)\b|n['’]t")
 _TURNS = re.compile(rf"\W*{_TURN}")
+_CAVEAT = re.compile(r"\b(?:worth noting|note that|keep in mind)\b")
+_GIVES_UP = re.compile(
+    r"\b(?:cannot|can['’]t|unable to) (?:answer|determine|tell)|\bnone of the (?:options|choices)",
+    re.I,
+)
 _TAKES_BACK = re.compile(
     r"\b(?:actually|wait|mistake\w*|closer|not (?:among|one of|an option)"
     r"|(?:this|that|I|answer|result) (?:is|was|am|seems) (?:wrong|incorrect|not)"
@@ -87,51 +111,73 @@ def said_in_passing(lines: Sequence[str], choices: Sequence[str], numeric: bool)
     if not sentences:
         return
     if letters:
+        yield from _named_first(sentences, letters)
         yield from _implied_letter(sentences, letters)
     if numeric:
-        yield from _closing_number(sentences[-1], alone=len(sentences) == 1)
-    elif choices and len(sentences) == 1 and len(sentences[0].split()) == 1:
-        yield sentences[0]
+        yield from _closing_number(sentences)
+    yield from _standing_alone(sentences, choices)
     # Any words pass for an open answer, so there only a closing statement is taken for one.
     first = 0 if choices or numeric else len(sentences) - len(_sentences(lines[-1:]))
-    for index in range(_after_second_thoughts(sentences, letters), len(sentences)):
+    # "(C) is correct for a gas" and "it would be (C)" do not undo "the answer is (B)".
+    hinted: list[str] = []
+    outright: list[str] = []
+    for index in range(_after_second_thoughts(sentences, letters, numeric), len(sentences)):
         sentence = sentences[index]
-        if index >= first:
-            yield from _stated(sentence, letters, closed=bool(choices))
-        yield from _boxed(sentence)
+        stated = [*_stated(sentence, letters, closed=bool(choices))] if index >= first else []
+        concludes = _CONCLUDES.match(sentence)
+        (outright if concludes else hinted).extend(_praised(sentence, letters))
+        (outright if concludes or " would be" not in sentence else hinted).extend(stated)
+        outright += _boxed(sentence)
         if numeric and (labelled := _NUMBER_LABEL.match(sentence)):
-            yield labelled[1]
+            outright.append(labelled[1])
+    yield from (*hinted, *outright)
 
 
 def _sentences(lines: Sequence[str]) -> list[str]:
     """Those that assert something. A line that ends with a colon goes on in the next."""
-    bare = (_DISPLAY.sub(" ", line).strip() for line in lines)
-    body = "\n".join(filter(None, bare))[-READ_CHARS:]
+    bare = (_DISPLAY.sub(" ", _ASIDES.sub("", line)).strip() for line in lines)
+    body = "\n".join(filter(None, bare))[-READ_CHARS:].translate(_WIDE_BRACKETS)
+    body = _TAGGED.sub(lambda tag: rf"\boxed{{{tag[1].strip()}}}", body)
     parts = (" ".join(part.split()) for part in _SENTENCE_END.split(body))
     return [part for part in parts if part and (_TURNS.match(part) or not _WONDERS.search(part))]
 
 
-def _after_second_thoughts(sentences: Sequence[str], letters: str) -> int:
-    """Where the last "However" is. Among letters, one that names none and regrets nothing is
+def _standing_alone(sentences: Sequence[str], choices: Sequence[str]) -> Iterator[str]:
+    """A choice that is the first or last sentence, unless others head sections in the same way."""
+    keys = {key_of(choice) for choice in choices}
+    alone = [s for s in sentences if len(s) < 100 and key_of(s.strip("*()[]:.!")) in keys]
+    if len(alone) == 1 and alone[0] in (sentences[0], sentences[-1]):
+        is_undone = any(_TURNS.match(sentence) for sentence in sentences)
+        if alone[0] == sentences[-1] or not is_undone:
+            yield alone[0].strip("*()[]:.!")
+
+
+def _after_second_thoughts(sentences: Sequence[str], letters: str, numeric: bool) -> int:
+    """Where the last "However" is. One that names no letter or number, and regrets nothing, is
     only a caveat."""
     for index in reversed(range(len(sentences))):
         sentence = sentences[index]
-        if _TURNS.match(sentence) and (
-            not letters or _TAKES_BACK.search(sentence) or _mentions(sentence, letters)
-        ):
+        if not _TURNS.match(sentence):
+            continue
+        names_one = re.search(r"\d", sentence) if numeric else _mentions(sentence, letters)
+        is_a_rival = (names_one or not (letters or numeric)) and not _CAVEAT.search(sentence)
+        if is_a_rival or _TAKES_BACK.search(sentence):
             return index
     return 0
 
 
 def _is_affirmed(before: str) -> bool:
     """Whether what follows some words is the speaker's own claim."""
-    clause = re.split(r"[,;.]\s|\b(?:so|therefore|thus|hence|and the)\b", before[-120:])[-1]
+    clause = _last_clause(before)
     return not any(pattern.search(clause) for pattern in (_SOMEONE_ELSES, _UNSURE, _DENIAL))
 
 
-def _stated(sentence: str, letters: str, closed: bool) -> Iterator[str]:
-    mentions = _mentions(sentence, letters)
-    for mention in mentions:
+def _last_clause(words: str) -> str:
+    return _NEW_CLAUSE.split(words[-120:])[-1]
+
+
+def _praised(sentence: str, letters: str) -> Iterator[str]:
+    for mention in _mentions(sentence, letters):
         praise = _PRAISED.search(mention.after[:120])
         between = mention.after[: praise.start()] if praise else ""
         is_alone = not _mentions(between, letters) and not re.search(
@@ -140,10 +186,15 @@ def _stated(sentence: str, letters: str, closed: bool) -> Iterator[str]:
         is_plain = not _RULES_OUT.search(between) and not _RESERVES.search(between)
         if praise and is_alone and is_plain and _is_affirmed(mention.before):
             yield mention.letter
+
+
+def _stated(sentence: str, letters: str, closed: bool) -> Iterator[str]:
     for pattern in (_CHOOSES, _SAYS_SO) if closed else (_SAYS_SO,):
         for match in pattern.finditer(sentence):
             if _is_affirmed(sentence[: match.start()]):
-                yield match["said"]
+                said = re.sub(r"^not \S+ but ", "", match["said"])
+                # "B Paris" is an option with its wording. "A" and "I" are also words.
+                yield re.sub(r"^([B-HJ-Z]) (?=[A-Z\d$])", r"\1. ", said) if letters else said
 
 
 def _boxed(sentence: str) -> Iterator[str]:
@@ -152,7 +203,9 @@ def _boxed(sentence: str) -> Iterator[str]:
         for brace in re.finditer(r"(?<!\\)[{}]", rest := sentence[opening.end() :]):
             depth += 1 if brace[0] == "{" else -1
             if not depth:
-                if _is_affirmed(sentence[: opening.start()]):
+                # A box is drawn on purpose, whatever "not" or "if" the question had in it.
+                clause = _last_clause(sentence[: opening.start()])
+                if not (_SOMEONE_ELSES.search(clause) or _DENIAL.search(clause[-10:])):
                     yield rest[: brace.start()]
                 break
 
@@ -165,11 +218,24 @@ def _mentions(sentence: str, letters: str) -> list[_Mention]:
     pattern = (
         rf"(?<![\w)|])\({letter}\)(?!['’]s)|(?:^|(?<=[a-z:] )){letter}\)"
         rf"|\b(?i:option|choice) {letter}\b|(?:^|(?<=: )|(?<=\b(?:is|as|of|be) )){letter}\.(?= \w)"
+        rf"|(?<![\w+-]){letter}(?= is (?:the (?:{_APT} )?(?:answer|option|choice)|correct\.))"
     )
     return [
         _Mention(match[match.lastindex or 0], sentence[: match.start()], sentence[match.end() :])
         for match in re.finditer(pattern, sentence)
     ]
+
+
+def _named_first(sentences: Sequence[str], letters: str) -> Iterator[str]:
+    """As in "The best defence is (B).", where the rest of the reply dismisses the others."""
+    for index, sentence in enumerate(sentences):
+        if mentions := _mentions(sentence, letters):
+            first, later = mentions[0], sentences[index + 1 :]
+            is_ranked = re.search(rf"\b{_BEST} .*\b{_IS}(?: option| choice)? $", first.before)
+            is_undone = any(_TURNS.match(s) and _TAKES_BACK.search(s) for s in later)
+            if is_ranked and len(mentions) == 1 and _is_affirmed(first.before) and not is_undone:
+                yield first.letter
+            return
 
 
 def _implied_letter(sentences: Sequence[str], letters: str) -> Iterator[str]:
@@ -182,7 +248,8 @@ def _implied_letter(sentences: Sequence[str], letters: str) -> Iterator[str]:
         return
     others = [i for i, mention in mentions if mention.letter != last.letter]
     if not others:
-        if any(_is_put_forward(mention) for _, mention in mentions):
+        named = (m for i, m in mentions if not _PLANS.search(sentences[i]))
+        if any(map(_is_put_forward, named)) and not any(map(_GIVES_UP.search, sentences[index:])):
             yield last.letter
         return
     ends_the_reply = index == len(sentences) - 1 and not last.after.strip(" .")
@@ -209,16 +276,23 @@ def _is_put_forward(mention: _Mention) -> bool:
     return _is_affirmed(mention.before) and bool(is_wording or not doubts)
 
 
-def _closing_number(sentence: str, alone: bool) -> Iterator[str]:
-    """As in "So the area is 25 square inches.", or a reply that is nothing but a number."""
-    if alone and number_of(sentence) is not None:
+def _closing_number(sentences: Sequence[str]) -> Iterator[str]:
+    """As in "So the area is 25 square inches.", or a reply that ends with nothing but a number."""
+    *working, sentence = [s for s in sentences if not _COURTESY.match(s)] or sentences
+    if number_of(sentence) is not None and not (working and re.fullmatch(r"\d+\.", sentence)):
         yield sentence
-    if not _CONCLUDES.match(sentence) or not re.search(r"\.\$?$", sentence):
+    if not re.search(r"\.[$*]*$", sentence):  # It may have been cut off.
+        return
+    figures = _FIGURE.findall(sentence)
+    results = (
+        _FIGURE.findall(working[-1].rpartition("=")[2]) if "=" in "".join(working[-1:]) else []
+    )
+    restates = len(figures) == 1 and figures == results[:1]
+    if not (_CONCLUDES.match(sentence) or restates or re.search(r"\*\*\W*\d", sentence)):
         return
     if _DENIAL.search(sentence) or _PLANS.search(sentence) or not _is_affirmed(sentence[:120]):
         return
-    figures = re.findall(r"\d+(?:[.,/]\d+)*", sentence)
-    if len(figures) == 1:
-        yield sentence
-    elif result := _A_RESULT.search(sentence):
+    if len(figures) > 1 and (result := _A_RESULT.search(sentence)):
         yield result[1]
+    elif len(figures) == 1 or not re.search(r"\\[a-z]{2}", sentence):
+        yield sentence

@@ -16,7 +16,15 @@ _ANSWER_LABEL = r"(?:my )?(?:(?:final|updated|revised) )?answer"
 _INLINE_CONFIDENCE = re.compile(r"[*_(]{0,3}\bconfidence[*_]{0,2}\s?[:=]([^\n]{0,40})$", re.I)
 _NO_ANSWER = {"abstain", "i abstain", "n/a"}
 _FORMULA_BEFORE = re.compile(r"[√π∞^]|[-+*/]\s?$|\d,$")
-_FORMULA_AFTER = re.compile(r"[a-z]?\s?[-+*^√π±]\s?(?:[\d(√π]|[a-z]\b)|/[\d(√]|[√π]|,[$ ]*-?\d")
+_FORMULA_AFTER = re.compile(
+    r"[a-z]?\s?[-+*^√π±]\s?(?:[\d(√π]|[a-z]\b)|/[\d(√]|[√π]|,[$ ]*-?\d|[xyz]\b"
+)
+_REASON = re.compile(r"(?<=\S)(?: \((?=[^()]*(?:=|[a-z]{2}))|,? (?:because|since) )")
+_SETS_THE_SCENE = re.compile(
+    r"\b(?:after|before|in|for|over|per|on|at|by|from|with|within|during|every|all|the) $|mod\W?$",
+    re.I,
+)
+_VAGUE = re.compile(r"\b(?:not|cannot|unknown|than|between|at (?:least|most))\b", re.I)
 _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9}
 _WORDS_OF_CONFIDENCE = {"very high": 0.95, "high": 0.85, "medium": 0.6, "moderate": 0.6, "low": 0.3}
 
@@ -42,7 +50,10 @@ def read_stance(
         said = _INLINE_CONFIDENCE.sub("", stated[-1]).rstrip(" ,;|")
         # The label may head a sentence or a section that only then comes to the answer.
         section = [said, *lines_after(text, _ANSWER_LABEL)]
-        candidates = [*(_in_passing(section, choices, numeric) if choices else ()), said]
+        if numeric and not choices and not _opens_with_a_number(said):
+            candidates = [said, *_in_passing(section, (), numeric)]
+        else:
+            candidates = [*(_in_passing(section, choices, numeric) if choices else ()), said]
         confidence = _stated_confidence(text)
     elif (reply := object_in(text)) and "answer" in reply:
         answer = reply["answer"]
@@ -73,21 +84,36 @@ def _answer(said: str, choices: Sequence[str] | None, numeric: bool) -> str | No
     return answer if has_words and answer.casefold() not in _NO_ANSWER else None
 
 
+def _opens_with_a_number(said: str) -> bool:
+    return bool(re.match(r"[^a-zA-Z]*\d", spelled_out(said)))
+
+
+def _the_number(text: str) -> re.Match[str] | None:
+    """In a sentence with several, the only one that does not just set the scene: "after 3 days"."""
+    found = list(re.finditer(NUMBER, text))
+    if len(found) > 1 and not _opens_with_a_number(text) and not is_formula(text):
+        found = [number for number in found if not _SETS_THE_SCENE.search(text[: number.start()])]
+        return found[0] if len(found) == 1 else None
+    return next(iter(found), None)
+
+
 def _number(answer: str) -> str | None:
-    """The first number after any working. A formula or a list is kept whole, or not read."""
-    text = spelled_out(answer).rpartition("=")[2]
-    if not (found := re.search(NUMBER, text)):
+    """The number after any working. A formula or a list is kept whole, or not read."""
+    if re.search(r"\d", claim := _REASON.split(answer)[0]):
+        answer = claim
+    text = spelled_out(answer.replace("**", "")).rpartition("=")[2]
+    if not (found := _the_number(text)):
         return None
     before, after = text[: found.start()], text[found.end() :]
     if re.fullmatch(r"\d+!", text):
         return text
     if _FORMULA_BEFORE.search(before) or _FORMULA_AFTER.match(after):
         return plain(answer.rpartition("=")[2]) if is_formula(text) else None
-    is_vague = re.search(r"\b(?:not|than|between)\b", before, re.I)
+    is_vague = _VAGUE.search(re.split(r"\b(?:is|are|so)\b|:", before)[-1])
     if (
         (value := value_of(found[0])) is None
         or is_vague
-        or re.match(rf" (?:or|to) {NUMBER}", after)
+        or re.match(rf"(?: or | to |:){NUMBER}", after)
     ):
         return None
     return in_figures(value * _SCALES.get(after.strip().partition(" ")[0].lower(), 1))
