@@ -101,6 +101,7 @@ def test_a_file_without_questions_is_refused_with_the_reason(read, name, content
 
 def test_choices_come_from_their_column_or_from_lettered_lines(read):
     rows = ['A?,"x, y"', 'B?,"1,000|2,000"', 'C?,"[""p"", 2]"', '"D?\n(A) 1\n(B) 2",', "E? (A) 1,"]
+    rows.append('"F?\nA. 1\nB. 2",')
 
     assert [q.choices for q in read("q.csv", "\n".join(["question,choices", *rows]))] == [
         ["x", "y"],
@@ -108,4 +109,5 @@ def test_choices_come_from_their_column_or_from_lettered_lines(read):
         ["p", "2"],
         ["A", "B"],
         None,
+        ["A", "B"],
     ]

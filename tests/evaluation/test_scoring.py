@@ -8,8 +8,10 @@ from durable_debate.evaluation import sheets, trials
 from durable_debate.evaluation.grading import is_right, with_gold
 from durable_debate.evaluation.questions import Question, read_questions
 from durable_debate.evaluation.report import report
+from durable_debate.evaluation.scoring import Trial, evaluate
 from durable_debate.evaluation.statistics import mcnemar, wilson
 from durable_debate.evaluation.tables import Entry
+from durable_debate.models.batch import RowResult
 from durable_debate.reports.text import as_text
 
 
@@ -22,6 +24,10 @@ from durable_debate.reports.text import as_text
         ("2.50", "2.5", True),
         ("No, it is late", "no", True),
         ("Paris (France)", "paris", True),
+        ("After 3 days she has 18 eggs", "18", True),
+        ("After 3 days she has 18 eggs", "3", False),
+        ("3:30", "3", False),
+        ("2x", "2", False),
         ("180", "18", False),
         ("18 or 19", "18", False),
         ("18\\sqrt{2}", "18", False),
@@ -46,6 +52,30 @@ def test_a_gold_must_be_one_of_the_choices():
 
     assert graded("(b)").gold == "B"
     assert "not one of its choices" in graded("C").problem
+
+
+@pytest.mark.parametrize(
+    ("gold", "choices", "graded"),
+    [
+        ("She sells 9.\n#### 18", None, "18"),
+        ("B", ["Rome", "Paris"], "Paris"),
+        ("C", ["Rome", "Paris"], None),
+        ("1", ["Rome", "Paris"], None),
+        ("A", ["X", "Y"], None),
+    ],
+)
+def test_a_gold_is_taken_as_public_sets_give_it(gold, choices, graded):
+    question = with_gold(Question(1, Entry(1), text="?", gold=gold), choices)
+
+    assert (None if question.problem else question.gold) == graded
+
+
+def test_a_vote_without_a_quorum_is_no_answer_for_the_debate_to_break():
+    lone = {"opening_votes": {"5": 1}, "opening_outcome": "no_quorum"}
+
+    found = evaluate([Trial("5", RowResult(number=1, status="failed", **lone))])
+
+    assert [(c.against, c.broken) for c in found.comparisons] == [("opening vote", 0)]
 
 
 def test_the_statistics_give_their_textbook_values():
@@ -126,10 +156,18 @@ def test_the_report_says_plainly_what_is_noise_and_draws_cost(replayed):
     few, many = (as_text(report(replayed(*["BBA AAA"] * n, "AAA"))) for n in (3, 9))
 
     assert "opening vote: 3 fixed, 0 broken, +75.0 points. That is within noise (p = 0.25)" in few
+    assert "cannot tell them apart" in few
     assert "opening vote: 9 fixed, 0 broken, +90.0 points. The debate is better" in many
     top = next(line for line in many.splitlines() if "| 100%" in line)
     assert top.index("c") < top.index("D")
     assert "5.7 calls a question" in many
+
+
+def test_the_report_tells_a_tie_that_was_settled_from_an_error_that_was_mended(replayed):
+    text = as_text(report(replayed("BBA AAA", "AB- AAA")))
+
+    assert "opening vote: 2 fixed" in text
+    assert "In 1 of those fixed, there was a tie" in text.rpartition("opening vote: ")[2]
 
 
 def test_a_cell_that_starts_like_a_formula_stays_text():

@@ -26,7 +26,7 @@ from durable_debate.rules.shares import MOST_FAILURES_IN_A_ROW
 _MOST_PROBLEMS_SHOWN = 5
 _SECONDS_BETWEEN_LINES = 5
 _HALTS = {
-    "budget": "The budget is spent. The same command with a larger one goes on.",
+    "budget": "Too little is left for another debate. With a larger budget, it goes on.",
     "failures": f"{MOST_FAILURES_IN_A_ROW} debates in a row failed. The same command goes on.",
     "user": "It was cancelled. The same command goes on.",
 }

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from string import ascii_uppercase
 
 from durable_debate.evaluation.questions import Question
 from durable_debate.rules.answers import key_of, number_of, pick
@@ -24,13 +25,21 @@ def with_gold(question: Question, choices: list[str] | None = None) -> Question:
     gold, choices = question.gold, question.choices or choices
     if not gold:
         return question.spoiled_by("it has no `gold` answer.")
-    if choices and not (gold := pick(gold, choices) or ""):
+    gold = gold.rpartition("\n#### ")[2]  # GSM8K and its like put their working first.
+    if choices and not (gold := pick(gold, choices) or _by_letter(gold, choices)):
         return question.spoiled_by(f"its gold {question.gold!r:.60} is not one of its choices.")
     if not choices and _UNCLEAR.fullmatch(gold) and "answer_type" not in question.entry.cells:
         return question.spoiled_by(
             f"its gold {gold!r} is unclear. Write a number as -1250.5, and a list as 1, 2."
         )
     return replace(question, gold=gold)
+
+
+def _by_letter(gold: str, choices: list[str]) -> str:
+    """`B` is the second choice. A number is not taken so: some count from 0, and some from 1."""
+    if any(len(choice) == 1 and choice.isalpha() for choice in choices):
+        return ""
+    return dict(zip(ascii_uppercase, choices, strict=False)).get(gold.strip("().").upper(), "")
 
 
 def is_right(answer: str | None, gold: str) -> bool:

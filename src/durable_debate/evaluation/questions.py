@@ -119,6 +119,9 @@ def _choices(cell: object) -> list[str]:
 
 
 def _lettered(text: str) -> list[str] | None:
-    """The letters of a question that lists its options as lines: `(A) ...`, `(B) ...`."""
-    letters = "".join(re.findall(r"^\(?([A-Z])\) ", text, re.M))
-    return list(letters) if len(letters) > 1 and ascii_uppercase.startswith(letters) else None
+    """The letters of a question that lists its options as lines: `(A) ...`, `A) ...`, `A. ...`."""
+    for option in (r"^\(?([A-Z])\) ", r"^([A-Z])\. "):
+        letters = "".join(re.findall(option, text, re.M))
+        if len(letters) > 1 and ascii_uppercase.startswith(letters):
+            return list(letters)
+    return None

@@ -79,10 +79,14 @@ def _in_words(comparison: Comparison, asked: int) -> str:
         return f"Against the {rival}: no answer fixed, and none broken."
     chance = "p < 0.001" if comparison.p_value < 0.001 else f"p = {comparison.p_value:.2g}"
     if comparison.within_noise:
-        meaning = f"That is within noise ({chance}): these questions show no difference."
+        meaning = f"That is within noise ({chance}): these questions cannot tell them apart."
     else:
         meaning = f"The debate is {'better' if fixed > broken else 'worse'} ({chance})."
     points = f"{(fixed - broken) / asked * 100:+.1f} points"
+    if comparison.filled_in:
+        meaning += (
+            f" In {comparison.filled_in:,} of those fixed, there was a tie or no answer before."
+        )
     return f"Against the {rival}: {fixed:,} fixed, {broken:,} broken, {points}. {meaning}"
 
 

@@ -63,6 +63,8 @@ class Comparison(Frozen):
     against: str
     kind: Kind
     fixed: int
+    filled_in: int
+    """Those of `fixed` where the other had no answer, as on a tie, and not a wrong one."""
     broken: int
     p_value: float
     within_noise: bool
@@ -121,7 +123,8 @@ def _answers(trial: Trial, seats_vote: bool) -> Iterable[tuple[Kind, str, str | 
         for opening in (whole or result).openings:
             yield "seat", _name(opening), opening.answer, opening.bill
         leading = leaders(result.opening_votes)
-        vote = leading[0] if len(leading) == 1 else None
+        is_decided = len(leading) == 1 and result.opening_outcome != "no_quorum"
+        vote = leading[0] if is_decided else None
         yield "opening_vote", "opening vote", vote, result.opening_bill
     yield "debate", "debate", result.answer, result.bill
     if whole:
@@ -157,6 +160,10 @@ def _comparison(
         against=rival.name,
         kind=rival.kind,
         fixed=fixed,
+        filled_in=sum(
+            ours.is_right and their.answer is None
+            for ours, their in zip(debate, theirs, strict=True)
+        ),
         broken=broken,
         p_value=p_value,
         within_noise=p_value >= 1 - LEVEL,
