@@ -20,9 +20,11 @@ from durable_debate.evaluation.grading import is_right
 from durable_debate.evaluation.questions import Question, read_questions
 from durable_debate.evaluation.replay import Recording, replay
 from durable_debate.evaluation.scoring import Contender
+from durable_debate.evaluation.statistics import mcnemar
 from durable_debate.evaluation.trials import of_recordings
 from durable_debate.models.config import DebateOptions
 from durable_debate.reports.text import table
+from durable_debate.rules.voting import leaders
 
 NO_LETTER = "gave a letter where the text names none"
 
@@ -128,11 +130,17 @@ def best_first(questions: Sequence[Question]) -> list[Contender]:
 def escalation(panel: Sequence[Question]) -> Iterator[Figure]:
     """Each half is seated in the order that the other half suggests, so none picks its own."""
     asked, best, halves = len(panel), best_first(panel)[0], (panel[::2], panel[1::2])
-    ordered = [
-        contenders(half, escalate=True, agents=[seat.name for seat in best_first(other)])["debate"]
-        for half, other in (halves, halves[::-1])
-    ]
-    right, calls = sum(c.right for c in ordered), sum(c.calls for c in ordered) / asked
+    options, results = DebateOptions(escalate=True), []
+    for half, other in (halves, halves[::-1]):
+        seats = [seat.name for seat in best_first(other)]
+        results += [(question, replay(question, options, seats).result) for question in half]
+    right = sum(result.answer == question.gold for question, result in results)
+    calls = sum(result.bill.calls for _, result in results) / asked
+    alone = {
+        r.question.number: r.answer for r in readings(panel) if r.recorded["agent"] == best.name
+    }
+    changes = Counter((r.answer == q.gold) - (alone[q.number] == q.gold) for q, r in results)
+    ties = [(q, r) for q, r in results if r.outcome == "split"]
     theirs = Counter(
         r.recorded["agent"]
         for r in readings(panel)
@@ -145,7 +153,15 @@ def escalation(panel: Sequence[Question]) -> Iterator[Figure]:
         "  --escalate, the best first", share(right, asked), "the best's", right >= best.right
     )
     yield Figure("    calls a question", f"{calls:.2f}", "3", calls <= 3)
-    yield Figure("    ties", f"{sum(c.unanswered for c in ordered)}")
+    noise = f"{changes[1]}, {changes[-1]} (p = {mcnemar(changes[1], changes[-1]):.2f})"
+    yield Figure("    fixed and broken, against the best", noise)
+    yield Figure("    ties, counted as wrong", f"{len(ties)}")
+    yield Figure(
+        "      with the gold among the tied", f"{sum(q.gold in leaders(r.votes) for q, r in ties)}"
+    )
+    yield Figure(
+        "      where the best is right", f"{sum(alone[q.number] == q.gold for q, _ in ties)}"
+    )
     plain = contenders(panel, escalate=True)["debate"]
     yield Figure("  --escalate, in the file's order", share(plain.right, asked))
     yield Figure("    calls a question", f"{plain.calls / asked:.2f}")
@@ -162,12 +178,27 @@ def stopping(debates: Sequence[Question]) -> Iterator[Figure]:
     yield Figure("  points of accuracy lost", f"{lost:.1f}", "2", lost <= 2)
 
 
+def debating(name: str, debates: Sequence[Question]) -> Iterator[Figure]:
+    """What the rounds add to a vote among the openings."""
+    found = of_recordings(debates, {})
+    for way in (c for c in found.contenders if c.kind in ("opening_vote", "debate")):
+        yield Figure(f"{name}: {way.name}", share(way.right, way.questions))
+        yield Figure("  calls a question", f"{way.calls / way.questions:.1f}")
+    (vote,) = (c for c in found.comparisons if c.kind == "opening_vote")
+    yield Figure("  fixed and broken", f"{vote.fixed}, {vote.broken} (p = {vote.p_value:.2g})")
+    yield Figure("  fixed where the vote had no answer", f"{vote.filled_in}")
+    for when, score in found.by_agreement.items():
+        yield Figure(f"  agreed {when}", share(score.right, score.questions))
+
+
 def main(data: Path) -> int:
     paths = (*data.glob("panel_*.jsonl"), *data.glob("debates_*.jsonl"))
     files, out = {path.stem: read_questions(path) for path in paths}, Console(width=130)
     panel = files["panel_mmlu_pro"]
     figures = [*reading(files), *consensus(panel), *escalation(panel)]
     figures += stopping(files["debates_przm"])
+    figures += debating("przm", files["debates_przm"])
+    figures += debating("DyLAN MMLU", files["debates_dylan_mmlu"])
     rows = [[*figure[:3], "" if figure.is_met else "MISSED"] for figure in figures]
     out.print(table(["", "Measured", "Target", ""], rows))
     out.print("\nWhere the reader and the source differ. The kinds of error are model-labelled.\n")
