@@ -78,6 +78,12 @@ def test_a_vote_without_a_quorum_is_no_answer_for_the_debate_to_break():
     assert [(c.against, c.broken) for c in found.comparisons] == [("opening vote", 0)]
 
 
+def test_seats_with_assigned_sides_are_not_said_never_to_have_agreed():
+    found = evaluate([Trial("5", RowResult(number=1, status="completed", answer="5"))])
+
+    assert (list(found.by_outcome), found.by_agreement) == (["no vote"], {})
+
+
 def test_the_statistics_give_their_textbook_values():
     assert wilson(81, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)
     assert wilson(0, 20) == pytest.approx((0, 0.1611), abs=1e-4)

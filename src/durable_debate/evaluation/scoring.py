@@ -112,7 +112,7 @@ def evaluate(trials: Sequence[Trial], notices: Sequence[str] = ()) -> Evaluation
         contenders=contenders,
         comparisons=[_comparison(c, attempts[c.kind, c.name], debate) for c in rivals],
         by_outcome=by(lambda result: result.outcome or "no vote", [*get_args(Outcome), "no vote"]),
-        by_agreement=by(_agreement, _AGREEMENTS),
+        by_agreement=by(_agreement, _AGREEMENTS) if seats_vote else {},
         notices=list(notices),
     )
 

@@ -27,19 +27,21 @@ _APT = (
     r"(?:correct|right|best|closest|final"
     r"|most (?:accurate|appropriate|likely|suitable|plausible|probable|reasonable))"
 )
-_BEST = r"(?:best|most \w+)(?! (?:answer|option|choice))"
+_BEST = r"(?:best|most (?!tempting|common)\w+)(?! (?:answer|option|choice))"
 _SAYS_SO = re.compile(
-    rf"\b(?:answer|ans|verdict|(?:{_APT}|my) (?:option|choice))(?: (?:choice|option))?"
+    rf"\b(?:answer|{_APT} (?:option|choice))(?: (?:choice|option))?"
     r"(?: (?:to|for) (?:the|this|your)(?: \w+)? (?:question|problem))?"
-    rf"(?: {_IS}{_HEDGE}(?!\w):?|[*_]{{0,2}}(?::| [-=–] )[*_]{{0,2}})\s*(?=(?P<said>.+))",
+    rf"(?: {_IS}{_HEDGE}(?!\w):?|[*_]{{0,2}}:[*_]{{0,2}})\s*(?=(?P<said>.+))",
     re.I,
 )
 _CHOOSES = re.compile(
-    r"\b(?:I|we)(?: would| will| still|['’]d|['’]ll)* "
+    r"\b(?:my choice is|(?:I|we)(?: would| will| still|['’]d|['’]ll)* "
     r"(?:choose|select|pick|answer|go with|(?:stick|stay) with|vote for|(?:change|put|update) my "
-    r"answer (?:to|as))\b:?\s*(?!(?-i:a\b|[A-Z], the ))(?=(?P<said>\S.*))",
+    r"answer (?:to|as)))\b:?\s*(?!(?-i:a\b|[A-Z], the ))(?=(?P<said>\S.*))",
     re.I,
 )
+_HEADED = re.compile(r"^\W*(?:ans:|(?:final )?answer [-=–] )\s*(?P<said>.+)", re.I)
+_UNQUALIFIED = re.compile(r"\bis (?:the )?(?:\w+ ){0,2}(?:answer|correct|option|choice)\W*$")
 _PRAISED = re.compile(
     rf"\b{_IS}{_HEDGE} (?:the )?(?:answer|{_APT})\b(?! (?:only|if|in that))", re.I
 )
@@ -64,9 +66,11 @@ _SOMEONE_ELSES = re.compile(
     r"|(?:second|next)[- ]best) $"
     # An agent may also be a drug, and a seat a chair.
     rf"|\b{_PEER}(?: #?\d|(?-i: [A-Z]\b)|['’:]| $)|\b(?:other|another|both|all|my|one|to) {_PEER}\b"
+    rf"|\b{_PEER} (?!the\b)\w+(?: that)?(?: the)? $"
     rf"|\b(?:{_PEER}|some|others|they|many|people)(?: \w+){{0,2}} {_SPEAKS}",
     re.I,
 )
+_CITES = re.compile(rf"according to .{{0,20}}\b{_PEER}\b", re.I)
 _NEW_CLAUSE = re.compile(
     r"[,;.]\s|\b(?:so|therefore|thus|hence|and the)\b|\bnot \S+ but\b"
     r"|\bI (?:still |also )?(?:believe|think|agree with .{0,40}?(?:\bthat\b|:))"
@@ -125,7 +129,9 @@ def said_in_passing(lines: Sequence[str], choices: Sequence[str], numeric: bool)
         sentence = sentences[index]
         stated = [*_stated(sentence, letters, closed=bool(choices))] if index >= first else []
         concludes = _CONCLUDES.match(sentence)
-        (outright if concludes else hinted).extend(_praised(sentence, letters))
+        (outright if concludes or _UNQUALIFIED.search(sentence) else hinted).extend(
+            _praised(sentence, letters)
+        )
         (outright if concludes or " would be" not in sentence else hinted).extend(stated)
         outright += _boxed(sentence)
         if numeric and (labelled := _NUMBER_LABEL.match(sentence)):
@@ -168,6 +174,8 @@ def _after_second_thoughts(sentences: Sequence[str], letters: str, numeric: bool
 
 def _is_affirmed(before: str) -> bool:
     """Whether what follows some words is the speaker's own claim."""
+    if _CITES.search(before[-120:]):
+        return False
     clause = _last_clause(before)
     return not any(pattern.search(clause) for pattern in (_SOMEONE_ELSES, _UNSURE, _DENIAL))
 
@@ -189,7 +197,7 @@ def _praised(sentence: str, letters: str) -> Iterator[str]:
 
 
 def _stated(sentence: str, letters: str, closed: bool) -> Iterator[str]:
-    for pattern in (_CHOOSES, _SAYS_SO) if closed else (_SAYS_SO,):
+    for pattern in (_CHOOSES, _HEADED, _SAYS_SO) if closed else (_HEADED, _SAYS_SO):
         for match in pattern.finditer(sentence):
             if _is_affirmed(sentence[: match.start()]):
                 said = re.sub(r"^not \S+ but ", "", match["said"])
@@ -218,7 +226,8 @@ def _mentions(sentence: str, letters: str) -> list[_Mention]:
     pattern = (
         rf"(?<![\w)|])\({letter}\)(?!['’]s)|(?:^|(?<=[a-z:] )){letter}\)"
         rf"|\b(?i:option|choice) {letter}\b|(?:^|(?<=: )|(?<=\b(?:is|as|of|be) )){letter}\.(?= \w)"
-        rf"|(?<![\w+-]){letter}(?= is (?:the (?:{_APT} )?(?:answer|option|choice)|correct\.))"
+        rf"|(?:^|(?<=, )|(?<=[Ss]o )|(?<=think )){letter}"
+        rf"(?= is (?:the (?:{_APT} )?(?:answer|option|choice)|correct\.))"
     )
     return [
         _Mention(match[match.lastindex or 0], sentence[: match.start()], sentence[match.end() :])
@@ -263,7 +272,7 @@ def _is_announced(mention: _Mention) -> bool:
 
 
 def _is_put_forward(mention: _Mention) -> bool:
-    if re.match(rf"\W*(?:the )?{_PEER}\b", mention.before, re.I):
+    if re.match(rf"\W*(?:the )?{_PEER}\b", mention.before, re.I) or _CITES.search(mention.before):
         return False
     # After "is", or before a capital, the rest of the sentence is the option's own wording.
     if re.search(r"(?:\b(?:is|be|are|was|as)|:)(?: option| choice)? $", mention.before):
@@ -287,8 +296,9 @@ def _closing_number(sentences: Sequence[str]) -> Iterator[str]:
     results = (
         _FIGURE.findall(working[-1].rpartition("=")[2]) if "=" in "".join(working[-1:]) else []
     )
+    is_stressed = working and re.search(r"\w \*\*\W*\d", sentence)
     restates = len(figures) == 1 and figures == results[:1]
-    if not (_CONCLUDES.match(sentence) or restates or re.search(r"\*\*\W*\d", sentence)):
+    if not (_CONCLUDES.match(sentence) or restates or is_stressed):
         return
     if _DENIAL.search(sentence) or _PLANS.search(sentence) or not _is_affirmed(sentence[:120]):
         return

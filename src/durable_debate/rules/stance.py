@@ -85,7 +85,7 @@ def _answer(said: str, choices: Sequence[str] | None, numeric: bool) -> str | No
 
 
 def _opens_with_a_number(said: str) -> bool:
-    return bool(re.match(r"[^a-zA-Z]*\d", spelled_out(said)))
+    return bool(re.match(r"(?:about|approximately)?[^a-zA-Z]*\d", spelled_out(said)))
 
 
 def _the_number(text: str) -> re.Match[str] | None:
