@@ -11,7 +11,7 @@ from typing import Annotated, Any, TypeVar
 
 import platformdirs
 from dotenv import dotenv_values
-from pydantic import AfterValidator, Field, StringConstraints
+from pydantic import AfterValidator, StringConstraints
 
 from durable_debate.models.config import DebateConfig, DebateOptions
 from durable_debate.models.errors import BadInputError, unknown
@@ -38,8 +38,6 @@ class Service(Strict):
     """The Temporal UI of a cluster, for links."""
     idle_timeout: Duration = 1800
     """The local service stops after this long with no open debate."""
-    max_turns: Annotated[int, Field(ge=1)] = 100
-    """On one worker at a time, counting those that wait for their agent."""
     grace: Duration = 3600
     """How long a worker that is told to stop lets its calls go on."""
 

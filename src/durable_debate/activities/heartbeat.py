@@ -13,7 +13,7 @@ from durable_debate.models.frozen import Frozen
 HEARTBEAT_TIMEOUT = timedelta(seconds=5)
 """How long a worker's death goes unnoticed. Less would take a busy machine for a dead one."""
 
-_LOOK_SECONDS, _QUIET_SECONDS = 0.15, 0.75
+_LOOK_SECONDS, _QUIET_SECONDS = 0.15, 1
 
 
 @asynccontextmanager

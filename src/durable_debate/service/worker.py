@@ -15,6 +15,7 @@ from temporalio.worker import Worker
 from durable_debate.agents.remote import Remote
 from durable_debate.agents.roster import Roster
 from durable_debate.models.errors import BadInputError
+from durable_debate.service.intake import Intake
 from durable_debate.service.plugin import ServingPlugin
 from durable_debate.service.runtime import runtime
 from durable_debate.service.state import ServiceFolder
@@ -47,9 +48,6 @@ async def work(
     tuning: dict[str, Any] = {
         "plugins": tracing_plugins(settings.env),
         "build_id": version("durable-debate"),  # The default hashes every module that is loaded.
-        # What it cannot keep up with stays in Temporal's queue. Taken, it would miss heartbeats.
-        "max_concurrent_activities": settings.file.service.max_turns,
-        "max_concurrent_workflow_tasks": 8,
         "max_eager_activity_reservations_per_workflow_task": 10,
         "max_heartbeat_throttle_interval": timedelta(seconds=0.2),
         "sticky_queue_schedule_to_start_timeout": timedelta(seconds=1),
@@ -57,7 +55,10 @@ async def work(
     }
     plugged = Client(**client.config() | {"plugins": [ServingPlugin()]})
     queues = queues or [settings.file.service.task_queue]
-    workers = [Worker(plugged, task_queue=queue, **tuning) for queue in queues]
+    workers = [
+        Worker(plugged, task_queue=queue, tuner=intake.tuner, interceptors=[intake], **tuning)
+        for queue, intake in ((queue, Intake()) for queue in queues)
+    ]
 
     async def run(worker: Worker) -> None:
         async with worker:
