@@ -87,6 +87,18 @@ _MARKDOWN = (
     .enable("table")
     .disable(["image", "link", "autolink", "reference"])
 )
+
+
+def _markdown(text: str) -> Markup:
+    """Markdown drops what is nested too deeply, and a row's spare cells. Such a text is plain."""
+    tokens = _MARKDOWN.parse(text)
+    # `info` is the number of a list's item, or starts with the language of a block of code.
+    kept = "".join(token.content + token.info.strip().partition(" ")[0] for token in tokens)
+    if sum(map(str.isalnum, kept)) < sum(map(str.isalnum, text)):
+        return Markup('<p class="plain">{}</p>').format(text)
+    return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
+
+
 TEMPLATES = Environment(
     loader=PackageLoader("durable_debate.reports"),
     autoescape=True,
@@ -95,7 +107,7 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _FILTERS: dict[str, Any] = {
-    "markdown": lambda text: Markup(_MARKDOWN.render(text)),
+    "markdown": _markdown,
     "kind": lambda block: type(block).__name__,
     **{f.__name__: f for f in (sections, stages, place_of, shorten, for_people)},
 }
