@@ -6,6 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from durable_debate.models.record import Standings
 from durable_debate.store.records import Records
 from support.homes import OUTSIDE, PATIENCE, says
 from support.records import record_of
@@ -112,6 +113,77 @@ def test_a_refusal_is_shown_beside_what_was_typed(server, page):
     expect(page.get_by_label("Question")).to_have_value("Kept?")
 
 
+def test_a_second_click_while_the_next_page_loads_pays_for_no_second_debate(server, page):
+    page.goto(server.url)
+    page.get_by_label("Question").fill("Paid for twice?")
+    # With no content, the browser stays where it is, as it does while it waits.
+    page.route("**/view/*", lambda route: route.fulfill(status=204))
+    start = page.get_by_role("button", name="Start")
+
+    with page.expect_response("**/view/*"):
+        start.click()
+
+    assert start.get_attribute("aria-busy") == "true"
+    page.evaluate("() => { window.fetch = () => { window.asked = true; }; }")
+    start.click()
+    assert page.evaluate("window.asked") is None
+
+
+def test_a_say_that_is_slow_holds_up_no_cancel_and_wipes_no_typing(server, page):
+    path, _ = server.debate({"*": {"gate": "never"}})
+    page.goto(view(server, path))
+    box, says = page.get_by_label("Say something"), []
+    page.route("**/say", lambda route: says.append(route))
+    page.on("dialog", lambda dialog: dialog.accept())
+
+    box.press_sequentially("One.\nTwo.")
+    says[0].continue_()
+    expect(page.locator("#told")).not_to_be_empty()
+    assert box.input_value() == "Two."
+    box.press("Enter")
+    page.get_by_role("button", name="Cancel").click()
+
+    expect(page.locator(".verdict")).to_contain_text("The debate is cancelled.")
+
+
+def test_tabs_out_of_sight_leave_connections_for_the_others_and_catch_up(server, page):
+    def show(tab, visible):
+        tab.evaluate(
+            """hidden => {
+                Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
+                document.dispatchEvent(new Event("visibilitychange"));
+            }""",
+            not visible,
+        )
+
+    path, script = server.debate({"*": {"gate": "go", "text": says("yes")}})
+    for tab in (page, *(page.context.new_page() for _ in range(6))):
+        tab.goto(view(server, path))
+        expect(tab.locator(".turn")).to_have_count(3)
+        show(tab, False)
+    script.open_gate("go")
+    show(page, True)
+
+    expect(page.locator(".verdict .lead")).to_have_text("yes")
+
+
+def test_a_page_that_has_stopped_offers_a_way_on_and_no_dead_buttons(server, page):
+    path, script = server.debate({"*": {"gate": "go", "text": says("yes")}})
+    stopped = 'event: stopped\ndata: "the local service was stopped."\n\n'
+    page.route(
+        "**/patches",
+        lambda route: route.fulfill(body=stopped, content_type="text/event-stream"),
+        times=1,
+    )
+    page.goto(view(server, path))
+
+    expect(page.get_by_role("alert")).to_have_text("the local service was stopped.")
+    assert not page.get_by_role("button").count()
+    page.get_by_role("link", name="Take it up again").click()
+    script.open_gate("go")
+    expect(page.locator(".verdict .lead")).to_have_text("yes")
+
+
 def test_seats_write_side_by_side_until_the_debate_is_cancelled(server, page):
     retried = [{"early": "A false start", "gate": "fail", "exit": 1}, {"gate": "never"}]
     path, script = server.debate({"a/*": retried, "*": {"early": "Well", "gate": "never"}})
@@ -208,6 +280,17 @@ def test_hostile_text_stays_text(server, page):
     check("h1")
     page.goto(f"{server.url}/past?search=hostile")
     check(".debates a")
+
+
+def test_a_long_dissent_does_not_push_the_votes_out_of_reach(server, page):
+    dissent = {"seat": "c", "round": 0, "answer": "no", "confidence": 1, "text": "No.\n\n" * 200}
+    record = record_of("wordy", status="completed", answer="yes", dissent=[dissent])
+    held = Standings(round=0, title="opening", last_turn=3, outcome="split", backers={"no": ["c"]})
+    Records(server.home.path).save(record.but(standings=[held]))
+
+    page.goto(f"{server.url}/view/wordy")
+
+    assert page.locator(".backing").bounding_box()["y"] < page.viewport_size["height"]
 
 
 def test_past_debates_are_browsed_and_searched(server, page):

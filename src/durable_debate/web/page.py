@@ -53,10 +53,10 @@ async def patches(debate_id: DebateId, feeds: SharedFeeds) -> Response:
         live = LiveView()
         async for event in Reader().read(feeds.watch(debate_id)):
             match event:
-                case Interrupted(message=why) | Ended(result=None, error_message=why):
-                    yield ServerSentEvent(json.dumps(why), event="stopped")
+                case Interrupted():
+                    yield ServerSentEvent(json.dumps(event.message), event="stopped")
                 case Ended():
-                    yield ServerSentEvent(event.type, event="ended")
+                    yield ServerSentEvent(json.dumps(event.error_message), event="ended")
             for patch in live.patches(event):
                 yield ServerSentEvent(json.dumps(vars(patch)), event="patch")
 

@@ -65,6 +65,8 @@ onSubmit(form, async () => {
   await post("/estimate", config()); // A refusal is better read here, beside what was typed.
   const { debate_id } = await (await post("/debates", config())).json();
   location.assign(`/view/${encodeURIComponent(debate_id)}`);
+  // The form stays busy while the next page loads, or a second click would pay for a second debate.
+  await new Promise((cameBack) => addEventListener("pageshow", cameBack, { once: true }));
 });
 
 showAgents().catch((error) => complain(error.message));

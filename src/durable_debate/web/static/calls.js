@@ -19,22 +19,22 @@ export function complain(message) {
 }
 
 // A second click does nothing. No button is disabled for that, as it would lose the focus.
-export async function attempt(form, action) {
-  if (form.ariaBusy === "true") return;
-  form.ariaBusy = "true";
+export async function attempt(control, action) {
+  if (control.ariaBusy === "true") return;
+  control.ariaBusy = "true";
   complain("");
   try {
     await action();
   } catch (error) {
     complain(error.message);
   } finally {
-    form.ariaBusy = "false";
+    control.ariaBusy = "false";
   }
 }
 
 export function onSubmit(form, action) {
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    attempt(form, action);
+    attempt(form.querySelector(".primary"), action);
   });
 }

@@ -3,7 +3,7 @@ import { attempt, call, complain, onSubmit, post } from "./calls.js";
 
 const form = document.getElementById("steer");
 const told = document.getElementById("told");
-const events = new EventSource(`${location.pathname}/patches`);
+let events;
 
 function put({ html, parent }) {
   const template = document.createElement("template");
@@ -30,14 +30,37 @@ function following(change) {
   if (atTheEnd) page.scrollTop = page.scrollHeight;
 }
 
-function stop(message) {
+// Browsers allow six connections to a host, so only the tabs that are in sight hold one.
+function listen() {
+  events?.close();
+  if (document.hidden) return;
+  events = new EventSource(`${location.pathname}/patches`);
+  const on = (type, act) => events.addEventListener(type, (event) => act(JSON.parse(event.data)));
+  on("patch", (patch) => following(() => put(patch)));
+  on("ended", (cause) => showResult().catch((error) => stop(cause ?? error.message)));
+  on("stopped", stop);
+  events.onopen = () => complain("");
+  events.onerror = () => {
+    if (events.readyState === EventSource.CLOSED) stop("The server refused.");
+    else complain("The server does not answer. The debate goes on, and this page will catch up.");
+  };
+}
+
+function hangUp() {
   events.close();
+  document.removeEventListener("visibilitychange", listen);
+}
+
+function stop(message) {
+  hangUp();
   Object.assign(document.getElementById("status"), { className: "held", textContent: "Stopped" });
+  document.getElementById("controls").hidden = true;
+  document.getElementById("again").hidden = false;
   complain(message);
 }
 
 async function showResult() {
-  events.close();
+  hangUp();
   const html = await (await call(location.pathname)).text();
   const main = new DOMParser().parseFromString(html, "text/html").querySelector("main");
   document.querySelector("main").replaceWith(main);
@@ -45,22 +68,17 @@ async function showResult() {
   scrollTo(0, 0);
 }
 
-events.addEventListener("patch", (event) => following(() => put(JSON.parse(event.data))));
-events.addEventListener("ended", () => showResult().catch((error) => stop(error.message)));
-events.addEventListener("stopped", (event) => stop(JSON.parse(event.data)));
-events.addEventListener("open", () => complain(""));
-events.addEventListener("error", () => {
-  if (events.readyState === EventSource.CLOSED) stop("The server refused. Reload the page.");
-  else complain("The server does not answer. The debate goes on, and this page will catch up.");
-});
-
 onSubmit(form, async () => {
-  const response = await post(`${form.dataset.path}/say`, { text: form.elements.text.value });
-  told.textContent = (await response.json()).message;
-  form.reset();
+  const box = form.elements.text, text = box.value;
+  told.textContent = (await (await post(`${form.dataset.path}/say`, { text })).json()).message;
+  if (box.value.startsWith(text)) box.value = box.value.slice(text.length); // They may have typed on.
 });
 
-form.addEventListener("click", ({ target: { dataset: { action } } }) => {
+form.addEventListener("click", ({ target: button }) => {
+  const { action } = button.dataset;
   if (action === "cancel" && !confirm("Cancel this debate? Its finished turns are kept.")) return;
-  if (action) attempt(form, () => post(`${form.dataset.path}/${action}`));
+  if (action) attempt(button, () => post(`${form.dataset.path}/${action}`));
 });
+
+document.addEventListener("visibilitychange", listen);
+listen();
