@@ -1,6 +1,7 @@
 """`debate serve` as a user runs it, and a reader of its events."""
 
 import json
+import re
 from types import SimpleNamespace
 
 import httpx
@@ -37,7 +38,8 @@ class Server:
     def __exit__(self, *exception):
         self.http.close()
         self.stop()
-        assert "Traceback" not in self._log.read_text(), self._log.read_text()
+        log = self._log.read_text()
+        assert not re.search("Traceback|Warning", log), log
 
     def debate(self, steps, seats="abc", **options):
         """Starts a debate among scripted seats, and returns its path and its script."""

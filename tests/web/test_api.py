@@ -177,6 +177,18 @@ def test_an_error_names_the_field(server, body, detail):
     assert response.json()["detail"].startswith(detail)
 
 
+@pytest.mark.parametrize(("route", "status"), [("GET /debate", 404), ("PUT /debates", 405)])
+def test_a_mistyped_route_is_told_where_the_routes_are(server, route, status):
+    response = server.http.request(*route.split())
+
+    assert response.status_code == status
+    assert response.json()["detail"].startswith(f"there is no route {route}. /docs lists")
+
+
+def test_a_probe_may_ask_for_the_head_alone(server):
+    assert server.http.head("/healthz").status_code == 200
+
+
 def test_a_form_is_told_to_be_json(server):
     response = server.http.post("/debates", data={"topic": "Q"})
 

@@ -149,7 +149,7 @@ def test_an_id_that_is_not_ours_is_refused(server):
     response = server.http.get("/debates/any/events", headers={"Last-Event-ID": "tf1-9999999"})
 
     assert response.status_code == 422
-    assert response.json()["detail"].startswith("last-event-id: ")
+    assert response.json()["detail"].startswith("Last-Event-ID: send the `id` of an event")
 
 
 @given(st.sets(st.tuples(st.sampled_from(["turn.finished", "stage.started"]), st.integers(0, 40))))

@@ -185,6 +185,7 @@ async def list_protocols() -> dict[str, str]:
 
 
 @router.get("/healthz")
+@router.head("/healthz", include_in_schema=False)
 async def health() -> dict[str, str]:
     """This process answers. It needs no token, and asks nothing of Temporal."""
     return {"status": "ok"}

@@ -1,12 +1,14 @@
 """Puts the API, the page and the guard together."""
 
 import asyncio
+import warnings
 from collections.abc import Callable
 from importlib.metadata import version
 
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
+from pydantic.warnings import UnsupportedFieldAttributeWarning
 
 from durable_debate.client import DebateClient
 from durable_debate.web import api, page
@@ -17,6 +19,8 @@ from durable_debate.web.guard import Guard
 
 def create_app(new_client: Callable[[], DebateClient], token: str | None = None) -> FastAPI:
     """Without a token it only answers to this machine's own names."""
+    # FastAPI causes this and hides it, but not for models that are built on their first use.
+    warnings.simplefilter("ignore", UnsupportedFieldAttributeWarning)
     app = FastAPIOffline(
         title="durable-debate",
         summary="AI agents argue a question to a verdict.",

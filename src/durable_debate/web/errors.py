@@ -53,6 +53,10 @@ def explain_errors(app: FastAPI) -> None:
 
 async def _respond(request: Request, error: Exception) -> Response:
     match error:
+        case HTTPException(status_code=404 | 405):
+            route = f"{request.method} {request.scope['path']}"
+            detail = f"there is no route {route}. /docs lists those there are."
+            return problem(request, error.status_code, detail, error.headers)
         case HTTPException():
             return problem(request, error.status_code, error.detail, error.headers)
         case RequestValidationError(body=bytes()):
@@ -62,6 +66,8 @@ async def _respond(request: Request, error: Exception) -> Response:
             if fault["type"] == "json_invalid":
                 where = f"{fault['ctx']['error']} at character {fault['loc'][-1]}"
                 return problem(request, 422, f"the body is not JSON: {where}.")
+            if fault["loc"] == ("header", "last-event-id"):  # Its pattern would help nobody.
+                return problem(request, 422, "Last-Event-ID: send the `id` of an event, unchanged.")
             # The path starts with the part of the request, which only matters if it is all.
             is_a_key = fault["type"] == "unknown_key"
             path = fault["loc"][1:] if fault["loc"][1:] or is_a_key else fault["loc"]
