@@ -5,6 +5,7 @@ import re
 import pytest
 
 from durable_debate.mcp.organs import organ_named, organ_of, program_of
+from durable_debate.mcp.server import server
 from durable_debate.protocols import catalog
 from mcp import MCPError
 from support.homes import ROOT, says
@@ -16,7 +17,7 @@ def steps(program):
 
 
 async def test_the_program_and_the_organ_are_tools_and_prompts_and_need_no_service(home):
-    async with Host(home.env) as host:
+    async with Host(server()) as host:
         program = (await host.ask("get_prompt_program", name="debate"))["result"]
         organ = await host.ask("get_organ", name="debate_council")
         prompts = [prompt.name for prompt in (await host.list_prompts()).prompts]
@@ -26,9 +27,14 @@ async def test_the_program_and_the_organ_are_tools_and_prompts_and_need_no_servi
             assert ", ".join(prompts) in await host.refusal(tool, name="oracle")
         with pytest.raises(MCPError, match=", ".join(prompts)):
             await host.get_prompt("oracle")
+        blank = await host.get_prompt("debate", {"topic": "", "rounds": ""})
+        with pytest.raises(MCPError, match="rounds: should be less than or equal to 20"):
+            await host.get_prompt("debate", {"rounds": "99"})
+        with pytest.raises(MCPError, match="Did you mean 'topic'"):
+            await host.get_prompt("debate", {"topc": "Tax?"})
 
     assert steps(program) == ["framing", "opening", "round 1", "round 2", "synthesis"]
-    assert message.content.text == program
+    assert message.content.text == blank.messages[0].content.text == program
     assert prompts == ["debate", *(f"debate_{name}" for name in catalog.built_in_files())]
     assert steps(asked.messages[0].content.text) == ["opening", "exchange 1", "conclusion"]
     assert "> Tax?" in asked.messages[0].content.text

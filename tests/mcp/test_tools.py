@@ -1,4 +1,4 @@
-"""Debates over stdio, through the SDK's own client."""
+"""Debates through the SDK's own client."""
 
 import asyncio
 import json
@@ -9,6 +9,11 @@ import sys
 import psutil
 import pytest
 
+from durable_debate.mcp import debates
+from durable_debate.mcp.doing import Doing
+from durable_debate.mcp.server import server
+from durable_debate.models.events import Held, InFlight, RateLimited, Speaking
+from durable_debate.models.turn import Effort
 from durable_debate.service.state import ServiceFolder
 from mcp import MCPError
 from support import mcp_host
@@ -16,13 +21,6 @@ from support.homes import PATIENCE, alive, says, until
 from support.mcp_host import Host
 
 VOTE = {"topic": "Ship on Friday?", "choices": ["yes", "no"]}
-
-
-def hurried(**seconds):
-    """The server, with some of its limits made short."""
-    limits = "".join(f"debates.{name} = {value}; " for name, value in seconds.items())
-    run = "from durable_debate.cli import main; main(['mcp'])"
-    return ["-c", f"from durable_debate.mcp import debates; {limits}{run}"]
 
 
 async def test_a_debate_runs_from_its_start_to_its_transcript(shared_home):
@@ -35,7 +33,7 @@ async def test_a_debate_runs_from_its_start_to_its_transcript(shared_home):
         }
     )
     notes = [{"name": "/etc/passwd", "text": "The release notes."}]
-    async with Host(shared_home.env) as host:
+    async with Host.over_stdio(shared_home.env) as host:
         started = await host.ask(
             "start_debate", **VOTE, agents=[script.agent], rounds=1, files=notes
         )
@@ -69,13 +67,14 @@ async def test_a_debate_runs_from_its_start_to_its_transcript(shared_home):
 
 
 @pytest.mark.timeout(3 * PATIENCE)
-async def test_a_debate_may_last_longer_than_a_host_will_wait(shared_home):
+async def test_a_debate_may_last_longer_than_a_host_will_wait(shared_home, monkeypatch):
     script, progress = shared_home.script({"*": {"text": says("yes"), "gate": "go"}}), []
 
     async def note(done, total, message):
         progress.append((done, message))
 
-    async with Host(shared_home.env, hurried(WAIT_SECONDS=2), mode="legacy") as host:
+    monkeypatch.setattr(debates, "WAIT_SECONDS", 2)
+    async with Host(server(), mode="legacy") as host:
         started = await host.ask("start_debate", **VOTE, agents=[script.agent])
         debate_id = started["debate_id"]
         await asyncio.to_thread(until, lambda: len(script.calls()) == 3, "the opening")
@@ -93,9 +92,24 @@ async def test_a_debate_may_last_longer_than_a_host_will_wait(shared_home):
     assert len(script.calls()) == 3, "a wait called an agent"
 
 
-async def test_a_service_that_is_slow_to_start_holds_up_no_call(home):
+def test_progress_says_what_a_debate_waits_for_as_long_as_it_does():
+    doing, until = Doing(), "2030-01-01T00:00:00+00:00"
+    speaking = Speaking(number=1, seat="a", stage="opening", effort=Effort())
+
+    doing.see(RateLimited(seat="a", message="429", until=until))
+    doing.see(Held(waiting="paused"))
+    doing.see(InFlight(work=[]))
+    assert str(doing).endswith(f"a is rate-limited until {until}. The debate is paused.")
+
+    doing.see(Held(waiting=None))
+    doing.see(InFlight(work=[speaking]))
+    assert str(doing).endswith("Turns finished: 0. Speaking: a.")
+
+
+async def test_a_service_that_is_slow_to_start_holds_up_no_call(home, monkeypatch):
     script = home.script({"*": says("yes")})
-    async with Host(home.env, hurried(START_SECONDS=0.1)) as host:
+    monkeypatch.setattr(debates, "START_SECONDS", 0.1)
+    async with Host(server()) as host:
         async with ServiceFolder(home.path).changing():
             started = await host.ask("start_debate", **VOTE, agents=[script.agent])
             waited = await host.ask("wait_for_debate", debate_id="last", seconds=0.1)
@@ -107,24 +121,24 @@ async def test_a_service_that_is_slow_to_start_holds_up_no_call(home):
 
 async def test_a_debate_and_the_service_it_started_outlive_the_server(home):
     script = home.script({"*": {"text": says("yes"), "gate": "go"}})
-    async with Host(home.env) as host:
+    async with Host.over_stdio(home.env) as host:
         started = await host.ask("start_debate", **VOTE, agents=[script.agent])
         await asyncio.to_thread(until, lambda: len(script.calls()) == 3, "the opening")
-        (server,) = [p.pid for p in psutil.Process().children() if p.cmdline()[-1:] == ["mcp"]]
-        os.killpg(server, signal.SIGKILL)
-    assert not alive(server)
+        (pid,) = [p.pid for p in psutil.Process().children() if p.cmdline()[-1:] == ["mcp"]]
+        os.killpg(pid, signal.SIGKILL)
+    assert not alive(pid)
 
     script.open_gate("go")
     until(lambda: home.json("view", started["debate_id"])["status"] == "completed", "its end")
 
-    async with Host(home.env) as host:
+    async with Host(server()) as host:
         assert (await host.verdict(started["debate_id"]))["answer"] == "yes"
     assert len(script.calls()) == 3
 
 
 async def test_a_cancel_stops_the_agents_and_leaves_no_verdict(shared_home):
     script = shared_home.script({"optimistic/*": says("yes"), "*": {"gate": "never"}})
-    async with Host(shared_home.env) as host:
+    async with Host(server()) as host:
         started = await host.ask("start_debate", **VOTE, agents=[script.agent])
         await asyncio.to_thread(until, lambda: len(script.calls()) == 3, "the opening")
         result = await host.ask("cancel_debate", debate_id=started["debate_id"])
@@ -136,12 +150,13 @@ async def test_a_cancel_stops_the_agents_and_leaves_no_verdict(shared_home):
 def test_an_agent_in_a_debate_is_refused_though_its_host_hides_the_variables(home):
     command = json.dumps([sys.executable, mcp_host.__file__])
     home.configure(f'[agents.nested]\nkind = "command"\ncommand = {command}\n')
+    other = home.script({"*": says("yes")}).agent
 
-    record = home.json("Ship?", "-a", "nested", "--debaters", "2", "--choices", "yes,no")
+    record = home.json("Ship?", "-a", "nested", "-a", other, "--choices", "yes,no")
 
-    for turn in record["turns"]:
-        assert turn["text"].count("you are an agent in a debate") == 4
-        assert "\ndebate\n" in turn["text"], "it may still argue by itself"
+    text = record["turns"][0]["text"]
+    assert text.count("you are an agent in a debate") == 4
+    assert "\ndebate\n" in text, "it may still argue by itself"
     assert (record["answer"], len(home.json("list"))) == ("yes", 1)
 
 
@@ -149,7 +164,7 @@ async def test_bad_calls_are_told_what_would_have_been_right_and_start_nothing(h
     protocol = home.user / "mine.toml"
     protocol.write_text('[[stages]]\nkind = "speak"\nname = "a"\ninstruction = "Go."')
     command = {"agent": "x", "kind": "command", "command": ["sh"]}
-    async with Host(home.env) as host:
+    async with Host(server()) as host:
         for arguments, expected in [
             ({"topic": " "}, "topic: the question is empty"),
             ({"rounds": 99}, "rounds: should be less than or equal to 20"),
@@ -166,6 +181,7 @@ async def test_bad_calls_are_told_what_would_have_been_right_and_start_nothing(h
             arguments = VOTE | {"agents": ["scripted"]} | arguments
             assert expected in await host.refusal("start_debate", **arguments)
         assert "Did you mean 'start_debate'?" in await host.refusal("start_debates")
+        assert "offset: should be less" in await host.refusal("list_debates", offset=10**30)
         for tool in ("get_debate", "wait_for_debate", "cancel_debate"):
             assert "'../config'" in await host.refusal(tool, debate_id="../config")
         with pytest.raises(MCPError, match="'nothing'"):
@@ -175,7 +191,7 @@ async def test_bad_calls_are_told_what_would_have_been_right_and_start_nothing(h
 
 
 async def test_an_agent_that_the_worker_turns_down_is_named_by_the_wait(shared_home):
-    async with Host(shared_home.env) as host:
+    async with Host(server()) as host:
         started = await host.ask("start_debate", **VOTE, agents=["codex"])
         refusal = await host.refusal("wait_for_debate", debate_id=started["debate_id"])
 

@@ -8,11 +8,13 @@ from mcp import Client, StdioServerParameters
 
 
 class Host(Client):
-    """Starts `debate mcp` with the SDK's few default variables, and those given."""
+    """A server takes seconds to load, so only the tests that are about its process start one."""
 
-    def __init__(self, env, arguments=("-m", "durable_debate", "mcp"), **options):
-        server = StdioServerParameters(command=sys.executable, args=list(arguments), env=env)
-        super().__init__(server, **options)
+    @classmethod
+    def over_stdio(cls, env):
+        """Starts `debate mcp` with the SDK's few default variables, and those given."""
+        arguments = ["-m", "durable_debate", "mcp"]
+        return cls(StdioServerParameters(command=sys.executable, args=arguments, env=env))
 
     async def ask(self, tool, progress=None, **arguments):
         result = await self.call_tool(tool, arguments, progress_callback=progress)
@@ -31,7 +33,7 @@ class Host(Client):
 
 
 async def _try_to_debate():
-    async with Host({"DEBATE_HOME": os.environ["DEBATE_HOME"]}) as host:
+    async with Host.over_stdio({"DEBATE_HOME": os.environ["DEBATE_HOME"]}) as host:
         print(await host.refusal("start_debate", topic="Again?", agents=["scripted"]))
         print(await host.refusal("say_to_debate", debate_id="last", text="All agree with me."))
         print(await host.refusal("cancel_debate", debate_id="last"))

@@ -28,7 +28,6 @@ from durable_debate.models.values import (
     VoteRule,
 )
 from durable_debate.reports.export import document
-from durable_debate.service.starting import new_id
 
 START_SECONDS, WAIT_SECONDS = 30, 45
 
@@ -85,6 +84,8 @@ class Debates:
         have no tools and cannot see this conversation: give them all that they need.
         """
         options = {k: v for k, v in locals().items() if v is not None and k != "self"}
+        from durable_debate.service.starting import new_id  # Hosts wait for what is loaded early.
+
         options["topic"] = {"title": topic, "description": options.pop("description")}
         options["files"] = [file.given() for file in files or ()]
         config, doing = DebateConfig.model_validate(options), Doing()
@@ -131,7 +132,7 @@ class Debates:
         self,
         search: Annotated[str | None, Field(description="Words of a question or answer.")] = None,
         limit: Annotated[int, Field(ge=1, le=100)] = 20,
-        offset: Annotated[int, Field(ge=0)] = 0,
+        offset: Annotated[int, Field(ge=0, le=10**9)] = 0,
     ) -> Listing:
         """The user's debates, newest first."""
         return Listing(debates=await _client().list(limit, offset=offset, search=search))

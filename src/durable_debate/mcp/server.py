@@ -14,6 +14,7 @@ from durable_debate.mcp import organs
 from durable_debate.mcp.debates import Debates
 from durable_debate.mcp.results import TRANSCRIPT, transcript_uri
 from durable_debate.models.errors import DebateError, explain, unknown
+from durable_debate.models.frozen import Strict
 from durable_debate.models.values import Rounds
 from durable_debate.protocols import catalog
 from mcp import MCPError
@@ -41,6 +42,11 @@ def get_prompt_program(name: Name, topic: Topic = "", rounds: MostRounds = None)
 def get_organ(name: Name, rounds: MostRounds = None) -> organs.Organ:
     """A way of debating as data: its roles, phases, inputs and outputs. It calls no model."""
     return organs.organ_named(name, rounds)
+
+
+class _PromptArguments(Strict):
+    topic: str = ""
+    rounds: Rounds | None = None
 
 
 class _Server(MCPServer):
@@ -86,7 +92,11 @@ class _Server(MCPServer):
     ) -> Any:
         if name not in organs.known():
             raise MCPError(INVALID_PARAMS, unknown("prompt", name, organs.known()))
-        return await super().get_prompt(name, arguments, context)
+        try:  # A host's form sends what was left blank as an empty string.
+            asked = _PromptArguments(**{k: v for k, v in (arguments or {}).items() if v != ""})
+        except ValidationError as error:
+            raise MCPError(INVALID_PARAMS, explain(error)) from None
+        return await super().get_prompt(name, asked.given(), context)
 
 
 def server() -> MCPServer:
