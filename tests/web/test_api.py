@@ -97,7 +97,8 @@ def test_a_review_is_announced_and_resumed(server):
     held = read_until(events, lambda read: read[-1].type == "debate.waiting")[-1]
 
     assert held.waiting == "review"
-    assert server.http.post(f"{path}/resume").status_code == 204
+    assert "waiting for a review" in server.http.get("/past").text
+    assert server.http.post(f"{path}/resume").json()["message"]
     assert list(events)[-1].type == "debate.completed"
 
 

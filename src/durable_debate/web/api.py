@@ -139,16 +139,16 @@ async def say(debate_id: DebateId, note: Note, client: Client) -> Heard:
     return Heard(message=await client.say(debate_id, note.text, to=note.to))
 
 
-@router.post("/debates/{debate_id}/pause", status_code=204)
-async def pause_debate(debate_id: DebateId, client: Client) -> None:
+@router.post("/debates/{debate_id}/pause")
+async def pause_debate(debate_id: DebateId, client: Client) -> Heard:
     """Lets the calls in flight finish, and starts no more."""
-    await client.pause(debate_id)
+    return Heard(message=await client.pause(debate_id))
 
 
-@router.post("/debates/{debate_id}/resume", status_code=204)
-async def resume_debate(debate_id: DebateId, client: Client) -> None:
+@router.post("/debates/{debate_id}/resume")
+async def resume_debate(debate_id: DebateId, client: Client) -> Heard:
     """Ends a pause, or the wait for a review."""
-    await client.resume(debate_id)
+    return Heard(message=await client.resume(debate_id))
 
 
 @router.post("/debates/{debate_id}/fork", status_code=202)

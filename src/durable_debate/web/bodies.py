@@ -20,7 +20,7 @@ class Listing(Frozen):
 
 class Heard(Frozen):
     message: str
-    """Who will hear it, and when."""
+    """What came of it, such as who will hear a text, and when."""
 
 
 class AgentState(Frozen):
