@@ -124,9 +124,9 @@ def test_a_second_click_while_the_next_page_loads_pays_for_no_second_debate(serv
         start.click()
 
     assert start.get_attribute("aria-busy") == "true"
-    page.evaluate("() => { window.fetch = () => { window.asked = true; }; }")
+    page.evaluate("() => { window.asked = []; window.fetch = (path) => asked.push(path); }")
     start.click()
-    assert page.evaluate("window.asked") is None
+    assert set(page.evaluate("asked")) <= {"/estimate.html"}  # That one follows the typing.
 
 
 def test_a_say_that_is_slow_holds_up_no_cancel_and_wipes_no_typing(server, page):
