@@ -11,7 +11,12 @@ from typing import TYPE_CHECKING
 
 from durable_debate.archive import Archive, reaching_temporal
 from durable_debate.models.config import Attachment, DebateConfig
-from durable_debate.models.errors import BadInputError, ClosedDebateError, DebateError
+from durable_debate.models.errors import (
+    BadInputError,
+    ClosedDebateError,
+    DebateError,
+    OpenDebateError,
+)
 from durable_debate.models.estimate import Estimate
 from durable_debate.models.events import Event, Finished, InFlight, Preparing, replay
 from durable_debate.models.fork import DebateInput, ForkOptions
@@ -93,9 +98,7 @@ class DebateClient:
 
         record = await self.get(parent_id)
         if record.is_open:
-            raise BadInputError(
-                f"the debate is still running. Stop it first: debate cancel {parent_id}"
-            )
+            raise OpenDebateError.named(parent_id)
         options = ForkOptions.model_validate(options or {})
         _require_whole(options.files)
         config = forked(record, catalog.resolve(record.config.protocol), options)

@@ -146,9 +146,7 @@ class Planner:
 def _require(name: str, check: Readiness) -> tuple[str, ...]:
     """Returns what the user should know of an agent that is ready."""
     if not check.ready:
-        raise BadInputError(
-            f"{name} {check.problem}. {check.remedy} Or choose another agent with -a."
-        )
+        raise BadInputError(f"{name} {check.problem}. {check.remedy} Or choose another agent (-a).")
     return check.notices
 
 

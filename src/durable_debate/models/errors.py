@@ -24,6 +24,14 @@ class ClosedDebateError(BadInputError):
         return cls(f"the debate has ended. `debate fork {debate_id}` continues it as a new one.")
 
 
+class OpenDebateError(BadInputError):
+    """The debate has not ended, and so cannot be forked or deleted."""
+
+    @classmethod
+    def named(cls, debate_id: str) -> "OpenDebateError":
+        return cls(f"the debate is still running. Stop it first: debate cancel {debate_id}")
+
+
 def advice(name: str, known: Iterable[str]) -> str:
     known = sorted(known)
     close = get_close_matches(name, known, n=1)

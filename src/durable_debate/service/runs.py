@@ -30,7 +30,12 @@ from durable_debate.activities.record import (
     whole_if_here,
 )
 from durable_debate.models.config import DebateConfig
-from durable_debate.models.errors import BadInputError, ClosedDebateError, DebateError
+from durable_debate.models.errors import (
+    BadInputError,
+    ClosedDebateError,
+    DebateError,
+    OpenDebateError,
+)
 from durable_debate.models.events import InFlight, LoggedEvent, Preparing, Speaking, TurnFinished
 from durable_debate.models.record import DebateRecord
 from durable_debate.service.connection import Connection
@@ -150,6 +155,10 @@ class Run:
                 record = await fetch_record(self._handle, self._store) or record
         if not run.close_time or (record and not record.is_open):
             return record
+        if run.status == WorkflowExecutionStatus.COMPLETED:
+            raise DebateError(
+                f"{self._debate_id} is completed, but no worker could read it back. See their logs."
+            )
         cancelled = run.status in BY_A_USER
         cause = (
             None
@@ -206,9 +215,7 @@ class Run:
     async def require_closed(self) -> None:
         with suppress(NoSuchRunError):
             if not (await self.describe()).close_time:
-                raise BadInputError(
-                    f"the debate is still running. Stop it first: debate cancel {self._debate_id}"
-                )
+                raise OpenDebateError.named(self._debate_id)
 
     async def delete(self) -> str | None:
         """The run's id, if Temporal still had it."""

@@ -99,14 +99,15 @@ class ServiceFolder:
     def request_stop(self, how: StopRequest | None) -> None:
         """It is said by a file's name, because a full disk takes no contents."""
         if how:
-            (self.path / f"stop-{how}").touch()
-        for request in () if how else self.path.glob("stop-*"):
+            for name in ["stop", "stop-now"] if how == "now" else ["stop"]:
+                (self.path / name).touch()
+        for request in () if how else self.path.glob("stop*"):
             request.unlink(missing_ok=True)
 
     def stop_request(self) -> StopRequest | None:
         if not self._alive.exists() or (self.path / "stop-now").exists():  # Or the home is gone.
             return "now"
-        return "drain" if (self.path / "stop-drain").exists() else None
+        return "drain" if (self.path / "stop").exists() else None
 
     def mark_used(self) -> None:
         self._used.touch()

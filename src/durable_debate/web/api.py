@@ -6,12 +6,11 @@ from collections.abc import AsyncIterator
 from functools import partial
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Depends, Header, HTTPException, Query, Response
+from fastapi import APIRouter, Body, Depends, Header, Query, Response
 from fastapi.security import HTTPBearer
 from sse_starlette import ServerSentEvent
 
 from durable_debate.models.config import DebateConfig
-from durable_debate.models.errors import BadInputError
 from durable_debate.models.estimate import Estimate
 from durable_debate.models.fork import ForkOptions
 from durable_debate.models.record import DebateRecord
@@ -19,7 +18,6 @@ from durable_debate.models.steering import Note
 from durable_debate.protocols import catalog
 from durable_debate.reports.export import Format, document
 from durable_debate.store.names import file_name
-from durable_debate.store.records import UnknownDebateError
 from durable_debate.web import bookmark
 from durable_debate.web.bodies import Accepted, AgentState, Heard, Listing
 from durable_debate.web.errors import Problem
@@ -74,12 +72,7 @@ async def get_debate(debate_id: DebateId, client: Client) -> DebateRecord:
 @router.delete("/debates/{debate_id}", status_code=204)
 async def delete_debate(debate_id: DebateId, client: Client) -> None:
     """Removes a closed debate's record, texts and Temporal history."""
-    try:
-        await client.delete(debate_id)
-    except UnknownDebateError:
-        raise
-    except BadInputError as error:
-        raise HTTPException(409, str(error)) from None
+    await client.delete(debate_id)
 
 
 @router.get(

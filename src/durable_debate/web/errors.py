@@ -12,6 +12,7 @@ from durable_debate.models.errors import (
     BadInputError,
     ClosedDebateError,
     DebateError,
+    OpenDebateError,
     explain,
     explain_fault,
 )
@@ -22,6 +23,7 @@ from durable_debate.web.rendering import page
 _STATUSES: dict[type[Exception], int] = {
     UnknownDebateError: 404,
     ClosedDebateError: 409,
+    OpenDebateError: 409,
     BadInputError: 422,
     DebateError: 503,
     OSError: 503,
