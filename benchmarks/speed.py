@@ -26,7 +26,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from durable_debate import DebateClient, DebateConfig
 from support.homes import Home
 
-REPEATS, IDEAL_SECONDS = 5, 3
+REPEATS, IDEAL_SECONDS = 7, 3
 AGENT = ["/bin/sh", "-c", f"{shutil.which('sleep')} 1; echo 'It follows.'; echo 'ANSWER: yes'"]
 FLAGS = ("Which one?", "-a", "slow", "--choices", "yes,no", "--consensus", "off", "--rounds", "2")
 CONFIG = DebateConfig(
@@ -45,14 +45,17 @@ def one(home):
     address, times = home.json("status")["temporal_address"], defaultdict(list)
     rivals = (sys.executable, Path(__file__).with_name("rivals.py"))
 
-    async def in_temporal(debate_id):
-        run = await (await Client.connect(address)).get_workflow_handle(debate_id).describe()
-        return (run.close_time - run.start_time).total_seconds()
+    async def history_of(debate_id):
+        handle = (await Client.connect(address)).get_workflow_handle(debate_id)
+        return (await handle.fetch_history()).events
 
+    profiles = []
     for _ in range(REPEATS):
-        seconds, record = timed(home.json, *FLAGS)
+        began, record, ended = time.time(), home.json(*FLAGS), time.time()
         assert len(record["turns"]) == 9
-        times["durable-debate"].append((asyncio.run(in_temporal(record["debate_id"])), seconds))
+        events = asyncio.run(history_of(record["debate_id"]))
+        times["durable-debate"].append((moment(events[-1]) - moment(events[0]), ended - began))
+        profiles.append(profile(began, events, ended, record))
         for rival in ("asyncio", "langgraph"):
             seconds, done = timed(home.debate, rival, home.user, *AGENT, program=rivals)
             times[rival].append((float(done.out), seconds))
@@ -60,6 +63,36 @@ def one(home):
     for name, pairs in times.items():
         inside, whole = (statistics.median(c) / IDEAL_SECONDS for c in zip(*pairs, strict=True))
         print(f"  {name:15} {inside:.2f}  {whole:.2f}")
+    print("Where our time beyond the ideal goes, in ms")
+    for part in profiles[0]:
+        print(f"  {1000 * statistics.median(p[part] for p in profiles):4.0f}  {part}")
+
+
+def moment(event):
+    return event.event_time.ToNanoseconds() / 1e9
+
+
+def profile(began, events, ended, record):
+    """Cuts a run where each group of activities is scheduled, and where its last one ends."""
+    spans, scheduled = [], None
+    for event in events:
+        if event.HasField("activity_task_scheduled_event_attributes") and not scheduled:
+            spans.append([scheduled := moment(event), None])
+        elif event.HasField("activity_task_completed_event_attributes"):
+            spans[-1][1], scheduled = moment(event), None
+    plan, *phases, save = (end - start for start, end in spans)
+    turns = record["turns"]
+    agents = (
+        sum(max(t["execution_time_ms"] for t in turns if t["round"] == n) for n in range(3)) / 1000
+    )
+    return {
+        "the command's start, until Temporal has the debate": moment(events[0]) - began,
+        "planning and saving": plan + save,
+        "starting the agents' processes": agents - IDEAL_SECONDS,
+        "the turns around their calls": sum(phases) - agents,
+        "workflow tasks": moment(events[-1]) - moment(events[0]) - plan - sum(phases) - save,
+        "the command's end": ended - moment(events[-1]),
+    }
 
 
 def many(home):

@@ -7,6 +7,7 @@ import asyncio
 import gzip
 import json
 import os
+import re
 import sys
 import tempfile
 from importlib.metadata import version
@@ -98,8 +99,10 @@ async def main(home, label):
     task = {"query": "Ship on Friday?", "config": {"agents": [home.script(STEPS).agent]}}
     await temporal.execute_workflow("Pattern", task, id="pattern", task_queue="debates")
     await interrupted(home)
-    for name in (*CASES, "fork", "pattern", "cancelled"):
-        history = await temporal.get_workflow_handle(name).fetch_history()
+    said = home.debate("batch", "-", "-a", home.script(STEPS).agent, stdin="Ship?\nWait?\n").err
+    ids = {name: name for name in (*CASES, "fork", "pattern", "cancelled")}
+    for name, workflow_id in (ids | {"batch": re.search(r"batch-\w+", said)[0]}).items():
+        history = await temporal.get_workflow_handle(workflow_id).fetch_history()
         keep(
             HISTORIES / label / f"{name}.json.gz",
             json.loads(history.to_json(), object_hook=anonymous),

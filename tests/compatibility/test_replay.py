@@ -1,6 +1,7 @@
 """Today's workflow code replays the histories of every release, so runs in flight survive it."""
 
 import gzip
+import json
 from pathlib import Path
 from unittest import mock
 
@@ -22,7 +23,9 @@ def name_of(path):
 
 
 async def replay(path):
-    history = WorkflowHistory.from_json(name_of(path), gzip.decompress(path.read_bytes()).decode())
+    events = json.loads(gzip.decompress(path.read_bytes()))
+    started = events["events"][0]["workflowExecutionStartedEventAttributes"]
+    history = WorkflowHistory.from_json(started["workflowId"], events)
     await Replayer(workflows=[], plugins=[DebatePlugin()]).replay_workflow(history)
 
 

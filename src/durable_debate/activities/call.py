@@ -8,7 +8,7 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import ConfigDict, ValidationError
 from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.service import RPCError
@@ -44,6 +44,8 @@ log = logger(__name__)
 class _FinishedCall(Frozen):
     reply: Reply
     effort: Effort
+
+    model_config = ConfigDict(defer_build=False)  # Not in the moment when a reply races a kill.
 
 
 class Attempt:

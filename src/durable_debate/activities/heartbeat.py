@@ -10,7 +10,7 @@ from temporalio import activity
 
 from durable_debate.models.frozen import Frozen
 
-HEARTBEAT_TIMEOUT = timedelta(seconds=5)
+HEARTBEAT_TIMEOUT = timedelta(seconds=4)
 """How long a worker's death goes unnoticed. Less would take a busy machine for a dead one."""
 
 _LOOK_SECONDS, _QUIET_SECONDS = 0.15, 1

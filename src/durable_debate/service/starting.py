@@ -4,6 +4,7 @@ import asyncio
 import re
 import secrets
 from contextlib import suppress
+from datetime import timedelta
 from typing import Any
 
 from temporalio.client import Client
@@ -11,7 +12,6 @@ from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from durable_debate.activities.errands import run_errand
-from durable_debate.activities.heartbeat import HEARTBEAT_TIMEOUT
 from durable_debate.agents.roster import CLIS, FALLBACK
 from durable_debate.models.config import DebateConfig
 from durable_debate.models.errand import Errand
@@ -48,7 +48,7 @@ async def start_debate(
                 payload,
                 id=debate_id,
                 task_queue=task_queue,
-                task_timeout=HEARTBEAT_TIMEOUT,  # A worker may die in a workflow task too.
+                task_timeout=timedelta(seconds=5),  # A worker may die in a workflow task too.
                 static_summary=as_markdown_line(config.topic.title, 60),
                 memo={MEMO: DebateSummary.of(queued).model_dump(mode="json")},
                 id_reuse_policy=policy,

@@ -17,10 +17,11 @@ _STDERR_BYTES = 8_000
 _PIPE_BYTES = 1 << 20
 """The most that a pipe holds."""
 # A line on stdin means that its parent let go, and tidies up by itself. Without /proc, as on
-# macOS, nothing is found by its mark.
+# macOS, nothing is found by its mark. The search takes a moment, so the group gets a TERM first.
 _LEADER = """
 trap '' HUP INT TERM
 read _ || orphaned=1
+[ "$1" ] && kill 0
 for file in ${1:+$(grep -lsxzF "$1" /proc/[0-9]*/environ)}; do
     file=${file#/proc/}
     kill -9 "${file%/*}"
