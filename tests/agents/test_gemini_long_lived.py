@@ -335,8 +335,8 @@ async def test_a_process_is_replaced_when_dead_worn_or_logged_in_otherwise(
     (home.user / ".gemini" / "oauth_creds.json").write_text("another account")
     assert await starts_after_a_call() == 4
     await eventually(lambda: len(residents()) == 1, "the old processes to end")
-    psutil.Process(process := residents().pop()).kill()
-    await eventually(lambda: not psutil.pid_exists(process), "its end")
+    psutil.Process(residents().pop()).kill()
+    await eventually(lambda: not any(idle.running for idle in agent._residents._idle), "its end")
     assert await starts_after_a_call() == 5
 
 
