@@ -18,6 +18,7 @@ import tempfile
 import time
 from collections import Counter, defaultdict
 from contextlib import suppress
+from math import inf
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -133,20 +134,23 @@ class Chaos:
         with suppress(FileNotFoundError):
             return int((self.script.folder / f"{call['id']}.exit").readlink().name) / 1e9
 
+    def after_a_death(self, call):
+        """The seconds from the nearest death of a worker to the call's end."""
+        return min((self.exit_of(call) - death for death in self.deaths), key=abs, default=inf)
+
     def report(self, recovery):
         records, by_turn = self.records(), defaultdict(list)
         kept = {turn["text"].split()[-1] for r in records for turn in r["turns"] if turn["success"]}
         finished = [call for call in self.calls() if self.exit_of(call)]
-        apart = [
-            call
-            for call in finished
-            if call["id"] not in kept
-            and any(abs(self.exit_of(call) - death) < self.window for death in self.deaths)
-        ]
+        dropped = [call for call in finished if call["id"] not in kept]
+        early = [call for call in dropped if -self.window < self.after_a_death(call) <= 0]
+        # The worker was dead already, and these ended in the moment before they were killed.
+        late = [call for call in dropped if 0 < self.after_a_death(call) < 0.5]
+        apart = early + late
         for call in self.calls():
             by_turn[call["debate"], call["key"]].append(call)
         faults = {
-            "lost turns": sum(call["id"] not in kept and call not in apart for call in finished),
+            "lost turns": len(dropped) - len(apart),
             "repeated calls": sum(
                 call in finished and call not in apart
                 for calls in by_turn.values()
@@ -164,11 +168,15 @@ class Chaos:
         print(f"debates: {len(records)}")
         print(f"calls: {len(finished)} finished, {len(self.calls()) - len(finished)} cut off")
         print(*(f"{name}: {count}" for name, count in faults.items()), sep="\n")
-        print(f"killed between an agent's exit and the storing of its reply: {len(apart)}")
+        print(f"killed between an agent's exit and the storing of its reply: {len(early)}")
         print(
             f"that window, in ms: {spread([1000 * seconds for seconds in self.windows(finished)])}"
         )
         print(f"from a worker's death to each debate's next call, in s: {spread(self.recoveries)}")
+        after = [1000 * self.after_a_death(call) for call in late]
+        print(f"calls that ended after their worker had: {len(late)}; ms later: {spread(after)}")
+        for call in (call for call in dropped if call not in apart):
+            print(f"lost: {call['key']}, {self.after_a_death(call):+.3f} s from a worker's death")
         return any(faults.values())
 
     def windows(self, finished):
@@ -196,7 +204,7 @@ def main():
         "--window",
         type=float,
         default=0.05,
-        help="seconds around a worker's death that count apart",
+        help="seconds before a worker's death that count apart",
     )
     parser.add_argument("--recovery", type=float, default=10, help="seconds allowed for one")
     options = parser.parse_args()

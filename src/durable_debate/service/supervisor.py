@@ -66,8 +66,8 @@ class Supervisor:
     async def _keep_server(self) -> None:
         failures = 0
         while True:
-            port = free_port(0 if failures else self._state.port)
-            ui_port = free_port(0 if failures else self._state.ui_port, but_not=[port])
+            port = free_port(self._state.port)
+            ui_port = free_port(self._state.ui_port, but_not=[port])
             if port != self._state.port:
                 self._signal_worker(signal.SIGKILL)  # It has the old address.
             self._client = None
