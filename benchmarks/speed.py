@@ -29,6 +29,7 @@ from support.homes import Home
 REPEATS, IDEAL_SECONDS = 7, 3
 AGENT = ["/bin/sh", "-c", f"{shutil.which('sleep')} 1; echo 'It follows.'; echo 'ANSWER: yes'"]
 FLAGS = ("Which one?", "-a", "slow", "--choices", "yes,no", "--consensus", "off", "--rounds", "2")
+LOAD_SDK = "import gc, os; gc.disable(); import temporalio.client; os._exit(0)"
 CONFIG = DebateConfig(
     topic="Which one?", agents=["slow"], choices=["yes", "no"], consensus="off", rounds=2
 )
@@ -55,7 +56,8 @@ def one(home):
         assert len(record["turns"]) == 9
         events = asyncio.run(history_of(record["debate_id"]))
         times["durable-debate"].append((moment(events[-1]) - moment(events[0]), ended - began))
-        profiles.append(profile(began, events, ended, record))
+        sdk, _ = timed(home.debate, "-c", LOAD_SDK, program=[sys.executable])
+        profiles.append(profile(began, events, ended, record, sdk))
         for rival in ("asyncio", "langgraph"):
             seconds, done = timed(home.debate, rival, home.user, *AGENT, program=rivals)
             times[rival].append((float(done.out), seconds))
@@ -72,7 +74,7 @@ def moment(event):
     return event.event_time.ToNanoseconds() / 1e9
 
 
-def profile(began, events, ended, record):
+def profile(began, events, ended, record, sdk):
     """Cuts a run where each group of activities is scheduled, and where its last one ends."""
     spans, scheduled = [], None
     for event in events:
@@ -86,7 +88,8 @@ def profile(began, events, ended, record):
         sum(max(t["execution_time_ms"] for t in turns if t["round"] == n) for n in range(3)) / 1000
     )
     return {
-        "the command's start, until Temporal has the debate": moment(events[0]) - began,
+        "Python's start, and loading Temporal's SDK": sdk,
+        "the rest of the command's start": moment(events[0]) - began - sdk,
         "planning and saving": plan + save,
         "starting the agents' processes": agents - IDEAL_SECONDS,
         "the turns around their calls": sum(phases) - agents,
@@ -115,18 +118,19 @@ def many(home):
             await asyncio.wait([everything], timeout=0.2)
         return everything.result(), peaks
 
-    took = {}
-    for count in (20, 200):
+    took = defaultdict(list)
+    for count in (20, 20, 200, 20, 20):  # The short run varies more.
         before = {name: sum(process.cpu_times()[:2]) for name, process in processes.items()}
         with mock.patch.dict(os.environ, home.env, clear=True):
-            took[count], (ids, peaks) = timed(asyncio.run, hold(count))
+            seconds, (ids, peaks) = timed(asyncio.run, hold(count))
+        took[count].append(seconds)
         records = [json.loads((home.path / f"debates/{name}.json").read_text()) for name in ids]
         whole = sum([turn["attempts"] for turn in r["turns"]] == [1] * 9 for r in records)
-        print(f"{count} debates at once: {took[count]:.1f} s, {whole} whole with no call repeated")
+        print(f"{count} debates at once: {seconds:.1f} s, {whole} whole with no call repeated")
         for name, process in processes.items():
             cpu = (sum(process.cpu_times()[:2]) - before[name]) / count
             print(f"  {name:9} {cpu:.2f} CPU seconds a debate, {peaks[name] / 1e6:.0f} MB at most")
-    print(f"200 against 20: {took[200] / took[20]:.1f} times")
+    print(f"200 against the median of 20: {took[200][0] / statistics.median(took[20]):.1f} times")
 
 
 def listing(home):

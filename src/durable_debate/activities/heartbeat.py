@@ -13,7 +13,13 @@ from durable_debate.models.frozen import Frozen
 HEARTBEAT_TIMEOUT = timedelta(seconds=4)
 """How long a worker's death goes unnoticed. Less would take a busy machine for a dead one."""
 
-_LOOK_SECONDS, _QUIET_SECONDS = 0.15, 1
+_LOOK_SECONDS = 0.15
+_beating: set[asyncio.Task[None]] = set()
+
+
+def _quiet_seconds() -> float:
+    """A cancellation comes only as the answer to a beat, but a busy worker must send few."""
+    return 0.4 if len(_beating) <= 16 else 1
 
 
 @asynccontextmanager
@@ -25,11 +31,11 @@ async def heartbeating(details: Callable[[], Frozen] = Frozen) -> AsyncIterator[
         while True:
             await asyncio.sleep(_LOOK_SECONDS)
             current = details()
-            if current != sent or time.monotonic() - sent_at > _QUIET_SECONDS:
+            if current != sent or time.monotonic() - sent_at > _quiet_seconds():
                 activity.heartbeat(current.model_dump(mode="json"))
                 sent, sent_at = current, time.monotonic()
 
-    beating = asyncio.create_task(beat())
+    _beating.add(beating := asyncio.create_task(beat()))
     try:
         yield
     except BaseException:
@@ -37,3 +43,4 @@ async def heartbeating(details: Callable[[], Frozen] = Frozen) -> AsyncIterator[
         raise
     finally:
         beating.cancel()
+        _beating.remove(beating)

@@ -13,7 +13,7 @@ __all__ = ["main"]
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     # Collecting garbage would take a fifth of the time of the imports, and as long at the exit.
-    gc.set_threshold(50_000)
+    gc.set_threshold(150_000)
     atexit.register(gc.freeze)
     models.described = bool({"serve", "mcp"} & {*(arguments or sys.argv)})
     from durable_debate.cli import app
