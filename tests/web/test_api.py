@@ -233,12 +233,13 @@ def test_an_attachment_is_the_text_that_was_sent(server):
     assert "of the server's" not in script.calls()[0].prompt
 
 
-def test_a_missing_extra_names_the_command_that_installs_it(home):
+def test_a_missing_extra_names_a_command_that_installs_it_without_pip(home):
     without = (
-        "import sys; sys.modules['fastapi'] = None; from durable_debate.cli import main; main()"
+        "import sys; sys.modules.update(fastapi=None, pip=None); "
+        "from durable_debate.cli import main; main()"
     )
 
     result = home.debate("serve", program=(sys.executable, "-c", without), code=2)
 
-    assert "install" in result.err
+    assert f"./uv pip install --python {sys.executable} 'fastapi" in result.err
     assert "[web]" in result.err

@@ -1,9 +1,12 @@
 """Features whose libraries are installed only on request."""
 
+import shlex
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import requires
+from importlib.util import find_spec
 
 from durable_debate.models.errors import BadInputError
 
@@ -17,9 +20,15 @@ def needing(extra: str) -> Iterator[None]:
         if (error.name or "").startswith("durable_debate"):
             raise
         wanted = [line.partition(";") for line in requires("durable-debate") or ()]
-        packages = " ".join(f"'{name.strip()}'" for name, _, when in wanted if f"'{extra}'" in when)
+        packages = [name.strip() for name, _, when in wanted if f"'{extra}'" in when]
         raise BadInputError(
-            f"this needs the extra `{extra}`. In a clone, run `pip install '.[{extra}]'`, or "
-            f"`./uv tool install '.[{extra}]'`. Elsewhere: "
-            f"{sys.executable} -m pip install {packages}"
+            f"this needs the extra `{extra}`, as in `pip install '.[{extra}]'`. To add it to this "
+            f"installation, run: {shlex.join([*_installer(), *packages])}"
         ) from None
+
+
+def _installer() -> list[str]:
+    """An environment that uv made has no pip. Without a uv on PATH, the clone's made it."""
+    if find_spec("pip"):
+        return [sys.executable, "-m", "pip", "install"]
+    return ["uv" if shutil.which("uv") else "./uv", "pip", "install", "--python", sys.executable]
