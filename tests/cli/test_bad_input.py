@@ -74,12 +74,14 @@ def test_a_typo_in_the_config_is_named(home, refusal, config, message):
     assert "config.toml" in said
 
 
-def test_a_missing_agent_is_found_before_any_other_seat_is_paid(shared_home):
+def test_all_missing_agents_are_named_before_any_other_seat_is_paid(shared_home):
     script = shared_home.script({})
     before = shared_home.json("list")
 
-    run = shared_home.debate("Q?", "-a", script.agent, "-a", "gemini", "--detach", code=2)
+    agents = ("-a", script.agent, "-a", "gemini", "-a", "codex")
+    run = shared_home.debate("Q?", *agents, "--detach", code=2)
 
+    assert "codex is not installed" in run.err
     assert "gemini is not installed. Run `npm install -g @google/gemini-cli`" in run.err
     assert not script.calls()
     assert shared_home.json("list") == before

@@ -75,7 +75,7 @@ class Planner:
         async with answering():
             wanted = Fitting.model_validate(given)
             agent = self._roster[wanted.seats[0].agent]
-            notices = list(_require(agent.name, await agent.check()))
+            notices = _require({agent.name: await agent.check()})
             fitted = [await asyncio.to_thread(fit, s, agent, wanted.terms) for s in wanted.seats]
             notices += [notice for _, said in fitted for notice in said]
             return wanted.but(seats=[seat for seat, _ in fitted], notices=notices)
@@ -107,11 +107,9 @@ class Planner:
         )
         needed = dict.fromkeys(seat.agent for seat in plan.everyone)
         checks |= await self._roster.check(name for name in needed if name not in checks)
-        notices = list(plan.notices)
+        notices = [*plan.notices, *_require({name: checks[name] for name in needed})]
         for name, check in checks.items():
-            if name in needed:
-                notices += _require(name, check)
-            elif check.installed and not check.ready:
+            if check.installed and not check.ready:
                 notices.append(f"{name} is left out: it {check.problem}. {check.remedy}")
         if panel == [FALLBACK]:
             notices.insert(0, f"No agent CLI is ready, so the debate runs on {FALLBACK}.")
@@ -143,11 +141,11 @@ class Planner:
         return workflow_id
 
 
-def _require(name: str, check: Readiness) -> tuple[str, ...]:
-    """Returns what the user should know of an agent that is ready."""
-    if not check.ready:
-        raise BadInputError(f"{name} {check.problem}. {check.remedy} Or choose another agent (-a).")
-    return check.notices
+def _require(checks: dict[str, Readiness]) -> list[str]:
+    """Returns what the user should know of the agents, if all are ready."""
+    if faults := [f"{name} {c.problem}. {c.remedy}" for name, c in checks.items() if not c.ready]:
+        raise BadInputError("\n".join(faults) + " Or choose another agent (-a).")
+    return [notice for check in checks.values() for notice in check.notices]
 
 
 async def _fitted_elsewhere(plan: Plan, agent: str, task_queue: str, terms: Terms) -> Plan:
