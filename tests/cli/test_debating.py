@@ -56,6 +56,9 @@ def test_require_and_failure_have_exit_codes_of_their_own(user):
 
     assert json.loads(failed.out)["outcome"] == "no_quorum"
     assert re.search(r"error: no quorum.*\n.*Please log in", failed.err)
+    assert (
+        "3 turns (2 with no reply)" in user.debate("view", json.loads(failed.out)["debate_id"]).out
+    )
 
 
 def test_a_question_may_start_with_a_dash_or_be_too_long_for_an_argument(user):

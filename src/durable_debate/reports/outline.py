@@ -226,11 +226,13 @@ def facts(record: DebateRecord, link: str | None) -> Iterator[Block]:
         cost += f" (at least {words.dollars(known)})"
     used = words.tokens(record.total_tokens, record.tokens_estimated)
     reused = sum(turn.reused for turn in record.turns)
+    turns = f"{len(record.turns)} turns"
+    if unanswered := sum(not turn.success for turn in record.turns):
+        turns += f" ({unanswered} with no reply)"
     yield Heading("Summary")
     yield Items(
         [
-            f"{len(record.turns)} turns, {used}, {cost}, "
-            + words.duration(record.total_execution_time_ms),
+            f"{turns}, {used}, {cost}, {words.duration(record.total_execution_time_ms)}",
             f"{record.debate_id}, {words.local_time(record.created_at)}",
             *(
                 [f"A fork of {record.forked_from}, {reused} turns reused"]
