@@ -2,12 +2,14 @@
 
     ./uv run python benchmarks/real_clis.py [REPEATS]
 
-They run in empty homes, with made-up keys, against the tests' loopback API, which takes a second
-to answer. The debate is a whole `debate` command on a warm service: an opening and two rounds.
-The plain calls get the same nine prompts, three at a time, and have their tools and their own
-system prompts, as they do when a script runs them.
+It installs them with npm. They run in empty homes, with made-up keys, against the tests' loopback
+API, which takes a second to answer. The debate is a whole `debate` command on a warm service: an
+opening and two rounds, once with gemini yet to start and once with it running. The plain calls get
+the same nine prompts, three at a time, and have their tools and their own system prompts, as they
+do when a script runs them.
 """
 
+import argparse
 import json
 import statistics
 import sys
@@ -48,9 +50,10 @@ def hold_debate(home: Home) -> str:
 def call_plainly(home: Home, turns: list[Turn]) -> None:
     def call(turn: Turn) -> None:
         arguments = [*PLAIN[turn["agent"]], turn["model"]]
-        done = home.debate(*arguments, program=[turn["agent"]], stdin=turn["prompt"])
+        done = home.debate(*arguments, program=[turn["agent"]], stdin=turn["prompt"], cwd=empty)
         assert "ANSWER: yes" in done.out, done
 
+    (empty := home.user / "empty").mkdir(exist_ok=True)  # gemini sends a listing of its folder.
     with ThreadPoolExecutor(len(PLAIN)) as pool:
         for round in range(ROUNDS + 1):
             list(pool.map(call, [turn for turn in turns if turn["round"] == round]))
@@ -84,17 +87,24 @@ def main(repeats: int) -> None:
 
         turns = home.json("view", hold_debate(home), "--prompts")["turns"]  # This warms both up.
         call_plainly(plain_home, turns[: len(PLAIN)])
-        debates, plains = [], []
+        firsts, debates, plains = [], [], []
         for _ in range(repeats):
+            home.debate("down")
+            home.json("Is the service warm?", "--agent=claude", "--choices=yes,no")
+            firsts.append(measure(lambda: hold_debate(home), api, turns)[0])
             seconds, ours = measure(lambda: hold_debate(home), api, turns)
             debates.append(seconds)
             seconds, theirs = measure(lambda: call_plainly(plain_home, turns), api, turns)
             plains.append(seconds)
 
-    print(f"Seconds for {len(turns)} calls, median of {repeats} (fastest to slowest)")
-    for what, times in (("debate", debates), ("plain", plains)):
-        print(f"  {what:8}{statistics.median(times):6.2f}  ({min(times):.2f} to {max(times):.2f})")
-    print(f"  ratio   {statistics.median(debates) / statistics.median(plains):6.2f}  (target 0.5)")
+    print(f"Seconds for {len(turns)} calls, median of {repeats} (range), ratio (target 0.5)")
+    for what, times in (
+        ("plain", plains),
+        ("gemini to start", firsts),
+        ("gemini running", debates),
+    ):
+        median, span = statistics.median(times), f"({min(times):.2f} to {max(times):.2f})"
+        print(f"  {what:16}{median:6.2f}  {span:17}{median / statistics.median(plains):5.2f}")
     print("Request bytes added to a prompt: debate, plain, ratio (target 1/20)")
     for name in PLAIN:
         print(
@@ -103,4 +113,6 @@ def main(repeats: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 5)
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("repeats", nargs="?", type=int, default=5)
+    main(parser.parse_args().repeats)

@@ -179,8 +179,10 @@ def stopping(debates: Sequence[Question]) -> Iterator[Figure]:
 
 
 def debating(name: str, debates: Sequence[Question]) -> Iterator[Figure]:
-    """What the rounds add to a vote among the openings."""
+    """What the rounds add to one seat, and to a vote among the openings."""
     found = of_recordings(debates, {})
+    if (best := best_first(debates)[0]).questions == len(debates):
+        yield Figure(f"{name}: the best seat", share(best.right, best.questions))
     for way in (c for c in found.contenders if c.kind in ("opening_vote", "debate")):
         yield Figure(f"{name}: {way.name}", share(way.right, way.questions))
         yield Figure("  calls a question", f"{way.calls / way.questions:.1f}")

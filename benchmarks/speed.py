@@ -5,6 +5,7 @@
 The parts are `one`, `many` and `listing`. Each figure is a ratio within one run.
 """
 
+import argparse
 import asyncio
 import json
 import os
@@ -118,19 +119,32 @@ def many(home):
             await asyncio.wait([everything], timeout=0.2)
         return everything.result(), peaks
 
-    took = defaultdict(list)
-    for count in (20, 20, 200, 20, 20):  # The short run varies more.
-        before = {name: sum(process.cpu_times()[:2]) for name, process in processes.items()}
+    def cpu_seconds():
+        machine = psutil.cpu_times()
+        return {name: sum(process.cpu_times()[:2]) for name, process in processes.items()} | {
+            "agents": sum(processes["worker"].cpu_times()[2:4]),
+            "client": time.process_time(),
+            "cores idle": machine.idle + getattr(machine, "iowait", 0),
+        }
+
+    runs = defaultdict(list)
+    for count in (20, 200, 20, 200, 20, 200, 20):
+        before = cpu_seconds()
         with mock.patch.dict(os.environ, home.env, clear=True):
             seconds, (ids, peaks) = timed(asyncio.run, hold(count))
-        took[count].append(seconds)
+        used = {name: (now - before[name]) / count for name, now in cpu_seconds().items()}
+        runs[count].append(
+            {"seconds": seconds}
+            | {f"seconds a debate: {name}": each for name, each in used.items()}
+            | {f"MB at most: {name}": peak / 1e6 for name, peak in peaks.items()}
+        )
         records = [json.loads((home.path / f"debates/{name}.json").read_text()) for name in ids]
         whole = sum([turn["attempts"] for turn in r["turns"]] == [1] * 9 for r in records)
         print(f"{count} debates at once: {seconds:.1f} s, {whole} whole with no call repeated")
-        for name, process in processes.items():
-            cpu = (sum(process.cpu_times()[:2]) - before[name]) / count
-            print(f"  {name:9} {cpu:.2f} CPU seconds a debate, {peaks[name] / 1e6:.0f} MB at most")
-    print(f"200 against the median of 20: {took[200][0] / statistics.median(took[20]):.1f} times")
+    print(f"{'Medians':30}{20:8}{200:8}   ratio")
+    for what in runs[20][0]:
+        few, lots = (statistics.median(run[what] for run in runs[count]) for count in (20, 200))
+        print(f"{what:30}{few:8.2f}{lots:8.2f}{lots / few:8.2f}")
 
 
 def listing(home):
@@ -149,8 +163,12 @@ def listing(home):
     print(f"10,000 against 10: {took[10_000] / took[10]:.2f} times")
 
 
-def main(*names):
+def main():
     parts = {part.__name__: part for part in (one, many, listing)}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)} (default: all)")
+    if set(names := parser.parse_args().parts) - set(parts):
+        parser.error(f"the parts are {', '.join(parts)}")
     with tempfile.TemporaryDirectory() as folder, closing(Home(Path(folder))) as home:
         home.configure(
             f'[agents.slow]\nkind = "command"\ncommand = {json.dumps(AGENT)}\nconcurrency = 600\n'
@@ -161,4 +179,4 @@ def main(*names):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()
