@@ -4,6 +4,10 @@
 
 The seed decides the order of the targets and the pauses between kills. Calls are counted from
 the agents' own log. It exits with 1 if a turn was lost, a call repeated or a process left.
+
+The gap, from an agent's exit to the storing of its reply, is measured on every stored call. A call
+is counted apart only if its reply was not yet stored when its worker died, and it had ended no
+longer ago than the longest gap, or `--window` if that is more.
 """
 
 import argparse
@@ -40,7 +44,7 @@ class Chaos:
                 "*": step | {"text": says("yes", "{round}"), "grandchild": True},
             }
         )
-        self.clients, self.started, self._calls = [], 0, {}
+        self.clients, self.started, self._calls, self.stored_at_a_death = [], 0, {}, set()
         self.kills, self.deaths, self.recoveries, self.orphans = Counter(), [], [], set()
 
     def run(self, kills):
@@ -85,6 +89,7 @@ class Chaos:
         if target in ("worker", "supervisor"):
             self.deaths.append(killed_at)
             self.look_for_orphans(calls)
+            self.stored_at_a_death |= self.stored().keys()
         if recover and target != "client":
             self.await_progress(waiting, killed_at, timed=target == "worker")
         return True
@@ -143,9 +148,12 @@ class Chaos:
         kept = {turn["text"].split()[-1] for r in records for turn in r["turns"] if turn["success"]}
         finished = [call for call in self.calls() if self.exit_of(call)]
         dropped = [call for call in finished if call["id"] not in kept]
-        early = [call for call in dropped if -self.window < self.after_a_death(call) <= 0]
+        stored = self.stored()
+        gaps = [max(stored[c["id"]] - self.exit_of(c), 0) for c in finished if c["id"] in stored]
+        unstored = [call for call in dropped if call["id"] not in self.stored_at_a_death]
+        early = [c for c in unstored if -max(self.window, *gaps) < self.after_a_death(c) <= 0]
         # The worker was dead already, and these ended in the moment before they were killed.
-        late = [call for call in dropped if 0 < self.after_a_death(call) < 0.5]
+        late = [call for call in unstored if 0 < self.after_a_death(call) < 0.5]
         apart = early + late
         for call in self.calls():
             by_turn[call["debate"], call["key"]].append(call)
@@ -157,6 +165,7 @@ class Chaos:
                 for call in calls[:-1]
             ),
             "orphans": len(self.orphans | {p for c in self.calls() for p in c["pids"] if alive(p)}),
+            f"median gap over {self.window:g} s": statistics.median(gaps) > self.window,
             f"recoveries over {recovery:g} s": sum(took > recovery for took in self.recoveries),
             "debates without a whole verdict": sum(
                 record["status"] != "completed" or len(kept_turns(record)) != 22
@@ -168,10 +177,9 @@ class Chaos:
         print(f"debates: {len(records)}")
         print(f"calls: {len(finished)} finished, {len(self.calls()) - len(finished)} cut off")
         print(*(f"{name}: {count}" for name, count in faults.items()), sep="\n")
-        print(f"killed between an agent's exit and the storing of its reply: {len(early)}")
-        print(
-            f"that window, in ms: {spread([1000 * seconds for seconds in self.windows(finished)])}"
-        )
+        print(f"the gap, in ms: {spread([1000 * seconds for seconds in gaps])}")
+        before = [-1000 * self.after_a_death(call) for call in early]
+        print(f"calls whose worker died in the gap: {len(early)}; ms into it: {spread(before)}")
         print(f"from a worker's death to each debate's next call, in s: {spread(self.recoveries)}")
         after = [1000 * self.after_a_death(call) for call in late]
         print(f"calls that ended after their worker had: {len(late)}; ms later: {spread(after)}")
@@ -179,11 +187,12 @@ class Chaos:
             print(f"lost: {call['key']}, {self.after_a_death(call):+.3f} s from a worker's death")
         return any(faults.values())
 
-    def windows(self, finished):
-        exits = {call["id"]: self.exit_of(call) for call in finished}
-        for file in self.home.path.glob("texts/*/call-*"):
-            signature = json.loads(file.read_text())["reply"]["text"].split()[-1]
-            yield max(file.stat().st_ctime - exits[signature], 0)
+    def stored(self):
+        """When each reply was stored, by the id of its call."""
+        return {
+            json.loads(file.read_text())["reply"]["text"].split()[-1]: file.stat().st_ctime
+            for file in self.home.path.glob("texts/*/call-*")
+        }
 
 
 def kept_turns(record):
@@ -201,10 +210,7 @@ def main():
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument(
-        "--window",
-        type=float,
-        default=0.05,
-        help="seconds before a worker's death that count apart",
+        "--window", type=float, default=0.05, help="seconds allowed for the median gap"
     )
     parser.add_argument("--recovery", type=float, default=10, help="seconds allowed for one")
     options = parser.parse_args()
