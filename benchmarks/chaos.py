@@ -176,7 +176,7 @@ class Chaos:
         print(f"kills: {self.kills.total()} ({kills})")
         print(f"debates: {len(records)}")
         print(f"calls: {len(finished)} finished, {len(self.calls()) - len(finished)} cut off")
-        print(*(f"{name}: {count}" for name, count in faults.items()), sep="\n")
+        print(*(f"{name}: {count:d}" for name, count in faults.items()), sep="\n")
         print(f"the gap, in ms: {spread([1000 * seconds for seconds in gaps])}")
         before = [-1000 * self.after_a_death(call) for call in early]
         print(f"calls whose worker died in the gap: {len(early)}; ms into it: {spread(before)}")
