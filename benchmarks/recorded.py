@@ -9,7 +9,7 @@ import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -122,17 +122,17 @@ def contenders(questions: Sequence[Question], **flags: Any) -> dict[str, Contend
     return {c.name: c for c in of_recordings(questions, flags).contenders}
 
 
-def best_first(questions: Sequence[Question]) -> list[Contender]:
-    seats = [c for c in contenders(questions).values() if c.kind == "seat"]
-    return sorted(seats, key=lambda seat: -seat.right)
+def best_first(scored: Iterable[Contender]) -> list[Contender]:
+    return sorted((c for c in scored if c.kind == "seat"), key=lambda seat: -seat.right)
 
 
 def escalation(panel: Sequence[Question]) -> Iterator[Figure]:
     """Each half is seated in the order that the other half suggests, so none picks its own."""
-    asked, best, halves = len(panel), best_first(panel)[0], (panel[::2], panel[1::2])
+    scores = contenders(panel)
+    asked, best, halves = len(panel), best_first(scores.values())[0], (panel[::2], panel[1::2])
     options, results = DebateOptions(escalate=True), []
     for half, other in (halves, halves[::-1]):
-        seats = [seat.name for seat in best_first(other)]
+        seats = [seat.name for seat in best_first(contenders(other).values())]
         results += [(question, replay(question, options, seats).result) for question in half]
     right = sum(result.answer == question.gold for question, result in results)
     calls = sum(result.bill.calls for _, result in results) / asked
@@ -148,7 +148,7 @@ def escalation(panel: Sequence[Question]) -> Iterator[Figure]:
     )
     yield Figure("MMLU-Pro: the best single model", share(best.right, asked))
     yield Figure("  as the source read it", share(max(theirs.values()), asked))
-    yield Figure("  all five vote", share(contenders(panel)["debate"].right, asked))
+    yield Figure("  all five vote", share(scores["debate"].right, asked))
     yield Figure(
         "  --escalate, the best first", share(right, asked), "the best's", right >= best.right
     )
@@ -181,7 +181,7 @@ def stopping(debates: Sequence[Question]) -> Iterator[Figure]:
 def debating(name: str, debates: Sequence[Question]) -> Iterator[Figure]:
     """What the rounds add to one seat, and to a vote among the openings."""
     found = of_recordings(debates, {})
-    if (best := best_first(debates)[0]).questions == len(debates):
+    if (best := best_first(found.contenders)[0]).questions == len(debates):
         yield Figure(f"{name}: the best seat", share(best.right, best.questions))
     for way in (c for c in found.contenders if c.kind in ("opening_vote", "debate")):
         yield Figure(f"{name}: {way.name}", share(way.right, way.questions))
