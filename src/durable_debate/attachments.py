@@ -6,7 +6,8 @@ from pathlib import Path
 
 from durable_debate.models.config import MAX_ATTACHED_BYTES, MAX_FILES, Attachment
 from durable_debate.models.errors import BadInputError
-from durable_debate.system.files import decode
+from durable_debate.models.left_out import EXCLUDED, IGNORED, TOOLING
+from durable_debate.system.files import decode_source
 from durable_debate.workspace.file_text import (
     Decode,
     UnusableError,
@@ -15,9 +16,6 @@ from durable_debate.workspace.file_text import (
     read_stream,
 )
 from durable_debate.workspace.walk import (
-    EXCLUDED,
-    IGNORED,
-    TOOLING,
     Exclusions,
     describe_left_out,
     printable,
@@ -67,7 +65,9 @@ def text_of(path: str, tell: Tell, encoding: str | None = None) -> str:
 
 
 def _decoder(path: Path | str, tell: Tell, encoding: str | None) -> Decode:
-    return lambda data: decode(data, encoding, lambda notice: tell(f"{_name(path)} {notice}"))
+    return lambda data: decode_source(
+        data, encoding, lambda notice: tell(f"{_name(path)} {notice}")
+    )
 
 
 def _name(path: Path | str) -> str:
@@ -92,7 +92,7 @@ def _in_folder(
                 left_out[_name(path)] = why
             continue
         try:
-            text = read_found(path, _decoder(path, tell, encoding))
+            text = read_found(relative, path, _decoder(path, tell, encoding))
         except UnusableError as error:
             left_out[_name(path)] = str(error)
             continue

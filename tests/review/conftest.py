@@ -4,6 +4,7 @@ import subprocess
 import pytest
 
 from support.homes import OUTSIDE
+from support.reviewing import Reviews
 
 
 class Repository:
@@ -46,3 +47,10 @@ def repo(tmp_path, monkeypatch, shared_home):
         patch.setenv("PATH", repository.env["PATH"])
         repository.git("init", "-q", "-b", "main")
         yield repository
+
+
+@pytest.fixture
+async def reviews(repo, temporal):
+    """Reviews `repo`, or a given diff, as the command would."""
+    async with Reviews(repo).running(temporal) as running:
+        yield running

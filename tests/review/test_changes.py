@@ -78,13 +78,18 @@ def test_a_linked_working_tree_with_a_split_index_is_read_and_left_alone(repo, t
     assert contents(repo.path) == before
 
 
-def test_a_partial_clone_fetches_nothing(repo):
+def test_a_partial_clone_fetches_nothing_and_its_advice_leads_to_the_review(repo):
     repo.commit({"a.py": "1\n"})
     repo.commit({"a.py": "2\n"})
     repo.git("config", "uploadpack.allowFilter", "true")
 
-    with pytest.raises(BadInputError, match="In a partial clone"):
-        read_change(repo.clone("--filter=blob:none").path, "HEAD~1")
+    clone = repo.clone("--filter=blob:none")
+
+    with pytest.raises(BadInputError, match="partial clone") as refusal:
+        read_change(clone.path, "HEAD~1")
+    clone.git(*str(refusal.value).split("`")[1].split()[1:])
+
+    assert "-1\n+2\n" in read_change(clone.path, "HEAD~1").diff
 
 
 def test_staged_is_the_index_in_the_diff_and_in_the_snapshot(repo):
@@ -122,7 +127,7 @@ def test_what_seats_must_not_see_is_left_out_and_named(repo):
         **dict.fromkeys(["uv.lock", "a.min.js", "made/a.py"], "generated"),
         **dict.fromkeys(["vendor", "nested"], "own"),
         "docs/a.md": "--exclude",
-        "logo.png": "PDF",
+        "logo.png": "binary",
     }
 
 
@@ -148,14 +153,15 @@ def test_a_given_diff_is_screened_too(repo):
 
 def test_odd_names_and_contents_are_reviewed_or_named(repo):
     names = ["a b.py", "žluť.py", 'q"uo te.py', "-rf", "*.py", ":(top)x", "b/a.py", "back\\slash"]
+    names += ["x b/y", "a and b"]
     repo.write(dict.fromkeys(names, "1\r\n2\x0c3\r4\n") | {"latin.txt": b"caf\xe9\n"})
-    repo.write(dict.fromkeys(["new\nline", "x b/y"], "1\n"))
+    repo.write({"new\nline": "1\n"})
     (repo.path / "link").symlink_to("a b.py")
 
     change = read_change(repo.path)
 
-    assert set(paths(change)) - {"x b/y"} == {*names, "latin.txt", "link"}
-    assert len(paths(change)) + len(change.skipped) == len(names) + 4
+    assert set(paths(change)) == {*names, "latin.txt", "link"}
+    assert list(change.skipped) == [r"'new\nline'"]
 
 
 @pytest.mark.parametrize("staged", [False, True])

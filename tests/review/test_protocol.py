@@ -86,10 +86,7 @@ async def test_wordings_merge_a_lone_true_finding_stands_and_a_false_one_falls(r
         "No people",
     )
     assert (removed.removed, removed.start_line) == (True, 11)
-    assert (
-        record.headline
-        == "3 findings: 1 high, 2 low. Set aside, as the quoted code was not found: 1."
-    )
+    assert record.headline == "3 findings: 1 high, 2 low. Raised, but not found in the source: 1."
     assert "F1: Divides" not in script.calls(key="a/check/1")[0].prompt
     assert "Divides" not in script.calls(key="c/find/0")[0].prompt
 
@@ -156,7 +153,8 @@ async def test_a_later_review_says_what_is_fixed_and_raises_nothing_settled_anew
     first, _ = await review(steps)
     scope = {"since": first.debate_id, "earlier": first.findings}
 
-    steps = {"b/find/0": finds(("None again", "high", GUARD)), "*/check/1": checks()}
+    steps = {"b/find/0": finds(("None again", "high", GUARD))}
+    steps["*/check/1"] = checks(F2=("fixed", ""))
     steps["*/grouping/*"] = "SAME: F3 = F4"
     second, _ = await review(steps, diff=DIFF.replace("log(total)", "pass"), review_scope=scope)
 

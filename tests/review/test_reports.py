@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from durable_debate.cli.app import debate
-from durable_debate.engine.findings import Findings, as_incomplete
+from durable_debate.engine.findings import Findings
+from durable_debate.engine.gaps import gaps_of, with_gaps
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.events import Speaking
 from durable_debate.models.review import Check, Claim, ReviewPlan
@@ -66,11 +67,8 @@ def review(claims=(), checks=(), groups=(), diff=DIFF, scope=None, plan=None, **
     config = {"topic": "Review", "protocol": "review", "files": files, "review_scope": scope}
     fields = {"status": "completed", "topic": "Review", "config": config} | fields
     verdict = findings.verdict() if fields["status"] == "completed" else findings.state()
-    if fields["status"] == "completed" and (
-        fields.get("error_message") or any(t.is_short_of_a_review for t in fields.get("turns", ()))
-    ):
-        verdict = as_incomplete(verdict)
-    return record_of("review-1", **dict(verdict) | fields)
+    record = record_of("review-1", **dict(verdict) | fields)
+    return with_gaps(record, gaps_of(record, record.turns, (scope or {}).get("skipped", {})))
 
 
 def mixed(**fields):
@@ -88,7 +86,7 @@ def mixed(**fields):
         refutation("F2", "b"),
         refutation("F2", "c"),
     ]
-    scope = {"source": "main to the working tree", "skipped": {"logo.png": "binary"}}
+    scope = {"source": "main to the working tree", "skipped": {"logo.png": "is binary"}}
     return review(claims, checks, [["F1", "F3"]], scope=scope, **fields)
 
 
@@ -107,7 +105,7 @@ def test_a_report_has_the_scope_each_wording_and_all_the_evidence(format):
     for part in (
         "2 findings: 1 high, 1 low.",
         "Reviewed: main to the working tree",
-        "Skipped logo.png: binary",
+        "Skipped logo.png: is binary",
         "pay.py:14 · confirmed",
         DIVISION,
         "Raised by a, b.",

@@ -18,16 +18,20 @@ FINDING = {"title": "Zero", "severity": "high", "path": "pay.py", "quote": BUG, 
 NOTHING = {"*/find/*": '{"findings": []}', "*/check/*": '{"checks": []}'}
 FINDS = {"correctness/find/*": json.dumps({"findings": [FINDING]}), **NOTHING}
 BROKEN = {"*": "Looks good to me."}
-DIFF = "".join(
-    f"--- /dev/null\n+++ b/{name}\n@@ -0,0 +1 @@\n+{line}\n"
-    for name, line in {"pay.py": BUG, ".env": "TOKEN=hidden"}.items()
+DIFF = (
+    "".join(
+        f"--- /dev/null\n+++ b/{name}\n@@ -0,0 +1 @@\n+{line}\n"
+        for name, line in {"pay.py": BUG, "uv.lock": "hidden"}.items()
+    )
+    + "--- a/.env\n+++ b/.env\n@@ -1 +1 @@\n-TOKEN=old\n+TOKEN=hidden\n"
 )
+GAP = {"kind": "file", "path": ".env"}
 
 
 @pytest.fixture
 def command(repo, shared_home):
     repo.commit({"pay.py": "pass\n", "README": "Pays."})
-    repo.write({"pay.py": f"{BUG}\n", ".env": "TOKEN=hidden\n"})
+    repo.write({"pay.py": f"{BUG}\n", "uv.lock": "hidden\n"})
     return partial(shared_home.json, cwd=repo.path, env=repo.env)
 
 
@@ -41,10 +45,33 @@ def test_a_finding_fails_the_check_until_it_is_dismissed(command, repo, shared_h
     second = command(*review, "--since", first["debate_id"][:8], "--dismiss", "F1")
 
     assert [(f["path"], f["start_line"]) for f in first["findings"]] == [("pay.py", 1)]
-    assert first["config"]["review_scope"]["skipped"] == {".env": "may hold secrets"}
+    assert first["config"]["review_scope"]["skipped"] == {"uv.lock": "is generated"}
     assert [(f["earlier_id"], f["dismissed"]) for f in second["findings"]] == [("F1", True)]
     assert second["topic"]["description"] == "Splits a bill."
     assert not any("hidden" in call.prompt for call in script.calls())
+
+
+def test_a_gap_exits_with_3_until_a_fork_closes_it(command, repo, shared_home):
+    logged_out = {"stderr": "Not logged in. Run /login", "exit": 1}
+    script = shared_home.script({"safety/find/*": logged_out} | NOTHING)
+    review = ("review", "-a", script.agent, "--fail-on", "high")
+
+    said = shared_home.debate(*review, "--json", cwd=repo.path, env=repo.env, code=3)
+    record = json.loads(said.out)
+    command("watch", record["debate_id"])
+    command("watch", record["debate_id"], "--fail-on", "high", "--allow-gaps")
+    mended = shared_home.script(NOTHING)
+    fork = command(
+        "fork", record["debate_id"], f"--replace=safety={mended.agent}", "--fail-on=high"
+    )
+
+    assert [(gap["kind"], gap["seat"]) for gap in record["gaps"]] == [("seat", "safety")]
+    assert f"debate fork {record['debate_id']}" in " ".join(said.err.split())
+    assert (fork["gaps"], fork["headline"], mended.keys()) == (
+        [],
+        "No findings.",
+        ["safety/find/0"],
+    )
 
 
 def test_a_review_that_did_not_finish_exits_with_1(command, repo, shared_home):
@@ -139,7 +166,8 @@ async def test_the_pattern_reviews_and_follows_a_review(shared_home, temporal):
     first = await review(diff=DIFF)
     second = await review(diff=DIFF, since=first["debate_id"], dismiss=["F1"])
 
-    assert (first["standing"], list(first["skipped"])) == (["F1"], [".env"])
+    assert (first["standing"], list(first["skipped"])) == (["F1"], ["uv.lock", ".env"])
+    assert [gap.items() >= GAP.items() for gap in first["gaps"]] == [True]
     assert (second["standing"], len(second["findings"])) == ([], 1)
     assert not any("hidden" in call.prompt for call in script.calls())
 
@@ -152,7 +180,8 @@ def test_the_route_takes_a_diff_and_no_path(shared_home, tmp_path):
         for wrong in ({"repo": str(tmp_path)}, {"diff": "prose"}, {"diff": None}):
             assert server.http.post("/reviews", json=asked | wrong).is_client_error
 
-    assert record["headline"] == "1 finding: 1 high."
+    assert record["headline"] == "The review is incomplete, with 1 gap. 1 finding: 1 high."
+    assert [gap.items() >= GAP.items() for gap in record["gaps"]] == [True]
 
 
 async def test_the_tool_gives_findings_only_for_a_review_that_finished(shared_home):
@@ -168,5 +197,6 @@ async def test_the_tool_gives_findings_only_for_a_review_that_finished(shared_ho
         found, failed = await review(FINDS), await review(BROKEN)
 
     assert [(f["id"], f["quote"], f["stands"]) for f in found["findings"]] == [("F1", BUG, True)]
-    assert ".env" in found["not_reviewed"][0]
+    assert ".env" in found["not_reviewed"][1]
+    assert [gap.items() >= GAP.items() for gap in found["gaps"]] == [True]
     assert (failed.get("findings"), "did not finish" in failed["headline"]) == (None, True)

@@ -87,6 +87,30 @@ def test_a_tag_is_read_as_models_write_it(attributes, location):
     assert check(f"<quote {attributes}>return True</quote>")[0].location == location
 
 
+LEASE = "The tenant’s “Term” ends in the ﬁrst oﬃce week – or later…\nShe may not sublet.\n"
+
+
+@pytest.mark.parametrize(
+    ("quote", "verified"),
+    [
+        ("""The tenant's "Term" ends""", True),
+        ("the first office week - or later...", True),
+        ("2:She may not sublet.", True),
+        ("The tenant", False),
+        ("She may sublet.", False),
+        ("She may ... sublet.", False),
+    ],
+)
+def test_typography_is_no_part_of_a_quote(quote, verified):
+    assert QuoteChecker({"lease.txt": LEASE}).check("lease.txt", quote).verified == verified
+
+
+def test_a_whole_line_beats_part_of_an_earlier_one():
+    checker = QuoteChecker({"a.py": "# not wipe(db)\nwipe(db)\n"})
+
+    assert [checker.check("a.py", "wipe(db)", line).start_line for line in (None, 1)] == [2, 1]
+
+
 def test_a_folder_named_a_is_not_taken_for_the_prefix_of_a_diff(snapshot_of):
     checker = QuoteChecker(snapshot_of({"a/x": "inner", "x": "outer"}), {"notes": "attached"})
 

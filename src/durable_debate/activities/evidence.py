@@ -10,7 +10,7 @@ from durable_debate.engine.cost import prompt_tokens
 from durable_debate.engine.window import BYTES_IN_A_TOKEN, room_for_material
 from durable_debate.models.config import Attachment
 from durable_debate.models.evidence import Citation, RepoAccess, ToolCall
-from durable_debate.models.review import Excerpt
+from durable_debate.models.review import Claim, Excerpt
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.turn import Turn, TurnRequest
 from durable_debate.storage.snapshots import Snapshots
@@ -25,7 +25,7 @@ _LEAST_RESULT_TOKENS = 1_000
 _LIST_BYTES, _SMALL_LIST_BYTES = 8_000, 1_200
 E = TypeVar("E", bound=Excerpt)
 
-_QUOTE_CHARS = 2_000
+_QUOTE_CHARS, _MOST_HINTS = 2_000, 10
 _CITED_BYTES = 24_000
 """Citations travel in the workflow's history. Past this, only the start of each quote does."""
 
@@ -99,11 +99,15 @@ class Evidence:
 
         def located(entry: E) -> E:
             place = finder.find(entry.path, entry.quote, entry.start_line)
-            return entry.copy_with(**dict(place) | {"quote": place.quote[:_QUOTE_CHARS]})
+            return entry.copy_with(**dict(place) | {"quote": _whole_lines(place.quote)})
 
-        claims = turn.claims and [located(claim) for claim in turn.claims]
+        claims = turn.claims and [_with_hints(located(claim), finder) for claim in turn.claims]
+        nearest = [claim.nearest for claim in claims or ()]
+        if turn.unread_because:  # Its quotes are somewhere in its text.
+            nearest.append(finder.nearest("", turn.text.replace("\\n", "\n").replace('\\"', '"')))
         return turn.copy_with(
-            claims=claims and [c.copy_with(file_digest=finder.digest(c.path)) for c in claims],
+            claims=claims,
+            nearest=list(dict.fromkeys(filter(None, nearest)))[:_MOST_HINTS],
             checks=turn.checks and [located(check) for check in turn.checks],
         )
 
@@ -113,6 +117,18 @@ class Evidence:
             room -= len(citation.quote.encode())
             citations.append(citation.copy_with(quote=citation.quote[: None if room > 0 else 100]))
         return citations
+
+
+def _whole_lines(quote: str) -> str:
+    """Cuts a long quote at the end of a line, so that a later review can still find it."""
+    cut = quote[:_QUOTE_CHARS]
+    return quote if cut == quote else cut.rpartition("\n")[0] or cut
+
+
+def _with_hints(claim: Claim, finder: ExcerptFinder) -> Claim:
+    """Adds what a later review, or a repair, needs to find the claim's code."""
+    nearest = None if claim.verified else finder.nearest(claim.path, claim.quote)
+    return claim.copy_with(file_digest=finder.digest(claim.path), nearest=nearest)
 
 
 def _tool_limits(request: TurnRequest) -> tuple[int, int]:

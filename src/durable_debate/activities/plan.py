@@ -20,9 +20,9 @@ from durable_debate.models.plan import Plan
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.review_request import ReviewRequest
 from durable_debate.models.stored_text import StoredText
+from durable_debate.planning.earlier_findings import with_earlier_findings
 from durable_debate.planning.planner import Planner
 from durable_debate.planning.repo import named_folder, with_snapshot
-from durable_debate.planning.review import with_earlier_findings
 from durable_debate.planning.review_request import review_config
 from durable_debate.rpc.errands import NoWorkerError, run_errand
 from durable_debate.rpc.queries import registered_attributes

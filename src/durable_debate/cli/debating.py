@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from durable_debate.cli.gate import Gate, fail_on_option, gate_options
+from durable_debate.cli.gate import Gate, gate_options, review_gate_options
 from durable_debate.cli.help import GroupedHelp
 from durable_debate.cli.material import with_material
 from durable_debate.cli.options import PATH, debate_options, given, only_options, show_choices, warn
@@ -83,7 +83,7 @@ def show_estimate(estimate: Estimate, files: Sequence[Attachment], as_json: bool
 @click.command()
 @id_argument
 @gate_options
-@fail_on_option
+@review_gate_options
 @json_option
 def watch(debate_id: str, as_json: bool, **flags: Any) -> ExitCode:
     """Show a debate from its start, and wait for its end."""
@@ -120,7 +120,7 @@ def watch(debate_id: str, as_json: bool, **flags: Any) -> ExitCode:
     review="Pause before the resolution, until `debate resume`.",
 )
 @gate_options
-@fail_on_option
+@review_gate_options
 @dry_run_option
 @detach_option
 @json_option

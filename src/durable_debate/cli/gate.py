@@ -10,15 +10,35 @@ from durable_debate.cli.options import F
 from durable_debate.cli.output import ExitCode, err
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.review import SEVERITIES, Severity
+from durable_debate.models.text import plural
 from durable_debate.reports.text import say
 
 _MEETS = {"consensus": ("consensus",), "majority": ("consensus", "majority")}
 
-fail_on_option = click.option(
-    "--fail-on",
-    type=click.Choice(SEVERITIES),
-    help="Exit with 4 if a review has a finding that stands and is this bad, or worse.",
-)
+_CLOSES = {
+    "seat": "Mend the cause, or --replace the seat: `debate fork {id}` repeats only those calls.",
+    "stage": "Go on with `debate fork {id}`, and a larger budget or a later deadline.",
+    "repair": "`debate fork {id}` asks for the repair again. Raise its budget, if it has one.",
+    "finding": "Read the finding. Fix it, or review again with `--since {id} --dismiss Fn`.",
+    "file": "Read the file yourself, and name it with --exclude. Or take it out of the change.",
+}
+"""What closes a gap of each kind."""
+
+
+def review_gate_options(command: F) -> F:
+    fail_on = click.option(
+        "--fail-on",
+        type=click.Choice(SEVERITIES),
+        help="Exit with 4 if a review has a finding that stands and is this bad, or worse. "
+        "Else with 3 if it has a gap: something that it did not check.",
+    )
+    allow_gaps = click.option(
+        "--allow-gaps",
+        is_flag=True,
+        default=None,
+        help="With --fail-on: pass a review that has gaps.",
+    )
+    return fail_on(allow_gaps(command))
 
 
 def gate_options(command: F) -> F:
@@ -41,12 +61,23 @@ def gate_options(command: F) -> F:
     return expect(require(probable(command)))
 
 
+def _explain_gaps(record: DebateRecord) -> None:
+    say(err, f"The review does not pass, as it has {plural(len(record.gaps), 'gap')}.")
+    for kind in dict.fromkeys(gap.kind for gap in record.gaps):
+        first, *others = (gap for gap in record.gaps if gap.kind == kind)
+        more = f" (and {len(others):,} more of this kind)" if others else ""
+        say(err, first.reason + more, lead="- ")
+        say(err, _CLOSES[kind].format(id=record.debate_id), lead="  ")
+    say(err, "To pass in spite of gaps, add --allow-gaps.")
+
+
 @dataclass(frozen=True)
 class Gate:
     expect: str | None
     require: str | None
     min_probability: float | None
     fail_on: Severity | None
+    allow_gaps: bool | None
 
     @classmethod
     def take(cls, flags: dict[str, Any], *, detach: bool = False) -> "Gate":
@@ -82,6 +113,9 @@ class Gate:
         if ids := [f.id for f in record.findings if f.stands and f.severity in failing]:
             say(err, f"Findings that are {self.fail_on} or worse: {', '.join(ids)}.")
             return ExitCode.UNEXPECTED
+        if self.fail_on and record.gaps and not self.allow_gaps:
+            _explain_gaps(record)
+            return ExitCode.SHORT_OF_REQUIRED
         if self.expect and (reason := self._unmet(record)):
             say(err, f"Not the expected “{self.expect}”: {reason}.")
             return ExitCode.UNEXPECTED

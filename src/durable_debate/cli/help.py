@@ -12,7 +12,7 @@ _GROUPS = {
     "Debate and verdict": "protocol consensus escalate resolution vote_rule calibration top_k tone",
     "Limits": "words max_tokens budget_tokens timeout deadline",
     "Running it": "concurrency retry fresh detach review",
-    "Exit code": "expect fail_on require min_probability",
+    "Exit code": "expect fail_on allow_gaps require min_probability",
 }
 """By their names in the code. An option that is in no group is a command's own, and comes first."""
 

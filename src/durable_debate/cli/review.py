@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from durable_debate.cli.debating import detach_option, dry_run_option, show_estimate
-from durable_debate.cli.gate import Gate, fail_on_option
+from durable_debate.cli.gate import Gate, review_gate_options
 from durable_debate.cli.help import GroupedHelp
 from durable_debate.cli.options import PATH, debate_options, given, warn
 from durable_debate.cli.output import ExitCode, complete_id, err, json_option
@@ -45,7 +45,7 @@ _NOT_FOR_A_REVIEW = (
     help="An earlier review: say what is fixed or still open.",
 )
 @click.option("--dismiss", multiple=True, metavar="Fn", help="Set aside a finding of --since.")
-@fail_on_option
+@review_gate_options
 @click.option("--description", help="What the change is for, or what to look for.")
 @debate_options(
     but=_NOT_FOR_A_REVIEW,
@@ -119,7 +119,7 @@ def _config(flags: dict[str, Any]) -> tuple[DebateConfig, Change | None]:
     from durable_debate.workspace.walk import printable
 
     base, staged, diff, repo = (flags.pop(key) for key in ("base", "staged", "diff", "repo"))
-    earlier = asyncio.run(_record(flags["since"])) if flags["since"] else None
+    earlier = _earlier_review(flags["since"]) if flags["since"] else None
     if earlier:
         review_request.check_earlier(earlier)
     flags["exclude"] = exclude = tuple(review_request.exclusions_of(earlier, flags["exclude"]))
@@ -143,14 +143,23 @@ def _config(flags: dict[str, Any]) -> tuple[DebateConfig, Change | None]:
         )
         asked["diff"], repo, folder = change.diff, str(change.root), None
         skipped = review_request.within_limit(change.skipped)
-        scope = ReviewScope(source=change.source, skipped=skipped, base=change.base, staged=staged)
+        scope = ReviewScope(
+            source=change.source,
+            skipped=skipped,
+            secrets=change.secrets,
+            base=change.base,
+            staged=staged,
+        )
     request = ReviewRequest.model_validate(asked | {"repo": repo})
     return review_request.review_config(request, earlier, scope, folder), change
 
 
-async def _record(name: str) -> DebateRecord:
-    client = DebateClient(on_notice=lambda notice: say(err, str(notice), "dim"))
-    return await client.get(await client.full_id(name))
+def _earlier_review(name: str) -> DebateRecord:
+    async def fetch() -> DebateRecord:
+        client = DebateClient(on_notice=lambda notice: say(err, str(notice), "dim"))
+        return await client.get(await client.full_id(name))
+
+    return asyncio.run(fetch())
 
 
 def _check_same_repository(earlier: DebateRecord, folder: Path) -> None:

@@ -71,6 +71,7 @@ def prompt_tokens(request: TurnRequest) -> int:
     schema = json.dumps(request.object.spec.json_schema) if request.object else ""
     asks = [
         schema,
+        *(excerpt.path + excerpt.quote for excerpt in request.nearest),
         *(finding.model_dump_json(exclude_defaults=True) for finding in request.findings),
     ] + [part.ask for part in (*request.parts, *request.interjections)]
     extra = "".join([request.charter, perspective[250:], request.instruction[500:], *asks])

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from durable_debate.models.record import Verdict
 from durable_debate.models.review import (
+    PRODUCT,
     SEVERITIES,
     STANDING,
     Check,
@@ -13,7 +14,7 @@ from durable_debate.models.review import (
     FindingStatus,
     ReviewPlan,
 )
-from durable_debate.models.text import shorten
+from durable_debate.models.text import plural, shorten
 
 _RESULT_CHARS = 800_000
 """Past this the findings' texts are shortened, to fit a payload. The turns have them whole."""
@@ -24,33 +25,32 @@ class Findings:
 
     def __init__(self, plan: ReviewPlan) -> None:
         self._plan = plan
-        self._count = max((int(f.id[1:]) for f in (*plan.earlier, *plan.gone)), default=0)
+        numbers = [finding.number for finding in (*plan.earlier, *plan.gone)]
+        self._count = max([plan.last_number, *numbers])
         self._by_id: dict[str, Finding] = {}
         self._settled: set[str] = set()
         """Earlier findings that were refuted or dismissed. They are not checked again."""
         self._raised_now: dict[str, set[str]] = {}
+        self._asked: dict[str, dict[str, Check | None]] = {}
+        """By finding and seat: its last check in this review, or None if it passed over it."""
         for earlier in plan.earlier:
             checks = [] if earlier.stands else earlier.checks
-            finding = self._enter(earlier.copy_with(earlier_id=earlier.id, checks=checks))
-            self._settled |= set() if earlier.stands else {finding.id}
+            self._enter(earlier.copy_with(earlier_id=earlier.id, checks=checks))
+            if earlier.dismissed or earlier.status == "refuted":
+                self._settled.add(earlier.id)
 
     @property
     def settled(self) -> list[Finding]:
-        return [finding for finding in self._by_id.values() if finding.id in self._settled]
+        return [finding for finding in self.of_seats if finding.id in self._settled]
 
     @property
-    def verified(self) -> list[Finding]:
-        return [finding for finding in self._by_id.values() if finding.verified]
-
-    @property
-    def may_repeat(self) -> bool:
-        """Whether two findings could be one, which takes a call to tell."""
-        sources = {finding.earlier_id or finding.seat for finding in self.verified}
-        return len(sources) > 1 and any(not finding.earlier_id for finding in self.verified)
+    def of_seats(self) -> list[Finding]:
+        """All but the product's own, which are about text that the seats are not shown."""
+        return [finding for finding in self._by_id.values() if finding.seat != PRODUCT]
 
     def add(self, claims: Iterable[Claim]) -> None:
         for claim in claims:
-            same = next((old for old in self.verified if _is_a_repeat(old, claim)), None)
+            same = next((old for old in self.of_seats if _is_a_repeat(old, claim)), None)
             self._count += 1
             id = f"F{self._count}"
             self._enter(Finding(**dict(claim), id=id, raised_by=[claim.seat]))
@@ -63,7 +63,7 @@ class Findings:
         merged_into: dict[str, str] = {}
         for ids in groups:
             roots = {merged_into.get(id, id) for id in ids}
-            group = [finding for finding in self.verified if finding.id in roots]
+            group = [finding for finding in self.of_seats if finding.id in roots]
             for finding in (finding for finding in group[1:] if not finding.earlier_id):
                 self._fold(finding.id, into=group[0].id)
                 moved = [id for id, root in merged_into.items() if root == finding.id]
@@ -71,54 +71,75 @@ class Findings:
 
     def to_check(self, seat: str, round: int) -> list[Finding]:
         """Returns those that a seat did not raise, and in later rounds the disputed ones."""
-        open_ones = [finding for finding in self.verified if finding.id not in self._settled]
+        open_ones = [finding for finding in self.of_seats if finding.id not in self._settled]
         if round > 1:
             return [finding for finding in open_ones if finding.status == "disputed"]
         return [finding for finding in open_ones if seat not in self._raised_now[finding.id]]
 
-    def add_checks(self, checks: Iterable[Check]) -> None:
+    def add_checks(self, checks: Iterable[Check], *, asked: Iterable[tuple[str, str]] = ()) -> None:
+        """`asked`: each finding's id with a seat that was asked about it, and replied."""
+        for id, seat in asked:
+            self._asked[id].setdefault(seat, None)
         for check in checks:
             if finding := self._by_id.get(check.id):
+                self._asked[check.id][check.seat] = check
+                if check.verified and check.verdict in ("confirm", "unsure"):
+                    finding = _placed(finding, check)
                 self._store(finding.copy_with(checks=[*finding.checks, check]))
 
     def state(self) -> Verdict:
         """Returns the findings as they stand, with no headline."""
-        fixed = [
-            finding
-            for finding in self._by_id.values()
-            if finding.earlier_id in self._plan.changed
-            and finding.status == "refuted"
-            and finding.id not in self._settled
-        ]
+        fixed = [finding for finding in self._by_id.values() if self._is_fixed(finding)]
         findings = sorted((f for f in self._by_id.values() if f not in fixed), key=_order)
         if sum(len(finding.model_dump_json()) for finding in findings) > _RESULT_CHARS:
             findings = list(map(_shortened, findings))
-        gone = [finding.copy_with(earlier_id=finding.id) for finding in self._plan.gone]
+        gone = [finding.copy_with(earlier_id=finding.id, checks=[]) for finding in self._plan.gone]
         return Verdict(findings=findings, fixed=[*gone, *fixed])
 
     def verdict(self) -> Verdict:
         state = self.state()
         standing = [finding for finding in state.findings if finding.stands]
+        unplaced = sum(f.status == "unverified" and not f.dismissed for f in state.findings)
         counts = Counter(finding.severity for finding in standing)
         worst = ", ".join(f"{counts[level]} {level}" for level in SEVERITIES[::-1] if counts[level])
-        answer = (
-            f"{len(standing)} finding{'s' * (len(standing) > 1)}" if standing else "No findings"
-        )
-        headline = f"{answer}: {worst}." if standing else f"{answer}."
-        if not (self._plan.parts or standing):
+        answer = plural(len(standing), "finding") if standing else "No findings"
+        if standing:
+            headline = f"{answer}: {worst}."
+        elif unplaced:
+            headline = "No finding stands."
+        elif self._plan.parts:
+            headline = "No findings."
+        else:
             why = ": every changed file was left out" * self._plan.all_skipped
             headline = f"There is nothing to review{why}."
-        if unverified := sum(finding.status == "unverified" for finding in state.findings):
-            headline += f" Set aside, as the quoted code was not found: {unverified}."
+        if unplaced:
+            headline += f" Raised, but not found in the source: {unplaced}."
         lines = [f"- {f.id} ({f.severity}) {f.path}:{f.start_line}: {f.title}" for f in standing]
         text = "\n".join([headline, *lines[:100]])
         return state.copy_with(
             headline=headline, answer=answer, final_position=text, decided_by="voting"
         )
 
-    def _enter(self, finding: Finding) -> Finding:
-        self._raised_now[finding.id] = set()
-        return self._store(finding)
+    def _is_fixed(self, finding: Finding) -> bool:
+        """Whether most seats that looked at an earlier finding beside the new code say so."""
+        if not finding.earlier_id or finding.id in self._settled:
+            return False
+        has_changed = finding.id in self._plan.changed
+        if has_changed and finding.status == "refuted":
+            return True
+        answers = self._asked[finding.id].values()
+        cleared = [
+            check
+            for check in answers
+            if check and check.counts and check.verdict != "confirm"
+            if has_changed or check.verdict == "fixed"
+        ]
+        # A seat that found it again has shown it in the new code, which outweighs a bare word.
+        return not self._raised_now[finding.id] and len(cleared) * 2 > len(answers)
+
+    def _enter(self, finding: Finding) -> None:
+        self._raised_now[finding.id], self._asked[finding.id] = set(), {}
+        self._store(finding)
 
     def _fold(self, id: str, *, into: str) -> None:
         duplicate, first = self._by_id.pop(id), self._by_id[into]
@@ -126,60 +147,52 @@ class Findings:
         first = first.copy_with(duplicates=[*first.duplicates, claim, *duplicate.duplicates])
         self._raised_now[into] |= self._raised_now[id]
         if into not in self._settled:
-            first = first.copy_with(
+            first = (_placed(first, claim) if claim.verified else first).copy_with(
                 raised_by=list(dict.fromkeys([*first.raised_by, *duplicate.raised_by])),
                 severity=max(first.severity, duplicate.severity, key=SEVERITIES.index),
             )
         self._store(first)
 
-    def _store(self, finding: Finding) -> Finding:
-        self._by_id[finding.id] = finding = finding.copy_with(status=status_of(finding))
-        return finding
+    def _store(self, finding: Finding) -> None:
+        self._by_id[finding.id] = finding.copy_with(status=status_of(finding))
 
 
-def as_incomplete(verdict: Verdict) -> Verdict:
-    """Returns the verdict of a review that lacks a reply or a round: never "No findings"."""
-    has_findings = any(finding.stands for finding in verdict.findings)
-    found = verdict.headline if has_findings else "It found nothing in the part that was done."
-    headline = f"The review is incomplete. {found}"
-    return verdict.copy_with(
-        headline=headline,
-        answer=verdict.answer if has_findings else "Incomplete",
-        final_position="\n".join([headline, *verdict.final_position.splitlines()[1:]]),
-        degraded=True,
-    )
+def may_repeat(findings: Sequence[Finding]) -> bool:
+    """Whether two findings could be one, which takes a call to tell."""
+    sources = {finding.earlier_id or finding.seat for finding in findings}
+    return len(sources) > 1 and any(not finding.earlier_id for finding in findings)
 
 
 def status_of(finding: Finding) -> FindingStatus:
-    """Returns what its checks come to. Of each seat's that count, the last one does."""
+    """Returns what its checks come to."""
+    if finding.seat == PRODUCT:
+        return "confirmed"
+    backers, refuters = len(finding.backers), len(finding.refuters)
+    if refuters > backers:
+        return "refuted"
     if not finding.verified:
         return "unverified"
-    verdicts = dict.fromkeys(finding.raised_by, "confirm")
-    verdicts |= {check.seat: check.verdict for check in finding.checks if check.counts}
-    counts = Counter(verdicts.values())
-    if counts["refute"]:
-        return "refuted" if counts["refute"] > counts["confirm"] else "disputed"
-    return "confirmed" if counts["confirm"] > 1 else "unchecked"
+    return "disputed" if refuters else "confirmed" if backers > 1 else "unchecked"
 
 
-def with_repaired_quotes(claims: Sequence[Claim], repairs: Sequence[Claim]) -> list[Claim]:
-    """Returns the claims, each unverified one at the place that a repair found for its title."""
-    found = {repair.title: repair for repair in repairs if repair.verified}
-    if len(wrong := [claim for claim in claims if not claim.verified]) == len(repairs) == 1:
-        found = {wrong[0].title: repairs[0]} if found else {}
-    place = {"path", "start_line", "end_line", "quote", "verified", "removed", "file_digest"}
-    return [
-        claim.copy_with(**found[claim.title].model_dump(include=place))
-        if not claim.verified and claim.title in found
-        else claim
-        for claim in claims
-    ]
+def _placed(finding: Finding, true_quote: Claim | Check) -> Finding:
+    """Returns the finding at another seat's quote, if its own is not in the source."""
+    if finding.verified and finding.since_then != "quote_gone":
+        return finding
+    since_then = finding.since_then and "in_sight"
+    return finding.at(true_quote).copy_with(since_then=since_then)
 
 
-def _is_a_repeat(a: Claim, b: Claim) -> bool:
+def _is_a_repeat(old: Finding, new: Claim) -> bool:
     """One line can hold two faults, so other words are left for the moderator to compare."""
-    is_there = (a.path, a.start_line, a.end_line) == (b.path, b.start_line, b.end_line)
-    return is_there and a.title.casefold() == b.title.casefold()
+    if (old.path, old.title.casefold()) != (new.path, new.title.casefold()):
+        return False
+    if old.since_then == "quote_gone":
+        return True
+    if old.verified != new.verified:
+        placed, loose = (old, new) if old.verified else (new, old)
+        return bool(loose.nearest and loose.nearest.overlaps(placed))
+    return (old.start_line, old.end_line) == (new.start_line, new.end_line)
 
 
 def _order(finding: Finding) -> tuple[bool, int, int]:
@@ -190,6 +203,9 @@ def _order(finding: Finding) -> tuple[bool, int, int]:
 def _shortened(finding: Finding) -> Finding:
     return finding.copy_with(
         explanation=shorten(finding.explanation, 300),
-        duplicates=[d.copy_with(explanation="", quote="") for d in finding.duplicates],
+        nearest=finding.nearest and finding.nearest.copy_with(quote=""),
+        duplicates=[
+            claim.copy_with(explanation="", quote="", nearest=None) for claim in finding.duplicates
+        ],
         checks=[c.copy_with(explanation="", quote=c.quote[:20]) for c in finding.checks],
     )

@@ -1,6 +1,6 @@
 """Asks again for what a reply lacks, and merges the answer into its turn."""
 
-from durable_debate.engine.findings import with_repaired_quotes
+from durable_debate.engine.review_repair import with_repaired_claims
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.turn import OUTPUT_FIELDS, PartState, Turn, TurnRequest
 
@@ -16,9 +16,6 @@ _LACKS_PARTS = (
 
 def repair_for(request: TurnRequest, turn: Turn) -> TurnRequest | None:
     """Returns a request for what the turn lacks, or None. The caller adds the turn as a quote."""
-    if wrong := [claim.title for claim in turn.claims or () if not claim.verified]:
-        fault = "\n".join(wrong)
-        return request.copy_with(stage="repair", aside=True, instruction=_WRONG_QUOTES, fault=fault)
     missed = [part for part in request.parts if turn.parts.get(part.label) == "missed"]
     concluded = any(getattr(turn, field) is not None for field in OUTPUT_FIELDS)
     if not turn.success or (not missed and (concluded or request.expects == "speech")):
@@ -45,11 +42,10 @@ def with_added_parts(turn: Turn, repair: Turn) -> Turn:
 
 def repaired(turn: Turn, repair: Turn) -> Turn:
     """Returns the turn, with what its repair made clear."""
+    turn = with_repaired_claims(turn, repair)
     supplied: dict[str, PartState] = {k: "repaired" for k, v in repair.parts.items() if v == "met"}
     lacking = [f for f in (*OUTPUT_FIELDS, "answer_key", "missing") if getattr(turn, f) is None]
     changes = {field: getattr(repair, field) for field in lacking}
-    if turn.claims and repair.claims:
-        changes["claims"] = with_repaired_quotes(turn.claims, repair.claims)
     if turn.answer is None and repair.answer:
         # A condition stays with the answer that it was set on, though the repair leaves it out.
         kept = turn.amendment if turn.qualified in (None, repair.answer) else None
@@ -58,10 +54,3 @@ def repaired(turn: Turn, repair: Turn) -> Turn:
     if repair.confidence is None or repair.confidence_estimated:
         return turn
     return turn.copy_with(confidence=repair.confidence, confidence_estimated=False)
-
-
-_WRONG_QUOTES = (
-    "The quotes of the findings listed last are not in the files that you named. Give only those "
-    "findings again, under the same titles, each with the right path and a quote that is copied "
-    "exactly. Leave out any whose text you cannot find."
-)

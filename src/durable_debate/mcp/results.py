@@ -14,8 +14,8 @@ from durable_debate.models.record import (
     Status,
     StopReason,
 )
-from durable_debate.models.review import Finding, FindingStatus, Severity
-from durable_debate.reports import words
+from durable_debate.models.review import Finding, FindingStatus, Gap, Severity
+from durable_debate.reports import review_words, words
 from durable_debate.reports.live import LiveState
 from durable_debate.reports.remedies import reworded
 
@@ -87,6 +87,8 @@ class Result(Frozen):
     more_findings: int | None = None
     """How many more the transcript has."""
     fixed: list[BriefFinding] | None = None
+    gaps: list[Gap] | None = None
+    """What the review did not do. With any, the change may have faults that are not listed."""
     not_reviewed: list[str] | None = None
     """The changed files that no seat saw, and why."""
     rounds: int = 0
@@ -113,7 +115,8 @@ def result_of(record: DebateRecord, progress: str | None = None) -> Result:
         return _clipped(words.speech(text, record.proposals, record.citations), limit)
 
     record = reworded(record, "mcp")
-    shared = Result.model_fields.keys() & DebateRecord.model_fields.keys() - {"findings", "fixed"}
+    of_a_review = {"findings", "fixed", "gaps"}
+    shared = Result.model_fields.keys() & DebateRecord.model_fields.keys() - of_a_review
     result = Result.model_construct(**{name: getattr(record, name) for name in shared}).copy_with(
         topic=_clipped(record.topic.title, _TOPIC_CHARS),
         final_position=excerpt(record.final_position, _VERDICT_CHARS),
@@ -145,7 +148,9 @@ def _with_findings(result: Result, record: DebateRecord) -> Result:
         return result.copy_with(headline=None if record.is_open else ended)
     scope = record.config.review_scope
     return result.copy_with(
+        headline=review_words.headline(record),
         final_position=None,  # It lists the findings again.
+        gaps=record.gaps[:_FINDINGS],
         findings=[_brief(finding, finding.stands) for finding in record.findings[:_FINDINGS]],
         more_findings=len(record.findings[_FINDINGS:]) or None,
         fixed=[_brief(finding, stands=False) for finding in record.fixed[:_FINDINGS]],

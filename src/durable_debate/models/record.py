@@ -9,7 +9,7 @@ from durable_debate.models.ask import Ask, merged
 from durable_debate.models.config import AGENT_OPTIONS, DebateConfig, DebateTopic
 from durable_debate.models.evidence import Citation
 from durable_debate.models.frozen import Frozen, Lenient
-from durable_debate.models.review import Finding
+from durable_debate.models.review import Finding, Gap
 from durable_debate.models.schema import Json
 from durable_debate.models.steering import Hold
 from durable_debate.models.stored_text import StoredText
@@ -132,6 +132,8 @@ class Verdict(Frozen):
     """Those of a review, worst first, with the refuted and unverified ones last."""
     fixed: list[Finding] = []
     """The findings of the review that this one follows, which no longer hold."""
+    gaps: list[Gap] = []
+    """What a review did not do. Only a review without any can say that a change is clean."""
     amendments: list[Reservation] = []
     """The conditions that last stances came with."""
     missing: list[Reservation] = []

@@ -1,10 +1,10 @@
 """A review: what is under review, the findings, and how seats checked them."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field
 
-from durable_debate.models.frozen import Frozen, Strict
+from durable_debate.models.frozen import Frozen, Strict, is_none
 from durable_debate.models.stored_text import StoredText
 
 Severity = Literal["low", "medium", "high", "critical"]
@@ -14,6 +14,11 @@ FindingStatus = Literal["confirmed", "disputed", "unchecked", "refuted", "unveri
 STANDING: tuple[FindingStatus, ...] = ("confirmed", "disputed", "unchecked")
 
 MOST_SKIPPED = 2_000
+MOST_FINDINGS = 100
+"""In one reply. The worst are kept, and the rest are a gap."""
+
+PRODUCT = "durable-debate itself"
+"""Stands as the seat of a finding that took no model: a key that the change adds."""
 
 
 class Excerpt(Frozen):
@@ -28,6 +33,10 @@ class Excerpt(Frozen):
     removed: bool = False
     """The change removes the quoted text. The lines are where it would stand."""
 
+    def overlaps(self, other: "Excerpt") -> bool:
+        first = max(self.start_line or 0, other.start_line or 0)
+        return self.path == other.path and 0 < first <= min(self.end_line or 0, other.end_line or 0)
+
 
 class Claim(Excerpt):
     """A fault as one seat raised it."""
@@ -40,6 +49,14 @@ class Claim(Excerpt):
     """The piece of the material that the seat had in front of it."""
     file_digest: str | None = None
     """Of the quoted file, by which a later review knows whether that has changed."""
+    nearest: Excerpt | None = None
+    """If its quote is not in the source: the true lines that are most like it."""
+
+    def at(self, place: Excerpt) -> Self:
+        """Returns the same fault with another quote, which was found."""
+        digest = place.file_digest if isinstance(place, Claim) else None
+        fields = place.model_dump(include=set(Excerpt.model_fields))
+        return self.copy_with(**fields, file_digest=digest, nearest=None)
 
 
 class Check(Excerpt):
@@ -49,7 +66,8 @@ class Check(Excerpt):
     """The finding's."""
     seat: str
     round: int
-    verdict: Literal["confirm", "refute", "unsure"]
+    verdict: Literal["confirm", "refute", "unsure", "fixed"]
+    """`fixed` is for a finding of an earlier review."""
     explanation: str = ""
 
     @property
@@ -57,7 +75,7 @@ class Check(Excerpt):
         """A refutation needs a verified quote. A confirmation needs none, but no false one."""
         if self.verdict == "confirm":
             return self.verified or not self.quote
-        return self.verdict == "refute" and self.verified
+        return self.verdict == "fixed" or (self.verdict == "refute" and self.verified)
 
 
 class Finding(Claim):
@@ -74,11 +92,53 @@ class Finding(Claim):
     """Its id, if it comes from the review that this one follows. Null if it is new."""
     dismissed: bool = False
     """The user has set it aside."""
+    since_then: Literal["in_sight", "quote_gone", "out_of_sight"] | None = None
+    """For an earlier finding: whether this review's seats can see its file, and its quote there."""
+
+    @property
+    def number(self) -> int:
+        return int(self.id[1:])
+
+    @property
+    def may_be_fixed(self) -> bool:
+        """Whether a seat can say that it is."""
+        return self.since_then in ("in_sight", "quote_gone")
+
+    @property
+    def backers(self) -> list[str]:
+        return self._seats_that("confirm")
+
+    @property
+    def refuters(self) -> list[str]:
+        return self._seats_that("refute")
 
     @property
     def stands(self) -> bool:
         """Whether `--fail-on` counts it."""
         return self.status in STANDING and not self.dismissed
+
+    def _seats_that(self, verdict: str) -> list[str]:
+        """Each seat's last word counts. Where no quote is true, a loose one confirms too."""
+        verdicts = dict.fromkeys(self.raised_by, "confirm")
+        for check in self.checks:
+            if check.verdict == "fixed":  # It takes most seats, and is no refutation.
+                continue
+            if check.counts or (check.verdict == "confirm" and not self.verified):
+                verdicts[check.seat] = check.verdict
+        return [seat for seat, said in verdicts.items() if said == verdict]
+
+
+class Gap(Frozen):
+    """Something that a review did not do, so that a fault may have gone unseen."""
+
+    kind: Literal["seat", "stage", "repair", "finding", "file"]
+    """A reply that was not read; a stage or a repair that was skipped; a finding that several seats
+    see and none could place; a changed file that no seat was shown."""
+    reason: str
+    path: str | None = None
+    seat: str | None = None
+    finding: str | None = None
+    """Its id."""
 
 
 class ReviewScope(Strict):
@@ -98,6 +158,10 @@ class ReviewScope(Strict):
     """The diff ends at git's index, and not at the working tree."""
     exclude: list[str] = []
     """The globs for what was left out. A later review keeps them."""
+    secrets: list[Claim] | None = Field(default=None, exclude_if=is_none)
+    """The keys and credential files that the change adds."""
+    last_number: int | None = Field(default=None, exclude_if=is_none)
+    """That of the last id which the earlier reviews used, if `earlier` no longer has it."""
 
 
 class ReviewPlan(Frozen):
@@ -106,8 +170,12 @@ class ReviewPlan(Frozen):
     all_skipped: bool = False
     """Files have changed, and none of them is in the material."""
     earlier: list[Finding] = []
-    """The earlier findings whose quote is still there, at its new place."""
+    """The earlier findings that are still to be asked about, or are settled, at their new place."""
     gone: list[Finding] = []
-    """Those that stood, and whose quote is no longer there."""
+    """Those that stood, and whose code was deleted with its file."""
     changed: list[str] = []
     """The ids of those in `earlier` whose file has changed."""
+    secrets: list[Claim] = []
+    """The keys and credential files that the change adds, and no earlier finding names."""
+    last_number: int = 0
+    """That of the last id which was ever used."""

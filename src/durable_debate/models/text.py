@@ -9,6 +9,11 @@ def shorten(text: str, limit: int) -> str:
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
 
 
+def plural(count: int, noun: str) -> str:
+    """Returns "1 finding" or "2 findings"."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def as_markdown_line(text: str, limit: int) -> str:
     """Shortens and escapes a text for the Temporal UI, which renders it as Markdown."""
     return re.sub(r"[\\`*_\[\]<>#|~&!]", r"\\\g<0>", shorten(text, limit))

@@ -6,7 +6,7 @@ from durable_debate.models.evidence import Citation, ToolCall
 from durable_debate.models.frozen import Frozen, Lenient
 from durable_debate.models.plan import Role, Seat
 from durable_debate.models.protocol import Interjection, Part
-from durable_debate.models.review import Check, Claim, Finding
+from durable_debate.models.review import Check, Claim, Excerpt, Finding
 from durable_debate.models.schema import Json, ObjectRequest
 from durable_debate.models.steering import Note
 from durable_debate.models.stored_text import StoredText
@@ -127,6 +127,8 @@ class TurnRequest(Frozen):
     """In a review: what quotes are checked against, of which `material` may be only a part."""
     fault: str | None = None
     """For a repair: what was wrong with the reply."""
+    nearest: list[Excerpt] = []
+    """For a review's repair: the true lines that the reply probably meant to quote."""
     instruction: str
     expects: Expects
     words: list[int] | None = None
@@ -180,6 +182,10 @@ class Turn(Usage, StoredText):
     """On a moderator's turn: its conclusion in one sentence of its own."""
     claims: list[Claim] | None = None
     """In a review: the faults that it raised."""
+    unread_findings: int = 0
+    """How many more it raised, which could not be read or were over the limit."""
+    nearest: list[Excerpt] = []
+    """The true lines that are most like those of its quotes which were not found or read."""
     checks: list[Check] | None = None
     part: int = 0
     output: Json | None = None
@@ -242,12 +248,6 @@ class Turn(Usage, StoredText):
             reads=effort.reads,
             **effort.usage.model_dump(),
         )
-
-    @property
-    def is_short_of_a_review(self) -> bool:
-        """Whether a reviewer's findings or checks were lost, in whole or in part."""
-        is_lost = self.claims is None and self.checks is None
-        return self.role == "debater" and not self.aside and (is_lost or self.truncated)
 
     def failed(self, kind: ErrorKind, message: str) -> Self:
         return self.copy_with(success=False, error_kind=kind, error_message=message)

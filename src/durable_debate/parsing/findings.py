@@ -1,24 +1,30 @@
 """Reads the findings, duplicates and checks in a reviewer's reply."""
 
+import json
 import re
 from collections.abc import Collection
-from typing import Annotated, Any, Literal, TypeVar
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from durable_debate.models.errors import explain
 from durable_debate.models.review import Severity
 from durable_debate.models.text import storable
-from durable_debate.parsing.objects import InvalidObjectError, last_object
-from durable_debate.parsing.reply import labelled_values
-
-MAX_FINDINGS = 100
+from durable_debate.parsing.objects import InvalidObjectError, objects_in
+from durable_debate.parsing.reply import labelled_values, own_lines, repaired_json
 
 E = TypeVar("E", bound=BaseModel)
 
 _SYNONYMS = dict.fromkeys(("info", "nit", "minor", "trivial"), "low")
 _SYNONYMS |= {"moderate": "medium", "warning": "medium", "major": "high", "blocker": "critical"}
 _SYNONYMS |= {"confirmed": "confirm", "refuted": "refute", "uncertain": "unsure"}
+_SYNONYMS |= {"resolved": "fixed"}
+
+_STRING = re.compile(r'(?<=[:\[,])\s*+("(?:[^"\\\n]|\\.)*+")')
+_CODE = re.compile(r"```.*?```|`[^`\n]++`", re.DOTALL)
+_OUR_FORM = re.compile(r'"(?:title|id)": \.\.\.,')
 
 
 def _word(value: object) -> object:
@@ -31,7 +37,12 @@ def _line(value: object) -> int | None:
 
 def _text(most: int) -> BeforeValidator:
     """Bounds what travels in the workflow's history. The turn's own text stays whole."""
-    return BeforeValidator(lambda text: storable(str(text or "")[:most]))
+
+    def bounded(value: object) -> str:
+        text = "\n".join(map(str, value)) if isinstance(value, list) else str(value or "")
+        return storable(text[:most])
+
+    return BeforeValidator(bounded)
 
 
 class _Entry(BaseModel):
@@ -48,20 +59,69 @@ class RaisedEntry(_Entry):
 
 class CheckEntry(_Entry):
     id: Annotated[str, BeforeValidator(lambda id: str(id).strip().upper())]
-    verdict: Annotated[Literal["confirm", "refute", "unsure"], BeforeValidator(_word)]
+    verdict: Annotated[Literal["confirm", "refute", "unsure", "fixed"], BeforeValidator(_word)]
 
 
-def read_entries(reply: str, key: str, kind: type[E]) -> list[E]:
-    """Returns the list under a key of the reply's last object. Raises `InvalidObjectError`."""
-    entries: Any = last_object(reply, [key])[0].get(key)
-    if not isinstance(entries, list):
-        raise InvalidObjectError(f'Its object has no list under "{key}".')
-    if len(entries) > MAX_FINDINGS:
-        raise InvalidObjectError(f"It has over {MAX_FINDINGS} {key}. Give the worst.")
+@dataclass
+class Entries(Generic[E]):
+    read: list[E] | None = None
+    """None if the reply has no list that can be read."""
+    unread: int = 0
+    """The entries that it seems to have besides."""
+    problem: str | None = None
+
+
+def read_entries(reply: str, key: str, kind: type[E]) -> Entries[E]:
+    """Returns the entries of every list under a key, since a reply may have one for each file."""
+    text, result = "\n".join(own_lines(_shielded(reply))), Entries[E]()
+    required = [name for name, field in kind.model_fields.items() if field.is_required()]
     try:
-        return TypeAdapter(list[kind]).validate_python(entries)  # type: ignore[valid-type]
-    except ValidationError as error:
-        raise InvalidObjectError(f"In {key}.{explain(error)}.") from None
+        objects = [each for each in objects_in(text) if not _OUR_FORM.search(text, *each[1:])]
+    except InvalidObjectError as error:
+        return Entries(problem=str(error))
+    for found, start, end in objects:
+        source = text[start:end]
+        listed = _listed(repaired_json(source) if found is None else found, key, required)
+        read = []
+        for entry in listed or ():
+            try:
+                read.append(kind.model_validate(entry))
+            except ValidationError as error:
+                result.problem = f"In one of its {key}: {explain(error)}."
+        if found is None or listed is None:  # What it meant to hold can only be counted.
+            meant = min(len(re.findall(rf"""\b{name}["']?\s*:""", source)) for name in required)
+        else:
+            meant = len(listed)
+        result.unread += max(meant - len(read), 0)
+        if read or (listed == [] and found is not None):
+            result.read = [*(result.read or ()), *read]
+    if result.read is None or result.unread:
+        result.problem = result.problem or f'It has no valid JSON object with all its "{key}".'
+    return result
+
+
+def _listed(found: Any, key: str, required: Collection[str]) -> list[Any] | None:
+    """Returns the list in an object, or the object itself if it is an entry that stands alone."""
+    if isinstance(found, list):  # As repaired JSON may come.
+        lists = [listed for each in found if (listed := _listed(each, key, required))]
+        return [entry for listed in lists for entry in listed] or None
+    if not isinstance(found, dict):
+        return None
+    if isinstance(found.get(key), list):
+        return list(found[key])
+    return [found] if found.keys() >= set(required) else None
+
+
+def _shielded(reply: str) -> str:
+    """Escapes what strings and code hold, so that no tag in them is taken for the model's own."""
+
+    def escaped(string: re.Match[str]) -> str:
+        with suppress(ValueError):
+            plain = json.dumps(json.loads(string[1], strict=False))
+            return plain.replace("<", r"\u003c").replace("[", r"\u005b").replace("`", r"\u0060")
+        return string[0]
+
+    return _CODE.sub(lambda code: code[0].replace("<", r"\u003c"), _STRING.sub(escaped, reply))
 
 
 def read_duplicates(reply: str, ids: Collection[str]) -> list[list[str]]:

@@ -36,7 +36,7 @@ def read_object(reply: str, request: ObjectRequest) -> tuple[Json, str]:
 def last_object(reply: str, names: Sequence[str]) -> tuple[Json, str]:
     """Returns the last object that has one of some keys, and the words around it."""
     text = "\n".join(own_lines(reply))
-    candidates = list(_objects_in(text))
+    candidates = list(objects_in(text))
     # A draft does not stand in for a final object that is broken, and code is no object of ours.
     meant = [c for c in candidates if any(name in text[c[1] : c[2]] for name in names)]
     found, start, end = (meant or candidates or [(None, 0, 0)])[-1]
@@ -49,7 +49,7 @@ def last_object(reply: str, names: Sequence[str]) -> tuple[Json, str]:
     return found, argument
 
 
-def _objects_in(text: str) -> Iterator[tuple[Json | None, int, int]]:
+def objects_in(text: str) -> Iterator[tuple[Json | None, int, int]]:
     """Yields each outermost object, or None for one that is broken, with its start and end."""
     decoder = json.JSONDecoder(strict=False, parse_constant=_refuse, object_pairs_hook=_unique)
     position = 0

@@ -106,13 +106,13 @@ def object_and_rest(text: str) -> tuple[dict[str, Any] | None, str]:
     try:
         value, end = json.JSONDecoder(strict=False).raw_decode(source)
     except (ValueError, RecursionError):
-        value, end = _repaired(source), source.rfind("}") + 1 or len(source)
+        value, end = repaired_json(source), source.rfind("}") + 1 or len(source)
     if not isinstance(value, dict):
         return None, ""
     return {key.lower(): item for key, item in value.items()}, source[end:]
 
 
-def _repaired(source: str) -> object:
+def repaired_json(source: str) -> object:
     """Repairs broken JSON, unless it has too many brackets: the time grows with their square."""
     import json_repair
 

@@ -1,15 +1,15 @@
 """What the stages of a review ask for."""
 
-from durable_debate.models.review import SEVERITIES, Check, Claim
+from durable_debate.models.review import MOST_FINDINGS, SEVERITIES, Check, Claim
 from durable_debate.models.turn import Turn
 from durable_debate.parsing.findings import CheckEntry, RaisedEntry, read_duplicates, read_entries
-from durable_debate.parsing.objects import InvalidObjectError
 from durable_debate.parsing.output import Output, Schema, object_of
 
 _TEXT = {"type": "string"}
 _PLACE = (
     '"path" is the file, and "quote" is a few whole lines of it, copied exactly, without line '
-    'numbers or the signs of a diff. If that text is there more than once, add "line".'
+    'numbers or the signs of a diff. "line" is the number of its first line in the new file if '
+    "that text is there more than once, and else null."
 )
 
 
@@ -25,18 +25,10 @@ class _ListOutput(Output):
     def text_of(self, reply: str) -> str:
         return reply
 
-    def read(self, turn: Turn, reply: str) -> Turn:
-        try:
-            return self._read_list(turn, reply)
-        except InvalidObjectError as error:
-            return turn.copy_with(unread_because=str(error))
-
-    def _read_list(self, turn: Turn, reply: str) -> Turn:
-        raise NotImplementedError
-
     def _list_of(self, **fields: Schema) -> dict[str, Schema]:
         texts = {"path": _TEXT, "quote": _TEXT, "explanation": self._text(300)}
-        return {self.key: {"type": "array", "items": object_of(fields | texts)}}
+        line = {"type": ["integer", "null"]}
+        return {self.key: {"type": "array", "items": object_of(fields | texts | {"line": line})}}
 
 
 class FindingsOutput(_ListOutput):
@@ -46,7 +38,7 @@ class FindingsOutput(_ListOutput):
         return (
             "End with one JSON object, whose list is empty if you found nothing:\n"
             '{"findings": [{"title": ..., "severity": ..., "path": ..., "quote": ..., '
-            '"explanation": ...}]}\n'
+            '"explanation": ..., "line": ...}]}\n'
             '"title" names the fault in one line. "explanation" says when it strikes, and what '
             f"happens then. {_PLACE}\n"
             '"severity" is "critical" for lost data or a breach, "high" for wrong results or a '
@@ -57,43 +49,63 @@ class FindingsOutput(_ListOutput):
         severity = {"type": "string", "enum": list(SEVERITIES)}
         return self._list_of(title=self._text(100, 1), severity=severity)
 
-    def _read_list(self, turn: Turn, reply: str) -> Turn:
+    def read(self, turn: Turn, reply: str) -> Turn:
+        entries = read_entries(reply, self.key, RaisedEntry)
+        turn = turn.copy_with(unread_findings=entries.unread, unread_because=entries.problem)
+        if entries.read is None:
+            return turn
         claims = [
             Claim(**entry.model_dump(), start_line=entry.line, seat=turn.seat, part=turn.part)
-            for entry in read_entries(reply, self.key, RaisedEntry)
+            for entry in entries.read
         ]
-        return turn.copy_with(claims=claims)
+        claims = list({(c.title, c.path, c.quote, c.start_line): c for c in claims}.values())
+        if (excess := len(claims) - MOST_FINDINGS) > 0:
+            claims.sort(key=lambda claim: SEVERITIES.index(claim.severity), reverse=True)
+            turn = turn.copy_with(
+                unread_findings=entries.unread + excess,
+                unread_because=f"Only the worst {MOST_FINDINGS} of a reply are kept.",
+            )
+        return turn.copy_with(claims=claims[:MOST_FINDINGS])
 
 
 class ChecksOutput(_ListOutput):
     key, listing = "checks", "findings"
 
     def text_form(self) -> str:
+        fixed = ', or "fixed" for an earlier finding that the code as it is now no longer has'
+        fixed = fixed if self._has_earlier_findings else ""
         return (
             "End with one JSON object, with an entry for each finding:\n"
             '{"checks": [{"id": ..., "verdict": ..., "path": ..., "quote": ..., '
-            '"explanation": ...}]}\n'
-            f'"verdict" is "confirm", "refute" or "unsure". For your evidence: {_PLACE}'
+            '"explanation": ..., "line": ...}]}\n'
+            f'"verdict" is "confirm", "refute" or "unsure"{fixed}. For your evidence: {_PLACE}'
         )
+
+    @property
+    def _has_earlier_findings(self) -> bool:
+        return any(finding.may_be_fixed for finding in self.request.findings)
 
     def _fields(self) -> dict[str, Schema]:
         ids = {"type": "string", "enum": [finding.id for finding in self.request.findings]}
-        verdict = {"type": "string", "enum": ["confirm", "refute", "unsure"]}
-        return self._list_of(id=ids, verdict=verdict)
+        verdicts = ["confirm", "refute", "unsure", *["fixed"] * self._has_earlier_findings]
+        return self._list_of(id=ids, verdict={"type": "string", "enum": verdicts})
 
-    def _read_list(self, turn: Turn, reply: str) -> Turn:
-        asked = {finding.id: finding for finding in self.request.findings}
-        entries = {e.id: e for e in read_entries(reply, self.key, CheckEntry) if e.id in asked}
-        checks = [
-            Check(
-                **entry.model_dump() | {"path": entry.path or asked[id].path},
+    def read(self, turn: Turn, reply: str) -> Turn:
+        entries = read_entries(reply, self.key, CheckEntry)
+        if entries.read is None or entries.unread:
+            return turn.copy_with(unread_because=entries.problem)
+        asked, checks = {finding.id: finding for finding in self.request.findings}, {}
+        for entry in (entry for entry in entries.read if entry.id in asked):
+            finding = asked[entry.id]
+            if entry.verdict == "fixed" and not finding.may_be_fixed:
+                entry.verdict = "unsure"
+            checks[entry.id] = Check(
+                **entry.model_dump() | {"path": entry.path or finding.path},
                 start_line=entry.line,
                 seat=turn.seat,
                 round=turn.round,
             )
-            for id, entry in entries.items()
-        ]
-        return turn.copy_with(checks=checks)
+        return turn.copy_with(checks=list(checks.values()))
 
 
 class DuplicatesOutput(Output):

@@ -41,7 +41,7 @@ class Review(Pattern):
         )
         debate = await run_debate(config := DebateConfig.model_validate(prepared), self.type)
         result = result_of(debate, debate.final_position, config)
-        facts = debate.model_dump(mode="json", include={"findings", "fixed"})
+        facts = debate.model_dump(mode="json", include={"findings", "fixed", "gaps"})
         facts["standing"] = [finding.id for finding in debate.findings if finding.stands]
         facts["skipped"] = config.review_scope.skipped if config.review_scope else {}
         return result.copy_with(metadata=result.metadata | facts)

@@ -61,10 +61,20 @@ def for_estimate(config: DebateInput, options: ForkOptions) -> DebateInput:
 
 def _review_state(record: DebateRecord, fork: ForkState, options: ForkOptions) -> ForkState:
     """Returns what a review's fork takes over. A check is reused only for the same findings."""
-    calls = [c for c in _calls(record.turns) if c[0].success and not _was_unreadable(c)]
-    reused = [[turn.copy_with(**_FREE) for turn in call] for call in calls]
+    reused = [
+        [turn.copy_with(**_FREE) for turn in call]
+        for call in map(_without_failed_repair, _calls(record.turns))
+        if call[0].success and not (call[0].truncated or _was_unreadable(call))
+    ]
     found = [call for call in reused if call[0].claims is not None and not options.files]
     return fork.copy_with(speeches=found, closing=[call for call in reused if call not in found])
+
+
+def _without_failed_repair(call: list[Turn]) -> list[Turn]:
+    """Leaves out a repair that left a gap, so that the fork asks for it again."""
+    turn, *repairs = call
+    has_failed = turn.unread_findings or any(repair.claims is None for repair in repairs)
+    return [turn] if turn.claims is not None and has_failed else call
 
 
 def _review_rounds(record: DebateRecord, options: ForkOptions) -> int:

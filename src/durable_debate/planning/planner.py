@@ -11,7 +11,7 @@ from durable_debate.models.errors import BadInputError
 from durable_debate.models.estimate import Estimate
 from durable_debate.models.fork import DebateInput
 from durable_debate.models.plan import Plan
-from durable_debate.models.review import ReviewPlan
+from durable_debate.models.review import ReviewPlan, ReviewScope
 from durable_debate.planning.calibration import with_calibrated_defaults, with_calibration
 from durable_debate.planning.draft import check_budget, draft_plan, requirements_of
 from durable_debate.planning.estimate import estimate_of
@@ -36,10 +36,12 @@ class Planner:
         config = with_calibrated_defaults(config)
         panel, notices = ([], []) if config.agents else await agent_registry.default_panel()
         plan = await asyncio.to_thread(draft_plan, debate_id, config, agent_registry, panel)
-        if plan.protocol.is_review and not any(file.text.strip() for file in config.files):
-            skipped = bool(config.review_scope and config.review_scope.skipped)
-            # It makes no call, so no agent is needed.
-            return plan.copy_with(review=ReviewPlan(parts=[], all_skipped=skipped))
+        scope = config.review_scope or ReviewScope()
+        is_empty = plan.protocol.is_review and not any(file.text.strip() for file in config.files)
+        if is_empty:
+            plan = plan.copy_with(review=ReviewPlan(parts=[], all_skipped=bool(scope.skipped)))
+            if not any(f.stands or not f.verified for f in scope.earlier):  # No agent is needed.
+                return plan
         checks = await agent_registry.check(seat.agent for seat in plan.everyone)
         notices = [*notices, *plan.notices, *_require(checks)]
         for name, check in checks.items():
@@ -52,7 +54,7 @@ class Planner:
             )
             plan, notices = plan.with_seats(resolution.seats), [*notices, *resolution.notices]
         plan = with_calibration(plan.copy_with(notices=[]))
-        if plan.protocol.is_review:
+        if plan.protocol.is_review and not is_empty:
             from durable_debate.planning.review import with_parts
 
             plan = await asyncio.to_thread(with_parts, plan, config.files)

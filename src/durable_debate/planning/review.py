@@ -1,16 +1,14 @@
-"""Plans a review: cuts its material to fit every window, and finds earlier findings again."""
+"""Plans a review: cuts its material to fit every window."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
-from durable_debate.engine.findings import status_of
 from durable_debate.engine.window import room_for_material
 from durable_debate.models.config import Attachment, DebateConfig
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.plan import Plan
-from durable_debate.models.review import Check, ReviewPlan
+from durable_debate.models.review import ReviewPlan
 from durable_debate.models.stored_text import StoredText
 from durable_debate.workspace.diffs import is_diff, parse_diff
-from durable_debate.workspace.excerpts import ExcerptFinder
 from durable_debate.workspace.material import numbered_material
 
 _MOST_PART_BYTES = 300_000
@@ -50,37 +48,6 @@ def with_parts(plan: Plan, files: Sequence[Attachment]) -> Plan:
     split = [f"It is too long for one prompt, so each seat reads it in {len(parts)} parts."]
     notices = [*plan.notices, *(split if parts[1:] else [])]
     return plan.copy_with(review=ReviewPlan(parts=texts), notices=notices)
-
-
-def with_earlier_findings(
-    plan: Plan, config: DebateConfig, repository: Mapping[str, str] | None
-) -> Plan:
-    """Returns the plan with the findings of the review that it follows, looked up anew."""
-    if not (plan.review and config.review_scope and config.review_scope.earlier):
-        return plan
-    finder = ExcerptFinder(repository, {file.name: file.text for file in config.files})
-    earlier, gone, changed = [], [], []
-    for finding in config.review_scope.earlier:
-        place = finder.find_again(finding)
-        if finding.verified and place.verified and place.removed == finding.removed:
-            digest = finder.digest(place.path)
-            checks = [check for check in finding.checks if not _is_outdated(check, finder)]
-            found = finding.copy_with(**dict(place), file_digest=digest, checks=checks)
-            earlier.append(found.copy_with(status=status_of(found)))
-            changed += [finding.id] if digest != finding.file_digest else []
-        elif finding.path in config.review_scope.skipped or not finder.can_see(finding.path):
-            earlier.append(finding)  # Out of sight is not fixed.
-        elif finding.stands:
-            gone.append(finding)
-    return plan.copy_with(review=plan.review.copy_with(earlier=earlier, gone=gone, changed=changed))
-
-
-def _is_outdated(check: Check, finder: ExcerptFinder) -> bool:
-    """Whether the code that a check relied on is gone."""
-    if not (check.verified and finder.can_see(check.path)):
-        return False
-    place = finder.find_again(check)
-    return not place.verified or place.removed != check.removed
 
 
 def _pieces(files: Sequence[Attachment], room: int) -> Iterator[Attachment]:

@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from durable_debate.engine.gaps import unplaced_but_backed
 from durable_debate.models.config import MAX_ATTACHED_BYTES, Attachment, DebateConfig
 from durable_debate.models.errors import BadInputError, OpenDebateError, unknown
+from durable_debate.models.left_out import NEEDS_NO_REVIEW
 from durable_debate.models.record import DebateRecord
-from durable_debate.models.review import MOST_SKIPPED, Finding, ReviewScope
+from durable_debate.models.review import MOST_FINDINGS, MOST_SKIPPED, Finding, ReviewScope
 from durable_debate.models.review_request import ReviewRequest
 from durable_debate.workspace.diffs import is_diff, parse_diff
 from durable_debate.workspace.screening import DiffScreen
@@ -52,6 +54,8 @@ def review_config(
         since=earlier.debate_id if earlier else None,
         earlier=findings,
         exclude=exclude,
+        secrets=[*(scope.secrets or ()), *screen.secrets][:MOST_FINDINGS] or None,
+        last_number=_last_number(earlier, findings),
     )
     description = request.description or (earlier.topic.description if earlier else "")
     config = {k: v for k, v in request.explicit_fields().items() if k not in _NOT_IN_A_CONFIG}
@@ -75,7 +79,8 @@ def within_limit(skipped: dict[str, str]) -> dict[str, str]:
     """Returns the skipped files, with those past the limit counted by their reason."""
     if len(skipped) <= MOST_SKIPPED:
         return skipped
-    entries, named = list(skipped.items()), MOST_SKIPPED - 100
+    entries = sorted(skipped.items(), key=lambda entry: entry[1] in NEEDS_NO_REVIEW)
+    named = MOST_SKIPPED - 100
     rest = Counter(why for _, why in entries[named:])
     counted = {f"({n:,} more, each of which {why})": why for why, n in rest.most_common(100)}
     return dict(entries[:named]) | counted
@@ -97,4 +102,22 @@ def _earlier_findings(earlier: DebateRecord | None, dismiss: Sequence[str]) -> l
     ids, dismissed = [finding.id for finding in earlier.findings], {id.upper() for id in dismiss}
     if missing := sorted(dismissed - set(ids)):
         raise BadInputError(f"dismiss: {unknown('finding', missing[0], ids)}")
-    return [f.copy_with(dismissed=f.dismissed or f.id in dismissed) for f in earlier.findings]
+    backed = unplaced_but_backed(earlier.findings)
+    return [
+        finding.copy_with(
+            dismissed=finding.dismissed or finding.id in dismissed,
+            checks=[check for check in finding.checks if check.verdict != "fixed"],
+        )
+        for finding in earlier.findings
+        if finding.verified or finding.dismissed or finding.id in dismissed or finding in backed
+    ]
+
+
+def _last_number(earlier: DebateRecord | None, carried: Sequence[Finding]) -> int | None:
+    """Returns the number of the last id that was used, unless a finding still has it."""
+    if not earlier:
+        return None
+    scope = earlier.config.review_scope or ReviewScope()
+    used = [finding.number for finding in (*earlier.findings, *earlier.fixed, *scope.earlier)]
+    last = max([scope.last_number or 0, *used])
+    return last if last > max((finding.number for finding in carried), default=0) else None

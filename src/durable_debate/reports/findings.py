@@ -11,7 +11,7 @@ from durable_debate.reports import review_words, words
 from durable_debate.reports.blocks import Block, Heading, Items, Line, Speech, Verbatim
 from durable_debate.reports.review_words import literal
 
-_SKIPPED_IN_BRIEF = 10
+_SKIPPED_IN_BRIEF = _GAPS_IN_BRIEF = 10
 
 
 def report(record: DebateRecord, *, whole: bool) -> Iterator[Block]:
@@ -44,7 +44,8 @@ def result(record: DebateRecord, *, whole: bool) -> Iterator[Block]:
     """Yields the headline, what is missing from the review, and what it covered."""
     yield Line(review_words.headline(record), strong=True)
     waiting = [f"It is {words.WAITS[record.waiting]}."] if record.waiting else []
-    if lines := [*waiting, *review_words.gaps(record), *_scope(record, whole)]:
+    gaps = [f"Gap: {line}" for line in review_words.gaps(record, None if whole else _GAPS_IN_BRIEF)]
+    if lines := [*waiting, *gaps, *_scope(record, whole)]:
         yield Items(lines)
 
 
@@ -52,6 +53,7 @@ def in_full(finding: Finding, record: DebateRecord) -> Iterator[Block]:
     scope, age = record.config.review_scope, []
     if finding.earlier_id:
         age = ["still open" if finding.stands else "as before"]
+        age += ["the quoted code has changed"] * (finding.since_then == "quote_gone")
     elif scope and scope.since:
         age = ["new"]
     state = [review_words.status(finding), *age]
@@ -80,6 +82,9 @@ def fixed_line(finding: Finding) -> str:
 def _case(finding: Finding) -> Iterator[Block]:
     """Yields the quote and the reason, then what each other seat said."""
     yield from _quote(finding)
+    if finding.nearest and finding.nearest.quote:
+        yield Line(f"The nearest lines are at {review_words.place(finding.nearest)}:")
+        yield from _quote(finding.nearest)
     yield from _reason(finding.explanation)
     yield Line(f"Raised by {', '.join(finding.raised_by)}.")
     for claim in finding.duplicates:
@@ -116,7 +121,8 @@ def _scope(record: DebateRecord, whole: bool) -> Iterator[str]:
         yield f"{'Reviewed' if record.status == 'completed' else 'To review'}: {source}"
     if not scope:
         return
-    skipped = list(scope.skipped.items())
+    gaps = {gap.path for gap in record.gaps if gap.kind == "file"}
+    skipped = [(path, why) for path, why in scope.skipped.items() if path not in gaps]
     shown = len(skipped) if whole else _SKIPPED_IN_BRIEF
     yield from (f"Skipped {literal(path)}: {why}" for path, why in skipped[:shown])
     for why, count in Counter(why for _, why in skipped[shown:]).items():

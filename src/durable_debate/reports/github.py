@@ -41,7 +41,7 @@ def _anchor(finding: Finding, diffs: Mapping[str, FileDiff]) -> dict[str, Any] |
     """Returns the finding's lines in the first hunk that shows any of them."""
     if not (finding.start_line and finding.path in diffs):
         return None
-    for hunk in diffs[finding.path].hunks:
+    for hunk in (hunk.lines for hunk in diffs[finding.path].hunks):
         first = max(finding.start_line, hunk.start)
         last = min(finding.end_line or finding.start_line, hunk.stop - 1)
         if first <= last:

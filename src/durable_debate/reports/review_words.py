@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
+from durable_debate.engine.gaps import incomplete_headline
 from durable_debate.models.events import Speaking
 from durable_debate.models.record import DebateRecord
-from durable_debate.models.review import Check, Claim, Excerpt, Finding
+from durable_debate.models.review import PRODUCT, Check, Claim, Excerpt, Finding
 from durable_debate.models.turn import Turn
 
 _VERBS = {"confirm": "confirms", "refute": "refutes", "unsure": "is unsure of"}
@@ -25,20 +26,19 @@ def headline(record: DebateRecord) -> str:
         return "The review did not finish: it was cancelled."
     if record.status == "failed":
         return "The review did not finish."
+    if record.gaps and not record.degraded:  # Its gaps were derived after it was stored.
+        return incomplete_headline(record, record.gaps)
     return record.headline or ""
 
 
-def gaps(record: DebateRecord) -> list[str]:
-    """Returns what keeps a review from being whole: its error, and each reply that was lost."""
-    error = record.error_message or ""
-    lines = error.removeprefix("the review did not finish: ").splitlines()
-    for turn in (turn for turn in record.turns if turn.is_short_of_a_review):
-        why = turn.error_message or turn.unread_because or ""
-        if turn.claims is not None or turn.checks is not None:
-            lines.append(f"The reply of {turn.seat} was cut short ({turn.title}).")
-        elif not (why and why in error):
-            lines.append(f"No usable reply from {turn.seat} ({turn.title}). {why}".strip())
-    return list(dict.fromkeys(lines))
+def gaps(record: DebateRecord, most: int | None = None) -> list[str]:
+    """Returns a line for each gap. A review whose run was lost has only its error to show."""
+    lines = [gap.reason for gap in record.gaps]
+    if record.error_message and not any(gap.kind == "stage" for gap in record.gaps):
+        lines.insert(0, record.error_message)
+    if most and len(lines) > most:
+        return [*lines[:most], f"And {len(lines) - most:,} more."]
+    return lines
 
 
 def place(excerpt: Excerpt) -> str:
@@ -61,12 +61,16 @@ def status(finding: Finding) -> str:
 
 def check_line(check: Check, what: str = "it") -> str:
     """Returns who said what of a finding, on which evidence, and whether that counts."""
+    if check.verdict == "fixed":
+        evidence = f", quoting {place(check)}" if check.verified else ""
+        return f"{check.seat} says that {what} is fixed{evidence}."
     said = f"{check.seat} {_VERBS[check.verdict]} {what}"
     if check.verified:
         return f"{said}, quoting {place(check)}."
     if check.quote:
         where = literal(check.path)
-        return f"{said}, but its quote was not found in {where}, so this does not count."
+        weight = ", so this does not count" if check.verdict == "refute" else ""
+        return f"{said}, but its quote was not found in {where}{weight}."
     if check.verdict == "refute":
         return f"{said} without a quote, so this does not count."
     return f"{said}."
@@ -74,7 +78,11 @@ def check_line(check: Check, what: str = "it") -> str:
 
 def why_fixed(finding: Finding) -> str:
     """Returns what is known of an earlier finding that no longer holds."""
-    if finding.status == "refuted":
+    if finding.seat == PRODUCT:
+        return "The change no longer adds it."
+    if any(check.verdict == "fixed" for check in finding.checks):
+        return "Most seats say that it is fixed."
+    if finding.refuters:
         return "Its file has changed, and the seats now refute it."
     if finding.removed:
         return "The change no longer removes the code that it quoted."

@@ -11,8 +11,9 @@ from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
+from durable_debate.models.left_out import NEEDS_NO_REVIEW
 from durable_debate.models.record import DebateRecord
-from durable_debate.models.review import Excerpt, Finding
+from durable_debate.models.review import Finding
 from durable_debate.reports import review_words
 from durable_debate.reports.findings import require_review
 from durable_debate.reports.reviewed_diff import diffs_by_path
@@ -34,7 +35,7 @@ _RULE = {
 def as_sarif(record: DebateRecord) -> dict[str, Any]:
     require_review(record, "sarif")
     scope, fingerprints = record.config.review_scope, _fingerprints(record)
-    is_finished = record.status == "completed" and not record.error_message
+    is_complete = record.status == "completed" and not record.gaps
     results = [
         _result(finding, fingerprints[finding.id], has_baseline=bool(scope and scope.since))
         for finding in record.findings
@@ -42,13 +43,14 @@ def as_sarif(record: DebateRecord) -> dict[str, Any]:
     ]
     driver = {"name": "durable-debate", "version": version("durable-debate"), "rules": [_RULE]}
     invocation = {
-        "executionSuccessful": is_finished,
-        "toolExecutionNotifications": _notifications(record, is_finished),
+        "executionSuccessful": is_complete,
+        "toolExecutionNotifications": _notifications(record, is_complete),
     }
     properties = {
         "debateId": record.debate_id,
         "headline": review_words.headline(record),
-        "complete": is_finished and not review_words.gaps(record),
+        "complete": is_complete,
+        "gaps": [gap.model_dump(exclude_none=True) for gap in record.gaps],
         "setAside": [
             {"id": f.id, "status": review_words.status(f), "path": f.path, "title": f.title}
             for f in record.findings
@@ -61,16 +63,16 @@ def as_sarif(record: DebateRecord) -> dict[str, Any]:
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 
 
-def _notifications(record: DebateRecord, is_finished: bool) -> list[dict[str, Any]]:
+def _notifications(record: DebateRecord, is_complete: bool) -> list[dict[str, Any]]:
     lines, scope = review_words.gaps(record), record.config.review_scope
-    if lines or not is_finished:
+    if not is_complete:
         lines = [review_words.headline(record), *lines]
-    level = "warning" if is_finished else "error"
     return [
-        *({"level": level, "message": _message(line)} for line in lines),
+        *({"level": "error", "message": _message(line)} for line in lines),
         *(
             {"level": "note", "message": _message(f"Skipped {path}: {why}")}
             for path, why in (scope.skipped.items() if scope else ())
+            if why in NEEDS_NO_REVIEW
         ),
     ]
 
@@ -96,12 +98,12 @@ def _result(finding: Finding, fingerprint: str, *, has_baseline: bool) -> dict[s
     return result
 
 
-def _location(excerpt: Excerpt) -> dict[str, Any]:
-    uri, first = quote(excerpt.path, errors="replace"), excerpt.start_line or 1
+def _location(finding: Finding) -> dict[str, Any]:
+    uri, first = quote(finding.path, errors="replace"), finding.start_line or 1
     artifact = {"uri": f"file://{uri}"} if uri[:1] == "/" else {"uri": uri, "uriBaseId": "SRCROOT"}
-    region: dict[str, Any] = {"startLine": first, "endLine": excerpt.end_line or first}
-    if not excerpt.removed:
-        region["snippet"] = {"text": excerpt.quote}
+    region: dict[str, Any] = {"startLine": first, "endLine": finding.end_line or first}
+    if finding.quote and not finding.removed and finding.since_then != "quote_gone":
+        region["snippet"] = {"text": finding.quote}
     return {"artifactLocation": artifact, "region": region}
 
 

@@ -22,7 +22,14 @@ _WESTERN = "Windows-1252"
 def decode(
     data: bytes, encoding: str | None = None, tell: Callable[[str], None] = lambda notice: None
 ) -> str:
-    """Returns the text, with any line ending as a newline.
+    """Returns the text, with any line ending as a newline. See `decode_source`."""
+    return decode_source(data, encoding, tell).replace("\r", "\n")
+
+
+def decode_source(
+    data: bytes, encoding: str | None = None, tell: Callable[[str], None] = lambda notice: None
+) -> str:
+    """Returns the text with its lines as git counts them: a carriage return within one stays.
 
     Without an `encoding`, what is not UTF-8 is left to chardet. `tell` then hears the end of a
     sentence that starts with the file's name.
@@ -40,7 +47,7 @@ def decode(
         if encoding and not encoding.lower().startswith("utf-8"):
             tell(f"is not UTF-8, and was read as {encoding}. If that is wrong, pass --encoding.")
     text = data.decode(encoding or "utf-8", errors="replace").removeprefix("\ufeff")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n" if "\n" in text else "\r", "\n")
 
 
 def read_bytes(path: Path) -> bytes:

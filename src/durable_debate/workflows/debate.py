@@ -12,7 +12,7 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError
 
-from durable_debate.engine.findings import as_incomplete
+from durable_debate.engine.gaps import gaps_of, with_gaps
 from durable_debate.engine.verdict import state_of, verdict_of, why_no_probability
 from durable_debate.models import wire
 from durable_debate.models.errors import ClosedDebateError
@@ -177,10 +177,7 @@ class Debate:
             and not self._debate.scheduler.has_called
         ):
             self._debate.notices.append("No agent was called: every turn is reused as it was.")
-        result = self._result_as(status).copy_with(
-            stop_reason=stop_reason, error_message=error_message
-        )
-        self._result = result
+        self._result = result = self._result_as(status, stop_reason, error_message)
         display.make_searchable(self._debate.plan, {wire.BY_OUTCOME: result.outcome})
         self._update_display()
         # A full disk must not cost the verdict, and a cancellation now comes too late to matter.
@@ -208,19 +205,21 @@ class Debate:
     def _current(self) -> DebateResult:
         return self._result or self._result_as("running")
 
-    def _result_as(self, status: Status) -> DebateResult:
+    def _result_as(
+        self,
+        status: Status,
+        stop_reason: StopReason | None = None,
+        error_message: str | None = None,
+    ) -> DebateResult:
         transcript, info, turns = self._debate.transcript, workflow.info(), self._event_log.turns
         verdict = verdict_of(transcript) if status == "completed" else state_of(transcript)
-        is_a_review = status == "completed" and transcript.findings
-        if is_a_review and (self._debate.shortfall or any(t.is_short_of_a_review for t in turns)):
-            verdict = as_incomplete(verdict)
         usage, elapsed = Usage.total(turns), workflow.now() - info.workflow_start_time
         notices = [
             *transcript.plan.notices,
             *self._debate.notices,
             *(notice for t in turns for notice in t.notices),
         ]
-        return DebateResult(
+        result = DebateResult(
             **dict(verdict),
             debate_id=transcript.plan.debate_id,
             workflow_id=info.workflow_id,
@@ -229,6 +228,8 @@ class Debate:
             topic=self._config.topic,
             created_at=info.workflow_start_time.isoformat(timespec="milliseconds"),
             status=status,
+            stop_reason=stop_reason,
+            error_message=error_message,
             waiting=self._debate.waiting if status == "running" else None,
             notices=list(dict.fromkeys(notices)),
             rounds=transcript.last_round,
@@ -237,6 +238,10 @@ class Debate:
             tokens_estimated=usage.tokens_estimated,
             cost_usd=usage.cost_usd,
         )
+        if not transcript.findings:
+            return result
+        scope = self._config.review_scope
+        return with_gaps(result, gaps_of(result, turns, scope.skipped if scope else {}))
 
 
 def _say(note: Any, debate: DebateState) -> str:

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
-from durable_debate.engine.findings import Findings
+from temporalio import workflow
+
+from durable_debate.engine.findings import Findings, may_repeat
 from durable_debate.models.plan import Seat
 from durable_debate.models.protocol import Stage
 from durable_debate.models.review import Finding
@@ -20,7 +22,14 @@ _DUPLICATES = (
 async def find(debate: DebateState, stage: Stage) -> None:
     """Has each seat read each part of the material alone. A part without a quorum fails it."""
     assert debate.plan.review
-    findings, parts = _findings(debate), debate.plan.review.parts
+    try:
+        await _read_parts(debate, stage, debate.plan.review.parts)
+    finally:
+        _findings(debate).add(debate.plan.review.secrets)
+
+
+async def _read_parts(debate: DebateState, stage: Stage, parts: Sequence[StoredText]) -> None:
+    findings = _findings(debate)
     for number, part in enumerate(parts):
         await debate.between_phases()
         where = f" in part {number + 1} of {len(parts)}" if parts[1:] else ""
@@ -42,14 +51,10 @@ async def find(debate: DebateState, stage: Stage) -> None:
                 f"findings that could be read{where}, and {debate.options.quorum} must."
             )
             raise CannotGoOnError("\n".join([summary, *map(_why_silent, silent)]))
-        debate.notices += [
-            f"{turn.seat} gave no findings that could be read{where}." for turn in silent
-        ]
 
 
 async def check(debate: DebateState, stage: Stage) -> None:
     """Has the seats try to refute the findings, and then go on over those that are disputed."""
-    findings = _findings(debate)
     await _merge_duplicates(debate, stage)
     for round in range(1, debate.schedule.times(stage) + 1):
         await debate.between_phases()
@@ -67,14 +72,29 @@ async def check(debate: DebateState, stage: Stage) -> None:
         try:
             await debate.scheduler.run_turns(reserved)
         finally:
-            findings.add_checks(c for turn in _logged(debate, reserved) for c in turn.checks or ())
+            _take_checks(debate, reserved)
+
+
+def _take_checks(debate: DebateState, requests: Sequence[TurnRequest]) -> None:
+    by_number = {request.number: request for request in requests}
+    for turn in _logged(debate, requests):
+        if turn.checks is not None:
+            asked = [(finding.id, turn.seat) for finding in by_number[turn.number].findings]
+            _findings(debate).add_checks(turn.checks, asked=asked)
+
+
+def _for_the_seats(findings: Sequence[Finding]) -> list[Finding]:
+    """Returns the findings to ask about, which is all of them."""
+    if workflow.patched("review-asks-about-every-finding"):
+        return list(findings)
+    return [finding for finding in findings if finding.verified]
 
 
 async def _merge_duplicates(debate: DebateState, stage: Stage) -> None:
     findings, moderator = _findings(debate), debate.moderator
-    if moderator.small or not findings.may_repeat:
+    if moderator.small or not may_repeat(compared := _for_the_seats(findings.of_seats)):
         return
-    brief = [finding.copy_with(checks=[], duplicates=[]) for finding in findings.verified]
+    brief = [finding.copy_with(checks=[], duplicates=[]) for finding in compared]
     request = debate.request(moderator, stage, expects="duplicates", findings=brief).copy_with(
         title="duplicates", instruction=_DUPLICATES
     )
@@ -87,6 +107,9 @@ def _check_requests(debate: DebateState, seat: Seat, stage: Stage, round: int) -
     """Returns a seat's calls in a round. Each finding goes with the part that it was found in."""
     assert debate.plan.review
     parts, wanted = debate.plan.review.parts, _findings(debate).to_check(seat.name, round)
+    wanted = _for_the_seats(wanted)
+    if not parts:  # The change is empty now, but the seats may still have a repository.
+        parts, wanted = [StoredText()], [finding for finding in wanted if finding.may_be_fixed]
     batches: list[tuple[StoredText, Sequence[Finding]]] = []
     for number, part in enumerate(parts):
         own = [finding for finding in wanted if min(finding.part, len(parts) - 1) == number]

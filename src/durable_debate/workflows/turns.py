@@ -14,6 +14,7 @@ from durable_debate.engine import context
 from durable_debate.engine.budget import Budget
 from durable_debate.engine.cost import NOTHING, CostEstimate
 from durable_debate.engine.repair import repair_for, repaired, with_added_parts
+from durable_debate.engine.review_repair import review_repair_for
 from durable_debate.engine.transcript import Transcript
 from durable_debate.engine.turn_cache import TurnCache, digest_of
 from durable_debate.models import wire
@@ -110,7 +111,9 @@ class TurnScheduler:
 
         `can_skip` says whether the debate can go on without it, if it meets a long rate limit.
         """
-        turns = self._reuse(request) or await self._call_and_repair(request, can_skip)
+        turns = self._reuse(request) or [await self._call(request, can_skip)]
+        if len(turns) == 1 and (repair := _repair_for(request, turns[0])) and not _cancelled():
+            turns = await self._repair(turns[0], repair, can_skip)
         for turn in turns:
             self._event_log.add(TurnFinished(turn=turn))
             forgiven = turn.reused and turn.seat not in self._turn_cache.retired
@@ -130,18 +133,14 @@ class TurnScheduler:
             for t, n in zip(turns, (request.number, self._turns), strict=False)
         ]
 
-    async def _call_and_repair(
-        self, request: TurnRequest, can_skip: Callable[[], bool]
+    async def _repair(
+        self, turn: Turn, repair: TurnRequest, can_skip: Callable[[], bool]
     ) -> list[Turn]:
-        turn = await self._call(request, can_skip)
-        if (repair := repair_for(request, turn)) and not _cancelled():
-            repair = repair.copy_with(
-                quotes=[*repair.quotes, context.quote(self._transcript, turn, "You")]
-            )
-            if reserved := self.reserve([repair]):
-                repair_turn = await self._call(reserved[0], can_skip)
-                return [repaired(turn, repair_turn), repair_turn]
-        return [turn]
+        quotes = [*repair.quotes, context.quote(self._transcript, turn, "You")]
+        if not (reserved := self.reserve([repair.copy_with(quotes=quotes)])):
+            return [turn]
+        repair_turn = await self._call(reserved[0], can_skip)
+        return [repaired(turn, repair_turn), repair_turn]
 
     async def _call(self, request: TurnRequest, can_skip: Callable[[], bool]) -> Turn:
         self.has_called = True
@@ -229,6 +228,17 @@ class TurnScheduler:
         except asyncio.CancelledError:
             return _failure(request, CancelledError())
         return turn
+
+
+def _repair_for(request: TurnRequest, turn: Turn) -> TurnRequest | None:
+    if not request.whole_material:
+        return None if turn.reused else repair_for(request, turn)
+    repair = review_repair_for(request, turn)
+    if not repair or workflow.patched("review-repairs-show-the-code"):
+        return repair
+    if turn.reused:
+        return None
+    return repair.copy_with(may_read=request.may_read) if turn.claims else repair_for(request, turn)
 
 
 def _failure(request: TurnRequest, cause: BaseException | None) -> Failure:

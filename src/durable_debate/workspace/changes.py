@@ -4,22 +4,27 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from durable_debate.models import left_out
 from durable_debate.models.errors import BadInputError
+from durable_debate.models.review import Claim
+from durable_debate.workspace.attributes import filtered_now, left_out_by_base
+from durable_debate.workspace.content_diff import compare
+from durable_debate.workspace.credentials import is_named_for_credentials
 from durable_debate.workspace.diffs import FileDiff, parse_diff
-from durable_debate.workspace.git_command import Git
-from durable_debate.workspace.screening import GENERATED, SUBMODULE, DiffScreen
-from durable_debate.workspace.walk import IGNORED, ODD_NAME, printable
+from durable_debate.workspace.file_text import UnusableError
+from durable_debate.workspace.git_command import PLAIN_PATCH, Git, joined
+from durable_debate.workspace.screening import DiffScreen
+from durable_debate.workspace.walk import printable
 
-_FILTERED = "is stored through a git filter, such as LFS"
 _DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
 _DEEPEN = "Run `git fetch --unshallow`, or check out with `fetch-depth: 0` in GitHub Actions."
 _PATCH = (
-    *("--patch", "--unified=3", "--find-renames", "--no-color", "--no-ext-diff", "--no-textconv"),
-    *("--src-prefix=a/", "--dst-prefix=b/", "--submodule=short"),
+    *PLAIN_PATCH,
+    *("--find-renames", "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short"),
     "--ignore-submodules=dirty",  # To look inside one, git would run with that one's config.
 )
 
@@ -33,6 +38,8 @@ class Change:
     """What was compared, in words."""
     diff: str
     skipped: dict[str, str]
+    secrets: list[Claim]
+    """A finding for each key or credential file that it adds."""
     overlay: dict[str, bytes | None]
     """What turns the working tree into the content under review, for `freeze`."""
 
@@ -62,14 +69,19 @@ def read_change(
             if staged
             else _working_tree_patch(git, start, screen)
         )
-    except BadInputError as error:
-        advice = "In a partial clone, pipe `git diff` to `debate review --repo . --diff -`."
-        raise BadInputError(f"{error} {advice}") from None
-    files = _parsed(patch, encoding, screen)
-    screen.skipped |= _left_out_by_git(git, {file.path for file in files}, staged)
-    end = "the staged changes" if staged else "the working tree"
-    diff = screen.kept(files)
-    return Change(git.root, start, f"{end} against {named}", diff, screen.skipped, overlay)
+        files = _parsed(patch, encoding, screen)
+        diff = screen.kept(_reviewable(git, start, files, screen, staged, encoding))
+    except BadInputError:
+        if not git.optional_line("config", "--get-regexp", r"^remote\..*\.promisor$"):
+            raise
+        raise BadInputError(
+            "this is a partial clone, which lacks the files as they were before the change. Run "
+            f"`git diff {'--cached ' * staged}{start[:12]}` once, which fetches them, and then "
+            "review again."
+        ) from None
+    source = f"{'the staged changes' if staged else 'the working tree'} against {named}"
+    overlay |= dict.fromkeys(overlay.keys() & _ignored(git)) if overlay else {}
+    return Change(git.root, start, source, diff, screen.skipped, screen.secrets, overlay)
 
 
 def _start(git: Git, base: str | None, staged: bool) -> tuple[str, str]:
@@ -112,7 +124,7 @@ def _working_tree_patch(git: Git, start: str, screen: DiffScreen) -> bytes:
     """Enters the untracked files in a copy of the index, so that git sees them, and renames."""
     empty, entries = git.line("hash-object", "--stdin"), []
     for path in git.names("ls-files", "-z", "--others", "--exclude-standard"):
-        if why := SUBMODULE if path.endswith("/") else screen.why_left_out(path):
+        if why := screen.why_not_wanted(path) or _why_git_cannot_read(git.root, path):
             screen.skip(path.rstrip("/"), why)
         else:
             entries.append(f"100644 {empty}\t{path}")
@@ -120,8 +132,15 @@ def _working_tree_patch(git: Git, start: str, screen: DiffScreen) -> bytes:
         index = Path(scratch, "index")
         if (own := git.root / git.line("rev-parse", "--git-path", "index")).exists():
             shutil.copy2(own, index)  # With its time, by which git knows which entries to doubt.
-        git.run("update-index", "-z", "--index-info", stdin=_joined(entries), index=index)
+        git.run("update-index", "-z", "--index-info", stdin=joined(entries), index=index)
         return git.run("diff-index", *_PATCH, start, "--", index=index)
+
+
+def _why_git_cannot_read(root: Path, path: str) -> str | None:
+    if path.endswith("/"):
+        return left_out.SUBMODULE
+    is_readable = (root / path).is_symlink() or os.access(root / path, os.R_OK)
+    return None if is_readable else left_out.UNREADABLE
 
 
 def _index_overlay(git: Git) -> dict[str, bytes | None]:
@@ -132,14 +151,14 @@ def _index_overlay(git: Git) -> dict[str, bytes | None]:
         inside = (git.root / path).rglob("*") if path.endswith("/") else [git.root / path]
         overlay |= {file.relative_to(git.root).as_posix(): None for file in inside}
     fields = git.names("diff-files", "-z", "--raw", "--no-renames", "--ignore-submodules=all")
-    ignored, blobs = _ignored(git), {}
+    blobs = {}
     for entry, path in zip(fields[::2], fields[1::2], strict=True):
         mode, _, blob, _, status = entry.split()
         if status == "U":
             raise BadInputError(
                 f"{printable(path)} has a merge conflict. Resolve it, and stage it."
             )
-        if mode.startswith(":100") and path not in ignored:
+        if mode.startswith(":100"):
             blobs[path] = blob
         else:
             overlay[path] = None
@@ -159,37 +178,56 @@ def _parsed(patch: bytes, encoding: str | None, screen: DiffScreen) -> list[File
         is_utf8 = part.decode(errors="ignore").encode() == part
         text = part.decode("utf-8" if is_utf8 else encoding or "utf-8", errors="replace")
         try:
-            files += parse_diff(text.replace("\r\n", "\n"))
+            files += parse_diff(text)
         except BadInputError:
             names = text.partition("\n")[0].removeprefix("diff --git ")
-            screen.skip(names, f"{ODD_NAME}, or a diff that cannot be read")
+            screen.skip(names, "has a diff that cannot be read")
     return files
 
 
-def _left_out_by_git(git: Git, paths: set[str], staged: bool) -> dict[str, str]:
-    asked = ("check-attr", "-z", "--stdin", *["--cached"] * staged, "linguist-generated", "filter")
-    fields = git.names(*asked, stdin=_joined(paths))
-    left_out = dict.fromkeys(paths & _ignored(git), IGNORED)
-    # A change must not exempt itself from review, nor hide the rule by which it tries to.
-    rules = {path for path in paths if Path(path).name in (".gitattributes", ".gitignore")}
-    has_new_attributes = any(path.endswith(".gitattributes") for path in rules)
-    for path, attribute, value in zip(fields[::3], fields[1::3], fields[2::3], strict=True):
-        if (
-            attribute == "linguist-generated"
-            and value in ("set", "true")
-            and not has_new_attributes
-        ):
-            left_out[path] = GENERATED
-        elif attribute == "filter" and value in git.filters:
-            left_out[path] = _FILTERED
-    return {path: why for path, why in left_out.items() if path not in rules}
+def _reviewable(
+    git: Git,
+    start: str,
+    files: Sequence[FileDiff],
+    screen: DiffScreen,
+    staged: bool,
+    encoding: str | None,
+) -> Iterator[FileDiff]:
+    """Yields the files' diffs, made anew where attributes or a rename would hide their text."""
+    paths = {path for file in files for path in (file.path, file.old_path) if path}
+    spared = left_out_by_base(git, start, paths)
+    filtered = filtered_now(git, paths, staged=staged)
+
+    def why_not_wanted(path: str) -> str | None:
+        return screen.why_not_wanted(path) or spared.get(path)
+
+    def compared(path: str, old_path: str | None, is_there: bool) -> list[FileDiff]:
+        try:
+            if why := why_not_wanted(path):
+                raise UnusableError(why)
+            if (new := screen.content(path) if is_there else None) is None and is_there:
+                raise UnusableError(left_out.UNREADABLE)
+            old = git.run("cat-file", "blob", f"{start}:{old_path}") if old_path else None
+            return compare(git, path, old, new, encoding)
+        except UnusableError as error:
+            screen.skip(path, str(error))
+            return []
+
+    for file in files:
+        old_path = file.old_path or file.path
+        if why := why_not_wanted(file.path) and why_not_wanted(old_path):
+            screen.skip(file.path, why)
+        elif is_named_for_credentials(file.path) or is_named_for_credentials(old_path):
+            yield file
+        elif file.old_path and (why_not_wanted(old_path) or why_not_wanted(file.path)):
+            yield from compared(old_path, old_path, False) + compared(file.path, None, True)
+        elif file.is_withheld or file.path in filtered:
+            yield from compared(file.path, None if file.is_added else old_path, not file.is_deleted)
+        else:
+            yield file
 
 
 def _ignored(git: Git) -> set[str]:
     """Returns the files that are tracked against .gitignore. A snapshot leaves them out."""
     asked = ("ls-files", "-z", "--cached", "--ignored", "--exclude-per-directory=.gitignore")
     return set(git.names(*asked))
-
-
-def _joined(fields: Iterable[str]) -> bytes:
-    return os.fsencode("".join(f"{field}\0" for field in fields))

@@ -3,16 +3,17 @@
 import io
 import logging
 import os
-import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from durable_debate.models.config import MAX_ATTACHED_BYTES
+from durable_debate.models.left_out import NOT_TEXT, SECRET, UNREADABLE
 from durable_debate.models.text import storable
-from durable_debate.system.files import decode
+from durable_debate.system.files import decode, decode_source
+from durable_debate.workspace.credentials import holds_credentials
+from durable_debate.workspace.keys import is_only_keys, mask_keys
 from durable_debate.workspace.lines import join_pages
-from durable_debate.workspace.walk import SECRET, UNREADABLE
 
 MAX_FILE_BYTES = MAX_ATTACHED_BYTES
 
@@ -21,8 +22,7 @@ Decode = Callable[[bytes], str]
 _MAX_PDF_BYTES = 100_000_000
 _MAX_PDF_PAGES = 10_000
 _SNIFFED_BYTES = 8_192
-_TOO_LONG = f"is over the limit of {MAX_FILE_BYTES // 10**6} MB"
-_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,40}PRIVATE KEY[A-Z ]{0,40}-----[\w\s+/=:,\\-]{60}")
+TOO_LONG = f"is over the limit of {MAX_FILE_BYTES // 10**6} MB"
 _CONTROL = bytes([*range(0x07), *range(0x0E, 0x1A), *range(0x1C, 0x20)])
 
 
@@ -30,7 +30,15 @@ class UnusableError(Exception):
     """Its message completes a sentence that starts with the file's name."""
 
 
-def read_named(path: Path | str, decoder: Decode = decode, flags: int = 0) -> str:
+def decode_in_a_repository(
+    data: bytes, encoding: str | None, tell: Callable[[str], None] = lambda notice: None
+) -> str:
+    """Decodes one file of many. `encoding` is for those that are not UTF-8."""
+    is_utf8 = b"\0" not in data and data.decode(errors="ignore").encode() == data
+    return decode_source(data, "utf-8" if is_utf8 else encoding, tell)
+
+
+def read_named(path: Path | str, decoder: Decode = decode_source, flags: int = 0) -> str:
     """Returns the text of a file that a person named, whatever is in it."""
     try:
         with open(path, "rb", opener=lambda name, mode: os.open(name, mode | flags)) as file:
@@ -39,22 +47,22 @@ def read_named(path: Path | str, decoder: Decode = decode, flags: int = 0) -> st
         raise UnusableError(f"{UNREADABLE} ({error.strerror})") from None
 
 
-def read_found(file: Path | str | bytes, decoder: Decode = decode) -> str:
-    """Returns the text of a file that a walk found, or of the content that stands for one."""
+def read_found(name: str, file: Path | str | bytes, decoder: Decode = decode_source) -> str:
+    """Returns the text of a file that a walk found, with its private keys masked.
+
+    `name` is its path within the folder. `file` may be the content that stands for it.
+    """
     if isinstance(file, bytes):
-        return require_no_key(read_stream(io.BytesIO(file), decoder))
-    flags = os.O_NOFOLLOW | os.O_NONBLOCK  # By now it may be a link, or a pipe.
-    return require_no_key(read_named(file, decoder, flags))
-
-
-def require_no_key(text: str) -> str:
-    """Returns a text, unless it has a private key in it."""
-    if _PRIVATE_KEY.search(text):
+        text = read_stream(io.BytesIO(file), decoder)
+    else:  # By now it may be a link, or a pipe.
+        text = read_named(file, decoder, os.O_NOFOLLOW | os.O_NONBLOCK)
+    masked = mask_keys(text)
+    if is_only_keys(masked) or holds_credentials(name, text):
         raise UnusableError(SECRET)
-    return text
+    return masked
 
 
-def read_stream(file: BinaryIO, decoder: Decode = decode) -> str:
+def read_stream(file: BinaryIO, decoder: Decode = decode_source) -> str:
     """Returns a file's text. Reads no more than it takes to know that it is binary, or too long."""
     head = file.read(_SNIFFED_BYTES) or b""
     if head.startswith(b"%PDF-"):
@@ -65,17 +73,23 @@ def read_stream(file: BinaryIO, decoder: Decode = decode) -> str:
             _require_text(decode(head))
         most = MAX_FILE_BYTES * (4 if is_wide else 2)  # Decoding shortens UTF-32, and CRLF.
         if len(data := head + (file.read(most) or b"")) > most + 4:
-            raise UnusableError(_TOO_LONG)
+            raise UnusableError(TOO_LONG)
         _require_text(text := decoder(data))
     if len(text.encode()) > MAX_FILE_BYTES:
-        raise UnusableError(_TOO_LONG)
+        raise UnusableError(TOO_LONG)
     return text
 
 
+def control_characters(text: str) -> int:
+    """Counts the characters that texts do not have."""
+    plain = text.encode("ascii", "replace")
+    return len(plain) - len(plain.translate(None, _CONTROL))
+
+
 def _require_text(text: str) -> None:
-    sample = text[:_SNIFFED_BYTES].encode("ascii", "replace")
-    if "\0" in text or (len(sample) - len(sample.translate(None, _CONTROL))) * 50 > len(sample):
-        raise UnusableError("is binary, not text or a PDF")
+    sample = text[:_SNIFFED_BYTES]
+    if "\0" in text or control_characters(sample) * 50 > len(sample):
+        raise UnusableError(NOT_TEXT)
 
 
 def _pdf_pages(data: bytes) -> Iterator[str]:
@@ -103,7 +117,7 @@ def _pdf_text(data: bytes) -> str:
     pages, size = [], 0
     for page in _pdf_pages(data):
         if (size := size + len(page.encode(errors="replace"))) > MAX_FILE_BYTES:
-            raise UnusableError(_TOO_LONG)
+            raise UnusableError(TOO_LONG)
         pages.append(page)
     if not any(pages):
         raise UnusableError("is a PDF with no text in it, such as a scan")

@@ -10,9 +10,14 @@ from typing import NamedTuple
 
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.evidence import SnapshotSummary
+from durable_debate.models.left_out import LINK, ODD_NAME
 from durable_debate.models.stored_text import ref_of
-from durable_debate.system.files import decode
-from durable_debate.workspace.file_text import MAX_FILE_BYTES, UnusableError, read_found
+from durable_debate.workspace.file_text import (
+    MAX_FILE_BYTES,
+    UnusableError,
+    decode_in_a_repository,
+    read_found,
+)
 from durable_debate.workspace.git import head_commit
 from durable_debate.workspace.packs import (
     ObjectStore,
@@ -22,7 +27,7 @@ from durable_debate.workspace.packs import (
     is_plain_path,
     object_key,
 )
-from durable_debate.workspace.walk import LINK, ODD_NAME, Exclusions, printable, walk
+from durable_debate.workspace.walk import Exclusions, printable, walk
 
 MAX_SNAPSHOT_FILES, MAX_SNAPSHOT_BYTES = 100_000, 1_000_000_000
 
@@ -174,13 +179,12 @@ def _read(
     sources: _Sources, encoding: str | None, left_out: dict[str, str], notices: list[str]
 ) -> Iterator[tuple[str, bytes]]:
     def decoder(data: bytes) -> str:
-        is_utf8 = b"\0" not in data and data.decode(errors="ignore").encode() == data
-        return decode(data, "utf-8" if is_utf8 else encoding, guesses.append)
+        return decode_in_a_repository(data, encoding, guesses.append)
 
     for path, source in sorted(sources.items()):
         guesses: list[str] = []
         try:
-            text = read_found(source, decoder)
+            text = read_found(path, source, decoder)
         except UnusableError as error:
             left_out[path] = str(error)
         else:

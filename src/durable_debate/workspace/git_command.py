@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from collections.abc import Iterable
 from pathlib import Path
 
 from durable_debate.models.errors import BadInputError
@@ -27,6 +28,12 @@ _ENVIRONMENT = {
 }
 _LOCATION = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 """Git sets these for a hook. They mean the repository of the current folder, and no other."""
+PLAIN_PATCH = ("--patch", "--unified=3", "--no-color", "--no-ext-diff", "--no-textconv")
+
+
+def joined(fields: Iterable[str]) -> bytes:
+    """Returns the input of a command that reads with `-z`."""
+    return os.fsencode("".join(f"{field}\0" for field in fields))
 
 
 class Git:
@@ -52,7 +59,9 @@ class Git:
                 raise BadInputError(f"git's filter {name!r} cannot be turned off. Use --diff.")
             self._settings += [f"filter.{name}.{key}=" for key in ("clean", "process", "required")]
 
-    def run(self, *arguments: str, stdin: bytes = b"", index: Path | None = None) -> bytes:
+    def run(
+        self, *arguments: str, stdin: bytes = b"", index: Path | None = None, worst_code: int = 0
+    ) -> bytes:
         """Returns what git prints. `index`: a file to use in place of the repository's."""
         settings = [word for setting in self._settings for word in ("-c", setting)]
         try:
@@ -66,7 +75,7 @@ class Git:
             )
         except FileNotFoundError:
             raise BadInputError("git is not on PATH.") from None
-        if done.returncode:
+        if not 0 <= done.returncode <= worst_code:
             said = done.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
             raise BadInputError(f"git {arguments[0]}: {said[-1000:].rstrip('.')}.")
         return done.stdout
@@ -80,9 +89,14 @@ class Git:
         except BadInputError:
             return None
 
-    def names(self, *arguments: str, stdin: bytes = b"") -> list[str]:
+    def names(self, *arguments: str, stdin: bytes = b"", index: Path | None = None) -> list[str]:
         """Returns the fields that a command prints with `-z`."""
-        return os.fsdecode(self.run(*arguments, stdin=stdin)).split("\0")[:-1]
+        return os.fsdecode(self.run(*arguments, stdin=stdin, index=index)).split("\0")[:-1]
+
+    def compare_files(self, old: Path, new: Path) -> bytes:
+        """Returns the patch between two files that lie outside the repository."""
+        asked = ("diff", "--no-index", "--text", *PLAIN_PATCH, "--", str(old), str(new))
+        return self.run(*asked, worst_code=1)  # 1 says that they differ.
 
     def commit(self, ref: str) -> str | None:
         """Returns the commit that a name stands for. A name is never read as an option."""

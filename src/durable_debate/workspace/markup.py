@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 from durable_debate.models.evidence import Citation
 from durable_debate.models.text import backticks
 from durable_debate.workspace.citations import spellings
-from durable_debate.workspace.quotes import Quote, find_quotes, readings
+from durable_debate.workspace.quotes import Quote, find_quotes
+from durable_debate.workspace.readings import readings
 
 VERIFIED, NOT_FOUND = "⟦verified⟧", "⟦not found⟧"
 """Only we write these brackets: they are taken out of whatever a model wrote."""
@@ -66,7 +67,7 @@ def _rewritten(
 
 def _take(quote: Quote, unused: defaultdict[str, deque[Citation]]) -> Citation:
     names = spellings(quote.path)
-    for reading in readings(quote.text):
+    for reading in readings(quote.text, quote.path):
         for citation in unused[reading.text]:
             if not quote.path or citation.path in names:
                 unused[reading.text].remove(citation)

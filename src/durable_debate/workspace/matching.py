@@ -1,6 +1,7 @@
-"""Finds a quote in a text, whatever the white space, and never in part of a word or number."""
+"""Finds a quote in a text, whatever its spacing and typography, but not in part of a word."""
 
 import re
+import unicodedata
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -21,44 +22,45 @@ _JOINER = re.compile(
 _JOINED, _SIGN = "\ud800", "\ud801"
 """Stand for such punctuation. No stored text has them."""
 _MAX_CANDIDATES = 10_000
+_PLAIN_FORMS = str.maketrans(
+    dict.fromkeys("‘’\u201a\u201b", "'")
+    | dict.fromkeys("“”„‟", '"')
+    | dict.fromkeys("\u2010\u2011\u2012–—−", "-")
+    | {char: unicodedata.normalize("NFKC", char) for char in "…ﬀﬁﬂﬃﬄﬅﬆ"}
+)
+"""Typography that a model does not copy."""
 
 
 class Match(NamedTuple):
     start_line: int
     end_line: int
     page: int | None
+    is_whole_lines: bool
 
 
 class SearchableText:
     """A text as its tokens, with one space around each, so that `str.find` compares tokens."""
 
     def __init__(self, text: str) -> None:
-        self._text = text
+        pages = text.split(PAGE_BREAK) if has_pages(text) else []
+        self._page_ends = list(accumulate(len(_spaced(page)) for page in pages))
         self._tokens = " " + "".join(lines := [_spaced(line) for line in text.split("\n")])
         self._starts = array("q", accumulate(map(len, lines), initial=0))
         # The same length as `_tokens`, since each mark is a token of one character.
         marked = _JOINER.sub(_mark, text)
         self._marked = " " + "".join(map(_spaced, marked.split("\n")))
 
-    def find(
-        self, quote: str, *, near: int | None = None, starts_a_line: bool = False
-    ) -> Match | None:
-        """Returns the first match, or of several the one that is nearest to the line `near`."""
+    def find(self, quote: str, *, starts_a_line: bool = False) -> Iterator[Match]:
+        """Yields every match, in order."""
         if not (wanted := _spaced(quote)):
-            return None
-        spans = (
-            (start, start + len(wanted))
-            for start in islice(self._positions(f" {wanted}"), _MAX_CANDIDATES)
-            if self._is_whole(start, start + len(wanted))
-            and (not starts_a_line or self._starts[self._line(start) - 1] == start)
-        )
-        if near is None:
-            span = next(spans, None)
-        else:
-            span = min(spans, key=lambda span: abs(self._line(span[0]) - near), default=None)
-        if not span:
-            return None
-        return Match(self._line(span[0]), self._line(span[1] - 1), self._page(span[0]))
+            return
+        for start in islice(self._positions(f" {wanted}"), _MAX_CANDIDATES):
+            end = start + len(wanted)
+            first, last = self._line(start), self._line(end - 1)
+            is_at_start = self._starts[first - 1] == start
+            if self._is_whole(start, end) and (is_at_start or not starts_a_line):
+                is_whole_lines = is_at_start and self._starts[last] == end
+                yield Match(first, last, self._page(start), is_whole_lines)
 
     def _positions(self, wanted: str) -> Iterator[int]:
         position = -1
@@ -75,13 +77,12 @@ class SearchableText:
         return bisect_right(self._starts, position)
 
     def _page(self, position: int) -> int | None:
-        if not has_pages(self._text):
-            return None
-        ends = accumulate(len(_spaced(page)) for page in self._text.split(PAGE_BREAK))
-        return next(page for page, end in enumerate(ends, 1) if position < end)
+        return bisect_right(self._page_ends, position) + 1 if self._page_ends else None
 
 
 def _spaced(text: str) -> str:
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).translate(_PLAIN_FORMS)
     return " ".join([*_TOKEN.findall(text), ""])
 
 

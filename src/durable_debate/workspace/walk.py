@@ -9,27 +9,12 @@ from typing import NamedTuple
 from pathspec import GitIgnoreSpec
 
 from durable_debate.models.errors import BadInputError
+from durable_debate.models.left_out import EXCLUDED, IGNORED, LINK, SECRET, TOOLING, UNREADABLE
 from durable_debate.system.files import read_text
+from durable_debate.workspace.credentials import SECRET_FOLDERS, is_named_for_credentials
 from durable_debate.workspace.git import common_dir, repository_root
 
-IGNORED = "is ignored by git"
-EXCLUDED = "matches --exclude"
-TOOLING = "belongs to version control or another tool"
-SECRET = "may hold secrets"
-LINK = "is a link"
-UNREADABLE = "cannot be read"
-ODD_NAME = "has a name that cannot be shown"
-
 _TOOLING = {".git", ".hg", ".svn", "node_modules", "__pycache__", ".venv", ".ds_store"}
-_SECRET_NAMES = GitIgnoreSpec.from_lines(
-    """
-    .env* *.env .dev.vars token.json .netrc _netrc .npmrc .pypirc .pgpass .htpasswd .git-credentials
-    *.pem *.key *.p12 *.pfx *.jks *.keystore *.kdbx *.ppk id_rsa* id_dsa* id_ecdsa* id_ed25519*
-    *.tfstate *.tfstate.* *.tfvars credentials *credentials.json auth.json oauth_creds.json
-    secrets.json secrets.toml secrets.yml secrets.yaml .secrets .ssh .aws .gnupg .kube .docker
-    """.split(),  # noqa: SIM905
-    backend="simple",
-)
 
 _Ignores = list[tuple[str, GitIgnoreSpec]]
 """The rules of each ignore file, with the folder that they apply to, outermost first."""
@@ -64,7 +49,8 @@ class Exclusions:
 
     def why_left_out(self, path: str) -> str | None:
         """Returns why a file is left out for its path alone, if it is."""
-        why = next(filter(None, map(_left_out_by_name, path.split("/"))), None)
+        folders = (f"{folder}/" for folder in path.split("/")[:-1])
+        why = next(filter(None, map(_left_out_by_name, [*folders, path])), None)
         return why or (EXCLUDED if self.match(path) else None)
 
 
@@ -94,7 +80,7 @@ def walk(folder: Path, exclude: Sequence[str] = ()) -> Iterator[WalkedFile]:
                 pending.append(WalkedFile(path, IGNORED))
             elif exclusions.match(path + slash):
                 pending.append(WalkedFile(path, EXCLUDED))
-            elif why := _left_out_by_name(child.name):
+            elif why := _left_out_by_name(path + slash):
                 pending.append(WalkedFile(path, why))
             elif slash:
                 pending.append((path + slash, ignores))
@@ -104,11 +90,13 @@ def walk(folder: Path, exclude: Sequence[str] = ()) -> Iterator[WalkedFile]:
                 pending.append(WalkedFile(path, None if child.is_file() else UNREADABLE))
 
 
-def _left_out_by_name(name: str) -> str | None:
-    """Returns why a file or folder of this name is always left out, if it is."""
-    if name.lower() in _TOOLING:
+def _left_out_by_name(path: str) -> str | None:
+    """Returns why a path is always left out, if it is. That of a folder ends with a slash."""
+    name = path.rstrip("/").rpartition("/")[2].lower()
+    if name in _TOOLING:
         return TOOLING
-    return SECRET if _SECRET_NAMES.match_file(printable(name.lower())) else None
+    is_secret = name in SECRET_FOLDERS if path.endswith("/") else is_named_for_credentials(path)
+    return SECRET if is_secret else None
 
 
 def describe_left_out(left_out: Mapping[str, str], most: int = 20) -> list[str]:

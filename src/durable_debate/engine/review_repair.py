@@ -1,0 +1,57 @@
+"""Asks a reviewer again for what could not be read or found, and merges the answer in."""
+
+from collections.abc import Sequence
+
+from durable_debate.models.review import MOST_FINDINGS, Claim
+from durable_debate.models.turn import Turn, TurnRequest
+
+_UNREAD = (
+    "Your reply, quoted above, could not be read in full. Do not review again, and do not change "
+    "your mind: only give what you concluded, in the form below. Copy each quote exactly."
+)
+_WRONG_QUOTES = (
+    "The quotes of the findings listed last are not in the files that you named. Give only those "
+    "findings again, under the same titles, each with the right path and a quote that is copied "
+    "exactly. One line is enough. Leave out any whose text you cannot find."
+)
+
+
+def review_repair_for(request: TurnRequest, turn: Turn) -> TurnRequest | None:
+    """Returns a request for what the turn lacks, or None. The caller adds the turn as a quote."""
+    wrong = [claim.title for claim in turn.claims or () if not claim.verified]
+    has_room = len(turn.claims or ()) < MOST_FINDINGS
+    is_unread = (turn.claims is None and turn.checks is None) or (turn.unread_findings and has_room)
+    if not (turn.success and (is_unread or wrong)):
+        return None
+    return request.copy_with(
+        stage="repair",
+        aside=True,
+        instruction=_UNREAD if is_unread else _WRONG_QUOTES,
+        fault=turn.unread_because if is_unread else "\n".join(wrong),
+        nearest=turn.nearest,
+        may_read=False,  # Some agents can enforce a schema only where they have no tools.
+    )
+
+
+def with_repaired_claims(turn: Turn, repair: Turn) -> Turn:
+    """Returns the turn with the findings, and the true quotes, that its repair supplied."""
+    if repair.claims is None:
+        return turn
+    claims = _with_repaired_quotes(turn.claims or [], repair.claims)
+    added = []
+    if turn.claims is None or turn.unread_findings:
+        known = {claim.title for claim in claims}
+        added = [claim for claim in repair.claims if claim.title not in known]
+    unread = max(turn.unread_findings - len(added), repair.unread_findings)
+    return turn.copy_with(claims=[*claims, *added], unread_findings=unread)
+
+
+def _with_repaired_quotes(claims: Sequence[Claim], repairs: Sequence[Claim]) -> list[Claim]:
+    """Returns the claims, each unverified one at the place that a repair found for its title."""
+    found = {repair.title: repair for repair in repairs if repair.verified}
+    if len(wrong := [claim for claim in claims if not claim.verified]) == len(repairs) == 1:
+        found = {wrong[0].title: repairs[0]} if found else {}
+    return [
+        claim.at(found[claim.title]) if not claim.verified and claim.title in found else claim
+        for claim in claims
+    ]

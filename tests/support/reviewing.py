@@ -1,0 +1,91 @@
+"""Runs `debate review` in this process, among seats that are functions of their prompts."""
+
+import json
+import re
+from contextlib import asynccontextmanager
+from types import SimpleNamespace
+from unittest import mock
+
+from durable_debate import ForkOptions
+from durable_debate.cli import review as command
+from durable_debate.cli.gate import Gate
+from durable_debate.cli.output import ExitCode
+from durable_debate.testing import scripted_debates
+
+NOTHING = {"findings": []}
+
+
+def finding(path, quote, title="Divides by zero", severity="high", **more):
+    return {"title": title, "severity": severity, "path": path, "quote": quote, **more}
+
+
+def ids_in(call):
+    """Returns the findings that a call asks about."""
+    return re.findall(r"^(F\d+): ", call.prompt, re.M)
+
+
+def checks(call, verdict, **more):
+    return {"checks": [{"id": id, "verdict": verdict, **more} for id in ids_in(call)]}
+
+
+def quiet(call):
+    """A healthy seat that finds nothing, and is unsure of what others found."""
+    if call.stage == "grouping":
+        return "SAME: none"
+    return checks(call, "unsure") if '{"checks"' in call.prompt else NOTHING
+
+
+class Reviews:
+    def __init__(self, repo):
+        self._repo, self._records, self.seats = repo, {}, quiet
+
+    @asynccontextmanager
+    async def running(self, temporal):
+        async with scripted_debates(self._reply, client=temporal) as self._env:
+            yield self
+
+    def _reply(self, call):
+        reply = self.seats(call)
+        reply = quiet(call) if reply is None else reply
+        # With several lines, a text is sent as it is.
+        return f"{reply}\n.\n" if isinstance(reply, str) else reply
+
+    async def __call__(self, seats, *flags, diff=None, fail_on="high"):
+        """`seats` gives the reply to a call, or None for that of a quiet seat."""
+        self.seats, made = seats, len(self._env.calls)
+        if diff is not None:
+            (file := self._repo.path.with_name("given.diff")).write_bytes(diff.encode())
+            flags = (*flags, "--diff", str(file))
+        else:
+            flags = (*flags, "--repo", str(self._repo.path))
+        flags = command.review.make_context("review", [*flags, "--fail-on", fail_on]).params
+        for key in ("dry_run", "detach", "as_json"):
+            del flags[key]
+        gate = Gate.take(flags)
+        with mock.patch.object(command, "_earlier_review", self._records.__getitem__):
+            config, change = command._config(flags)
+        if change and config.repo:
+            snapshot = await self._env.debates.freeze(
+                change.root, exclude=config.exclude or (), overlay=change.overlay
+            )
+            config = config.copy_with(repo=snapshot, exclude=None)
+        return self._outcome(await self._env.debates.run(config), gate, made)
+
+    async def fork(self, review, **options):
+        debates, made = self._env.debates, len(self._env.calls)
+        fork = await debates.fork(review.record.debate_id, ForkOptions(**options))
+        *_, finished = [event async for event in debates.watch(fork)]
+        return self._outcome(finished.record, Gate.take({"fail_on": "high"}), made)
+
+    def _outcome(self, record, gate, made):
+        self._records[record.debate_id] = record
+        calls = self._env.calls[made:]
+        return SimpleNamespace(
+            record=record,
+            since=("--since", record.debate_id),
+            code=gate.exit_code(record) if record.status == "completed" else ExitCode.FAILED,
+            calls=calls,
+            sent="\n".join(call.prompt for call in calls) + json.dumps(record.model_dump()),
+            standing=[(f.id, f.path, f.start_line) for f in record.findings if f.stands],
+            gaps=[(gap.kind, gap.seat or gap.path) for gap in record.gaps],
+        )
