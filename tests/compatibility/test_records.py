@@ -9,6 +9,7 @@ from durable_debate import DebateClient, ForkOptions
 from durable_debate.planning.fork import forked
 from durable_debate.protocols import catalog
 from durable_debate.reports.export import document
+from durable_debate.storage.record_format import parse_record
 from support.records import KEPT_RECORDS
 
 
@@ -40,3 +41,17 @@ async def test_a_kept_record_opens_whole_and_can_be_listed_exported_and_forked(h
     options = ForkOptions() if record.is_review else ForkOptions(resolution="moderator")
     fork = forked(record, catalog.resolve(record.config.protocol), options)
     assert fork.heritage.speeches
+
+
+def test_a_released_review_that_left_a_file_unread_has_that_gap():
+    stored = json.loads(next(p for p in KEPT_RECORDS if p.stem == "review").read_text())
+    whole = parse_record(json.dumps(stored), "whole")
+    skipped = {"uv.lock": "is generated", "credentials/a.py": "may hold secrets"}
+    stored["config"]["review_scope"]["skipped"] = skipped
+
+    record = parse_record(json.dumps(stored), "with a gap")
+
+    assert [(g.kind, g.path) for g in record.gaps if g not in whole.gaps] == [
+        ("file", "credentials/a.py")
+    ]
+    assert "The review is incomplete" in document(record, "text")

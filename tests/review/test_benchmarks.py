@@ -1,12 +1,15 @@
 """The benchmarks of reviews count as they say."""
 
 import json
+import random
 import re
 import runpy
 from types import SimpleNamespace
 
 import pytest
 
+from durable_debate.models.review import Claim
+from durable_debate.testing import scripted_debates
 from durable_debate.workspace.excerpts import ExcerptFinder
 from support.homes import ROOT
 
@@ -79,3 +82,18 @@ def test_the_panel_and_each_seat_are_scored_from_the_same_calls(planted, shared_
     assert "safety alone 0/1 0 0 0 2 " in report
     assert len(script.calls()) == 10
     assert not any(re.search("rounds down|last_page|clean_", c.prompt) for c in script.calls())
+
+
+async def test_the_placing_benchmark_counts_a_wrong_line_and_a_refusal(repo, temporal):
+    placing = SimpleNamespace(**runpy.run_path(str(ROOT / "benchmarks/placing.py")))
+    repo.commit({"a.py": "go()\nstop()\n"})
+    repo.commit({"a.py": "go()\ngo()\ngo()\n"})
+    seats, line = placing.Seats(), placing.Changed("a.py", "+", "go()", 2, range(2, 3))
+    claim = Claim(seat="a", title="T", severity="low", path="a.py", start_line=1, verified=True)
+
+    async with scripted_debates(seats, client=temporal) as env:
+        counts = await placing.measure(repo.path, 9, random.Random(1), env, seats)
+
+    assert counts == {"commits": 1, "quotes": 3, "placed": 3, "with a line": 2}
+    assert placing.outcome_of(claim, line) == "misplaced"
+    assert placing.outcome_of(claim.copy_with(verified=False), line) == "refused"

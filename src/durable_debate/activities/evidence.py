@@ -101,10 +101,17 @@ class Evidence:
             place = finder.find(entry.path, entry.quote, entry.start_line)
             return entry.copy_with(**dict(place) | {"quote": _whole_lines(place.quote)})
 
-        claims = turn.claims and [_with_hints(located(claim), finder) for claim in turn.claims]
+        # Where its JSON is broken, its quotes are still somewhere in its text.
+        text = turn.text.replace("\\n", "\n").replace('\\"', '"')
+
+        def with_hints(claim: Claim) -> Claim:
+            """Adds what a later review, or a repair, needs to find the claim's code."""
+            like = None if claim.verified else finder.nearest(claim.path, claim.quote or text)
+            return claim.copy_with(file_digest=finder.digest(claim.path), nearest=like)
+
+        claims = turn.claims and [with_hints(located(claim)) for claim in turn.claims]
         nearest = [claim.nearest for claim in claims or ()]
-        if turn.unread_because:  # Its quotes are somewhere in its text.
-            nearest.append(finder.nearest("", turn.text.replace("\\n", "\n").replace('\\"', '"')))
+        nearest += [finder.nearest("", text)] if turn.unread_because else []
         return turn.copy_with(
             claims=claims,
             nearest=list(dict.fromkeys(filter(None, nearest)))[:_MOST_HINTS],
@@ -123,12 +130,6 @@ def _whole_lines(quote: str) -> str:
     """Cuts a long quote at the end of a line, so that a later review can still find it."""
     cut = quote[:_QUOTE_CHARS]
     return quote if cut == quote else cut.rpartition("\n")[0] or cut
-
-
-def _with_hints(claim: Claim, finder: ExcerptFinder) -> Claim:
-    """Adds what a later review, or a repair, needs to find the claim's code."""
-    nearest = None if claim.verified else finder.nearest(claim.path, claim.quote)
-    return claim.copy_with(file_digest=finder.digest(claim.path), nearest=nearest)
 
 
 def _tool_limits(request: TurnRequest) -> tuple[int, int]:
