@@ -5,12 +5,11 @@
 For each of the latest commits of each repository, a scripted seat quotes some of the changed
 lines, in the forms in which models copy them. Its reply goes through a whole review: the diff that
 `debate review` reads, a snapshot, the prompt and the workflow. The right place of each line comes
-from `git diff -U0`, which the product does not read.
+from the benchmark's own count of the lines of `git diff`.
 
 A quote is refused if it is not found, and misplaced if its path, line or side is wrong. The seat
-gives `line` only where the prompt asks for it and the change alone cannot tell: where another
-changed line of the file has the same text, white space and typography aside, and the same sign if
-the quote has one. A removed line is in the right place anywhere in the hunk that replaces it.
+helps only where another changed line of the file has the same text, as the prompt asks it to: it
+gives `line` unless the quote's sign tells them apart, and keeps the sign of a removed line.
 It exits with 1 unless both counts are 0.
 """
 
@@ -44,8 +43,8 @@ class Changed:
     text: str
     number: int
     """In the new file, or for a removed line in the old one."""
-    places: range
-    """The lines of the new file at which a finding on it is rightly placed."""
+    place: int
+    """Its line in the new file, or for a removed line that which takes its place."""
 
 
 FORMS: dict[str, Callable[[Changed], str]] = {
@@ -71,33 +70,34 @@ def changed_lines(folder: Path, skipped: dict[str, str]) -> Iterator[Changed]:
         if paths[-1] in skipped:
             continue
         literal = [f":(literal){path}" for path in paths]
-        patch = git(folder, "diff", "-U0", "-M", "HEAD~1", "--", *literal)
+        patch = git(folder, "diff", "-M", "HEAD~1", "--", *literal)
         for hunk in re.split(r"^(?=@@ -)", patch.replace("\r\n", "\n"), flags=re.M)[1:]:
             heading, *lines = hunk.split("\n")
-            numbers = re.match(r"@@ -(\d+)\S* \+(\d+)(?:,(\d+))?", heading)
-            assert numbers
-            old, new, count = (int(n or 1) for n in numbers.groups())
-            around = range(max(new, 1), new + max(count, 1) + 1)
-            for at, line in enumerate(line for line in lines if line[:1] == "-"):
-                yield Changed(paths[-1], "-", line[1:], old + at, around)
-            for at, line in enumerate(line for line in lines if line[:1] == "+"):
-                yield Changed(paths[-1], "+", line[1:], new + at, range(new + at, new + at + 1))
+            old, new = map(int, re.findall(r"[-+](\d+)", heading)[:2])
+            for line in lines:
+                sign, at = line[:1], max(new, 1)
+                if sign in ("+", "-"):
+                    yield Changed(paths[-1], sign, line[1:], old if sign == "-" else new, at)
+                old, new = old + (sign in (" ", "-")), new + (sign in (" ", "+"))
 
 
 def entry_for(line: Changed, form: str, changed: list[Changed]) -> dict[str, object]:
-    def key(each: Changed) -> tuple[str, str, str]:
-        return each.path, each.sign * (form in SIGNED), re.sub(r"[\s'\"‘’“”]", "", each.text)
+    def key(each: Changed) -> tuple[str, str]:
+        return each.path, re.sub(r"[\s'\"‘’“”]", "", each.text)
 
-    has_a_twin = sum(key(other) == key(line) for other in changed) > 1
+    twins = [other for other in changed if key(other) == key(line) and other != line]
+    if line.sign == "-" and form not in SIGNED and any(twin.sign == "+" for twin in twins):
+        form = "with its sign"
+    is_in_doubt = any(twin.sign == line.sign or form not in SIGNED for twin in twins)
     entry = {"severity": "high", "path": line.path, "quote": FORMS[form](line)}
-    return entry | {"line": line.number if has_a_twin else None}
+    return entry | {"line": line.number if is_in_doubt else None}
 
 
 def outcome_of(claim: Claim, line: Changed) -> str:
     if not claim.verified:
         return "refused"
     is_there = (claim.path, claim.removed) == (line.path, line.sign == "-")
-    return "placed" if is_there and claim.start_line in line.places else "misplaced"
+    return "placed" if is_there and claim.start_line == line.place else "misplaced"
 
 
 class Seats:

@@ -88,7 +88,7 @@ async def test_the_placing_benchmark_counts_a_wrong_line_and_a_refusal(repo, tem
     placing = SimpleNamespace(**runpy.run_path(str(ROOT / "benchmarks/placing.py")))
     repo.commit({"a.py": "go()\nstop()\n"})
     repo.commit({"a.py": "go()\ngo()\ngo()\n"})
-    seats, line = placing.Seats(), placing.Changed("a.py", "+", "go()", 2, range(2, 3))
+    seats, line = placing.Seats(), placing.Changed("a.py", "+", "go()", 2, 2)
     claim = Claim(seat="a", title="T", severity="low", path="a.py", start_line=1, verified=True)
 
     async with scripted_debates(seats, client=temporal) as env:

@@ -8,8 +8,8 @@ from durable_debate.parsing.output import Output, Schema, object_of
 _TEXT = {"type": "string"}
 _PLACE = (
     '"path" is the file, and "quote" is a few whole lines of it, copied exactly, without line '
-    'numbers or the signs of a diff. "line" is the number of its first line in the new file if '
-    "that text is there more than once, and else null."
+    'numbers or a diff\'s "+". Keep the "-" before a removed line. "line" is the number of its '
+    "first line in the new file if that text is there more than once, and else null."
 )
 
 
