@@ -46,6 +46,7 @@ def test_every_form_gives_the_real_names(repo, command):
         f"--- a/x y.py\n+++ b/x y.py\n{HUNK}".replace("\n", "\r\n"),
         f"--- old/x y.py\t2026-01-02 10:00:00\n+++ new/x y.py\t2026-01-03 10:00:00\n{HUNK}",
         f"--- x y.py.orig  2026-01-02 10:00:00.0 +0100\n+++ x y.py  2026-01-03 10:00:00\n{HUNK}",
+        f"--- a/x y.py \n+++ b/x y.py \n{HUNK}",
         f"Index: x y.py\n====\n--- x y.py\t(revision 4)\n+++ x y.py\t(working copy)\n{HUNK}",
         f"Here it is:\n```diff\n--- a/x y.py\n+++ b/x y.py\n{HUNK}```\nThanks.",
         f"--- a/x y.py\n+++ b/x y.py\n{HUNK}".replace("-1,3 +1,3", "-1 +1"),

@@ -89,6 +89,9 @@ async def test_a_bug_that_all_seats_misquote_is_a_gap(reviews, titles):
 
     assert (review.code, {kind for kind, _ in review.gaps}) == (3, {"finding"})
     assert "No findings" not in review.record.model_dump_json()
+    assert "Set aside" not in document(review.record, "markdown") + document(
+        review.record, "github"
+    )
 
 
 async def test_a_misquoted_finding_goes_to_the_others_whose_true_quote_places_it(reviews):

@@ -18,7 +18,7 @@ _WRONG_QUOTES = (
 
 def review_repair_for(request: TurnRequest, turn: Turn) -> TurnRequest | None:
     """Returns a request for what the turn lacks, or None. The caller adds the turn as a quote."""
-    wrong = [claim.title for claim in turn.claims or () if not claim.verified]
+    wrong = [f"Quote not found: {claim.title}" for claim in turn.claims or () if not claim.verified]
     has_room = len(turn.claims or ()) < MOST_FINDINGS
     is_unread = (turn.claims is None and turn.checks is None) or (turn.unread_findings and has_room)
     if not (turn.success and (is_unread or wrong)):

@@ -22,14 +22,29 @@ def report(record: DebateRecord, *, whole: bool) -> Iterator[Block]:
         yield Heading("Findings" if record.status == "completed" else "Findings so far")
     for finding in standing:
         yield from in_full(finding, record)
+    if unplaced := behind_gaps(record):
+        yield Heading("Not placed")
+    for finding in unplaced:
+        yield from in_full(finding, record)
     if record.fixed:
         yield Heading("Fixed")
         for finding in record.fixed:
             yield from fixed_in_full(finding) if whole else [Items([fixed_line(finding)])]
-    if aside := [finding for finding in record.findings if not finding.stands]:
+    if aside := set_aside(record):
         yield Heading("Set aside")
         for finding in aside:
             yield from in_full(finding, record) if whole else [Items([in_a_line(finding)])]
+
+
+def behind_gaps(record: DebateRecord) -> list[Finding]:
+    """Returns the findings that keep the review from passing, though nobody could place them."""
+    ids = {gap.finding for gap in record.gaps}
+    return [finding for finding in record.findings if finding.id in ids]
+
+
+def set_aside(record: DebateRecord) -> list[Finding]:
+    unplaced = behind_gaps(record)
+    return [f for f in record.findings if not f.stands and f not in unplaced]
 
 
 def require_review(record: DebateRecord, format: str) -> None:

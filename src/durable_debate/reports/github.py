@@ -31,6 +31,7 @@ def as_github_review(record: DebateRecord) -> dict[str, Any]:
             comments.append({**anchor, "body": body})
         else:
             elsewhere.append(finding)
+    elsewhere += findings.behind_gaps(record)
     parts = _summary(record, elsewhere, whole=True)
     if _size(parts) > MOST_BYTES:
         parts = _summary(record, elsewhere, whole=False)
@@ -61,7 +62,7 @@ def _summary(record: DebateRecord, elsewhere: Sequence[Finding], *, whole: bool)
     if record.fixed:
         blocks += [Heading("Fixed"), *(Items([findings.fixed_line(f)]) for f in record.fixed)]
     parts = _markdown(blocks)
-    if aside := [finding for finding in record.findings if not finding.stands]:
+    if aside := findings.set_aside(record):
         folded = _markdown(block for finding in aside for block in shown(finding))
         summary = f"<details><summary>Set aside: {len(aside)}</summary>"
         parts.append("\n\n".join([summary, *folded, "</details>"]))

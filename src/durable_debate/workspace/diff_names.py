@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 _NO_FILE = "/dev/null"
-_TIME = re.compile(r"\t.*|\s+\d{4}-\d\d-\d\d[ T]\d\d:\d\d[\d:. +Z-]*$")
+_TIME = re.compile(r"\t.*|\s+\d{4}-\d\d-\d\d[ T]\d\d:\d\d[\d:. +Z-]*$| +$")
 _MOST_SPACES = 200
 
 

@@ -18,7 +18,7 @@ _GIT_HEADER = re.compile(
 _BINARY = re.compile("Binary files .* differ$|GIT binary patch$")
 _ONLY_IN = re.compile("Only in (.+?): (.+)")
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
-_COLOURED_HEADER = re.compile(rf"^{_COLOUR.pattern}(?:diff|---) ", re.M)
+_COLOURED_LINE = re.compile(f"^{_COLOUR.pattern}", re.M)
 _SIGNATURE = ("-- ", "--")
 """Ends a patch that was sent by mail."""
 
@@ -103,7 +103,7 @@ def parse_diff(text: str, name: str = "the diff") -> list[FileDiff]:
 
 class _Reader:
     def __init__(self, text: str, name: str) -> None:
-        if _COLOURED_HEADER.search(text):
+        if _COLOURED_LINE.search(text):
             text = _COLOUR.sub("", text)
         self._lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
         self._name, self._at = name, 0
