@@ -40,8 +40,8 @@ async def test_grouped_seats_keep_their_words_and_the_headline_is_the_moderators
 async def test_support_with_an_amendment_is_no_dissent_and_the_verdict_lists_it(debate):
     steps = {
         "c/opening/0": says("Use a file"),
-        "c/rebuttal/1": says("P1, with a nightly backup"),
-        "b/rebuttal/1": f"{says('P1')}\nMISSING: the expected load",
+        "c/rebuttal/*": says("P1, with a nightly backup"),
+        "b/rebuttal/*": f"{says('P1')}\nMISSING: the expected load",
         "*/grouping/*": "none",
         "*": says("Use a database"),
     }

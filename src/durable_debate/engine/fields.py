@@ -1,22 +1,13 @@
 """Counts the votes on each field of a typed result, and finds the object that won."""
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from durable_debate.engine.voting import leaders, outcome_of
 from durable_debate.models.record import FieldVote
-from durable_debate.models.schema import Json, ObjectRequest, OutputSpec
+from durable_debate.models.schema import Json, ObjectRequest, OutputSpec, value_text
 from durable_debate.models.turn import Turn
-
-
-def value_text(value: Any) -> str:
-    """Returns the spelling under which a value is counted: `high`, `true`, and `3` for 3.0."""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return value if isinstance(value, str) else json.dumps(value, sort_keys=True)
 
 
 def answer_of(output: Json, spec: OutputSpec) -> str:
@@ -55,8 +46,12 @@ class FieldTally:
         return [name for name in self.spec.voted if name not in self.winners]
 
     @property
+    def has_objects(self) -> bool:
+        return bool(self._objects)
+
+    @property
     def is_decided(self) -> bool:
-        return bool(self._objects) and not set(self.tied) & set(self.spec.required)
+        return self.has_objects and not set(self.tied) & set(self.spec.required)
 
     @property
     def holder(self) -> Turn | None:

@@ -4,7 +4,7 @@ from durable_debate.engine.transcript import Transcript
 from durable_debate.models.record import Reservation, Verdict
 from durable_debate.models.text import shorten
 
-_HEADLINE_CHARS = 300
+HEADLINE_CHARS = 300
 _BARE_WORDS = 2
 """An answer as short as "yes" or "42" is no sentence, so a reason goes with it."""
 
@@ -14,11 +14,11 @@ def headline_of(verdict: Verdict, transcript: Transcript) -> str:
     closing = transcript.conclusion
     by_moderator = closing if verdict.decided_by in ("moderator", "synthesis") else None
     if verdict.fields and verdict.answer:
-        return shorten(verdict.answer, _HEADLINE_CHARS)
+        return shorten(verdict.answer, HEADLINE_CHARS)
     if not verdict.answer:
         own = by_moderator and by_moderator.headline
         first_line = verdict.final_position.strip().partition("\n")[0]
-        return shorten(own or first_line or "No answer won.", _HEADLINE_CHARS)
+        return shorten(own or first_line or "No answer won.", HEADLINE_CHARS)
     backers = [p for p in verdict.positions if p.backs == verdict.answer]
     surest = max(backers, key=lambda p: p.stated_confidence or 0, default=None)
     if by_moderator:
@@ -29,7 +29,7 @@ def headline_of(verdict: Verdict, transcript: Transcript) -> str:
     is_bare = len(answer.split()) <= _BARE_WORDS or bool(transcript.plan.options.choices)
     if sentence and is_bare and not f"{sentence} ".casefold().startswith(_openings(answer)):
         sentence = f"{answer}: {sentence}"
-    return shorten(sentence or answer, _HEADLINE_CHARS)
+    return shorten(sentence or answer, HEADLINE_CHARS)
 
 
 def _openings(answer: str) -> tuple[str, ...]:

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import TypeVar
 
+from durable_debate.engine.answers import folded
 from durable_debate.engine.fields import FieldTally
 from durable_debate.engine.findings import Findings
 from durable_debate.engine.proposals import Proposals
 from durable_debate.engine.voting import outcome_of
 from durable_debate.models.plan import Plan, Seat
 from durable_debate.models.record import Judging, Position, Standings
-from durable_debate.models.turn import Proposal, Turn
+from durable_debate.models.turn import PriorTurn, Proposal, Turn
 
 T = TypeVar("T")
 
@@ -44,6 +45,8 @@ class Transcript:
     """The seats that met a permanent error, and its message."""
     spared: list[Seat] = field(default_factory=list)
     """Those that `escalate` did not need. They count for nothing."""
+    amendments_shown: set[tuple[str, str]] = field(default_factory=set)
+    """Pairs of a seat and an amendment that it has been shown and has replied to."""
 
     @classmethod
     def of(cls, plan: Plan) -> "Transcript":
@@ -84,6 +87,22 @@ class Transcript:
             self.proposals.add(turns)
         else:
             self.remarks += [turn for turn in turns if turn.success]
+
+    def note_shown(self, seat: str, quotes: Sequence[PriorTurn]) -> None:
+        """Records the amendments in the turns that a seat has just replied to."""
+        self.amendments_shown |= {(seat, folded(q.amendment)) for q in quotes if q.amendment}
+
+    @property
+    def has_new_amendment(self) -> bool:
+        """Whether the last round has an amendment that another of its speakers was not shown."""
+        spoken = [turn for turn in chain(*self.rounds[-1:]) if turn.success]
+        return any(
+            (other.seat, folded(turn.amendment)) not in self.amendments_shown
+            for turn in spoken
+            if turn.answer and turn.amendment
+            for other in spoken
+            if other.seat != turn.seat
+        )
 
     def spare_the_rest(self) -> bool:
         """Skips the other seats if those that `escalate` asked first agree. True if it did."""

@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from statistics import fmean
 
+from durable_debate.engine.amendments import Adoption, adoption_of
 from durable_debate.engine.calibration import model_mismatch, weighted_vote
 from durable_debate.engine.fields import FieldTally, answer_of
 from durable_debate.engine.prose import expand_labels, prose
-from durable_debate.engine.summary import headline_of, reservations
+from durable_debate.engine.summary import HEADLINE_CHARS, headline_of, reservations
 from durable_debate.engine.transcript import Transcript
 from durable_debate.engine.voting import Tally, leaders, tally
 from durable_debate.models.calibration import Calibration
-from durable_debate.models.record import Position, Standings, Verdict
+from durable_debate.models.record import Position, Reservation, Standings, Verdict
+from durable_debate.models.schema import NO_VALID_OBJECT
 from durable_debate.models.stored_text import StoredText
+from durable_debate.models.text import shorten
 from durable_debate.models.turn import Turn
 from durable_debate.models.values import BALLOT_RULES, Resolution
 
@@ -52,8 +55,46 @@ def verdict_of(transcript: Transcript) -> Verdict:
     tally = transcript.field_tally
     verdict = _typed(transcript, tally) if tally else _decided(transcript)
     amendments, missing = reservations(transcript)
-    return verdict.copy_with(
+    verdict = verdict.copy_with(
         headline=headline_of(verdict, transcript), amendments=amendments, missing=missing
+    )
+    closing = transcript.conclusion
+    if closing and closing.answer and verdict.standings and not tally:
+        return _with_amendments_weighed(verdict, closing, transcript)
+    return verdict
+
+
+def _with_amendments_weighed(verdict: Verdict, closing: Turn, transcript: Transcript) -> Verdict:
+    """Keeps a moderator's verdict and its answer from saying different things about amendments."""
+    adoption = adoption_of(transcript)
+    if adoption and adoption.amendment and not closing.amendment:
+        adopted = Reservation(seat=closing.seat, answer=verdict.answer, text=adoption.amendment)
+        verdict = verdict.copy_with(amendments=[*verdict.amendments, adopted])
+    # A choice, a number or a plain "yes" is what programs compare, and it leads the headline.
+    if transcript.plan.options.choices or len(str(verdict.answer).split()) == 1:
+        return verdict
+    if adoption:
+        return _with_adopted_answer(adoption, verdict)
+    if conditions := [each for each in verdict.amendments if each.answer == verdict.answer]:
+        # The moderator's own sentence may follow an amendment, and so contradict the answer.
+        last = conditions[-1]
+        headline = f"{verdict.answer}, with an amendment by {last.seat}: {last.text}"
+        return verdict.copy_with(headline=shorten(headline, HEADLINE_CHARS))
+    return verdict
+
+
+def _with_adopted_answer(adoption: Adoption, verdict: Verdict) -> Verdict:
+    """Returns the verdict for an amended proposal. Those who backed it unamended now dissent."""
+    last = verdict.standings[-1]
+    backers = [position for position in _voters(verdict) if position.seat in adoption.backers]
+    others = [len(set(seats) - set(adoption.backers)) for seats in last.backers.values()]
+    seats = sum(map(len, last.backers.values())) + len(last.silent)
+    return verdict.copy_with(
+        answer=adoption.answer,
+        confidence=round(len(backers) / seats, 4),
+        overruled=len(backers) < max(others, default=0),
+        dissent=[p for p in verdict.positions if p.seat not in adoption.backers],
+        winning_argument=next((p.arguments[0] for p in backers if p.arguments), None),
     )
 
 
@@ -66,7 +107,7 @@ def _typed(transcript: Transcript, tally: FieldTally) -> Verdict:
         why = "No seat, and no moderator, gave an object with the values that won."
         if not tally.is_decided:
             tied = " and ".join(f"`{name}`" for name in tally.tied if name in tally.spec.required)
-            why = f"It is a tie on {tied}." if state.votes else "No seat gave a valid object."
+            why = f"It is a tie on {tied}." if tally.has_objects else NO_VALID_OBJECT
         return _with_answer(None, state).copy_with(decided_by="voting", final_position=why)
     answer = answer_of(tally.winners, tally.spec)
     verdict = _with_answer(answer, state).copy_with(output=output, overruled=False)

@@ -10,6 +10,15 @@ from durable_debate.models.frozen import Frozen
 
 Json = dict[str, Any]
 
+NO_VALID_OBJECT = "No seat gave a valid object."
+
+
+def value_text(value: Any) -> str:
+    """Returns the spelling under which a value is counted: `high`, `true`, and `3` for 3.0."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return value if isinstance(value, str) else json.dumps(value, sort_keys=True)
+
 
 class _ClassSchema(Json):
     """The schema of a pydantic class. In this process it remembers the class."""

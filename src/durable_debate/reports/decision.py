@@ -49,7 +49,11 @@ def _status(record: DebateRecord) -> str:
         return "undecided"
     if record.decided_by == "fallback":
         return "provisional"
-    amended = any(each.answer == record.answer for each in record.amendments)
+    dissenters = {position.seat for position in record.dissent}
+    amended = any(
+        each.answer == record.answer or (each.answer and each.seat not in dissenters)
+        for each in record.amendments
+    )
     return "decided, with amendments" if amended else "decided"
 
 
@@ -170,7 +174,7 @@ def _dissent(record: DebateRecord) -> Iterator[Block]:
         if text := words.speech(position.text, record.proposals, position.citations):
             yield from _excerpt(text, _REASONS_CHARS)
     if is_decided and not positions:
-        yield Line("None.")
+        yield Line(words.no_dissent(record))
 
 
 def _open_questions(record: DebateRecord) -> Iterator[Block]:

@@ -198,7 +198,7 @@ def _dissent(record: DebateRecord) -> Iterator[Block]:
     if record.status == "completed" and record.standings:
         yield Heading("Dissent" if record.answer else "Positions")
         if not record.dissent:
-            yield Line("None.")
+            yield Line(words.no_dissent(record))
     for position in record.dissent:
         sure = words.sureness(position.confidence, position.confidence_estimated)
         yield Line(f"{position.seat}: {position.answer}{sure}", strong=True)

@@ -164,6 +164,14 @@ def amendments(verdict: Verdict) -> list[str]:
     ]
 
 
+def no_dissent(verdict: Verdict) -> str:
+    """Returns what a report says where no seat backed another answer than the verdict's."""
+    amending = dict.fromkeys(a.seat for a in verdict.amendments if a.answer == verdict.answer)
+    if not (verdict.answer and amending):
+        return "None."
+    return f"No seat backed another answer, but it has an amendment by {', '.join(amending)}."
+
+
 def repository(snapshot: SnapshotSummary) -> str:
     commit = f", taken at commit {snapshot.commit[:10]}" if snapshot.commit else ""
     files = f"{snapshot.files:,} file{'s' * (snapshot.files != 1)}"

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from temporalio import workflow
+
 from durable_debate.engine import context
 from durable_debate.engine.calibration import next_to_ask
 from durable_debate.engine.cost import NOTHING, opening_of
@@ -25,17 +27,24 @@ async def speak(debate: DebateState, stage: Stage) -> None:
 
 
 async def rounds(debate: DebateState, stage: Stage) -> None:
-    """Runs rounds until the seats agree. A new note, or a fork, can ask for one more."""
+    """Runs rounds until the seats agree. A new note or amendment, or a fork, asks for one more."""
     while debate.rounds_left and not debate.ran_out:
         await debate.between_phases()
-        owed = debate.options.rounds - debate.rounds_left < debate.turn_cache.least_rounds
-        if debate.stop_reason == "consensus" and not (owed or debate.steering.has_unseen_notes):
+        if debate.stop_reason == "consensus" and not _needs_another_round(debate):
             return
         is_alone = debate.plan.calibration and not debate.transcript.active[1:]
         if is_alone and not debate.steering.has_unseen_notes:  # It has nobody to rebut.
             return
         debate.rounds_left -= 1
         await _Phase(debate, stage).run()
+
+
+def _needs_another_round(debate: DebateState) -> bool:
+    """Whether seats that already agree have to speak again."""
+    is_owed = debate.options.rounds - debate.rounds_left < debate.turn_cache.least_rounds
+    if is_owed or debate.steering.has_unseen_notes:
+        return True
+    return debate.transcript.has_new_amendment and workflow.patched("new-amendment-uses-a-round")
 
 
 async def review(debate: DebateState) -> None:
@@ -129,6 +138,9 @@ class _Phase:
                 self._debate.begin(self._stage, self._round)
             turns, waiting = await self._scheduler.run_turns(reserved), waiting[size:]
             self._transcript.take(turns, as_positions=self._stage.stance)
+            for request, turn in zip(now, turns, strict=True):
+                if turn.success:
+                    self._transcript.note_shown(turn.seat, request.quotes)
             if asked_first and waiting and self._transcript.spare_the_rest():
                 names = ", ".join(seat.name for seat in waiting)
                 self._debate.notices.append(f"The first two seats agreed. Not asked: {names}.")
