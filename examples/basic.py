@@ -21,6 +21,7 @@ async def main() -> None:
     print(f"Verdict: {record.answer} ({record.outcome})")
     for position in record.dissent:
         print(f"Dissent from {position.seat}: {position.text}")
+    print("Ship." if record.settled_answer == "yes" else "Hold.")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A pattern of your own: a cheap vote first, and a debate only if the seats differ.
+"""A pattern of your own: a cheap vote first, and a debate only if the seats do not plainly agree.
 
 It needs a Temporal server: TEMPORAL_ADDRESS, else localhost:7233, where `debate worker` puts one.
 
@@ -26,9 +26,8 @@ class VoteFirst(Pattern):
     async def execute(self, input: PatternInput) -> PatternResult:
         vote = await registry.get("ensemble").execute(input)
         left = input.budget_max - vote.tokens_used if input.budget_max else None
-        if vote.metadata["outcome"] == "consensus" or (
-            left is not None and left < 3 * vote.tokens_used
-        ):
+        all_agree = vote.metadata["consensus_reached"] and vote.metadata["settled_answer"]
+        if all_agree or (left is not None and left < 3 * vote.tokens_used):
             return vote
         debate = await registry.get("debate").execute(input.model_copy(update={"budget_max": left}))
         return debate.model_copy(update={"tokens_used": vote.tokens_used + debate.tokens_used})
@@ -50,7 +49,8 @@ async def main() -> None:
             task_queue="thrifty",
         )
     facts = result["metadata"]
-    print(f"{facts['pattern']}: {facts['answer']} after {facts['rounds']} rounds")
+    answer = facts["settled_answer"] or "not settled"
+    print(f"{facts['pattern']}: {answer} after {facts['rounds']} rounds")
 
 
 if __name__ == "__main__":

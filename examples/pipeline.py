@@ -1,4 +1,4 @@
-"""A workflow of your own that drafts, debates, reflects, and branches on the outcome.
+"""A workflow of your own that drafts, debates, reflects, and branches on the settled answer.
 
 It needs a Temporal server: TEMPORAL_ADDRESS, else localhost:7233, where `debate worker` puts one.
 
@@ -48,9 +48,12 @@ class Announce:
                 },
             )
         )
-        if debate.metadata["outcome"] == "consensus" and debate.metadata["answer"] == "yes":
+        # `answer` is "yes" for "yes, only after the backup" too. `settled_answer` is then null.
+        if debate.metadata["settled_answer"] == "yes":
             return f"Publish: {revised.result}"
-        return f"Ask a person, as the vote was {debate.metadata['votes']}: {revised.result}"
+        votes = debate.metadata["votes"]
+        conditions = [amendment["text"] for amendment in debate.metadata["amendments"]]
+        return f"Ask a person (votes: {votes}, conditions: {conditions}): {revised.result}"
 
 
 async def main() -> None:

@@ -39,15 +39,23 @@ def test_basic(example):
 
     assert "skeptical, round 2: no" in out
     assert "Verdict: yes (majority)\nDissent from skeptical: Too risky." in out
+    assert out.endswith("Ship.\n")
 
 
-@pytest.mark.parametrize(("skeptic", "branch"), [("yes", "Publish"), ("no", "Ask a person")])
-def test_pipeline(example, skeptic, branch):
+@pytest.mark.parametrize(
+    ("reply", "branch"),
+    [
+        (says("yes"), "Publish"),
+        (says("no"), "Ask a person"),
+        (f"{says('yes')}\nAMENDMENT: only after the backup is verified", "Ask a person"),
+    ],
+    ids=["yes", "no", "conditional"],
+)
+def test_pipeline(example, reply, branch):
     steps = {
         "*/revision/*": "A kinder notice.",
         "*/critique/*": says("Be kinder", "It is cold."),
-        "skeptical/*": says(skeptic),
-        "*": says("yes"),
+        "*": reply,
     }
     out, script = example("pipeline", steps)
 

@@ -1,6 +1,7 @@
 """Typed results through the `Pattern` workflow, a child workflow and MCP."""
 
 import pytest
+from temporalio.client import WorkflowFailureError
 
 from durable_debate.mcp.server import server
 from durable_debate.patterns import PatternInput, PatternResult
@@ -47,3 +48,26 @@ async def test_a_tool_returns_the_object(shared_home):
     assert result["output"] == BAD.model_dump()
     assert result["fields"]["rollback"] == {"outcome": "consensus", "votes": {"true": 3}}
     assert list(result)[:3] == ["debate_id", "status", "headline"]
+
+
+async def test_with_no_valid_object_the_pattern_fails(temporal):
+    task = PatternInput(query="Bad?", config={"output_schema": Triage, "rounds": 0})
+    async with scripted_debates([{"severity": "dire"}], client=temporal) as env:
+        with pytest.raises(WorkflowFailureError) as failure:
+            await env.client.execute_workflow(
+                "Pattern", task, id=env.task_queue, task_queue=env.task_queue
+            )
+
+    assert failure.value.cause.type == "NoQuorum"
+    assert failure.value.cause.message.startswith("No seat gave a valid object.")
+
+
+async def test_with_no_valid_object_a_tool_reports_a_failure(shared_home):
+    script = shared_home.script({"*": "It is bad."})
+    asked = {"topic": "Bad?", "agents": [script.agent], "output_schema": Triage.model_json_schema()}
+    async with Host(server()) as host:
+        started = await host.ask("start_debate", **asked, rounds=0)
+        result = await host.verdict(started["debate_id"])
+
+    assert (result["status"], result["output"]) == ("failed", None)
+    assert result["error_message"].startswith("No seat gave a valid object.")

@@ -84,3 +84,41 @@ def test_a_batch_with_a_schema_gives_the_same_columns_after_its_file_is_edited(q
 
     assert (first["severity"], first["page"], bool(first["headline"])) == ("high", "True", True)
     assert (rows[0], len(script.calls())) == (first, 4)
+
+
+def typed_batch(quiz, steps, code):
+    fields = {"severity": {"enum": ["low", "high"]}, "page": {"type": "boolean"}}
+    fields |= {"hours": {"type": "integer"}, "why": {"type": "string"}}
+    schema = {"type": "object", "properties": fields, "required": list(fields)}
+    (quiz.home.user / "triage.json").write_text(json.dumps(schema))
+    agent = quiz.home.script(steps).agent
+    quiz.write("Down?")
+    flags = ("-a", agent, "--debaters", "2", "--rounds", "0", "--schema", "triage.json")
+    (row,) = quiz.home.json("batch", quiz.file, *flags, code=code)["rows"]
+    return row
+
+
+def triage(severity):
+    return json.dumps({"severity": severity, "page": False, "hours": 0, "why": "It is slow."})
+
+
+def test_a_row_with_a_tied_field_keeps_the_agreed_ones_and_is_marked(quiz):
+    row = typed_batch(quiz, {"skeptical/*": triage("low"), "*": triage("high")}, code=3)
+
+    values = [row[name] for name in ("severity", "page", "hours", "why", "needs_review")]
+    assert json.dumps(values) == "[null, false, 0, null, true]"
+    assert (row["headline"], row["settled_answer"]) == ("It is a tie on `severity`.", None)
+
+
+def test_a_row_with_an_object_is_not_marked(quiz):
+    row = typed_batch(quiz, {"*": triage("high")}, code=0)
+
+    assert (row["needs_review"], row["why"]) == (False, "It is slow.")
+    assert row["settled_answer"] == "severity: high, page: false, hours: 0"
+
+
+def test_a_row_with_no_valid_object_has_failed(quiz):
+    row = typed_batch(quiz, {"*": triage("dire")}, code=1)
+
+    assert row["status"] == "failed"
+    assert row["error_message"].startswith("No seat gave a valid object.")

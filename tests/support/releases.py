@@ -15,16 +15,16 @@ COMMIT = "30c0c98"
 
 
 class Release:
-    def __init__(self, folder):
+    def __init__(self, folder, commit=COMMIT):
         """Unpacks it into `folder`. Skips the test where git cannot give it."""
         if not (git := shutil.which("git", path=OUTSIDE.get("PATH", ""))):
-            pytest.skip(f"git is not on PATH, and the released code is commit {COMMIT}")
+            pytest.skip(f"git is not on PATH, and the released code is commit {commit}")
         lookup = subprocess.run(
-            [git, "archive", COMMIT, "src"], cwd=ROOT, env=OUTSIDE, capture_output=True
+            [git, "archive", commit, "src"], cwd=ROOT, env=OUTSIDE, capture_output=True
         )
         if lookup.returncode:
             why = lookup.stderr.decode(errors="replace").strip()
-            pytest.skip(f"this checkout lacks the released commit {COMMIT}: {why}")
+            pytest.skip(f"this checkout lacks the released commit {commit}: {why}")
         with tarfile.open(fileobj=io.BytesIO(lookup.stdout)) as files:
             files.extractall(folder, filter="data")
         self.env = {"PYTHONPATH": str(folder / "src")}

@@ -243,3 +243,24 @@ def test_a_missing_extra_names_a_command_that_installs_it_without_pip(home):
 
     assert f"./uv pip install --python {sys.executable} 'fastapi" in result.err
     assert "[web]" in result.err
+
+
+def test_the_last_event_and_the_record_carry_the_settled_answer(server):
+    def last_event_and_record(steps, **options):
+        path = server.debate(steps, rounds=0, **options)[0]
+        record = server.closed(path)
+        return list(server.events(path))[-1], record
+
+    schema = {"properties": {"safe": {"type": "boolean"}}, "required": ["safe"]}
+    plain = last_event_and_record({"*": says("yes")})
+    conditional = last_event_and_record({"*": f"{says('yes')}\nAMENDMENT: after the backup"})
+    invalid = last_event_and_record({"*": says("yes")}, output_schema=schema, choices=None)
+
+    assert [
+        (event.type, event.result["settled_answer"], record["settled_answer"])
+        for event, record in (plain, conditional, invalid)
+    ] == [
+        ("debate.completed", "yes", "yes"),
+        ("debate.completed", None, None),
+        ("debate.failed", None, None),
+    ]

@@ -127,3 +127,44 @@ def test_a_script_can_gate_on_one_field(shared_home, tmp_path, expected, code):
 
     assert code == 2 or "The seats voted on each field" in said.out
     assert code == 2 or said.out.partition("DISSENT")[0].count('"summary"') == 1
+
+
+@pytest.mark.parametrize(
+    ("steps", "flags", "code"),
+    [
+        ({"*": gives("urgent", True)}, (), 1),
+        ({"*": "It is bad."}, ("--expect", "rollback=true", "--require", "majority"), 1),
+        ({"*/opening/*": "It is bad.", "*/repair/*": "Bad.", "*": gives("high", True)}, (), 0),
+        ({"skeptical/*": gives("low", True), "*": gives("high", True)}, (), 3),
+        (
+            {"skeptical/*": gives("low", True), "*": gives("high", True)},
+            ("--expect", "rollback=true"),
+            3,
+        ),
+        (
+            {"skeptical/*": gives("low", True), "*": gives("high", True)},
+            ("--expect", "rollback=false"),
+            4,
+        ),
+    ],
+    ids=["invalid", "1 beats 4", "valid later", "tied", "tied elsewhere", "4 beats 3"],
+)
+def test_a_debate_without_an_object_does_not_exit_with_0(shared_home, tmp_path, steps, flags, code):
+    (schema := tmp_path / "schema.json").write_text(json.dumps(SCHEMA))
+    options = ("-a", shared_home.script(steps).agent, "--debaters=2", "--rounds=1")
+
+    record = shared_home.json("How bad?", *options, "--schema", schema, *flags, code=code)
+
+    assert record["status"] == ("failed" if code == 1 else "completed")
+    assert bool(record["output"]) == bool(record["settled_answer"]) == (code == 0)
+
+
+async def test_with_no_valid_object_the_error_says_why_and_a_fork_asks_again(debate):
+    bad = gives("urgent", True)
+    steps = {"*/opening/0": [bad, gives("high", True)], "*": bad}
+    record, _ = await debate(steps, "ab", output_schema=SCHEMA, rounds=0)
+
+    fork = await ended(await DebateClient().fork(record.debate_id, ForkOptions()))
+
+    assert record.error_message.startswith("No seat gave a valid object.\na (opening): In severity")
+    assert (record.status, fork.status, fork.output["severity"]) == ("failed", "completed", "high")

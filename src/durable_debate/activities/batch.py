@@ -59,9 +59,7 @@ class BatchActivities:
         if not record:
             return ended
         message = (record.error_message or ended.error_message or "")[:1000] or None
-        return RowResult.of(
-            ended.number, record, record.turns, status=ended.status, error_message=message
-        )
+        return RowResult.of_record(ended.number, record, status=ended.status, error_message=message)
 
     async def _record(self, workflow_id: str, run_id: str) -> DebateRecord | None:
         """Returns the record that this home has, else the one that the workflow gives."""

@@ -28,6 +28,7 @@ _COLUMN_HELP = {
     "hide": "A column that the seats are not shown.",
 }
 _NEEDS_CALIBRATION = "--min-probability needs --calibration, which gives probabilities."
+_IMPROBABLE = "short of --min-probability"
 _REPLAY_FLAGS = {"agents", "rounds", "consensus", "escalate", "choices", "vote_rule"}
 
 
@@ -144,7 +145,9 @@ def batch(
         is_jsonl = form == "jsonl" or (not form and output and "json" in output.suffix.lower())
         _write(export.as_jsonl(rows) if is_jsonl else export.as_csv(rows), output)
     is_whole = all(result.status == "completed" for result in results)
-    return _exit_code(is_whole, rows if min_probability is not None else [])
+    reasons = ["with no object"] if command.config.output_schema else []
+    reasons += [] if min_probability is None else [_IMPROBABLE]
+    return _exit_code(is_whole, rows if reasons else [], " or ".join(reasons))
 
 
 @click.command("eval", cls=GroupedHelp, short_help="Measure verdicts against gold answers.")
@@ -217,13 +220,13 @@ def evaluate(
         print_json(evaluation.model_dump(mode="json"))
     else:
         print_blocks(out, report(evaluation))
-    return _exit_code(command.is_whole, [] if marks_below is None else rows)
+    return _exit_code(command.is_whole, [] if marks_below is None else rows, _IMPROBABLE)
 
 
-def _exit_code(is_whole: bool, marked_rows: list[dict[str, Any]]) -> ExitCode:
+def _exit_code(is_whole: bool, marked_rows: list[dict[str, Any]], reason: str) -> ExitCode:
     """Returns 1 if a row has no verdict, else 3 if one needs a review. It tells how many do."""
     if count := sum(row["needs_review"] for row in marked_rows):
-        warn(f"Rows short of --min-probability, for a person to look at: {count:,}.")
+        warn(f"Rows {reason}, for a person to look at: {count:,}.")
     if not is_whole:
         return ExitCode.FAILED
     return ExitCode.SHORT_OF_REQUIRED if count else ExitCode.OK

@@ -10,6 +10,8 @@ from durable_debate.cli.options import F
 from durable_debate.cli.output import ExitCode, err
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.review import SEVERITIES, Severity
+from durable_debate.models.schema import NO_VALID_OBJECT
+from durable_debate.models.settlement import why_field_unsettled, why_unsettled
 from durable_debate.models.text import plural
 from durable_debate.reports.text import say
 
@@ -109,6 +111,9 @@ class Gate:
     def exit_code(self, record: DebateRecord) -> ExitCode:
         """Takes a completed debate, and says why it does not pass."""
         self.check_kind(record)
+        if record.has_no_valid_object:  # Version 0.2.0 stored such a debate as completed.
+            say(err, NO_VALID_OBJECT)
+            return ExitCode.FAILED
         failing = SEVERITIES[SEVERITIES.index(self.fail_on) :] if self.fail_on else ()
         if ids := [f.id for f in record.findings if f.stands and f.severity in failing]:
             say(err, f"Findings that are {self.fail_on} or worse: {', '.join(ids)}.")
@@ -119,6 +124,9 @@ class Gate:
         if self.expect and (reason := self._unmet(record)):
             say(err, f"Not the expected “{self.expect}”: {reason}.")
             return ExitCode.UNEXPECTED
+        if record.config.output_schema and record.output is None:
+            say(err, f"There is no object. {record.headline}")
+            return ExitCode.SHORT_OF_REQUIRED
         if self.require:
             agreed = record.outcome in _MEETS[self.require]
             if not agreed or record.overruled or not record.answer:
@@ -143,32 +151,16 @@ class Gate:
 
     def _unmet_field(self, record: DebateRecord) -> str | None:
         name, _, value = map(str.strip, str(self.expect).partition("="))
-        if not (vote := record.fields.get(name)):
-            return f"the fields that were voted on are {', '.join(record.fields) or 'none'}"
-        if vote.outcome not in _MEETS["majority"]:
-            return f"no value of {name} has a majority"
-        winner = max(vote.votes, key=vote.votes.__getitem__)
+        if reason := why_field_unsettled(record, name):
+            return reason
+        winner = record.fields[name].winner
         return None if winner == value else f"{name} is {winner}"
 
     def _unmet(self, record: DebateRecord) -> str | None:
         if record.config.output_schema:
             return self._unmet_field(record)
-        if not (answer := record.answer):
-            return "no answer won"
-        if self._among(choices := record.config.choices or [answer]) != answer:
+        answer = record.answer
+        if answer and self._among(choices := record.config.choices or [answer]) != answer:
             advice = "" if choices[1:] else ". With --choices, the seats have to use your words"
             return f"the answer is “{answer}”{advice}"
-        amendments = [a for a in record.amendments if a.answer == answer]
-        if not record.standings or record.config.calibration:  # Heads did not decide it.
-            return f"it rests on a condition: {amendments[0].text}" if amendments else None
-        last = record.standings[-1]
-        backers = last.backers.get(answer, [])
-        rivals = max((len(s) for other, s in last.backers.items() if other != answer), default=0)
-        # A seat that set a condition, or whose answer is unknown, might have gone either way.
-        if len(backers) <= rivals + len(last.silent):
-            return f"too few seats back it (the outcome is {last.outcome})"
-        amended = sum(a.seat in backers for a in amendments)
-        by_the_moderator = any(a.seat not in (*backers, *last.silent) for a in amendments)
-        if len(backers) - amended <= rivals + len(last.silent) + amended or by_the_moderator:
-            return f"it rests on a condition: {amendments[-1].text.rstrip('.')}"
-        return None
+        return why_unsettled(record, record.config)

@@ -21,7 +21,7 @@ from durable_debate.client.lookup import DebateLookup
 from durable_debate.client.paid_rows import BatchJob, BatchQuestion, PaidRows
 from durable_debate.client.runs import TRANSIENT
 from durable_debate.client.starting import agents_of
-from durable_debate.models.batch import BatchState, Limits, Progress, RowResult
+from durable_debate.models.batch import ROW_FORMAT, BatchState, Limits, Progress, RowResult
 from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.models.events import Preparing
 from durable_debate.models.usage import BatchUsage
@@ -258,7 +258,23 @@ class Batches:
     async def _results(self, run: BatchRun, state: BatchState | None) -> list[RowResult]:
         if not state:
             return []
-        return list((await asyncio.to_thread(self._store(run).results, state.ledger)).values())
+        results = await asyncio.to_thread(self._store(run).results, state.ledger)
+        return await asyncio.to_thread(
+            lambda: [self._upgraded(result, run.client) for result in results.values()]
+        )
+
+    def _upgraded(self, result: RowResult, client: Client) -> RowResult:
+        """Returns a result in today's format. An older one is made anew from its record."""
+        debate_id = result.debate_id
+        if result.format_version >= ROW_FORMAT or result.status != "completed" or not debate_id:
+            return result
+        with suppress(DebateError):  # Without its record, the row keeps what it has.
+            record = self._lookup.records.find(debate_id)
+            if not record or record.is_open:
+                record = self._lookup.store(client).texts(debate_id).record()
+            if record and record.status == "completed":
+                return RowResult.of_record(result.number, record)
+        return result
 
     async def _take_in(
         self, run: BatchRun, paid: PaidRows

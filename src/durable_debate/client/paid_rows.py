@@ -110,7 +110,7 @@ class PaidRows:
                 return debate.copy_with(number=number)
             with suppress(DebateError):  # It has just been deleted, or damaged.
                 record = self._records.load(debate.debate_id)
-                return RowResult.of(number, record, record.turns)
+                return RowResult.of_record(number, record)
         return None
 
     def discard(self) -> None:

@@ -32,7 +32,11 @@ def batch_rows(
     """Returns our columns, the typed result's, then the file's. A name in use gets a prefix."""
     rows = [_row(*pair) for pair in zip(questions, results, strict=False)]
     _mark(rows, min_probability)
-    outputs = [result.output or {} for result in results[: len(rows)]]
+    results = results[: len(rows)]
+    if schema:
+        for row, result in zip(rows, results, strict=True):
+            row["needs_review"] = row.get("needs_review") or result.output is None
+    outputs = [result.output or result.winning_values for result in results]
     declared = (schema or {}).get("properties", {})
     fields = dict.fromkeys([*declared, *(name for output in outputs for name in output)])
     for name in fields:
@@ -106,6 +110,7 @@ def _row(question: Question, result: RowResult) -> dict[str, Any]:
         "probability": result.probability,
         "debate_id": result.debate_id,
         "error_message": result.error_message,
+        "settled_answer": result.settled_answer,
     }
 
 

@@ -61,6 +61,8 @@ class Result(Frozen):
     topic: str | None = None
     answer: str | None = None
     """Null on a tied vote."""
+    settled_answer: str | None = None
+    """The answer, if enough seats back it without a condition. Act on this, not on `answer`."""
     final_position: str | None = None
     outcome: Outcome | None = None
     """How far the seats agreed. Null if they had assigned sides."""

@@ -8,12 +8,15 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import Field
 
 from durable_debate.models.frozen import Frozen, Lenient, Strict
-from durable_debate.models.record import Outcome, Verdict
+from durable_debate.models.record import DebateRecord, Outcome, Verdict
+from durable_debate.models.schema import NO_VALID_OBJECT, Json, value_text
 from durable_debate.models.stored_text import ref_of
 from durable_debate.models.turn import Turn
 from durable_debate.models.usage import BatchUsage, Usage
 
 MAX_ROWS = 100_000
+
+ROW_FORMAT = 2
 
 RowStatus = Literal["completed", "failed", "cancelled", "refused", "skipped"]
 """`refused`: turned down before any call. `skipped`: the batch stopped before it came to it."""
@@ -86,14 +89,28 @@ class Opening(Frozen):
         return openings
 
 
+def _winning_values(verdict: Verdict) -> Json:
+    """Returns the value of each voted field that is not tied, as a seat gave it."""
+    objects = [position.output for position in verdict.positions if position.output is not None]
+    return {
+        name: given.get(name)
+        for name, vote in verdict.fields.items()
+        for given in objects
+        if value_text(given.get(name)) == vote.winner
+    }
+
+
 class RowResult(Frozen):
     """What a batch keeps of a debate. The rest is in the debate's record."""
 
+    format_version: int = 1
+    """Format 1, of versions 0.1.0 and 0.2.0, lacks `settled_answer` and `winning_values`."""
     number: int
     status: RowStatus
     debate_id: str | None = None
     error_message: str | None = None
     answer: str | None = None
+    settled_answer: str | None = None
     outcome: Outcome | None = None
     confidence: float | None = None
     stop_reason: str | None = None
@@ -101,6 +118,8 @@ class RowResult(Frozen):
     probability: float | None = None
     headline: str | None = None
     output: dict[str, Any] | None = None
+    winning_values: Json = {}
+    """For a typed debate that has no `output`: the fields that were decided all the same."""
     votes: dict[str, float] = {}
     opening_votes: dict[str, float] = {}
     opening_outcome: Outcome | None = None
@@ -122,8 +141,17 @@ class RowResult(Frozen):
             opening_bill=BatchUsage.together([grouping, *(opening.bill for opening in openings)]),
             bill=_usage_of(turns),
             priced_usd=Usage.known_cost(turns),
-            **verdict.model_dump(include=set(cls.model_fields)) | fields,
+            winning_values=_winning_values(verdict) if verdict.output is None else {},
+            **verdict.model_dump(include=set(cls.model_fields))
+            | {"format_version": ROW_FORMAT, **fields},
         )
+
+    @classmethod
+    def of_record(cls, number: int, record: DebateRecord, **fields: Any) -> Self:
+        result = cls.of(number, record, record.turns, **fields)
+        if result.status == "completed" and record.has_no_valid_object:  # As 0.2.0 stored it.
+            return result.copy_with(status="failed", error_message=NO_VALID_OBJECT)
+        return result
 
 
 class Limits(Strict):

@@ -188,6 +188,11 @@ class DebateOptions(Strict):
         return [key for key in AGENT_OPTIONS if key not in self.model_fields_set]
 
     @property
+    def is_review(self) -> bool:
+        protocol = self.protocol
+        return protocol == "review" if isinstance(protocol, str) else protocol.is_review
+
+    @property
     def has_ballots(self) -> bool:
         return self.resolution == "voting" and self.vote_rule in BALLOT_RULES
 

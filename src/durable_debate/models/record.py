@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
-from pydantic import field_validator
+from pydantic import field_validator, model_validator
 
 from durable_debate.models.ask import Ask, merged
 from durable_debate.models.config import AGENT_OPTIONS, DebateConfig, DebateTopic
@@ -11,6 +11,7 @@ from durable_debate.models.evidence import Citation
 from durable_debate.models.frozen import Frozen, Lenient
 from durable_debate.models.review import Finding, Gap
 from durable_debate.models.schema import Json
+from durable_debate.models.settlement import settled_answer_of
 from durable_debate.models.steering import Hold
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.turn import Proposal, Turn
@@ -68,6 +69,12 @@ class FieldVote(Frozen):
     votes: dict[str, int]
     """Seats by value, the most backed first. A value that is no string is in JSON: `true`, `3`."""
 
+    @property
+    def winner(self) -> str | None:
+        """The value that leads alone, as it is spelled in `votes`. None on a tie."""
+        leading = [value for value, n in self.votes.items() if n == max(self.votes.values())]
+        return leading[0] if len(leading) == 1 else None
+
 
 class Standings(Frozen):
     """Who backed what in one round."""
@@ -114,6 +121,8 @@ class Verdict(Frozen):
     """Some seat had no stance in the last round."""
     answer: str | None = None
     """The short answer. Null on a tied vote."""
+    settled_answer: str | None = None
+    """The answer, if `--expect` would pass for it; else null. A program should branch on this."""
     final_position: str = ""
     """The verdict in full."""
     final_position_ref: str | None = None
@@ -207,6 +216,12 @@ class DebateRecord(DebateResult):
     def _keeps_every_key(cls, config: DebateConfig) -> DebateConfig:
         return config.copy_with(**{key: getattr(config, key) for key in AGENT_OPTIONS})
 
+    @model_validator(mode="after")
+    def _derives_the_settled_answer(self) -> Self:
+        """Fills in `settled_answer`, which the records and workers of 0.1.0 and 0.2.0 lack."""
+        object.__setattr__(self, "settled_answer", settled_answer_of(self, self.config))
+        return self
+
     @property
     def references(self) -> set[str]:
         """The stored texts of which it has only a preview."""
@@ -220,8 +235,12 @@ class DebateRecord(DebateResult):
 
     @property
     def is_review(self) -> bool:
-        protocol = self.config.protocol
-        return protocol == "review" if isinstance(protocol, str) else protocol.is_review
+        return self.config.is_review
+
+    @property
+    def has_no_valid_object(self) -> bool:
+        """Whether a schema was given, and no seat met it in the last round."""
+        return bool(self.config.output_schema and self.standings and not self.standings[-1].backers)
 
     @property
     def citations(self) -> list[Citation]:

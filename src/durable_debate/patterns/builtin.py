@@ -11,6 +11,7 @@ from durable_debate.engine.cost import debate_tokens
 from durable_debate.models import wire
 from durable_debate.models.config import DebateConfig
 from durable_debate.models.record import DebateResult
+from durable_debate.models.settlement import settled_answer_of
 from durable_debate.models.text import as_markdown_line
 from durable_debate.patterns.mapping import as_text, config_of, result_of
 from durable_debate.patterns.pattern import Pattern, PatternInput, PatternResult
@@ -103,6 +104,8 @@ async def run_debate(config: DebateConfig, pattern: str) -> DebateResult:
     if workflow.cancellation_reason() is not None and not was_cancelled:
         raise asyncio.CancelledError  # The child finished all the same, which hides it.
     debate = DebateResult.model_validate(reply)
+    if "settled_answer" not in debate.model_fields_set:  # A worker of 0.2.0 ended the debate.
+        debate = debate.copy_with(settled_answer=settled_answer_of(debate, config))
     if not debate.final_position_ref:
         return debate
     whole = await workflow.execute_activity(

@@ -196,7 +196,9 @@ class _ParentDebate:
                     if turn.aside
                     else (turn.stage, turn.round) in settled
                 )
-                speeches += [reused] if turn.success or is_past else []
+                # With only invalid objects to reuse, the fork would fail as its parent did.
+                is_invalid = self._record.has_no_valid_object and turn.output is None
+                speeches += [reused] if is_past or (turn.success and not is_invalid) else []
             elif turn.success and not _was_unreadable(call):
                 closing.append(reused)
         retired = {turn.seat for turn in self._spoken if turn.error_kind == "permanent"}

@@ -20,11 +20,12 @@ from durable_debate.models.events import EventPage, Planned
 from durable_debate.models.fork import DebateInput
 from durable_debate.models.plan import Plan
 from durable_debate.models.record import DebateResult, Status, StopReason
+from durable_debate.models.settlement import settled_answer_of
 from durable_debate.models.steering import Note
 from durable_debate.models.usage import Usage
 from durable_debate.system.logs import logger
 from durable_debate.workflows import display
-from durable_debate.workflows.deciding import ballot, conclude
+from durable_debate.workflows.deciding import ballot, conclude, require_a_valid_object
 from durable_debate.workflows.event_log import EventLog
 from durable_debate.workflows.inputs import parse
 from durable_debate.workflows.review import check, find
@@ -62,6 +63,7 @@ class Debate:
             for stage in debate.schedule.speaking:
                 await _RUNNERS[stage.kind](debate, stage)
             await review(debate)
+            require_a_valid_object(debate)
             for stage in debate.schedule.deciding:
                 await _RUNNERS[stage.kind](debate, stage)
         except CannotGoOnError as error:
@@ -239,7 +241,8 @@ class Debate:
             cost_usd=usage.cost_usd,
         )
         if not transcript.findings:
-            return result
+            settled = settled_answer_of(result, transcript.plan.options)
+            return result.copy_with(settled_answer=settled)
         scope = self._config.review_scope
         return with_gaps(result, gaps_of(result, turns, scope.skipped if scope else {}))
 

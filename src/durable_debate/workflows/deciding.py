@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from temporalio import workflow
+
 from durable_debate.engine import context
 from durable_debate.engine.judging import judging_of
 from durable_debate.engine.transcript import rotated
 from durable_debate.models.plan import Seat
 from durable_debate.models.protocol import Stage
-from durable_debate.models.schema import ObjectRequest
+from durable_debate.models.schema import NO_VALID_OBJECT, ObjectRequest
 from durable_debate.models.turn import Proposal, Turn, TurnRequest
 from durable_debate.workflows.state import CannotGoOnError, DebateState
 
@@ -19,6 +21,18 @@ _UPHOLDS = (
     "The last of these proposals was written to conclude a debate among the others. If it upholds "
     "one of them, though with more detail or with conditions, group it with that one."
 )
+
+
+def require_a_valid_object(debate: DebateState) -> None:
+    """Fails a typed debate whose last round has no valid object, and so nothing to decide on."""
+    tally = debate.transcript.field_tally
+    if tally and not tally.has_objects and workflow.patched("no-valid-object-fails"):
+        faults = [
+            f"{turn.seat} ({turn.title}): {fault}"
+            for turn in tally.turns
+            if (fault := turn.unread_because or turn.error_message)
+        ]
+        raise CannotGoOnError("\n".join([NO_VALID_OBJECT, *faults]))
 
 
 async def ballot(debate: DebateState, stage: Stage) -> None:

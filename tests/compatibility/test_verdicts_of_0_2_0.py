@@ -1,0 +1,62 @@
+"""What version 0.2.0 began or stored gets today's verdict rules, and no call is paid for again."""
+
+import json
+
+import pytest
+
+from support.homes import says, until
+from support.releases import Release
+
+FIELDS = {"severity": {"enum": ["low", "high"]}, "page": {"type": "boolean"}}
+SCHEMA = {"type": "object", "properties": FIELDS, "required": list(FIELDS)}
+TYPED = ("--schema", "schema.json", "--debaters", "2", "--rounds", "0")
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    return Release(tmp_path_factory.mktemp("release"), "2dad62b")
+
+
+@pytest.fixture
+def released(release, home):
+    (home.user / "schema.json").write_text(json.dumps(SCHEMA))
+    return release.installed_in(home)
+
+
+def test_an_open_debate_that_had_stopped_at_an_amendment_gets_no_further_round(released, home):
+    script = home.script({"*": f"{says('yes')}\nAMENDMENT: after the backup"})
+    flags = ("-a", script.agent, "--choices", "yes,no", "--resolution", "moderator", "--review")
+    debate_id = released.debate("Ship it?", *flags, "--detach").out.strip()
+    until(lambda: released.json("view", debate_id)["waiting"] == "review", "the review")
+    released.debate("down", "--now")
+
+    home.debate("resume", debate_id)
+    record = home.json("watch", debate_id, "--expect", "yes", code=4)
+
+    assert (record["status"], record["rounds"], record["settled_answer"]) == ("completed", 0, None)
+    assert [call.stage for call in script.calls()] == ["opening"] * 3 + ["conclusion"]
+
+
+def test_stored_batches_get_todays_columns_and_exit_codes(released, home):
+    def gives(severity):
+        return json.dumps({"severity": severity, "page": True})
+
+    (home.user / "rows.txt").write_text("Is it down?\n")
+    steps = ({"*": gives("high")}, {"skeptical/*": gives("low"), "*": gives("high")}, {"*": "No."})
+    scripts = [home.script(each) for each in steps]
+    commands = [("batch", "rows.txt", "-a", script.agent, *TYPED) for script in scripts]
+    for command in commands:
+        released.debate(*command)
+    released.debate("down")
+    paid = [script.keys() for script in scripts]
+
+    agreed, tied, invalid = (
+        home.json(*command, code=code)["rows"][0]
+        for command, code in zip(commands, (0, 3, 1), strict=True)
+    )
+
+    assert agreed["settled_answer"] == "severity: high, page: true"
+    assert (tied["severity"], tied["page"], tied["needs_review"]) == (None, True, True)
+    assert (invalid["status"], invalid["needs_review"]) == ("failed", True)
+    assert "No seat gave a valid object" in home.debate("watch", invalid["debate_id"], code=1).err
+    assert [script.keys() for script in scripts] == paid
