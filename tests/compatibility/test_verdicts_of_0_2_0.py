@@ -3,7 +3,10 @@
 import json
 
 import pytest
+from temporalio.client import Client
+from temporalio.worker import Replayer
 
+from durable_debate import DebatePlugin
 from support.homes import says, until
 from support.releases import Release
 
@@ -60,3 +63,13 @@ def test_stored_batches_get_todays_columns_and_exit_codes(released, home):
     assert (invalid["status"], invalid["needs_review"]) == ("failed", True)
     assert "No seat gave a valid object" in home.debate("watch", invalid["debate_id"], code=1).err
     assert [script.keys() for script in scripts] == paid
+
+
+async def test_a_debate_that_completed_with_no_valid_object_still_replays(released, home):
+    record = released.json("How bad?", "-a", home.script({"*": "No."}).agent, *TYPED)
+    temporal = await Client.connect(released.json("status")["temporal_address"])
+    history = await temporal.get_workflow_handle(record["workflow_id"]).fetch_history()
+
+    replay = await Replayer(workflows=[], plugins=[DebatePlugin()]).replay_workflow(history)
+
+    assert (record["status"], replay.replay_failure) == ("completed", None)
