@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pathspec import GitIgnoreSpec
 
@@ -144,12 +144,19 @@ def _is_valid(rule: str) -> bool:
 
 
 def _compiled(rules: list[str]) -> GitIgnoreSpec:
-    """Returns rules that RE2 matches all at once, or, if they are too many for it, one by one."""
-    import re2
-
+    """Returns rules that are matched all at once in linear time, or, if too many, one by one."""
+    backend: Literal["re2", "hyperscan"]
     try:
-        return GitIgnoreSpec.from_lines(rules, backend="re2")
-    except re2.error:
+        from re2 import error
+
+        backend = "re2"
+    except ModuleNotFoundError:  # It has no wheel for Python 3.15 on macOS 13 and 14.
+        from hyperscan import error
+
+        backend = "hyperscan"
+    try:
+        return GitIgnoreSpec.from_lines(rules, backend=backend)
+    except error:
         return GitIgnoreSpec.from_lines(rules, backend="simple")
 
 
