@@ -5,7 +5,8 @@ RUN apt-get update \
     && apt-get install --yes --no-install-recommends ca-certificates python3 python3-venv \
     && rm -rf /var/lib/apt/lists/*
 
-RUN npm install --global @anthropic-ai/claude-code@2.1.358 @google/gemini-cli@0.72.0 @openai/codex@0.177.3 \
+RUN npm install --global --allow-scripts=@anthropic-ai/claude-code \
+        @anthropic-ai/claude-code@2.1.358 @google/gemini-cli@0.72.0 @openai/codex@0.177.3 \
     && npm cache clean --force
 
 COPY pyproject.toml README.md LICENSE .ci/constraints.txt /build/

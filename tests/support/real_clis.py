@@ -50,20 +50,22 @@ def install(home, api, config="", releases=None):
         pytest.skip("the real CLIs need Node and npm")
     for name, path in tools.items():
         (home.bin / name).symlink_to(path)
-    folder = CACHE / "test-clis" / "-".join(releases.values())
+    folder = CACHE / "test-global-clis" / "-".join(releases.values())
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "lock"):
         if not (folder / "complete").exists():
             packages = [f"{cli.package}@{version}" for cli, version in releases.items()]
             env = matching(OUTSIDE, [*NETWORK, "npm_config_*", "NPM_CONFIG_*"])
+            # As for a user, the installation is global. npm refuses this option in any other.
+            allow = [f"--allow-scripts={c.package}" for c in releases if c.needs_install_script]
             subprocess.run(
-                ["npm", "install", "--no-audit", "--no-fund", "--prefix", folder, *packages],
+                ["npm", "install", "--global", "--prefix", folder, *allow, *packages],
                 env=env | {"HOME": str(home.user), "PATH": str(home.bin)},
                 check=True,
             )
             (folder / "complete").touch()
     for cli in releases:
-        (home.bin / cli.program).symlink_to(folder / "node_modules" / ".bin" / cli.program)
+        (home.bin / cli.program).symlink_to(folder / "bin" / cli.program)
     # Whatever else they would call goes to the loopback API too, which refuses to be a proxy.
     proxies = ", ".join(f'{name} = "{api.url}"' for name in ("HTTPS_PROXY", "https_proxy"))
     table = f"env = {{ {proxies} }}\n{config}\n"

@@ -86,6 +86,7 @@ class ClaudeConfig(CliConfig):
 class Claude(VendorCli):
     config_type = ClaudeConfig
     program, package, tested = "claude", "@anthropic-ai/claude-code", "2.1.358"
+    needs_install_script = True
     oldest = "2.1.169"
     provider = "anthropic"
     login = "Run `claude auth login`, or set ANTHROPIC_API_KEY."

@@ -1,5 +1,6 @@
 """What the vendors' CLIs share: a version check, an empty folder, and JSON events on stdout."""
 
+import errno
 import json
 import re
 from abc import ABC, abstractmethod
@@ -27,6 +28,7 @@ MAX_TOOL_CALLS = 2 * MAX_CALLS
 """A model that goes on calling tools this long after its reading is used up is stopped."""
 
 _CHECK_SECONDS = 60
+_STUB_BYTES = 4_096
 _LEAST_THINKING_BELOW, _LOW_THINKING_BELOW = 4_000, 16_000
 _LONGEST_LINE = 8 * MAX_REPLY_CHARS
 _BAD_FLAG = re.compile(
@@ -113,6 +115,8 @@ class VendorCli(Agent[CliConfig]):
 
     program: ClassVar[str]
     package: ClassVar[str]
+    needs_install_script: ClassVar[bool] = False
+    """Whether the program is only a stub until npm has run the package's install script."""
     tested: ClassVar[str]
     oldest: ClassVar[str]
     """Earlier releases are refused, because they are known to lack one of our safeguards."""
@@ -131,6 +135,14 @@ class VendorCli(Agent[CliConfig]):
     @abstractmethod
     def launch(self, call: Call, scratch: Path, tools: McpEndpoint | None = None) -> Launch:
         """Writes what the call needs into `scratch`. It runs in an empty folder below that."""
+
+    @classmethod
+    def install_command(cls, version: str | None = None) -> str:
+        """Returns the command that installs the CLI: its latest version, unless one is given."""
+        package = f"{cls.package}@{version}" if version else cls.package
+        # npm 12 runs an install script only if it is allowed by name.
+        allow = f" --allow-scripts={cls.package}" if cls.needs_install_script else ""
+        return f"npm install -g {package}{allow}"
 
     @property
     def takes_schema(self) -> bool:
@@ -176,7 +188,24 @@ class VendorCli(Agent[CliConfig]):
             said = " ".join(launch.arguments[:2])
             raise AgentError("transient", "does not answer", said=said) from None
         except OSError as error:
-            raise AgentError.from_launch(error, self._install) from error
+            raise self._launch_failure(error) from error
+
+    def _launch_failure(self, error: OSError) -> AgentError:
+        if error.errno == errno.ENOEXEC and self._is_stub():
+            problem = "is only a stub, because npm did not run its install script"
+            return AgentError("permanent", problem, self._install)
+        return AgentError.from_launch(error, self._install)
+
+    def _is_stub(self) -> bool:
+        """Returns whether the program is the text that the install script should have replaced."""
+        if not (self.needs_install_script and (command := self.command)):
+            return False
+        try:
+            with Path(command[0]).open("rb") as program:
+                start = program.read(_STUB_BYTES)
+        except OSError:
+            return False
+        return b"install" in start and b"\0" not in start
 
     async def prepare(self, model: str | None, report: object) -> None:
         """The worker that takes a turn need not be the one that planned the debate."""
@@ -208,7 +237,7 @@ class VendorCli(Agent[CliConfig]):
                         journal=call.journal,
                     )
                 except OSError as error:
-                    raise AgentError.from_launch(error, self._install) from error
+                    raise self._launch_failure(error) from error
             events.ended(exit)
             self._check_ending(call, reply, scratch)
         if events.error is not None or not events.finished:
@@ -233,7 +262,7 @@ class VendorCli(Agent[CliConfig]):
             return AgentError(
                 "permanent",
                 f"{version} rejects an option that works in {self.tested}, the version tested",
-                f"Update durable-debate, or run `npm install -g {self.package}@{self.tested}`.",
+                f"Update durable-debate, or run `{self.install_command(self.tested)}`.",
                 exit.stderr[flag.start() :].partition("\n")[0],
             )
         return classify(
@@ -246,7 +275,7 @@ class VendorCli(Agent[CliConfig]):
 
     @property
     def _install(self) -> str:
-        return f"Run `npm install -g {self.package}`."
+        return f"Run `{self.install_command()}`."
 
     async def _safe_version(self) -> str:
         """Asked once for each installed copy, because gemini takes seconds to say."""
