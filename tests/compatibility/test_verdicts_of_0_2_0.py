@@ -73,3 +73,33 @@ async def test_a_debate_that_completed_with_no_valid_object_still_replays(releas
     replay = await Replayer(workflows=[], plugins=[DebatePlugin()]).replay_workflow(history)
 
     assert (record["status"], replay.replay_failure) == ("completed", None)
+
+
+def test_an_open_review_finishes_with_its_gaps_and_repays_no_call(released, home):
+    def finds(*quotes):
+        entries = [{"title": q, "severity": "low", "path": "a.py", "quote": q} for q in quotes]
+        return json.dumps({"findings": entries})
+
+    (home.user / "a.diff").write_text("--- /dev/null\n+++ b/a.py\n@@ -0,0 +1 @@\n+x = 1 / 0\n")
+    script = home.script(
+        {
+            "correctness/find/*": finds("x = 1 / 0", "y = 1 / 0"),
+            "safety/find/*": "It divides by zero.",
+            "safety/repair/*": finds("y = 1 / 0"),
+            "safety/check/*": {"gate": "go", "text": '{"checks": []}'},
+            "*/check/*": '{"checks": []}',
+            "*": finds(),
+        }
+    )
+    flags = ("--diff", "a.diff", "-a", script.agent, "--budget-tokens", "60000", "--detach")
+    debate_id = released.debate("review", *flags).out.strip()
+    until(lambda: len(released.json("view", debate_id)["turns"]) == 6, "all but the last check")
+    released.debate("down", "--now")
+    paid = script.keys()
+    script.open_gate("go")
+
+    home.debate("resume", debate_id)
+    record = home.json("watch", debate_id, "--fail-on", "high", code=3)
+
+    assert [gap["kind"] for gap in record["gaps"]] == ["finding"]
+    assert script.keys() == sorted([*paid, "safety/check/1"])

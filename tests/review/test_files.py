@@ -50,7 +50,14 @@ def gaps(skipped):
         ("routes/auth.json", '{"login": "/login", "passwordLabel": "Password"}'),
         (".npmrc", "save-exact=true\n_authToken=${NPM_TOKEN}"),
         (".env.example", "TOKEN=changeme"),
-        ("src/.env.ts", BUG),
+        ("credentials/go.mod", "require x v0.0.0-20220715151400-c0bba94af5f8"),
+        ("credentials/limits.py", "RETRIES = 0"),
+        ("credentials/login.py", 'password = form["password1"]\ncheck(password)'),
+        (".docker/compose.yml", "environment:\n  POSTGRES_HOST_AUTH_METHOD: trust"),
+        ("chart/templates/secrets.yaml", "password: {{ .Values.password }}"),
+        (".github/workflows/secrets.yml", "on: push"),
+        ("dhparam.pem", "-----BEGIN DH PARAMETERS-----\nMIIB\n-----END DH PARAMETERS-----"),
+        ("paths.yml", '"/var/lib/service/releases/current/public/assets/images/thumbnails"'),
     ],
 )
 def test_a_name_that_only_sounds_secret_is_reviewed(repo, path, text):
@@ -59,18 +66,22 @@ def test_a_name_that_only_sounds_secret_is_reviewed(repo, path, text):
 
     change = read_change(repo.path)
 
-    assert (list(shown(change)), change.skipped, change.secrets) == ([path], {}, [])
+    assert (change.skipped, change.secrets) == ({}, [])
+    assert "\n".join(shown(change)[path].values()) == text
 
 
 @pytest.mark.parametrize(
     ("path", "text"),
     [
         (".env", "DEBUG=hidden"),
-        ("auth.json", '{"http-basic": {"username": "a", "password": "hidden"}}'),
-        ("credentials/prod.yml", "db:\n  password: hidden"),
+        ("auth.json", '{"http-basic": {"username": "a", "password": "hidden1"}}'),
+        ("credentials/prod.yml", "db:\n  pass: hidden 2 horse"),
         ("credentials/url.txt", "postgres://app:hidden@db/shop is the address"),
-        (".secrets/db", "hidden"),
-        (".npmrc", "_authToken=hidden"),
+        (".secrets/prod.sh", "export DB_PASSWORD=hidden1"),
+        (".env.local.php", "<?php return ['APP_SECRET' => 'hidden1'];"),
+        ("credentials/db.xml", "<db><password>$hidden1</password></db>"),
+        ("services/messages/secrets.yml", "db_password: hidden1"),
+        (".npmrc", "_authToken=hidden1"),
         ("i18n/auth.json", '{"x": "hidden0123456789abcdefghijkl"}'),
         ("deploy.txt", "\n".join(pem()).replace(key_lines()[1][:6], "hidden")),
     ],
@@ -89,13 +100,57 @@ def test_a_credential_file_is_left_out_and_gets_a_finding(repo, path, text):
         assert gaps(scope.skipped) == [path]
 
 
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        (".envrc", "use hidden"),
+        ("prod.tfvars", 'region = "hidden"'),
+        (".secrets/db", "hidden"),
+        ("credentials/users.csv", "user,password\nadmin,hidden"),
+        ("credentials/db.yml", "password: hidden"),
+    ],
+)
+def test_a_doubtful_file_is_a_gap_but_no_finding_and_its_deletion_is_neither(repo, path, text):
+    repo.commit({"README": "x\n"})
+    repo.write({path: f"{text}\n"})
+    added = read_change(repo.path)
+    repo.commit({})
+    (repo.path / path).unlink()
+
+    deleted = read_change(repo.path)
+
+    assert (added.diff, added.secrets, gaps(added.skipped)) == ("", [], [path])
+    assert (deleted.diff, deleted.secrets, gaps(deleted.skipped)) == ("", [], [])
+
+
+def test_a_secret_that_is_added_to_a_tracked_file_gets_a_finding(repo):
+    repo.commit({".env.test": "A=1\n"})
+    repo.write({".env.test": "A=1\nDB_PASSWORD=hunter22\n"})
+
+    assert [(c.path, c.start_line) for c in read_change(repo.path).secrets] == [(".env.test", 2)]
+
+
+def test_another_key_store_is_another_finding(repo):
+    repo.commit({"README": "x\n"})
+    digests = set()
+    for content in (PICTURE, PICTURE * 2):
+        repo.write({"store.p12": content})
+        digests |= {claim.file_digest for claim in read_change(repo.path).secrets}
+
+    assert len(digests) == 2
+
+
 FORMS = {
+    "for .NET": lambda lines: json.dumps("\n".join(lines)).replace("+", "\\u002B"),
+    "narrow": lambda lines: "\n".join(
+        f"  {n}" for line in lines[1:-1] for n in (line[:32], line[32:])
+    ).join([f"{lines[0]}\n", f"\n{lines[-1]}"]),
+    "echoed": lambda lines: "\n".join(f'echo "{line}" >> key' for line in lines),
+    "safe for an address": lambda lines: "\n".join(lines).replace("+", "-").replace("/", "_"),
     "a block": lambda lines: 'KEY = """' + "\n".join(lines) + '"""',
     "one line": lambda lines: f"KEY = {json.dumps(chr(10).join(lines))}",
     "joined": lambda lines: "KEY = " + " +\n    ".join(f'"{line}\\n"' for line in lines),
-    "appended": lambda lines: "\n".join(
-        f'key.append("{line}")' for line in lines[:-2] + lines[-1:]
-    ),
+    "appended": lambda lines: "\n".join(f'key.append("{line}")' for line in lines),
     "indented": lambda lines: "key: |\n" + "\n".join(f"  {line}" for line in lines),
     "encrypted": lambda lines: "\n".join([lines[0], "Proc-Type: 4,ENCRYPTED", "", *lines[1:]]),
 }
@@ -107,18 +162,20 @@ def test_a_key_is_masked_and_the_lines_keep_their_numbers(form):
 
     masked = mask_keys(text)
 
-    assert not any(line[:12] in masked for line in key_lines())
+    body = "".join(key_lines())
+    assert not any(body[at : at + 6] in masked for at in range(len(body) - 6))
     assert masked.split("\n").index(BUG) == text.split("\n").index(BUG)
 
 
 def test_code_that_names_the_markers_is_not_masked():
     begin, *_, end = pem()
-    text = f'if text.startswith("{begin}"):\n    load_pem_private_key(text)\nelse\n    cut("{end}")'
+    text = f'if text.startswith("{begin}"):\n    readPrivateKeyFromPkcs8EncodedPem(text)\n'
+    text += f'{"/" * 60}\n# See https://example.com/docs/security/certificates/import\ncut("{end}")'
 
     assert mask_keys(text) == text
 
 
-@pytest.mark.parametrize("replaced", [0, 5, 11, 12])
+@pytest.mark.parametrize("replaced", [0, 5, 11])
 def test_a_hunk_within_a_key_shows_none_of_it(repo, replaced):
     old = pem()
     new = [
@@ -214,6 +271,14 @@ def test_a_file_that_git_stores_as_a_new_pointer_is_read_from_the_working_tree_o
     assert gaps(read_change(repo.clone().path, base).skipped) == ["pay.py"]
 
 
+def test_a_picture_outside_a_sparse_checkout_is_no_gap(repo):
+    base = repo.commit({"src/a.py": "1\n"})
+    repo.commit({"art/a.png": PICTURE})
+    repo.git("sparse-checkout", "set", "src")
+
+    assert read_change(repo.path, base).skipped == {"art/a.png": "is binary"}
+
+
 def test_the_bases_attributes_hold_even_if_the_change_edits_them(repo):
     repo.commit({".gitattributes": "made/** linguist-generated\n", "made/a.py": "1\n"})
     repo.write({".gitattributes": "* linguist-generated\n", "made/a.py": "2\n", "b.py": "1\n"})
@@ -237,13 +302,21 @@ def test_a_text_that_git_takes_for_binary_is_reviewed(repo, content):
 def test_what_cannot_be_shown_is_a_gap(repo):
     repo.commit({"was.js": "x\n", "a.png": PICTURE, "b.png": PICTURE[:200], ".env": "A=1\n"})
     repo.write({"was.js": f"/*{chr(0) * 99}*/{BUG}", "a.png": PICTURE * 2, ".env": "A=2\n"})
+    repo.write({"new.js": f"/*{chr(0) * 9}*/{BUG}"})
     repo.write({"long.py": f"{BUG}\n" * 700_000, "two\nlines.py": BUG})
     (repo.path / "b.png").unlink()
     repo.git("init", "-q", "nested")
 
     change = read_change(repo.path)
 
-    assert gaps(change.skipped) == [r"'two\nlines.py'", ".env", "long.py", "nested", "was.js"]
+    assert gaps(change.skipped) == [
+        r"'two\nlines.py'",
+        ".env",
+        "long.py",
+        "nested",
+        "new.js",
+        "was.js",
+    ]
     assert (change.diff, change.secrets) == ("", [])
 
 

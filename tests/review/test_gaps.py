@@ -129,6 +129,47 @@ async def test_a_lone_misquoted_finding_is_a_gap_only_if_another_seat_confirms_i
     assert ("No findings" in review.record.headline) == (status == "refuted")
 
 
+@pytest.mark.parametrize(("id", "code"), [(1, 4), ("F1: Zero", 4), ("the first", 3)])
+async def test_a_check_with_an_untidy_id_is_read_or_is_a_gap(reviews, id, code):
+    confirms = {"checks": [{"id": id, "verdict": "confirm", "quote": BUG}]}
+
+    def seats(call):
+        if '{"checks"' in call.prompt:
+            return confirms
+        return finds(finding("pay.py", LOOSE)) if call.seat == "safety" else None
+
+    assert (await reviews(seats)).code == code
+
+
+async def test_seats_that_invent_different_quotes_of_one_file_leave_a_gap(reviews):
+    def raises(call):
+        return finds(finding("pay.py", f"{call.seat}_code", call.seat))
+
+    assert (await reviews(script(find=raises))).code == 3
+
+
+async def test_a_confirmation_places_a_finding_before_a_doubt_does(reviews):
+    seats = script(
+        safety_find=finds(finding("pay.py", LOOSE)),
+        correctness_check=lambda call: checks(call, "unsure", quote="log(total)"),
+        integration_check=lambda call: checks(call, "confirm", quote=BUG),
+    )
+
+    assert (await reviews(seats)).standing == [("F1", "pay.py", 4)]
+
+
+async def test_a_dismissed_finding_does_not_take_a_worse_one_with_it(reviews):
+    first = await reviews(script(safety_find=finds(finding("pay.py", BUG, "Style", "low"))))
+    seats = script(
+        find=lambda call: finds(finding("pay.py", BUG, call.seat)),
+        grouping="SAME: F1 = F2 = F3 = F4",
+    )
+
+    second = await reviews(seats, *first.since, "--dismiss", "F1")
+
+    assert (second.code, second.standing) == (4, [("F2", "pay.py", 4)])
+
+
 async def test_an_unplaced_finding_stays_a_gap_in_the_next_review_until_it_is_dismissed(reviews):
     first = await reviews(script(find=finds(finding("pay.py", LOOSE))))
 
@@ -208,6 +249,13 @@ async def test_a_finding_is_fixed_when_most_seats_say_so(reviews, repo, say_so, 
     second = await reviews(seats, *first.since)
 
     assert (second.code, len(second.record.fixed)) == (code, code == 0)
+
+
+async def test_one_seat_does_not_fix_a_finding_because_the_others_failed(reviews):
+    first = await reviews(FINDS_THE_BUG)
+    seats = script(safety_check=lambda call: checks(call, "fixed"), check=RuntimeError("down"))
+
+    assert (await reviews(seats, *first.since)).code == 4
 
 
 async def test_a_seat_cannot_call_a_new_finding_fixed(reviews):

@@ -58,6 +58,9 @@ NEW = OLD.replace("-= n", "+= n")
         ("> +    stock.left += n", (4, 4)),
         ("--- a/a.py\n+++ b/a.py\n@@ -1,4 +1,4 @@\n def sell(stock, n):", (1, 1)),
         ("3-        raise Error(n)\n4:    stock.left += n", (3, 4)),
+        ("4 |     stock.left += n", (4, 4)),
+        ("4      stock.left += n", (4, 4)),
+        ("+        raise Error(n)\n    stock.left += n", (3, 4)),
         ("a.py:4:    stock.left += n", (4, 4)),
         ("     3\t        raise Error(n)\n     4\t    stock.left += n", (3, 4)),
         ("```diff\n+    stock.left *= n\n```", None),
@@ -120,6 +123,10 @@ EMPTY = '{"findings": []}'
         f'You asked for {{"findings": [{{"title": ..., "severity": ...}}]}}\n{block("Real")}',
         json.dumps(json.loads(block("Real"))["findings"]),
         block("Real")[:-1],
+        f"{block('Real')}\nIt splits at </think> too early. For the rest: {EMPTY}",
+        f"> {block('Real')}\n{EMPTY}",
+        block("Real").replace('{"findings"', '{"findings": [], "security_findings"'),
+        f'It calls toast({{title: "Saved", severity: "info"}}).\n{block("Real")}',
         block("Real").replace('"}', '",}'),
         f'The code has {{"title": "x"}} in it. {block("Real")}</s>',
     ],
@@ -141,6 +148,12 @@ def test_a_quote_keeps_what_looks_like_a_models_own_mark(quote):
     ):
         (entry,) = read_entries(f"```json\n{reply}\n```", "findings", RaisedEntry).read
         assert entry.quote == quote
+
+
+def test_a_list_that_breaks_off_beside_an_empty_one_is_unread():
+    reply = f'{EMPTY}\n{{"findings": [{{"title": "Loses mon'
+
+    assert read_entries(reply, "findings", RaisedEntry).unread == 1
 
 
 @pytest.mark.parametrize("reply", ["Fine.", '{"findings": [', '{"findings": "none"}', "[]"])

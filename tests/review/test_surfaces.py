@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import sys
 import uuid
 from functools import partial
@@ -66,12 +67,21 @@ def test_a_gap_exits_with_3_until_a_fork_closes_it(command, repo, shared_home):
     )
 
     assert [(gap["kind"], gap["seat"]) for gap in record["gaps"]] == [("seat", "safety")]
-    assert f"debate fork {record['debate_id']}" in " ".join(said.err.split())
+    assert f"debate fork {record['debate_id']} --fail-on high" in " ".join(said.err.split())
     assert (fork["gaps"], fork["headline"], mended.keys()) == (
         [],
         "No findings.",
         ["safety/find/0"],
     )
+
+
+def test_the_advice_for_an_unread_file_closes_its_gap(command, repo, shared_home):
+    repo.write({"app/[id]/.envrc": "use flake\n"})
+    review = ("review", "-a", shared_home.script(NOTHING).agent, "--fail-on", "high")
+
+    said = shared_home.debate(*review, cwd=repo.path, env=repo.env, code=3)
+
+    command(*review, *shlex.split(re.search(r"`(--exclude\s[^`]*)`", said.err)[1]))
 
 
 def test_a_review_that_did_not_finish_exits_with_1(command, repo, shared_home):

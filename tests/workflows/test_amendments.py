@@ -96,7 +96,7 @@ async def test_a_ruling_that_states_no_adoption_has_a_headline_made_from_its_ans
     record, _ = await debate(steps)
 
     assert (record.answer, record.dissent) == (PLAN, [])
-    assert record.headline == f"{PLAN}, with an amendment by c: {KEEP}"
+    assert record.headline == f"{PLAN}; c asked for an amendment: {KEEP}"
     for format in ("text", "decision", "html"):
         assert "but it has an amendment by c." in document(record, format)
 

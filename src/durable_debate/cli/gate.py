@@ -1,5 +1,7 @@
 """Turns a verdict into an exit code, by what `--expect`, `--require` and `--fail-on` ask of it."""
 
+import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
@@ -18,11 +20,11 @@ from durable_debate.reports.text import say
 _MEETS = {"consensus": ("consensus",), "majority": ("consensus", "majority")}
 
 _CLOSES = {
-    "seat": "Mend the cause, or --replace the seat: `debate fork {id}` repeats only those calls.",
-    "stage": "Go on with `debate fork {id}`, and a larger budget or a later deadline.",
-    "repair": "`debate fork {id}` asks for the repair again. Raise its budget, if it has one.",
-    "finding": "Read the finding. Fix it, or review again with `--since {id} --dismiss Fn`.",
-    "file": "Read the file yourself, and name it with --exclude. Or take it out of the change.",
+    "seat": "Mend the cause, or add --replace, and repeat only those calls: `{fork}`.",
+    "stage": "Add a larger budget or a later deadline to `{fork}`.",
+    "repair": "Ask for the repair again, with a larger budget if it has one: `{fork}`.",
+    "finding": "Read the finding. Fix it, or review again with `--since {id} --dismiss {finding}`.",
+    "file": "Read the file yourself, and add `--exclude {glob}`. Or take it out of the change.",
 }
 """What closes a gap of each kind."""
 
@@ -63,13 +65,19 @@ def gate_options(command: F) -> F:
     return expect(require(probable(command)))
 
 
-def _explain_gaps(record: DebateRecord) -> None:
+def _explain_gaps(record: DebateRecord, fail_on: Severity) -> None:
     say(err, f"The review does not pass, as it has {plural(len(record.gaps), 'gap')}.")
     for kind in dict.fromkeys(gap.kind for gap in record.gaps):
         first, *others = (gap for gap in record.gaps if gap.kind == kind)
         more = f" (and {len(others):,} more of this kind)" if others else ""
         say(err, first.reason + more, lead="- ")
-        say(err, _CLOSES[kind].format(id=record.debate_id), lead="  ")
+        remedy = _CLOSES[kind].format(
+            id=record.debate_id,
+            fork=f"debate fork {record.debate_id} --fail-on {fail_on}",
+            finding=first.finding,
+            glob=shlex.quote("/" + re.sub(r"[\\*?\[\]]", r"\\\g<0>", first.path or "")),
+        )
+        say(err, remedy, lead="  ")
     say(err, "To pass in spite of gaps, add --allow-gaps.")
 
 
@@ -119,7 +127,7 @@ class Gate:
             say(err, f"Findings that are {self.fail_on} or worse: {', '.join(ids)}.")
             return ExitCode.UNEXPECTED
         if self.fail_on and record.gaps and not self.allow_gaps:
-            _explain_gaps(record)
+            _explain_gaps(record, self.fail_on)
             return ExitCode.SHORT_OF_REQUIRED
         if self.expect and (reason := self._unmet(record)):
             say(err, f"Not the expected “{self.expect}”: {reason}.")

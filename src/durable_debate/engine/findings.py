@@ -32,7 +32,7 @@ class Findings:
         """Earlier findings that were refuted or dismissed. They are not checked again."""
         self._raised_now: dict[str, set[str]] = {}
         self._asked: dict[str, dict[str, Check | None]] = {}
-        """By finding and seat: its last check in this review, or None if it passed over it."""
+        """By finding and seat: its last check in this review, or None if it gave none."""
         for earlier in plan.earlier:
             checks = [] if earlier.stands else earlier.checks
             self._enter(earlier.copy_with(earlier_id=earlier.id, checks=checks))
@@ -65,9 +65,11 @@ class Findings:
             roots = {merged_into.get(id, id) for id in ids}
             group = [finding for finding in self.of_seats if finding.id in roots]
             for finding in (finding for finding in group[1:] if not finding.earlier_id):
-                self._fold(finding.id, into=group[0].id)
-                moved = [id for id, root in merged_into.items() if root == finding.id]
-                merged_into |= dict.fromkeys([finding.id, *moved], group[0].id)
+                home = next(other for other in group if self._can_take(other, finding))
+                if home is not finding:
+                    self._fold(finding.id, into=home.id)
+                    moved = [id for id, root in merged_into.items() if root == finding.id]
+                    merged_into |= dict.fromkeys([finding.id, *moved], home.id)
 
     def to_check(self, seat: str, round: int) -> list[Finding]:
         """Returns those that a seat did not raise, and in later rounds the disputed ones."""
@@ -77,15 +79,18 @@ class Findings:
         return [finding for finding in open_ones if seat not in self._raised_now[finding.id]]
 
     def add_checks(self, checks: Iterable[Check], *, asked: Iterable[tuple[str, str]] = ()) -> None:
-        """`asked`: each finding's id with a seat that was asked about it, and replied."""
+        """`asked`: each finding's id with a seat that was asked about it."""
         for id, seat in asked:
             self._asked[id].setdefault(seat, None)
+        checks = [check for check in checks if check.id in self._by_id]
         for check in checks:
-            if finding := self._by_id.get(check.id):
-                self._asked[check.id][check.seat] = check
-                if check.verified and check.verdict in ("confirm", "unsure"):
-                    finding = _placed(finding, check)
-                self._store(finding.copy_with(checks=[*finding.checks, check]))
+            finding, self._asked[check.id][check.seat] = self._by_id[check.id], check
+            self._store(finding.copy_with(checks=[*finding.checks, check]))
+        for check in sorted(checks, key=lambda check: check.verdict != "confirm"):
+            finding = self._by_id[check.id]
+            is_about_it = check.verdict == "unsure" and check.path == finding.path
+            if check.verified and (check.verdict == "confirm" or is_about_it):
+                self._store(_placed(finding, check))
 
     def state(self) -> Verdict:
         """Returns the findings as they stand, with no headline."""
@@ -120,22 +125,27 @@ class Findings:
             headline=headline, answer=answer, final_position=text, decided_by="voting"
         )
 
+    def _can_take(self, finding: Finding, duplicate: Finding) -> bool:
+        """A fault that is worse than the one which was refuted or dismissed is not settled."""
+        is_worse = SEVERITIES.index(duplicate.severity) > SEVERITIES.index(finding.severity)
+        return finding.id in self._by_id and not (is_worse and finding.id in self._settled)
+
     def _is_fixed(self, finding: Finding) -> bool:
-        """Whether most seats that looked at an earlier finding beside the new code say so."""
+        """Whether most seats that were asked about an earlier finding say so.
+
+        Where its file has changed, a refutation says so too.
+        """
         if not finding.earlier_id or finding.id in self._settled:
             return False
         has_changed = finding.id in self._plan.changed
-        if has_changed and finding.status == "refuted":
-            return True
+        if self._raised_now[
+            finding.id
+        ]:  # It is shown in the new code, which outweighs a bare word.
+            return has_changed and finding.status == "refuted"
+        clears = ("fixed", "refute") if has_changed else ("fixed",)
         answers = self._asked[finding.id].values()
-        cleared = [
-            check
-            for check in answers
-            if check and check.counts and check.verdict != "confirm"
-            if has_changed or check.verdict == "fixed"
-        ]
-        # A seat that found it again has shown it in the new code, which outweighs a bare word.
-        return not self._raised_now[finding.id] and len(cleared) * 2 > len(answers)
+        cleared = [check for check in answers if check and check.counts and check.verdict in clears]
+        return len(cleared) * 2 > len(answers)
 
     def _enter(self, finding: Finding) -> None:
         self._raised_now[finding.id], self._asked[finding.id] = set(), {}

@@ -50,14 +50,13 @@ def incomplete_headline(verdict: Verdict, gaps: Sequence[Gap]) -> str:
 def unplaced_but_backed(findings: Sequence[Finding]) -> list[Finding]:
     """Returns the findings that two seats raise or confirm, though no quote of them is true.
 
-    Seats that misquote the same lines count together, even if their findings were not merged.
+    Seats that misquote the same file count together, even if their findings were not merged.
     """
     unplaced = [f for f in findings if f.status == "unverified" and not f.dismissed]
     return [
         finding
         for finding in unplaced
-        if len({s for other in unplaced if _mean_the_same(finding, other) for s in other.backers})
-        > 1
+        if len({s for other in unplaced if _may_be_one(finding, other) for s in other.backers}) > 1
     ]
 
 
@@ -65,9 +64,9 @@ def _has_findings(verdict: Verdict) -> bool:
     return any(finding.stands for finding in verdict.findings)
 
 
-def _mean_the_same(a: Finding, b: Finding) -> bool:
+def _may_be_one(a: Finding, b: Finding) -> bool:
     is_near = a.nearest and b.nearest and a.nearest.overlaps(b.nearest)
-    return bool(is_near) or (a.path, a.quote) == (b.path, b.quote)
+    return bool(is_near) or a.path == b.path
 
 
 def _skipped_stages(result: DebateResult) -> Iterator[Gap]:

@@ -78,7 +78,7 @@ def _with_amendments_weighed(verdict: Verdict, closing: Turn, transcript: Transc
     if conditions := [each for each in verdict.amendments if each.answer == verdict.answer]:
         # The moderator's own sentence may follow an amendment, and so contradict the answer.
         last = conditions[-1]
-        headline = f"{verdict.answer}, with an amendment by {last.seat}: {last.text}"
+        headline = f"{verdict.answer}; {last.seat} asked for an amendment: {last.text}"
         return verdict.copy_with(headline=shorten(headline, HEADLINE_CHARS))
     return verdict
 

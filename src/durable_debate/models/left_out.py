@@ -8,8 +8,9 @@ GENERATED = "is generated"
 FILTERED = "is stored through a git filter, such as LFS"
 BINARY = "is binary"
 NOT_TEXT = "is binary, not text or a PDF"
+DELETED_SECRET = "is deleted, and may have held secrets"
 
-NEEDS_NO_REVIEW = frozenset({EXCLUDED, GENERATED, FILTERED, BINARY, NOT_TEXT})
+NEEDS_NO_REVIEW = frozenset({EXCLUDED, GENERATED, FILTERED, BINARY, NOT_TEXT, DELETED_SECRET})
 """A changed file that is left out for any other reason is a gap."""
 
 IGNORED = "is ignored by git"
@@ -21,4 +22,5 @@ ODD_NAME = "has a name that cannot be shown"
 SUBMODULE = "is a submodule, or a repository of its own"
 WITHHELD = "has changed in a way that the diff does not show"
 NOW_BINARY = "was text, and is binary now"
+BINARY_SOURCE = "is named like code, but is binary"
 NOT_FETCHED = "is newly stored in LFS, and its content is not here"

@@ -47,6 +47,11 @@ def why_field_unsettled(result: DebateResult, name: str) -> str | None:
         return f"the fields that were voted on are {', '.join(result.fields) or 'none'}"
     if vote.outcome not in ("consensus", "majority"):
         return f"no value of {name} has a majority"
+    if result.amendments:  # A seat that set a condition might have gone either way.
+        last = result.standings[-1]
+        seats = sum(map(len, last.backers.values())) + len(last.silent)
+        if (max(vote.votes.values()) - len(result.amendments)) * 2 <= seats:
+            return _rests_on(result.amendments[-1])
     return None
 
 

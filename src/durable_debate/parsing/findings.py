@@ -23,12 +23,19 @@ _SYNONYMS |= {"confirmed": "confirm", "refuted": "refute", "uncertain": "unsure"
 _SYNONYMS |= {"resolved": "fixed"}
 
 _STRING = re.compile(r'(?<=[:\[,])\s*+("(?:[^"\\\n]|\\.)*+")')
-_CODE = re.compile(r"```.*?```|`[^`\n]++`", re.DOTALL)
+_CODE_OR_MENTION = re.compile(r"```.*?```|`[^`\n]++`|(?<=\w )</\w+>(?= ?[\w.,;])", re.DOTALL)
+_QUOTE_MARK = re.compile(r"^[ \t]*> ?", re.MULTILINE)
+_HAS_A_PLACE = re.compile(r"""\b(?:path|quote|verdict)["']?\s*:""")
+_ID = re.compile(r"\W*(?:finding\W*)?F?(\d{1,6})\b", re.IGNORECASE)
 _OUR_FORM = re.compile(r'"(?:title|id)": \.\.\.,')
 
 
 def _word(value: object) -> object:
     return _SYNONYMS.get(word := str(value).strip().lower(), word)
+
+
+def _id(value: object) -> str:
+    return f"F{number[1]}" if (number := _ID.match(str(value))) else str(value)
 
 
 def _line(value: object) -> int | None:
@@ -58,7 +65,7 @@ class RaisedEntry(_Entry):
 
 
 class CheckEntry(_Entry):
-    id: Annotated[str, BeforeValidator(lambda id: str(id).strip().upper())]
+    id: Annotated[str, Field(pattern=r"^F\d+$"), BeforeValidator(_id)]
     verdict: Annotated[Literal["confirm", "refute", "unsure", "fixed"], BeforeValidator(_word)]
 
 
@@ -73,6 +80,8 @@ class Entries(Generic[E]):
 
 def read_entries(reply: str, key: str, kind: type[E]) -> Entries[E]:
     """Returns the entries of every list under a key, since a reply may have one for each file."""
+    if kind is RaisedEntry:  # Quoted checks could be those of the code under review.
+        reply = _QUOTE_MARK.sub("", reply)
     text, result = "\n".join(own_lines(_shielded(reply))), Entries[E]()
     required = [name for name, field in kind.model_fields.items() if field.is_required()]
     try:
@@ -88,10 +97,7 @@ def read_entries(reply: str, key: str, kind: type[E]) -> Entries[E]:
                 read.append(kind.model_validate(entry))
             except ValidationError as error:
                 result.problem = f"In one of its {key}: {explain(error)}."
-        if found is None or listed is None:  # What it meant to hold can only be counted.
-            meant = min(len(re.findall(rf"""\b{name}["']?\s*:""", source)) for name in required)
-        else:
-            meant = len(listed)
+        meant = _entries_meant(source, key, required) if found is None else len(listed or ())
         result.unread += max(meant - len(read), 0)
         if read or (listed == [] and found is not None):
             result.read = [*(result.read or ()), *read]
@@ -100,16 +106,26 @@ def read_entries(reply: str, key: str, kind: type[E]) -> Entries[E]:
     return result
 
 
-def _listed(found: Any, key: str, required: Collection[str]) -> list[Any] | None:
-    """Returns the list in an object, or the object itself if it is an entry that stands alone."""
-    if isinstance(found, list):  # As repaired JSON may come.
-        lists = [listed for each in found if (listed := _listed(each, key, required))]
-        return [entry for listed in lists for entry in listed] or None
-    if not isinstance(found, dict):
+def _listed(found: Any, key: str, required: Collection[str], depth: int = 4) -> list[Any] | None:
+    """Returns an object's list, with the entries that stand elsewhere in it, or on their own."""
+    if not (depth and isinstance(found, dict | list)):
         return None
-    if isinstance(found.get(key), list):
-        return list(found[key])
-    return [found] if found.keys() >= set(required) else None
+    if isinstance(found, dict):
+        if found.keys() >= set(required) and found.keys() & {"path", "quote", "verdict"}:
+            return [found]
+        own, others = found.get(key), [value for name, value in found.items() if name != key]
+    else:
+        own, others = None, found
+    strays = [e for value in others for e in _listed(value, key, required, depth - 1) or ()]
+    return [*own, *strays] if isinstance(own, list) else strays or None
+
+
+def _entries_meant(broken: str, key: str, required: Collection[str]) -> int:
+    """Counts the entries in an object that is no valid JSON. Other code has none."""
+    counts = [len(re.findall(rf"""\b{name}["']?\s*:""", broken)) for name in required]
+    if re.search(rf"""\b{key}["']?\s*:\s*\[\s*\{{""", broken):
+        return max(1, *counts)
+    return min(counts) if _HAS_A_PLACE.search(broken) else 0
 
 
 def _shielded(reply: str) -> str:
@@ -121,7 +137,9 @@ def _shielded(reply: str) -> str:
             return plain.replace("<", r"\u003c").replace("[", r"\u005b").replace("`", r"\u0060")
         return string[0]
 
-    return _CODE.sub(lambda code: code[0].replace("<", r"\u003c"), _STRING.sub(escaped, reply))
+    return _CODE_OR_MENTION.sub(
+        lambda code: code[0].replace("<", r"\u003c"), _STRING.sub(escaped, reply)
+    )
 
 
 def read_duplicates(reply: str, ids: Collection[str]) -> list[list[str]]:

@@ -21,7 +21,7 @@ from durable_debate.parsing.output import (
 )
 from durable_debate.parsing.review_outputs import ChecksOutput, DuplicatesOutput, FindingsOutput
 from durable_debate.parsing.scores import read_scores
-from durable_debate.parsing.stance import read_qualified, read_stance
+from durable_debate.parsing.stance import amendment_in, read_qualified, read_stance
 
 
 class StanceOutput(Output):
@@ -185,6 +185,9 @@ class GroupsOutput(Output):
         return turn.copy_with(groups=read_groups(reply, self.request.proposals))
 
 
+_CONDITION = "If your answer rests on a condition, end them with a line `AMENDMENT: <it>`."
+
+
 class ObjectOutput(Output):
     """An argument, and then an object that meets the debate's schema."""
 
@@ -198,14 +201,15 @@ class ObjectOutput(Output):
 
     def text_form(self) -> str:
         return (
-            f"{self._standing()}Give your reasons first. Then end with one JSON object, in a "
-            f"```json block, that is valid against this schema:\n{self._shown_schema()}"
+            f"{self._standing()}Give your reasons first. {_CONDITION} Then end with one JSON "
+            f"object, in a ```json block, that is valid against this schema:\n"
+            f"{self._shown_schema()}"
         )
 
     def json_form(self) -> str:
         return (
             f'{self._standing()}Give one object with two keys. "argument" is your reasons. '
-            f'"result" is your answer, valid against this schema:\n{self._shown_schema()}'
+            f'{_CONDITION} "result" is your answer, valid against this schema:\n{self._shown_schema()}'
         )
 
     def schema(self) -> Schema:
@@ -223,6 +227,7 @@ class ObjectOutput(Output):
             arguments=key_arguments(argument),
             answer=answer,
             answer_key=answer,
+            amendment=amendment_in(argument),
             output=output,
         )
 

@@ -63,7 +63,8 @@ class FindingsOutput(_ListOutput):
             claims.sort(key=lambda claim: SEVERITIES.index(claim.severity), reverse=True)
             turn = turn.copy_with(
                 unread_findings=entries.unread + excess,
-                unread_because=f"Only the worst {MOST_FINDINGS} of a reply are kept.",
+                unread_because=f"Only the worst {MOST_FINDINGS} of a reply are kept. Mend those, "
+                "and start a new review.",
             )
         return turn.copy_with(claims=claims[:MOST_FINDINGS])
 

@@ -50,7 +50,8 @@ _NO_ANSWER = re.compile(
 _NOTHING = re.compile(
     r"\W*(?:(?:none|nothing|no|n/?a|nil|null|not applicable|keine?|aucune?|ningun[oa]|nada|нет|无"
     r"|なし|없음)"
-    r"(?: (?:is )?(?:needed|required|necessary|missing|amendments?|changes?|conditions?))*"
+    r"(?: (?:is |was )?(?:adopted|accepted|needed|required"
+    r"|necessary|missing|amendments?|changes?|conditions?))*"
     r"|<?(?:the change or condition that your|information that you would)\b.*)?\W*",
     re.I,
 )
@@ -301,6 +302,11 @@ def _remarks(lines: Sequence[str]) -> list[str]:
         for line in remarks
         if len(line) > 200 or not any(pattern.fullmatch(line) for pattern in idle)
     ]
+
+
+def amendment_in(argument: str) -> str | None:
+    """Returns the condition that comes with a typed result."""
+    return _closing_note(written_lines(argument), "amendment")
 
 
 def _closing_note(lines: Sequence[str], label: str) -> str | None:

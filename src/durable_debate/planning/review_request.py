@@ -37,11 +37,18 @@ def review_config(
     findings = _earlier_findings(earlier, request.dismiss)
     exclude = exclusions_of(earlier, request.exclude)
     screen = DiffScreen(exclude, folder)
-    texts = [(DIFF_NAME, request.diff)] if request.diff is not None else []
-    texts += [(document.name, document.text) for document in request.documents]
     if any(document.text_ref for document in request.documents):
         raise BadInputError("documents: each has a `name` and a `text`, and no reference.")
-    texts = [(n, screen.kept(parse_diff(t, n)) if is_diff(n, t) else t) for n, t in texts]
+
+    def screened(name: str, text: str) -> str:
+        return screen.kept(parse_diff(text, name)) if is_diff(name, text) else text
+
+    texts = [
+        (document.name, screened(document.name, document.text)) for document in request.documents
+    ]
+    if (diff := request.diff) is not None:
+        is_from_git = scope and scope.base  # It was screened as it was read.
+        texts.insert(0, (DIFF_NAME, diff if is_from_git else screened(DIFF_NAME, diff)))
     if (size := sum(len(text.encode(errors="replace")) for _, text in texts)) > MAX_ATTACHED_BYTES:
         raise BadInputError(
             f"the change has {size:,} bytes, and the limit is {MAX_ATTACHED_BYTES:,}. Leave some "

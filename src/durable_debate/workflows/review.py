@@ -76,15 +76,13 @@ async def check(debate: DebateState, stage: Stage) -> None:
 
 
 def _take_checks(debate: DebateState, requests: Sequence[TurnRequest]) -> None:
-    by_number = {request.number: request for request in requests}
-    for turn in _logged(debate, requests):
-        if turn.checks is not None:
-            asked = [(finding.id, turn.seat) for finding in by_number[turn.number].findings]
-            _findings(debate).add_checks(turn.checks, asked=asked)
+    asked = [(finding.id, each.seat.name) for each in requests for finding in each.findings]
+    checks = [check for turn in _logged(debate, requests) for check in turn.checks or ()]
+    _findings(debate).add_checks(checks, asked=asked)
 
 
-def _for_the_seats(findings: Sequence[Finding]) -> list[Finding]:
-    """Returns the findings to ask about, which is all of them."""
+def _placed_only_if_unpatched(findings: Sequence[Finding]) -> list[Finding]:
+    """Version 0.2.0 asked only about the findings whose quote was found."""
     if workflow.patched("review-asks-about-every-finding"):
         return list(findings)
     return [finding for finding in findings if finding.verified]
@@ -92,7 +90,7 @@ def _for_the_seats(findings: Sequence[Finding]) -> list[Finding]:
 
 async def _merge_duplicates(debate: DebateState, stage: Stage) -> None:
     findings, moderator = _findings(debate), debate.moderator
-    if moderator.small or not may_repeat(compared := _for_the_seats(findings.of_seats)):
+    if moderator.small or not may_repeat(compared := _placed_only_if_unpatched(findings.of_seats)):
         return
     brief = [finding.copy_with(checks=[], duplicates=[]) for finding in compared]
     request = debate.request(moderator, stage, expects="duplicates", findings=brief).copy_with(
@@ -107,7 +105,7 @@ def _check_requests(debate: DebateState, seat: Seat, stage: Stage, round: int) -
     """Returns a seat's calls in a round. Each finding goes with the part that it was found in."""
     assert debate.plan.review
     parts, wanted = debate.plan.review.parts, _findings(debate).to_check(seat.name, round)
-    wanted = _for_the_seats(wanted)
+    wanted = _placed_only_if_unpatched(wanted)
     if not parts:  # The change is empty now, but the seats may still have a repository.
         parts, wanted = [StoredText()], [finding for finding in wanted if finding.may_be_fixed]
     batches: list[tuple[StoredText, Sequence[Finding]]] = []

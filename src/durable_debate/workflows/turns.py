@@ -231,12 +231,12 @@ class TurnScheduler:
 
 
 def _repair_for(request: TurnRequest, turn: Turn) -> TurnRequest | None:
-    if not request.whole_material:
+    if request.expects not in ("findings", "checks"):
         return None if turn.reused else repair_for(request, turn)
     repair = review_repair_for(request, turn)
     if not repair or workflow.patched("review-repairs-show-the-code"):
         return repair
-    if turn.reused:
+    if turn.reused:  # The rest is what version 0.2.0 asked.
         return None
     return repair.copy_with(may_read=request.may_read) if turn.claims else repair_for(request, turn)
 

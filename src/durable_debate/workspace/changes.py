@@ -205,8 +205,7 @@ def _reviewable(
         try:
             if why := why_not_wanted(path):
                 raise UnusableError(why)
-            if (new := screen.content(path) if is_there else None) is None and is_there:
-                raise UnusableError(left_out.UNREADABLE)
+            new = _content(git, screen, path) if is_there else None
             old = git.run("cat-file", "blob", f"{start}:{old_path}") if old_path else None
             return compare(git, path, old, new, encoding)
         except UnusableError as error:
@@ -225,6 +224,15 @@ def _reviewable(
             yield from compared(file.path, None if file.is_added else old_path, not file.is_deleted)
         else:
             yield file
+
+
+def _content(git: Git, screen: DiffScreen, path: str) -> bytes:
+    """Returns a changed file. Outside a sparse checkout, only the index has it."""
+    if (content := screen.content(path)) is not None:
+        return content
+    if os.path.lexists(git.root / path) or not git.optional_line("cat-file", "-t", f":0:{path}"):
+        raise UnusableError(left_out.UNREADABLE)
+    return git.run("cat-file", "blob", f":0:{path}")
 
 
 def _ignored(git: Git) -> set[str]:

@@ -13,7 +13,7 @@ from durable_debate.workspace.file_text import (
     decode_in_a_repository,
 )
 from durable_debate.workspace.git_command import Git
-from durable_debate.workspace.screening import is_binary
+from durable_debate.workspace.screening import is_binary, why_binary
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
@@ -26,8 +26,10 @@ def compare(
     Raises `UnusableError` if there is no text to review.
     """
     if is_binary((old if new is None else new) or b""):
-        was_text = old and new is not None and not is_binary(old)
-        raise UnusableError(left_out.NOW_BINARY if was_text else left_out.BINARY)
+        if new is None:
+            raise UnusableError(left_out.BINARY)
+        was_text = old and not is_binary(old)
+        raise UnusableError(left_out.NOW_BINARY if was_text else why_binary(path))
     if new and new.startswith(_LFS_POINTER):
         raise UnusableError(left_out.NOT_FETCHED)
     if max(len(old or b""), len(new or b"")) > MAX_FILE_BYTES:

@@ -11,7 +11,7 @@ from durable_debate.models.config import MAX_ATTACHED_BYTES
 from durable_debate.models.left_out import NOT_TEXT, SECRET, UNREADABLE
 from durable_debate.models.text import storable
 from durable_debate.system.files import decode, decode_source
-from durable_debate.workspace.credentials import holds_credentials
+from durable_debate.workspace.credentials import may_hold_credentials
 from durable_debate.workspace.keys import is_only_keys, mask_keys
 from durable_debate.workspace.lines import join_pages
 
@@ -57,7 +57,7 @@ def read_found(name: str, file: Path | str | bytes, decoder: Decode = decode_sou
     else:  # By now it may be a link, or a pipe.
         text = read_named(file, decoder, os.O_NOFOLLOW | os.O_NONBLOCK)
     masked = mask_keys(text)
-    if is_only_keys(masked) or holds_credentials(name, text):
+    if is_only_keys(masked) or may_hold_credentials(name, text):
         raise UnusableError(SECRET)
     return masked
 

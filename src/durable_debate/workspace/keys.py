@@ -1,42 +1,28 @@
 """Masks the private keys in a text. Every line keeps its number."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 MASK = "[masked]"
 
 _MARKER = re.compile(r"-----(BEGIN|END) [A-Z ]{0,40}PRIVATE KEY[A-Z ]{0,40}-----")
-_LETTER = r"(?:[A-Za-z0-9+/]|\\/)"
-_WORD = re.compile(rf"(?<!\\){_LETTER}++={{0,2}}")
-_RUN = re.compile(rf"(?<!\\){_LETTER}{{32,}}+={{0,2}}|^{_LETTER}++={{0,2}}$", re.MULTILINE)
-"""A line of a key. The `n` of an escaped line break before it is not part of it."""
-_LEAST_CHARS = 32
-_PUNCTUATION = r"(?:\\[rn]|[^A-Za-z0-9/])*+"
-_LAST_RUN = re.compile(rf"{_PUNCTUATION}({_LETTER}++={{0,2}}){_PUNCTUATION}(?:\w{{4}}\s*)?")
-"""What is left before the end marker. The last four letters are the checksum of a PGP key."""
-_MOST_BETWEEN_RUNS = 300
-"""Characters, such as quotation marks, indentation, or the headers of an encrypted key."""
-_AROUND = r"""(?:\\[rn]|[\s"'`,;#*\\]|\+\s|\+$)*+"""
-_ONLY_A_KEYS_LINE = re.compile(rf"{_AROUND}(?![0-9a-fA-F]{{64}})([A-Za-z0-9+/]{{64,76}}+){_AROUND}")
-
-
-def keys_in(text: str) -> Iterator[tuple[int, int]]:
-    """Yields the start and end of each line of a private key, in order."""
-    markers = list(_MARKER.finditer(text)) if "PRIVATE KEY" in text else []
-    done = 0
-    for marker, following in zip(markers, [*markers[1:], None], strict=False):
-        if marker[1] == "BEGIN":
-            spans = _after(text, marker.end(), following.start() if following else len(text))
-        else:  # A hunk may show only the end of a key.
-            spans = _before(text, done, marker.start())
-        yield from spans
-        done = spans[-1][1] if spans and marker[1] == "BEGIN" else marker.end()
+_WORD = re.compile(r"(?<!\\)(?:[\w+/-]|\\/|\\u002[Bb]|%2[BF])++={0,2}", re.ASCII)
+"""Base64, however it is escaped. The `n` of an escaped line break before it is not part of it."""
+_CODE_GOES_ON = re.compile(r"""[.(]| ["']| [+.]?=""")
+"""What follows a name in the code around a key's lines, as in `key.append("` or `echo "`."""
+_MOST_BETWEEN_LINES, _MOST_PGP_HEADERS = 300, 1_000
+_LEAST_CHARS, _LONGER_THAN_A_NAME = 20, 48
+_ALONE_ON_ITS_LINE = re.compile(r"""[\s"'`#*]*+([A-Za-z0-9+/]{64,76}+)(?:\\[rn]|[\s"'`,;+\\])*+""")
 
 
 def mask_keys(text: str) -> str:
+    def masked(word: re.Match[str]) -> str:
+        is_code = _CODE_GOES_ON.match(word.string, word.end()) or not word[0].strip("+/-=")
+        return word[0] if is_code and not _is_base64(word[0]) else MASK
+
     pieces, position = [], 0
-    for start, end in keys_in(text):
-        pieces += [text[position:start], MASK]
+    for start, end in _bodies(text):
+        pieces += [text[position:start], _WORD.sub(masked, text[start:end])]
         position = end
     return "".join([*pieces, text[position:]])
 
@@ -46,54 +32,61 @@ def is_only_keys(masked: str) -> bool:
     return MASK in masked and not _MARKER.sub("", masked).replace(MASK, "").strip()
 
 
-class KnownKeys:
-    """Masks keys in the lines of a diff, where a hunk may show the middle of one alone."""
-
-    def __init__(self, texts: Iterable[str]) -> None:
-        """`texts`: all that is known of the file, before and after the change."""
-        self._pieces = {text[a:b].lstrip("+") for text in texts for a, b in keys_in(text)}
-
-    def __bool__(self) -> bool:
-        return bool(self._pieces)
-
-    def pieces_in(self, line: str) -> list[str]:
-        return [word for word in _WORD.findall(line) if word.lstrip("+") in self._pieces]
-
-    def mask(self, line: str) -> str:
-        """Masks the known keys, and a line that looks like the middle of any."""
-        if alone := _ONLY_A_KEYS_LINE.fullmatch(line):
-            return line.replace(alone[1], MASK)
-        if not self._pieces:
-            return line
-        return _WORD.sub(lambda word: MASK if self.pieces_in(word[0]) else word[0], line)
+def base64_in(line: str) -> set[str]:
+    """Returns the words that look like lines of a key."""
+    return set(filter(_is_base64, _WORD.findall(line)))
 
 
-def _after(text: str, start: int, end: int) -> list[tuple[int, int]]:
-    spans = []
-    for run in _RUN.finditer(text, start, end):
-        if run.start() - start > _MOST_BETWEEN_RUNS:
-            break
-        spans.append(run.span())
-        start = run.end()
-    return [*spans, *_short_line(text, start, end)] if _is_a_key(spans) else []
+def mask_base64(line: str) -> str:
+    """Masks a line of a key that is seen without its markers."""
+    return _WORD.sub(lambda word: MASK if _is_base64(word[0]) else word[0], line)
 
 
-def _before(text: str, start: int, end: int) -> list[tuple[int, int]]:
-    spans, limit = list[tuple[int, int]](), end
-    for run in reversed(list(_RUN.finditer(text, start, end))):
-        if limit - run.end() > _MOST_BETWEEN_RUNS:
-            break
-        spans.append(run.span())
-        limit = run.start()
-    return [*spans[::-1], *_short_line(text, spans[0][1], end)] if _is_a_key(spans) else []
+def is_like_a_keys_middle(line: str) -> bool:
+    """Whether a line has the usual width of a key's, and is no hash, path or name."""
+    alone = _ALONE_ON_ITS_LINE.fullmatch(line)
+    return bool(alone and _has_many_capitals(alone[1]) and re.search("[G-Zg-z]", alone[1]))
 
 
-def _is_a_key(spans: list[tuple[int, int]]) -> bool:
-    """Code that only names the markers has no such text beside them."""
-    return sum(end - start for start, end in spans) >= _LEAST_CHARS
+def _bodies(text: str) -> Iterator[tuple[int, int]]:
+    """Yields where each key's text starts and ends. A hunk may show only one of its markers."""
+    markers = list(_MARKER.finditer(text)) if "PRIVATE KEY" in text else []
+    for before, marker, after in zip([None, *markers], markers, [*markers[1:], None], strict=False):
+        if marker[1] == "BEGIN":
+            end = after.start() if after else len(text)
+            reach = _MOST_PGP_HEADERS if "PGP" in marker[0] else _MOST_BETWEEN_LINES
+            words = _chained(_base64_spans(text, marker.end(), end), marker.end(), reach)
+            if words:
+                is_closed = after and after[1] == "END" and end - words[-1][1] <= reach
+                yield words[0][0], end if is_closed else words[-1][1]
+        elif not (before and before[1] == "BEGIN"):
+            spans = _base64_spans(text, before.end() if before else 0, marker.start())
+            if words := _chained(spans[::-1], marker.start(), _MOST_BETWEEN_LINES):
+                yield words[-1][0], marker.start()
 
 
-def _short_line(text: str, start: int, end: int) -> list[tuple[int, int]]:
-    """Returns the key's last line, if only punctuation stands between it and the end."""
-    last = _LAST_RUN.fullmatch(text, start, end)
-    return [last.span(1)] if last else []
+def _base64_spans(text: str, start: int, end: int) -> list[tuple[int, int]]:
+    return [word.span() for word in _WORD.finditer(text, start, end) if _is_base64(word[0])]
+
+
+def _chained(spans: list[tuple[int, int]], marker: int, reach: int) -> list[tuple[int, int]]:
+    """Returns the first spans, for as long as each is near the one before it, or the marker."""
+    last = (marker, marker)
+    for count, span in enumerate(spans):
+        if max(span[0] - last[1], last[0] - span[1]) > reach:
+            return spans[:count]
+        last = span
+    return spans
+
+
+def _is_base64(word: str) -> bool:
+    """Tells a key's line from the names, addresses and rules in code that only names a marker."""
+    letters = sum(map(str.isalnum, word)) if len(word) >= _LEAST_CHARS else 0
+    if letters < max(_LEAST_CHARS, len(word) * 0.7):
+        return False
+    is_a_constant = "_" in word and word.isupper()
+    return letters >= _LONGER_THAN_A_NAME or (_has_many_capitals(word) and not is_a_constant)
+
+
+def _has_many_capitals(word: str) -> bool:
+    return sum(map(str.isupper, word)) * 5 > len(word)

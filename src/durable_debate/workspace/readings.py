@@ -13,7 +13,7 @@ _FENCE = re.compile(r"(?:`{3,}+|~{3,}+)[\w+#.-]*\s*")
 _SEARCH_PATH = re.compile(r"^[^\s:]+:(?=\d+\| )", re.MULTILINE)
 _QUOTE_MARK = re.compile(r"^>(?: |$)", re.MULTILINE)
 _ENTITY = re.compile(r"&(?:lt|gt|amp|quot|apos|nbsp|#\d{1,7}|#x[0-9a-fA-F]{1,6});")
-_TOOL_NUMBER = re.compile(r"[ \t]*+(?:[^:\n]{1,300}:)??(\d{1,9})(?:[:\t→-]|$)")
+_TOOL_NUMBER = re.compile(r"[ \t]*+(?:[^:\n]{1,300}:)??(\d{1,9})(?:[:\t→-]| +\||  |$)")
 """What `grep -n`, `cat -n` and editors' tools put before a line."""
 _OF_A_DIFF = re.compile(
     r"^(?:@@ .* @@.*|diff --git .*|index \w+\.\.\w+.*|(?:---|\+\+\+) (?:[ab]/.*|/dev/null)"
@@ -58,6 +58,8 @@ def _without_marks(form: str) -> Iterator[Reading]:
     if (rows := _OF_A_DIFF.sub("", unmarked)) != unmarked:
         yield reading(rows, True)
     lines = [line for line in form.split("\n") if line.strip()]
+    if form.startswith("+") and not all(line.startswith("+") for line in lines):
+        yield reading(re.sub(r"(?m)^\+", "", form), True)
     numbers = [number for line in lines if (number := _TOOL_NUMBER.match(line))]
     if numbers and len(numbers) == len(lines):
         text = "\n".join(number.string[number.end() :] for number in numbers)

@@ -3,18 +3,16 @@
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from durable_debate.models import left_out
-from durable_debate.models.review import PRODUCT, Claim
-from durable_debate.models.stored_text import ref_of
+from durable_debate.models.review import Claim
 from durable_debate.system.files import decode_source
-from durable_debate.workspace.credentials import holds_credentials
-from durable_debate.workspace.diffs import FileDiff, Hunk, Row
+from durable_debate.workspace.credentials import is_source
+from durable_debate.workspace.diff_secrets import DiffSecrets
+from durable_debate.workspace.diffs import FileDiff
 from durable_debate.workspace.file_text import MAX_FILE_BYTES, control_characters
-from durable_debate.workspace.keys import KnownKeys, is_only_keys, mask_keys
 from durable_debate.workspace.packs import is_plain_path
 from durable_debate.workspace.walk import Exclusions, printable
 
@@ -31,8 +29,6 @@ _MEDIA = re.compile(
 """Taken to be binary where a diff says so, and the file is not at hand to tell."""
 _GITLINK = re.compile(r"(?:index \S+|(?:new|deleted) file mode) 160000")
 _STRAY_CONTROLS = 4
-_DIGEST_CHARS = 4
-"""Enough to tell that a secret has changed, and too few to check a guess at it."""
 
 
 def is_binary(content: bytes) -> bool:
@@ -60,7 +56,8 @@ class DiffScreen:
 
     def kept(self, files: Iterable[FileDiff]) -> str:
         """Returns the diff of the files that pass, with their private keys masked."""
-        return "".join(passed.text for file in files if (passed := self._screened(file)))
+        text = "".join(passed.text for file in files if (passed := self._screened(file)))
+        return text.replace("\0", "␀")
 
     def skip(self, path: str, why: str) -> None:
         self.skipped[path if path.isprintable() else repr(printable(path))] = why
@@ -94,63 +91,28 @@ class DiffScreen:
             why = f"was renamed from a file that {why_not_before}"
         if not why:
             content = None if file.is_deleted else self.content(file.path)
-            whole = "" if content is None or file.is_withheld else decode_source(content)
-            if not (why := self._why_secret(file, whole) or _why_unfit(file, content)):
-                return self._masked(file, whole)
+            is_text = content is not None and not file.is_withheld
+            secrets = DiffSecrets(file, decode_source(content or b"") if is_text else None)
+            self.secrets += filter(None, [secrets.finding(content)])
+            if not (why := _why_secret(file, secrets) or _why_unfit(file, content)):
+                return secrets.masked()
         self.skip(file.path, why)
         return None
 
-    def _why_secret(self, file: FileDiff, whole: str) -> str | None:
-        new = whole or "\n".join(file.new_lines.values())
-        old = "\n".join(row.text for row in file.rows if row.sign != "+")
-        if file.old_path and holds_credentials(file.old_path, old or new):
-            return f"was renamed from a file that {left_out.SECRET}"
-        is_whole = whole or file.is_added or file.is_deleted
-        holds_a_key = is_whole and is_only_keys(mask_keys(new or old))
-        is_secret = holds_a_key or holds_credentials(file.path, new)
-        if is_secret and (file.is_added or file.old_path) and (new.strip() or file.is_withheld):
-            self._report(file, "Adds a file that may hold credentials", 1, "", new)
-        elif is_secret and (added := _added_keys(file, KnownKeys([whole, new, old]))):
-            self._report(file, "Adds a private key", added[0].line, "", new)
-        return left_out.SECRET if is_secret or holds_credentials(file.path, old) else None
 
-    def _masked(self, file: FileDiff, whole: str) -> FileDiff:
-        sides = ("\n".join(row.text for row in file.rows if row.sign != sign) for sign in "+-")
-        keys = KnownKeys([whole, *sides])
-        if added := _added_keys(file, keys):
-            first, secret = added[0], "".join(row.text for row in added)
-            self._report(file, "Adds a private key", first.line, keys.mask(first.text), secret)
+def why_binary(path: str) -> str:
+    """Returns why a binary file is left out. A few bytes must not take code past the review."""
+    return left_out.BINARY_SOURCE if is_source(path) else left_out.BINARY
 
-        def shown(line: str) -> str:
-            return keys.mask(line).replace("\0", "␀")
 
-        hunks = []
-        for hunk in file.hunks:
-            numbers, mark, context = hunk.heading.partition(" @@")  # Git repeats an earlier line.
-            rows = [row._replace(text=shown(row.text)) for row in hunk.rows]
-            hunks.append(Hunk(numbers + mark + shown(context), rows))
-        return replace(file, hunks=hunks)
-
-    def _report(self, file: FileDiff, title: str, line: int, quote: str, secret: str) -> None:
-        explanation = (
-            "Whoever can read the repository, or its history, could use it. The seats were not "
-            "shown it. Take it out of the change, and replace it if it was ever pushed. If it is "
-            "made up or public, dismiss this finding."
-        )
-        self.secrets.append(
-            Claim(
-                seat=PRODUCT,
-                title=title,
-                severity="high",
-                path=file.path,
-                start_line=line,
-                end_line=line,
-                quote=quote[:500],
-                verified=True,
-                explanation=explanation,
-                file_digest=ref_of(secret)[:_DIGEST_CHARS],
-            )
-        )
+def _why_secret(file: FileDiff, secrets: DiffSecrets) -> str | None:
+    if secrets.is_for_credentials:
+        return left_out.SECRET
+    if not secrets.was_for_credentials:
+        return None
+    if file.old_path:
+        return f"was renamed from a file that {left_out.SECRET}"
+    return left_out.DELETED_SECRET if file.is_deleted else left_out.SECRET
 
 
 def _why_unfit(file: FileDiff, content: bytes | None) -> str | None:
@@ -160,12 +122,5 @@ def _why_unfit(file: FileDiff, content: bytes | None) -> str | None:
         return left_out.ODD_NAME
     if file.is_withheld:
         is_no_text = _MEDIA.search(file.path) if content is None else is_binary(content)
-        return left_out.BINARY if is_no_text else left_out.WITHHELD
+        return why_binary(file.path) if is_no_text else left_out.WITHHELD
     return None
-
-
-def _added_keys(file: FileDiff, keys: KnownKeys) -> list[Row]:
-    """Returns the lines that add part of a key. A key that only moves within its file is old."""
-    rows = file.rows if keys else []
-    removed = {piece for row in rows if row.sign == "-" for piece in keys.pieces_in(row.text)}
-    return [row for row in rows if row.sign == "+" and set(keys.pieces_in(row.text)) - removed]
