@@ -34,7 +34,7 @@ def render(evidence: Evidence, agent: Agent[Any], max_tokens: int | None) -> Pro
     """
     request = evidence.shown()
     seat, output = request.seat, output_of(request)
-    structured = output.has_schema and (agent.takes_schema if output.is_typed else agent.structured)
+    structured = output.has_schema and (agent.takes_schema if output.is_json else agent.structured)
     facts = Facts(
         round=request.round,
         rounds=request.rounds,

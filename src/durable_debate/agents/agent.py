@@ -39,7 +39,9 @@ if TYPE_CHECKING:
 MAX_REPLY_CHARS = 1_000_000
 
 _STATES_AN_ANSWER = re.compile(r'^\W*(?:ANSWER|RANKING|SCORE|SAME)\W*:|^\s*\{\s*"', re.M)
-_SCHEMA_WORDS = re.compile(r"schema|response.?(?:format|mime)|structured.?output|grammar", re.I)
+_SCHEMA_WORDS = re.compile(
+    r"schema|response.?(?:format|mime)|structured.?output|grammar|json.mode", re.I
+)
 _TOOL_WORDS = re.compile(r"\btools\b|tool.(?:use|choice|call)|function.call", re.I)
 _NO_TOOLS = "Your tools are not available after all. The repository has these files:"
 
@@ -205,12 +207,12 @@ class Agent(ABC, Generic[C]):
 
     @property
     def structured(self) -> bool:
-        """Whether it enforces a JSON schema on replies."""
+        """Whether every reply is asked for as JSON, and held to a schema."""
         return False
 
     @property
     def takes_schema(self) -> bool:
-        """Whether it can enforce a user's schema, even if it replies in prose otherwise."""
+        """Whether it is sent the schema of a reply that has to be JSON, such as a review's."""
         return self.structured
 
     def repo_access(self, model: str | None) -> Literal["tools", "folder"] | None:
@@ -281,6 +283,8 @@ class Agent(ABC, Generic[C]):
             except (OptionRefusedError, BadRequestError) as error:
                 named = isinstance(error, OptionRefusedError) and error.option
                 option = named or allowed.feature_named_in(error.said)
+                if not option and allowed.prompt.reply_schema and not reply.began:
+                    option = "schema"  # Not every server says what it refuses, and asking is free.
                 if not option or option in allowed.refused or reply.text:
                     raise
                 refused = allowed.refused | {option}

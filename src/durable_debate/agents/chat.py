@@ -28,6 +28,8 @@ _OPTIONS = {
 _BEYOND_THE_WINDOW = r"context (?:length|window|size|limit)|max_new_tokens"
 _UNSUPPORTED = r"unsupported|not support|unknown|unrecogni|that support|requires --"
 _LEAST_TOKENS = 256
+_TAKES_SCHEMA_WITH_TOOLS = re.compile(r"(?:openai/|azure/)?(?:gpt-(?:4[o.]|[5-9])|o\d)")
+"""OpenAI's hosted models, whichever gateway they are called through."""
 
 
 class ChatCompletions:
@@ -42,7 +44,8 @@ class ChatCompletions:
         """By model: the least `max_tokens` that was above its own maximum."""
 
     async def speak(self, call: Call, reply: Reply) -> None:
-        await converse(call, reply, self._request)
+        together = bool(_TAKES_SCHEMA_WITH_TOOLS.match(call.model or ""))
+        await converse(call, reply, self._request, schema_with_tools=together)
         if call.reasoning == "off" and _REASONING_OFF in call.refused:
             reply.notices.append(f"{call.model} cannot turn its reasoning off, so it was low.")
         tell_if_prompt_was_cut(call, reply)
@@ -81,11 +84,11 @@ class ChatCompletions:
                 body["reasoning"] = {"effort": effort}
             else:
                 body["reasoning_effort"] = effort
-        if conversation.tools:  # Held to a schema, many servers' models could not call one.
+        if conversation.tools:
             body["tools"] = conversation.tools
             if conversation.is_closing:
                 body["tool_choice"] = "none"
-        elif schema := strict_schema(call.prompt.reply_schema):
+        if schema := strict_schema(call.prompt.reply_schema):
             reply_format = {"name": "reply", "strict": True, "schema": schema}
             body["response_format"] = {"type": "json_schema", "json_schema": reply_format}
         return body

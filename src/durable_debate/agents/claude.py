@@ -167,10 +167,12 @@ class Claude(VendorCli):
             env["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(call.max_tokens)
         if call.temperature is not None:
             env["CLAUDE_CODE_EXTRA_BODY"] = json.dumps({"temperature": call.temperature})
-        if (schema := call.prompt.reply_schema) and not tools:
-            # Given more turns, it asks again after prose, which we can read as it is.
-            arguments += ["--json-schema", json.dumps(schema), "--max-turns", "1"]
+        if schema := call.prompt.reply_schema:
+            arguments += ["--json-schema", json.dumps(schema)]
             env["MAX_STRUCTURED_OUTPUT_RETRIES"] = "1"
+            # After prose, which we can read as it is, it asks once more if it has a turn left.
+            if not tools:
+                arguments += ["--max-turns", "1"]
         if tools:
             server = {
                 "type": "http",

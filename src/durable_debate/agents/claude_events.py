@@ -18,7 +18,8 @@ class ClaudeEvents(EventReader):
     _earlier = ""
     """The text of the messages before the one that is streaming."""
     _continued = False
-    _refused = False
+    _stop_reason = ""
+    """Why the last message ended."""
     _object = ""
     """What the model gave for a schema. An invalid one is for the debate to repair."""
     _asked = ""
@@ -30,7 +31,10 @@ class ClaudeEvents(EventReader):
                 self._check_tools(event.get("tools") or [], event.get("mcp_servers") or [])
                 self._asked = str(event.get("model") or "").partition("[")[0]
             case {"type": "stream_event", "event": {"type": "message_start"} as start}:
-                self.reply.text, self._refused = self._earlier, False
+                if self._stop_reason == "end_turn":  # It was prose, and claude asks for an object.
+                    self._earlier = ""
+                    self.reply.set_aside()
+                self.reply.text, self._stop_reason = self._earlier, ""
                 self._read_start(start["message"])
             case {"type": "stream_event", "event": {"delta": {"text": str(text)}}}:
                 self.reply.write(text)
@@ -74,7 +78,7 @@ class ClaudeEvents(EventReader):
     def _read_end(self, reason: str, usage: Json) -> None:
         reply = self.reply
         reply.output_tokens = (reply.output_tokens or 0) + int(usage.get("output_tokens") or 0)
-        self._refused = reason == "refusal"
+        self._stop_reason = reason
         if reason == "max_tokens":
             # It asks the model to go on, three times, and its result holds only the last piece.
             if not reply.text.strip():
@@ -90,7 +94,7 @@ class ClaudeEvents(EventReader):
         models = (result.get("modelUsage") or {}).values()
         if result.get("total_cost_usd") and all(m.get("costBasis") != "unknown" for m in models):
             reply.cost_usd = float(result["total_cost_usd"])
-        if self._refused:
+        if self._stop_reason == "refusal":
             raise refusal(str(result.get("result") or ""))
         if self._continued:
             reply.notices.append("claude reached max_tokens and had the model go on past it.")

@@ -30,8 +30,8 @@ def model_configs(saved: object, call: Call) -> Json:
     # An override for one model beats ours, so the user's lose the keys that the call sets.
     configs = _users_own(saved, _KEPT - {*common, *(["thinkingConfig"] if thinking else [])})
     ours = [("chat-base", common), *((m, {"thinkingConfig": t}) for m, t in thinking.items())]
-    if not call.toolbox and (schema := strict_schema(call.prompt.reply_schema)):
-        # Earlier models refuse a schema beside a tool, and gemini always offers one.
+    if schema := strict_schema(call.prompt.reply_schema):
+        # Models before Gemini 3 refuse a schema beside a tool, and gemini always offers one.
         typed = {"responseMimeType": "application/json", "responseJsonSchema": schema}
         ours.append(("chat-base-3", typed))
     configs["customOverrides"] = configs.get("customOverrides", []) + [

@@ -118,7 +118,7 @@ class OllamaChat:
         think = False if call.reasoning == "off" else call.reasoning
         body: dict[str, Any] = {"think": think, "format": call.prompt.reply_schema}
         if conversation.tools and not conversation.is_closing:
-            body |= {"tools": conversation.tools, "format": None}  # A format would rule them out.
+            body["tools"] = conversation.tools
         return {
             **self._extra,
             **_without_unset(body),

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from durable_debate.agents.agent import Call, Reply
+from durable_debate.agents.errors import BadRequestError, OptionRefusedError
 from durable_debate.models.usage import tokens_in
 
 Message = dict[str, Any]
@@ -25,8 +26,14 @@ Request = Callable[[Call, Conversation, Reply], Awaitable[Message]]
 """Makes one request, and returns the model's message, with its `tool_calls` if it has any."""
 
 
-async def converse(call: Call, reply: Reply, request: Request) -> None:
-    """Asks until the model answers, or has used up its reading or `call.max_tokens`."""
+async def converse(
+    call: Call, reply: Reply, request: Request, *, schema_with_tools: bool = False
+) -> None:
+    """Asks until the model answers, or has used up its reading or `call.max_tokens`.
+
+    Most servers apply a schema to all that a model writes, so that it cannot call a tool. Unless
+    `schema_with_tools` is set, the schema is therefore sent only once no tool may be called.
+    """
     system = {"role": "system", "content": call.prompt.system}
     conversation = Conversation([system, {"role": "user", "content": call.prompt.user}])
     if not (toolbox := call.toolbox):
@@ -38,8 +45,13 @@ async def converse(call: Call, reply: Reply, request: Request) -> None:
     left = call.max_tokens
     while left is None or left > 0:
         conversation.is_closing = toolbox.is_used_up
+        step = replace(call, max_tokens=left)
         with _adding_usage(reply):
-            message = await request(replace(call, max_tokens=left), conversation, reply)
+            if conversation.is_closing:
+                message = await _closing_request(step, conversation, reply, request)
+            else:
+                step = step if schema_with_tools else _without_schema(step)
+                message = await request(step, conversation, reply)
             written = reply.output_tokens or tokens_in(len(str(message)))
         if not message.get("tool_calls") or conversation.is_closing or reply.truncated:
             return
@@ -52,6 +64,22 @@ async def converse(call: Call, reply: Reply, request: Request) -> None:
             conversation.messages.append(answer)
         left = left and left - written
     reply.cut()
+
+
+async def _closing_request(
+    call: Call, conversation: Conversation, reply: Reply, request: Request
+) -> Message:
+    """Asks for the answer. If its schema is refused, what the model has read is not lost."""
+    try:
+        return await request(call, conversation, reply)
+    except (OptionRefusedError, BadRequestError):
+        if not call.prompt.reply_schema or reply.text:
+            raise
+    return await request(_without_schema(call), conversation, reply)
+
+
+def _without_schema(call: Call) -> Call:
+    return call.without(call.refused | {"schema"})
 
 
 @contextmanager

@@ -19,9 +19,7 @@ class Output:
     """Whether most of the reply is an argument, which a word limit applies to."""
     has_schema = True
     is_json = False
-    """Whether the reply ends in a JSON object, even if the agent enforces no schema."""
-    is_typed = False
-    """Whether the schema is the user's, which is worth any agent's own support for one."""
+    """Whether the reply always ends in JSON. Any agent that can enforce the schema is sent it."""
 
     def __init__(self, request: TurnRequest) -> None:
         self.request, self.small = request, request.seat.small
@@ -30,6 +28,14 @@ class Output:
     def listing(self) -> str | None:
         """What the prompt lists: `choices`, `proposals`, `findings`, or the `settled` ones."""
         return "proposals" if self.request.proposals else None
+
+    @property
+    def has_analysis(self) -> bool:
+        """Whether the schema starts with a free text, which nothing is read from.
+
+        Held to a schema of results alone, a model that does not think could not reason at all.
+        """
+        return self.is_json and not self.is_prose and not self.small
 
     def text_form(self) -> str:
         """Returns the end of the prompt, which says what the reply has to end with."""
@@ -40,7 +46,8 @@ class Output:
         return "" if self.request.parts else '"argument" is what you have to say.\n'
 
     def schema(self) -> Schema:
-        return object_of(self._fields())
+        analysis = {"analysis": {"type": "string"}} if self.has_analysis else {}
+        return object_of(analysis | self._fields())
 
     def text_of(self, reply: str) -> str:
         """Returns what the turn keeps as its text."""

@@ -191,7 +191,7 @@ _CONDITION = "If your answer rests on a condition, end them with a line `AMENDME
 class ObjectOutput(Output):
     """An argument, and then an object that meets the debate's schema."""
 
-    is_typed = is_json = True
+    is_json = True
     listing = None
 
     def __init__(self, request: TurnRequest) -> None:
