@@ -47,7 +47,7 @@ def test_a_real_commit_is_reviewed_through_a_kill_with_no_finished_call_repaid(r
         }[stage]
         can_read = any(tool.endswith("read_file") for tool in request.tools)
         reads = [("read_file", {"path": PLACE["path"]})] if can_read else []
-        return using_tools(request, reads, as_object(request, reply))
+        return using_tools(request, reads, as_object(request, {"analysis": "I looked."} | reply))
 
     def stored_turns():
         return sum(
@@ -70,5 +70,6 @@ def test_a_real_commit_is_reviewed_through_a_kill_with_no_finished_call_repaid(r
     (finding,) = record["findings"]
     assert (finding["status"], finding["start_line"]) == ("confirmed", 42)
     assert [check["verdict"] for check in finding["checks"]] == ["confirm", "confirm"]
+    assert all(request.schema for request in api.requests)
     assert calls.pop(("codex", "check")) <= 2
     assert (len(calls), set(calls.values())) == (4, {1})

@@ -3,6 +3,8 @@
 A model's name decides what it refuses, as at OpenAI. Set `api.models` to have the server list
 those and refuse any other but the `api.aliases`. `api.page` adds keys to that list. A step may
 also have `deltas`, `finish`, `usage`, `model`, and `last`, a final chunk.
+
+Ollama's own API is here too.
 """
 
 import json
@@ -45,6 +47,10 @@ def refusal(api, request):
         )
     if re.match(r"gpt-\d|o\d", model):
         return _openais_refusal(body)
+    if request.schema and model == "deepseek-chat":
+        return _error(400, "This response_format type is unavailable now")
+    if request.schema and request.tools and model == "openai/gpt-oss-120b":  # As Groq serves it.
+        return _error(400, "json mode cannot be combined with tool/function calling")
     return None
 
 
@@ -105,3 +111,23 @@ def stream(step, request, tokens_in, tokens_out):
     if request.body.get("stream_options", {}).get("include_usage"):
         usage = {"prompt_tokens": tokens_in, "completion_tokens": tokens_out}
         yield named | {"choices": [], "usage": step.get("usage", usage)}
+
+
+def ollama_page(path):
+    """What Ollama answers to a request that has no messages."""
+    return {
+        "/api/version": {"version": "0.24.0"},
+        "/api/ps": {"models": []},
+        "/api/show": {"model_info": {"general.architecture": "a", "a.context_length": WINDOW}},
+        "/api/chat": {"done": True, "done_reason": "load"},
+    }.get(path.removeprefix("/ollama"))
+
+
+def ollama_reply(step, tokens_in, tokens_out):
+    if "status" in step:
+        return {"error": step["message"]}
+    message = {"role": "assistant", "content": step.get("text", "")}
+    if tool := step.get("tool"):
+        message["tool_calls"] = [{"function": {"name": tool[0], "arguments": tool[1]}}]
+    counts = {"prompt_eval_count": tokens_in, "eval_count": tokens_out}
+    return {"message": message, "done": True, "done_reason": "stop", **counts}

@@ -1,7 +1,9 @@
 """A stand-in for the vendors' APIs, on the loopback interface.
 
 It speaks Anthropic's messages, Gemini's generateContent, and OpenAI's responses and chat
-completions. `answer` gets each request and returns the reply, or an object with any of `text`,
+completions. Below `/ollama` it is an Ollama.
+
+`answer` gets each request and returns the reply, or an object with any of `text`,
 `status`, `message`, `retry_after`, `truncated`, `cut` and `tool`. `between` is called with the
 socket after the first event. The CLIs' APIs also take `thoughts`, `written` and `cached` (in
 tokens) and the vendor's own `stop` reason, Gemini `uncounted` (no usage) and `blocked` (the
@@ -26,6 +28,7 @@ _VENDORS = {
     "GenerateContent": "gemini",
     "/responses": "codex",
     "/chat/completions": "openai",
+    "/ollama/api/chat": "ollama",
 }
 _MESSAGES = {401: "Invalid API key", 402: "Payment required", 404: "model: not found"}
 
@@ -79,6 +82,7 @@ class Request:
             or self.generation.get("responseJsonSchema")
             or ((body.get("text") or {}).get("format") or {}).get("schema")
             or body.get("response_format", {}).get("json_schema", {}).get("schema")
+            or body.get("format")
         )
 
 
@@ -143,6 +147,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         if "/models?client_version=" in self.path:
             page = vendor_rules.codex_catalog(self.headers)
+        elif self.path.startswith("/ollama/"):
+            page = chat_api.ollama_page(self.path)
         else:
             page = chat_api.page(self.server.api, self.path, self.headers)
         self._send(404 if page is None else 200, "application/json", json.dumps(page or {}))
@@ -158,6 +164,8 @@ class _Handler(BaseHTTPRequestHandler):
             return self._send(403, "application/json", json.dumps({"error": error}))
         if path.endswith(":generateContent"):
             return self._route(Request("gemini", path, {}, text))
+        if path.startswith("/ollama/") and "messages" not in json.loads(text):
+            return self._send_json(chat_api.ollama_page(path))
         if vendor is None:
             return self._send(404, "application/json", "{}")
         headers = {name.lower(): value for name, value in self.headers.items()}
@@ -169,6 +177,9 @@ class _Handler(BaseHTTPRequestHandler):
             refusal = vendor_rules.forced_step(request)
         step = refusal or self.server.api.answer(request)
         step = {"text": step} if isinstance(step, str) else step
+        if vendor == "ollama":
+            line = json.dumps(chat_api.ollama_reply(step, TOKENS_IN, TOKENS_OUT))
+            return self._send(step.get("status", 200), "application/x-ndjson", f"{line}\n")
         if status := step.get("status"):
             message = step.get("message") or _MESSAGES.get(status, "Try again")
             error = {

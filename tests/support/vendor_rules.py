@@ -1,4 +1,4 @@
-"""What Anthropic, Google and OpenAI refuse, and what thinking costs, for the loopback API."""
+"""What the vendors refuse, and what thinking costs, for the loopback API."""
 
 import base64
 import json
@@ -35,7 +35,8 @@ _CODEX_EFFORTS = ("low", "medium", "high", "xhigh", "max")
 
 def forced_step(request):
     """Returns the step that a request gets whatever the test would answer, if there is one."""
-    return {"claude": _anthropic, "gemini": _google, "codex": _openai}[request.vendor](request)
+    rules = {"claude": _anthropic, "gemini": _google, "codex": _openai, "ollama": _ollama}
+    return rules[request.vendor](request)
 
 
 def _error(status, message):
@@ -131,6 +132,13 @@ def _openai(request):
         return _error(400, f"Invalid schema for response_format 'codex_output_schema': {fault}")
     if effort not in _CODEX_EFFORTS:
         return _error(400, f"Unsupported value for reasoning.effort: '{effort}'.")
+    return None
+
+
+def _ollama(request):
+    """A model whose template has no place for tools refuses them."""
+    if request.tools and request.model.startswith("smollm"):
+        return _error(400, f"registry.ollama.ai/library/{request.model} does not support tools")
     return None
 
 

@@ -101,7 +101,8 @@ class ClaudeEvents(EventReader):
         if reply.truncated:
             self.finished = True
         elif self._object or (result.get("subtype") == "error_max_turns" and reply.text):
-            reply.write(self._object)
+            # Older releases let the model speak once more after it has given its object.
+            reply.write(f"\n{self._object}" if reply.text and self._object else self._object)
             self.finished = True
         elif result.get("is_error"):
             self.error = str(result.get("result") or result.get("errors") or "")
