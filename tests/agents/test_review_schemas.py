@@ -1,5 +1,7 @@
 """Which requests of a review carry its schema, for each kind of agent."""
 
+import threading
+import time
 from dataclasses import replace
 
 import pytest
@@ -114,6 +116,28 @@ def test_a_seat_that_had_tools_and_no_schema_gets_the_schema_in_its_repair(revie
 
     assert [turn["stage"] for turn in record["turns"]].count("repair") == 3
     assert all(can_read(request) != bool(request.schema) for request in api.requests)
+
+
+def test_a_model_that_ollama_lists_without_tools_is_told_of_none_and_has_the_schema(review, api):
+    record = review(["api:llama", "ollama:smollm3"], "--repo=repo")
+
+    requests = [request for request in api.requests if request.vendor == "ollama"]
+    assert [(bool(r.schema), "read_file" in r.text) for r in requests] == [(True, False)] * 2
+    assert "cannot use tools" in " ".join(record["notices"])
+
+
+def test_a_wait_for_ollamas_one_slot_does_not_count_towards_the_time_out(review, api):
+    slot = threading.Lock()
+
+    def answer(request):
+        with slot:
+            time.sleep(2.5 if asked_for(request) == "findings" else 0)
+            return reviewer(request)
+
+    api.answer = answer
+    record = review(["ollama:llama", "ollama:qwen3", "ollama:qwen3"], "--timeout=6")
+
+    assert {turn["attempts"] for turn in record["turns"]} == {1}
 
 
 def test_a_server_that_refuses_the_schema_still_reviews(review, api):

@@ -10,7 +10,7 @@ Ollama's own API is here too.
 import json
 import re
 
-from support.vendor_rules import strict_fault
+from support.vendor_rules import ollama_capabilities, strict_fault
 
 MOST_TOKENS, WINDOW = 16_384, 128_000
 _PARAMETERS = {
@@ -113,12 +113,13 @@ def stream(step, request, tokens_in, tokens_out):
         yield named | {"choices": [], "usage": step.get("usage", usage)}
 
 
-def ollama_page(path):
+def ollama_page(path, model=""):
     """What Ollama answers to a request that has no messages."""
+    info = {"general.architecture": "a", "a.context_length": WINDOW}
     return {
         "/api/version": {"version": "0.24.0"},
         "/api/ps": {"models": []},
-        "/api/show": {"model_info": {"general.architecture": "a", "a.context_length": WINDOW}},
+        "/api/show": {"model_info": info, "capabilities": ollama_capabilities(model)},
         "/api/chat": {"done": True, "done_reason": "load"},
     }.get(path.removeprefix("/ollama"))
 

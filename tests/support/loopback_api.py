@@ -165,7 +165,7 @@ class _Handler(BaseHTTPRequestHandler):
         if path.endswith(":generateContent"):
             return self._route(Request("gemini", path, {}, text))
         if path.startswith("/ollama/") and "messages" not in json.loads(text):
-            return self._send_json(chat_api.ollama_page(path))
+            return self._send_json(chat_api.ollama_page(path, json.loads(text)["model"]))
         if vendor is None:
             return self._send(404, "application/json", "{}")
         headers = {name.lower(): value for name, value in self.headers.items()}

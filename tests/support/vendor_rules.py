@@ -135,9 +135,13 @@ def _openai(request):
     return None
 
 
+def ollama_capabilities(model):
+    """A model whose template has no place for tools cannot be given any."""
+    return ["completion"] if model.startswith("smollm") else ["completion", "tools"]
+
+
 def _ollama(request):
-    """A model whose template has no place for tools refuses them."""
-    if request.tools and request.model.startswith("smollm"):
+    if request.tools and "tools" not in ollama_capabilities(request.model):
         return _error(400, f"registry.ollama.ai/library/{request.model} does not support tools")
     return None
 

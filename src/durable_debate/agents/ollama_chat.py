@@ -45,20 +45,25 @@ class OllamaChat:
         self._most, self._first = fixed or context_tokens, fixed or first_window
         self._trained: dict[str | None, int] = {}
         """By model: the largest window that it can have."""
-        self._thinkers: set[str | None] = set()
+        self._capabilities: dict[str | None, list[str]] = {}
+        """By model: what the server says that it can do. Older servers do not say."""
         self._windows: dict[str | None, int] = {}
         """By model: the window in use. It only grows, as each change loads the model again."""
 
     def largest_window(self, model: str | None) -> int | None:
         return min(filter(None, [self._most, self._trained.get(model)]), default=None)
 
+    def lacks_tools(self, model: str | None) -> bool:
+        """Whether the server has described the model as one that cannot call tools."""
+        capabilities = self._capabilities.get(model)
+        return "tools" not in capabilities if capabilities else False
+
     async def describe(self, model: str | None) -> dict[str, Any]:
         """Returns what the server says of a model. Raises `ServerError` if it has no such model."""
         shown = await self.endpoint.fetch("/api/show", {"model": model})
         architecture = at(shown, "model_info", "general.architecture")
         self._trained[model] = count(at(shown, "model_info", f"{architecture}.context_length"))
-        if "thinking" in (shown.get("capabilities") or ()):
-            self._thinkers.add(model)
+        self._capabilities[model] = shown.get("capabilities") or []
         return shown
 
     async def speak(self, call: Call, reply: Reply) -> None:
@@ -89,7 +94,7 @@ class OllamaChat:
             usual = await self._usual_window(call.model)
             self._windows.setdefault(call.model, usual)
         prompt = len(call.prompt.text.encode()) // BYTES_IN_A_TOKEN
-        thinks = call.model in self._thinkers and call.reasoning != "off"
+        thinks = "thinking" in self._capabilities[call.model] and call.reasoning != "off"
         room = _REPLY_TOKENS + thinks * _THINKING_TOKENS
         return self._grown(call.model, prompt + min(call.max_tokens or room, room))
 

@@ -6,7 +6,7 @@ import time
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, JsonValue
@@ -123,6 +123,10 @@ class OpenAi(Agent[OpenAiConfig]):
     @property
     def how_to_seat(self) -> str:
         return f"Use it with -a {self.name}:MODEL."
+
+    def repo_access(self, model: str | None) -> Literal["tools", "folder"] | None:
+        lacks_tools = self._ollama and self._ollama.lacks_tools(model)
+        return None if lacks_tools else super().repo_access(model)
 
     def window_of(self, model: str | None) -> int | None:
         """Returns the model's window, if the server has told it."""
