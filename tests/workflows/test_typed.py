@@ -33,6 +33,21 @@ async def test_a_class_gets_an_instance_and_free_text_blocks_no_consensus(debate
     assert (await DebateClient().get(record.debate_id)).output == record.output.model_dump()
 
 
+@pytest.mark.parametrize(
+    ("note", "conditional", "is_settled"),
+    [("after the backup", "ab", False), ("after it", "a", True), ("None adopted.", "abc", True)],
+)
+async def test_an_object_that_most_seats_give_on_a_condition_is_not_settled(
+    debate, note, conditional, is_settled
+):
+    value = json.dumps({"severity": "high", "rollback": True, "summary": "Bad."})
+    steps = {f"[{conditional}]/*": f"It is bad.\nAMENDMENT: {note}\n{value}", "*": value}
+
+    record, _ = await debate(steps, output_schema=SCHEMA, rounds=0)
+
+    assert (record.output["severity"], bool(record.settled_answer)) == ("high", is_settled)
+
+
 async def test_rounds_are_about_what_is_disputed_and_the_text_is_a_winners(debate):
     steps = {"a/*": gives("low", True), "*": gives("high", True)}
     record, script = await debate(steps, output_schema=SCHEMA, rounds=1)

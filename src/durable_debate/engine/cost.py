@@ -71,6 +71,7 @@ def prompt_tokens(request: TurnRequest) -> int:
     schema = json.dumps(request.object.spec.json_schema) if request.object else ""
     asks = [
         schema,
+        *(claim.title + claim.explanation for claim in request.misquoted),
         *(excerpt.path + excerpt.quote for excerpt in request.nearest),
         *(finding.model_dump_json(exclude_defaults=True) for finding in request.findings),
     ] + [part.ask for part in (*request.parts, *request.interjections)]

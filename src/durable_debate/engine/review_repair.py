@@ -3,34 +3,32 @@
 from collections.abc import Sequence
 
 from durable_debate.models.review import MOST_FINDINGS, Claim
-from durable_debate.models.turn import Turn, TurnRequest
+from durable_debate.models.turn import PriorTurn, Turn, TurnRequest
 
 _UNREAD = (
     "Your reply, quoted above, could not be read in full. Do not review again, and do not change "
     "your mind: only give what you concluded, in the form below. Copy each quote exactly."
 )
 _WRONG_QUOTES = (
-    "The quotes of the findings listed last are not in the files that you named. Give only those "
-    "findings again, under the same titles, each with the right path and a quote that is copied "
-    "exactly. One line is enough. Leave out any whose text you cannot find."
+    "The text that you quoted for these findings is not in the source. Give only them again, under "
+    "the same titles. For each, copy as its quote the one line of the source that has the fault, "
+    "exactly as it stands there. Leave out any whose line you cannot find."
 )
 
 
-def review_repair_for(request: TurnRequest, turn: Turn) -> TurnRequest | None:
-    """Returns a request for what the turn lacks, or None. The caller adds the turn as a quote."""
-    wrong = [f"Quote not found: {claim.title}" for claim in turn.claims or () if not claim.verified]
+def review_repair_for(request: TurnRequest, turn: Turn, reply: PriorTurn) -> TurnRequest | None:
+    """Returns a request for what the turn lacks, or None. `reply`: the turn, to be quoted."""
+    wrong = [claim for claim in turn.claims or () if not claim.verified]
     has_room = len(turn.claims or ()) < MOST_FINDINGS
     is_unread = (turn.claims is None and turn.checks is None) or (turn.unread_findings and has_room)
     if not (turn.success and (is_unread or wrong)):
         return None
-    return request.copy_with(
-        stage="repair",
-        aside=True,
-        instruction=_UNREAD if is_unread else _WRONG_QUOTES,
-        fault=turn.unread_because if is_unread else "\n".join(wrong),
-        nearest=turn.nearest,
-        may_read=False,  # Some agents can enforce a schema only where they have no tools.
-    )
+    # Some agents can enforce a schema only where they have no tools.
+    repair = request.copy_with(stage="repair", aside=True, nearest=turn.nearest, may_read=False)
+    if is_unread:
+        return repair.copy_with(instruction=_UNREAD, fault=turn.unread_because, quotes=[reply])
+    # The reply is not shown, because a small model would copy its wrong quote again.
+    return repair.copy_with(instruction=_WRONG_QUOTES, misquoted=wrong)
 
 
 def with_repaired_claims(turn: Turn, repair: Turn) -> Turn:

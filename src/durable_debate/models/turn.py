@@ -127,6 +127,8 @@ class TurnRequest(Frozen):
     """In a review: what quotes are checked against, of which `material` may be only a part."""
     fault: str | None = None
     """For a repair: what was wrong with the reply."""
+    misquoted: list[Claim] = []
+    """For a review's repair: the seat's findings whose quote was not found."""
     nearest: list[Excerpt] = []
     """For a review's repair: the true lines that the reply probably meant to quote."""
     instruction: str

@@ -209,7 +209,8 @@ class ObjectOutput(Output):
     def json_form(self) -> str:
         return (
             f'{self._standing()}Give one object with two keys. "argument" is your reasons. '
-            f'{_CONDITION} "result" is your answer, valid against this schema:\n{self._shown_schema()}'
+            f'{_CONDITION} "result" is your answer, valid against this schema:\n'
+            f"{self._shown_schema()}"
         )
 
     def schema(self) -> Schema:

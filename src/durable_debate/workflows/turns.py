@@ -21,7 +21,7 @@ from durable_debate.models import wire
 from durable_debate.models.events import RateLimited, Speaking, TurnFinished
 from durable_debate.models.plan import Seat
 from durable_debate.models.record import StopReason
-from durable_debate.models.turn import Failure, Interjected, Turn, TurnRequest
+from durable_debate.models.turn import Failure, Interjected, PriorTurn, Turn, TurnRequest
 from durable_debate.models.usage import Usage, tokens_in
 from durable_debate.workflows.event_log import EventLog
 
@@ -112,8 +112,8 @@ class TurnScheduler:
         `can_skip` says whether the debate can go on without it, if it meets a long rate limit.
         """
         turns = self._reuse(request) or [await self._call(request, can_skip)]
-        if len(turns) == 1 and (repair := _repair_for(request, turns[0])) and not _cancelled():
-            turns = await self._repair(turns[0], repair, can_skip)
+        if len(turns) == 1 and not _cancelled():
+            turns = await self._with_repair(request, turns[0], can_skip)
         for turn in turns:
             self._event_log.add(TurnFinished(turn=turn))
             forgiven = turn.reused and turn.seat not in self._turn_cache.retired
@@ -133,11 +133,11 @@ class TurnScheduler:
             for t, n in zip(turns, (request.number, self._turns), strict=False)
         ]
 
-    async def _repair(
-        self, turn: Turn, repair: TurnRequest, can_skip: Callable[[], bool]
+    async def _with_repair(
+        self, request: TurnRequest, turn: Turn, can_skip: Callable[[], bool]
     ) -> list[Turn]:
-        quotes = [*repair.quotes, context.quote(self._transcript, turn, "You")]
-        if not (reserved := self.reserve([repair.copy_with(quotes=quotes)])):
+        repair = _repair_for(request, turn, context.quote(self._transcript, turn, "You"))
+        if not (repair and (reserved := self.reserve([repair]))):
             return [turn]
         repair_turn = await self._call(reserved[0], can_skip)
         return [repaired(turn, repair_turn), repair_turn]
@@ -230,15 +230,17 @@ class TurnScheduler:
         return turn
 
 
-def _repair_for(request: TurnRequest, turn: Turn) -> TurnRequest | None:
-    if request.expects not in ("findings", "checks"):
-        return None if turn.reused else repair_for(request, turn)
-    repair = review_repair_for(request, turn)
-    if not repair or workflow.patched("review-repairs-show-the-code"):
-        return repair
-    if turn.reused:  # The rest is what version 0.2.0 asked.
-        return None
-    return repair.copy_with(may_read=request.may_read) if turn.claims else repair_for(request, turn)
+def _repair_for(request: TurnRequest, turn: Turn, reply: PriorTurn) -> TurnRequest | None:
+    """A fork asks for a review's repair again, since one that was skipped is a gap."""
+    if request.expects in ("findings", "checks"):
+        repair = review_repair_for(request, turn, reply)
+        if not repair or workflow.patched("review-repairs-show-the-code"):
+            return repair
+        if turn.claims and not turn.reused:  # As version 0.2.0 asked, and reserved, for quotes.
+            as_before = {"quotes": [reply], "misquoted": [], "may_read": request.may_read}
+            return repair.copy_with(**as_before)
+    repair = None if turn.reused else repair_for(request, turn)
+    return repair and repair.copy_with(quotes=[*repair.quotes, reply])
 
 
 def _failure(request: TurnRequest, cause: BaseException | None) -> Failure:
