@@ -5,7 +5,10 @@ import json
 
 import pytest
 
+from durable_debate.models.plan import Seat
+from durable_debate.models.turn import AttemptStats, Turn, TurnRequest
 from durable_debate.parsing.findings import RaisedEntry, read_entries
+from durable_debate.parsing.turn import read_reply
 from durable_debate.workspace.excerpts import ExcerptFinder
 
 
@@ -58,6 +61,8 @@ NEW = OLD.replace("-= n", "+= n")
         ("> +    stock.left += n", (4, 4)),
         ("--- a/a.py\n+++ b/a.py\n@@ -1,4 +1,4 @@\n def sell(stock, n):", (1, 1)),
         ("3-        raise Error(n)\n4:    stock.left += n", (3, 4)),
+        ("|stock.left += n|", (4, 4)),
+        ("|         raise Error(n)\n| +    stock.left += n", (3, 4)),
         ("4 |     stock.left += n", (4, 4)),
         ("4      stock.left += n", (4, 4)),
         ("+        raise Error(n)\n    stock.left += n", (3, 4)),
@@ -148,6 +153,19 @@ def test_a_quote_keeps_what_looks_like_a_models_own_mark(quote):
     ):
         (entry,) = read_entries(f"```json\n{reply}\n```", "findings", RaisedEntry).read
         assert entry.quote == quote
+
+
+def test_a_reply_that_was_cut_keeps_its_whole_findings():
+    seat = Seat(name="a", agent="x", temperature=0, max_tokens=9, timeout_seconds=9)
+    asked = {"stage": "find", "title": "find", "round": 0, "rounds": 0, "resolution": "voting"}
+    request = TurnRequest(
+        debate_id="d", seat=seat, question={}, instruction="", expects="findings", **asked
+    )
+    turn = Turn.of(request, AttemptStats()).copy_with(truncated=True)
+
+    read = read_reply(request, turn, block("Real")[:-2] + ', {"title": "Loses mo')
+
+    assert ([claim.title for claim in read.claims], read.unread_findings) == (["Real"], 1)
 
 
 def test_a_list_that_breaks_off_beside_an_empty_one_is_unread():

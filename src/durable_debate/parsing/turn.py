@@ -26,7 +26,8 @@ def read_reply(request: TurnRequest, turn: Turn, reply: str) -> Turn:
         turn = turn.copy_with(
             mended=StoredText(text=with_parts(request.quotes[-1].text, text, parts))
         )
-    if turn.truncated:  # Its last line is unfinished, and its prose may have been about to turn.
+    if turn.truncated and request.expects != "findings":  # Those that are whole still stand.
+        # Its last line is unfinished, and its prose may have been about to turn.
         reply = closing_lines(reply.rpartition("\n")[0])
     if output.is_json or not (request.material.text or request.snapshot):
         turn = output.read(turn, reply)

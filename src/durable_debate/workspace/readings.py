@@ -12,6 +12,8 @@ from durable_debate.workspace.material import PAGE_NUMBER
 _FENCE = re.compile(r"(?:`{3,}+|~{3,}+)[\w+#.-]*\s*")
 _SEARCH_PATH = re.compile(r"^[^\s:]+:(?=\d+\| )", re.MULTILINE)
 _QUOTE_MARK = re.compile(r"^>(?: |$)", re.MULTILINE)
+_BAR = re.compile(r"^[ \t]*+[|>] ?|\|$", re.MULTILINE)
+"""Small models set off a line with these."""
 _ENTITY = re.compile(r"&(?:lt|gt|amp|quot|apos|nbsp|#\d{1,7}|#x[0-9a-fA-F]{1,6});")
 _TOOL_NUMBER = re.compile(r"[ \t]*+(?:[^:\n]{1,300}:)??(\d{1,9})(?:[:\t→-]| +\||  |$)")
 """What `grep -n`, `cat -n` and editors' tools put before a line."""
@@ -55,6 +57,8 @@ def _without_marks(form: str) -> Iterator[Reading]:
         yield reading(unnumbered, line=int(own[1]) if own else None)
     if (unmarked := _QUOTE_MARK.sub("", PAGE_NUMBER.sub("", form))) != form:
         yield reading(unmarked, form.startswith(">"))
+    if (unbarred := _BAR.sub("", unmarked)) != unmarked:
+        yield reading(unbarred, True)
     if (rows := _OF_A_DIFF.sub("", unmarked)) != unmarked:
         yield reading(rows, True)
     lines = [line for line in form.split("\n") if line.strip()]
