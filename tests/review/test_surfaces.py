@@ -207,6 +207,6 @@ async def test_the_tool_gives_findings_only_for_a_review_that_finished(shared_ho
         found, failed = await review(FINDS), await review(BROKEN)
 
     assert [(f["id"], f["quote"], f["stands"]) for f in found["findings"]] == [("F1", BUG, True)]
-    assert ".env" in found["not_reviewed"][1]
+    assert ".env" in found["not_reviewed"][0]
     assert [gap.items() >= GAP.items() for gap in found["gaps"]] == [True]
     assert (failed.get("findings"), "did not finish" in failed["headline"]) == (None, True)
