@@ -77,6 +77,7 @@ def test_a_name_that_only_sounds_secret_is_reviewed(repo, path, text):
         ("auth.json", '{"http-basic": {"username": "a", "password": "hidden1"}}'),
         ("credentials/prod.yml", "db:\n  pass: hidden 2 horse"),
         ("credentials/url.txt", "postgres://app:hidden@db/shop is the address"),
+        (".env.production/db", "DB_PASSWORD=hidden1"),
         (".secrets/prod.sh", "export DB_PASSWORD=hidden1"),
         (".env.local.php", "<?php return ['APP_SECRET' => 'hidden1'];"),
         ("credentials/db.xml", "<db><password>$hidden1</password></db>"),

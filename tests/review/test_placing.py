@@ -128,6 +128,7 @@ EMPTY = '{"findings": []}'
         f'You asked for {{"findings": [{{"title": ..., "severity": ...}}]}}\n{block("Real")}',
         json.dumps(json.loads(block("Real"))["findings"]),
         block("Real")[:-1],
+        block("Real").replace("findings", "Findings").replace("title", "Title") + EMPTY,
         f"{block('Real')}\nIt splits at </think> too early. For the rest: {EMPTY}",
         f"> {block('Real')}\n{EMPTY}",
         block("Real").replace('{"findings"', '{"findings": [], "security_findings"'),

@@ -111,13 +111,16 @@ def _listed(found: Any, key: str, required: Collection[str], depth: int = 4) -> 
     if not (depth and isinstance(found, dict | list)):
         return None
     if isinstance(found, dict):
+        found = {name.lower(): value for name, value in found.items()}
         if found.keys() >= set(required) and found.keys() & {"path", "quote", "verdict"}:
             return [found]
         own, others = found.get(key), [value for name, value in found.items() if name != key]
     else:
         own, others = None, found
     strays = [e for value in others for e in _listed(value, key, required, depth - 1) or ()]
-    return [*own, *strays] if isinstance(own, list) else strays or None
+    if not isinstance(own, list):
+        return strays or None
+    return [*(e for entry in own for e in _listed(entry, key, required, 1) or [entry]), *strays]
 
 
 def _entries_meant(broken: str, key: str, required: Collection[str]) -> int:

@@ -27,7 +27,6 @@ _LIKELY = _globs(
 """Names of files that are kept back unless they are plainly something else."""
 _POSSIBLE = _globs("auth.json token.json .npmrc")
 """Names of files that are kept back if they seem to have a secret value."""
-_POSSIBLE_FOLDERS = SECRET_FOLDERS | {"credentials", ".env"}
 _TEMPLATE = _globs("*.example *.example.* *.sample *.template *.dist *.pub example.* sample.*")
 _SOURCE = re.compile(
     r"\.(?:py|pyi|[cm]?[jt]sx?|vue|svelte|go|mod|rs|java|kts?|scala|rb|php|pl|lua|r|cs|fs|swift"
@@ -74,7 +73,8 @@ def may_hold_credentials(path: str, text: str) -> bool:
         return True
     *folders, name = (path := path.lower()).split("/")
     is_likely = _LIKELY.match(name) or ".secrets" in folders
-    is_suspect = is_likely or _POSSIBLE.match(name) or _POSSIBLE_FOLDERS.intersection(folders)
+    is_in_a_suspect_folder = any(each in SECRET_FOLDERS or _LIKELY.match(each) for each in folders)
+    is_suspect = is_likely or _POSSIBLE.match(name) or is_in_a_suspect_folder
     if not is_suspect or _TEMPLATE.match(name):
         return False
     if is_source(name) and not name.startswith(".env"):
