@@ -200,8 +200,17 @@ async def test_a_repair_shows_the_diff_and_the_lines_that_were_probably_meant(re
 
     (prompt,) = [call.prompt for call in review.calls if call.stage == "repair"]
     assert f"> +{BUG}\n" in prompt
-    assert f"> {BUG}\n" in prompt.partition("You may have meant these lines, at pay.py:")[2]
+    assert f"> 4| {BUG}\n" in prompt.partition("You may have meant these lines of pay.py:")[2]
     assert (review.code, review.standing) == (4, [("F1", "pay.py", 4)])
+
+
+@pytest.mark.parametrize(("line", "standing"), [(4, [("F1", "pay.py", 4)]), (40, [])])
+async def test_a_repair_may_choose_one_of_the_shown_lines_by_its_number(reviews, line, standing):
+    repair = finds(finding("/app/pay.py", "the division", line=line))
+
+    review = await reviews(script(safety_find=finds(finding("pay.py", LOOSE)), repair=repair))
+
+    assert review.standing == standing
 
 
 async def test_of_over_a_hundred_findings_the_worst_are_kept_and_the_rest_are_a_gap(reviews):

@@ -98,7 +98,9 @@ class Evidence:
         finder = ExcerptFinder(self._snapshot, texts_in(whole.text))
 
         def located(entry: E) -> E:
-            place = finder.find(entry.path, entry.quote, entry.start_line)
+            place = finder.find(entry.path, entry.quote, line := entry.start_line)
+            if not place.verified and (chosen := self._line_chosen(place.path, line)):
+                place = finder.find(*chosen, line)
             return entry.copy_with(**dict(place) | {"quote": _whole_lines(place.quote)})
 
         # Where its JSON is broken, its quotes are still somewhere in its text.
@@ -117,6 +119,14 @@ class Evidence:
             nearest=list(dict.fromkeys(filter(None, nearest)))[:_MOST_HINTS],
             checks=turn.checks and [located(check) for check in turn.checks],
         )
+
+    def _line_chosen(self, path: str, line: int | None) -> tuple[str, str] | None:
+        """Returns the path and text of a line that a repair showed, and its reply names."""
+        shown = self._request.nearest if self._request.misquoted else []
+        fitting = [lines for lines in shown if line in lines.numbered_lines]
+        if len({lines.path for lines in fitting}) > 1:
+            fitting = [lines for lines in fitting if lines.path == path]
+        return (fitting[0].path, fitting[0].numbered_lines[line]) if fitting and line else None
 
     def _citations(self, text: str) -> list[Citation]:
         room, citations = _CITED_BYTES, []

@@ -12,7 +12,8 @@ _UNREAD = (
 _WRONG_QUOTES = (
     "The text that you quoted for these findings is not in the source. Give only them again, under "
     "the same titles. For each, copy as its quote the one line of the source that has the fault, "
-    "exactly as it stands there. Leave out any whose line you cannot find."
+    'exactly as it stands there, and give its number as "line". Leave out any whose line you '
+    "cannot find."
 )
 
 

@@ -33,6 +33,12 @@ class Excerpt(Frozen):
     removed: bool = False
     """The change removes the quoted text. The lines are where it would stand."""
 
+    @property
+    def numbered_lines(self) -> dict[int, str]:
+        """For whole lines of the source. Removed ones have no numbers."""
+        lines = [] if self.removed else self.quote.split("\n")
+        return {n: line for n, line in enumerate(lines, self.start_line or 1) if line.strip()}
+
     def overlaps(self, other: "Excerpt") -> bool:
         first = max(self.start_line or 0, other.start_line or 0)
         return self.path == other.path and 0 < first <= min(self.end_line or 0, other.end_line or 0)

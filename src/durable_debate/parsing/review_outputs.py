@@ -25,10 +25,21 @@ class _ListOutput(Output):
     def text_of(self, reply: str) -> str:
         return reply
 
-    def _list_of(self, **fields: Schema) -> dict[str, Schema]:
-        texts = {"path": _TEXT, "quote": _TEXT, "explanation": self._text(300)}
-        line = {"type": ["integer", "null"]}
-        return {self.key: {"type": "array", "items": object_of(fields | texts | {"line": line})}}
+    def _list_of(self, first: dict[str, Schema], last: dict[str, Schema]) -> dict[str, Schema]:
+        """`last`: the judgement, which a model makes better once it has explained."""
+        place = {"path": _TEXT, "line": self._line(), "quote": _TEXT}
+        entry = first | place | {"explanation": self._text(300)} | last
+        return {self.key: {"type": "array", "items": object_of(entry)}}
+
+    def _line(self) -> Schema:
+        """In a repair, a model that cannot copy can still choose among the lines it is shown."""
+        nearest = [claim.nearest for claim in self.request.misquoted]
+        if not (nearest and all(lines in self.request.nearest for lines in nearest)):
+            return {"type": ["integer", "null"]}
+        shown = sorted(
+            {number for lines in self.request.nearest for number in lines.numbered_lines}
+        )
+        return {"type": "integer", "enum": shown} if shown else {"type": ["integer", "null"]}
 
 
 class FindingsOutput(_ListOutput):
@@ -37,17 +48,18 @@ class FindingsOutput(_ListOutput):
     def text_form(self) -> str:
         return (
             "End with one JSON object, whose list is empty if you found nothing:\n"
-            '{"findings": [{"title": ..., "severity": ..., "path": ..., "quote": ..., '
-            '"explanation": ..., "line": ...}]}\n'
+            '{"findings": [{"title": ..., "path": ..., "line": ..., "quote": ..., '
+            '"explanation": ..., "severity": ...}]}\n'
             '"title" names the fault in one line. "explanation" says when it strikes, and what '
             f"happens then. {_PLACE}\n"
-            '"severity" is "critical" for lost data or a breach, "high" for wrong results or a '
-            'crash in ordinary use, "medium" for the same in rare cases, and "low" for the rest.'
+            '"severity" is "critical" for lost data or a security hole, "high" for wrong results '
+            'or a crash in ordinary use, "medium" for the same in rare cases, and "low" for the '
+            "rest."
         )
 
     def _fields(self) -> dict[str, Schema]:
         severity = {"type": "string", "enum": list(SEVERITIES)}
-        return self._list_of(title=self._text(100, 1), severity=severity)
+        return self._list_of({"title": self._text(100, 1)}, {"severity": severity})
 
     def read(self, turn: Turn, reply: str) -> Turn:
         entries = read_entries(reply, self.key, RaisedEntry)
@@ -77,8 +89,8 @@ class ChecksOutput(_ListOutput):
         fixed = fixed if self._has_earlier_findings else ""
         return (
             "End with one JSON object, with an entry for each finding:\n"
-            '{"checks": [{"id": ..., "verdict": ..., "path": ..., "quote": ..., '
-            '"explanation": ..., "line": ...}]}\n'
+            '{"checks": [{"id": ..., "path": ..., "line": ..., "quote": ..., '
+            '"explanation": ..., "verdict": ...}]}\n'
             f'"verdict" is "confirm", "refute" or "unsure"{fixed}. For your evidence: {_PLACE}'
         )
 
@@ -89,7 +101,7 @@ class ChecksOutput(_ListOutput):
     def _fields(self) -> dict[str, Schema]:
         ids = {"type": "string", "enum": [finding.id for finding in self.request.findings]}
         verdicts = ["confirm", "refute", "unsure", *["fixed"] * self._has_earlier_findings]
-        return self._list_of(id=ids, verdict={"type": "string", "enum": verdicts})
+        return self._list_of({"id": ids}, {"verdict": {"type": "string", "enum": verdicts}})
 
     def read(self, turn: Turn, reply: str) -> Turn:
         entries = read_entries(reply, self.key, CheckEntry)
