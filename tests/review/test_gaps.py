@@ -213,6 +213,15 @@ async def test_a_repair_may_choose_one_of_the_shown_lines_by_its_number(reviews,
     assert review.standing == standing
 
 
+async def test_a_repair_that_rewords_its_titles_still_places_its_findings(reviews):
+    wrong = finding("pay.py", "print(total)", "Logs", "low"), finding("pay.py", f"{BUG}s")
+    right = finding("pay.py", BUG, "Crashes"), finding("pay.py", "log(total)", "Noisy", "low")
+
+    review = await reviews(script(safety_find=finds(*wrong), repair=finds(*right)))
+
+    assert review.standing == [("F2", "pay.py", 4), ("F1", "pay.py", 2)]
+
+
 async def test_of_over_a_hundred_findings_the_worst_are_kept_and_the_rest_are_a_gap(reviews):
     nits = [finding("pay.py", "log(total)", f"Nit {n}", "low") for n in range(120)]
 

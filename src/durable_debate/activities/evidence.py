@@ -112,6 +112,7 @@ class Evidence:
             return claim.copy_with(file_digest=finder.digest(claim.path), nearest=like)
 
         claims = turn.claims and [with_hints(located(claim)) for claim in turn.claims]
+        claims = claims and _under_their_titles(claims, self._request.misquoted)
         nearest = [claim.nearest for claim in claims or ()]
         nearest += [finder.nearest("", text)] if turn.unread_because else []
         return turn.copy_with(
@@ -134,6 +135,20 @@ class Evidence:
             room -= len(citation.quote.encode())
             citations.append(citation.copy_with(quote=citation.quote[: None if room > 0 else 100]))
         return citations
+
+
+def _under_their_titles(repairs: list[Claim], misquoted: list[Claim]) -> list[Claim]:
+    """Gives a repair's findings the titles that they had, where the seat has reworded them."""
+    given = {repair.title for repair in repairs}
+    left = [claim for claim in misquoted if claim.title not in given]
+    known, titled = {claim.title for claim in misquoted}, []
+    for repair in repairs:
+        if left and repair.title not in known:
+            near = (claim for claim in left if claim.nearest and claim.nearest.overlaps(repair))
+            left.remove(meant := next(near, left[0]))
+            repair = repair.copy_with(title=meant.title)
+        titled.append(repair)
+    return titled
 
 
 def _whole_lines(quote: str) -> str:
