@@ -129,6 +129,7 @@ def test_what_seats_must_not_see_is_left_out_and_named(repo):
         "docs/a.md": "--exclude",
         "logo.png": "binary",
     }
+    assert read_change(repo.path, exclude=["vendor/"]).skipped["vendor"] == "matches --exclude"
 
 
 def test_a_change_cannot_exempt_itself(repo):

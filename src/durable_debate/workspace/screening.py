@@ -83,7 +83,8 @@ class DiffScreen:
             return None
 
     def _screened(self, file: FileDiff) -> FileDiff | None:
-        why = self.skipped.get(file.path) or self.why_not_wanted(file.path)
+        slash = "/" if _is_a_submodule(file) else ""  # A glob may name it as a folder.
+        why = self.skipped.get(file.path) or self.why_not_wanted(file.path + slash)
         why_not_before = file.old_path and self.why_not_wanted(file.old_path)
         if why and file.old_path and not why_not_before:
             self.skip(file.old_path, f"was moved to a file that {why}")
@@ -115,8 +116,12 @@ def _why_secret(file: FileDiff, secrets: DiffSecrets) -> str | None:
     return left_out.DELETED_SECRET if file.is_deleted else left_out.SECRET
 
 
+def _is_a_submodule(file: FileDiff) -> bool:
+    return any(map(_GITLINK.fullmatch, file.header))
+
+
 def _why_unfit(file: FileDiff, content: bytes | None) -> str | None:
-    if any(map(_GITLINK.fullmatch, file.header)):
+    if _is_a_submodule(file):
         return left_out.SUBMODULE
     if not (file.path.isprintable() or is_plain_path(file.path)):
         return left_out.ODD_NAME
