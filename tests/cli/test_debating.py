@@ -31,7 +31,7 @@ def test_the_verdict_goes_to_stdout_and_plain_progress_to_stderr(user):
         r"Temporal UI: http://127.0.0.1:\d+/namespaces/default/workflows/\w+-ship/", run.out
     )
     assert "ROUND 1 OF AT MOST 1" in run.err
-    assert "- optimistic, skeptical: yes\n- practical: no" in run.err
+    assert "Standings: majority (optimistic, skeptical against practical)" in run.err
     assert "\x1b" not in run.out + run.err
     assert "Nobody is on call" not in user.log()
 
@@ -111,7 +111,7 @@ def test_a_debate_goes_on_without_its_watcher_and_watching_again_shows_it_all(us
 
     assert watcher.returncode == 130
     debate_id = re.search(r"goes on.*\n.*debate watch (\S+)\n.*debate cancel \1", farewell)[1]
-    again = user.popen("watch", debate_id[:6])
+    again = user.popen("watch", debate_id[:6], "--transcript")
     seen = "".join(iter(again.stderr.readline, "ROUND 2 OF AT MOST 2\n"))
     assert (seen.count("said first"), seen.count("said in one")) == (3, 3)
     script.open_gate("go")

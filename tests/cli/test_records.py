@@ -61,7 +61,7 @@ def test_list_view_and_watch_need_no_service(stored):
     assert f"{record['debate_id']}  20" in home.debate("list").out
     assert DISSENT in home.debate("view", "last", env={"PYTHONIOENCODING": "ascii"}).out
     assert home.json("view", record["debate_id"][:4]) == record
-    assert home.debate("watch", "last").err.count(DISSENT) == 2
+    assert home.debate("watch", "last", "--transcript").err.count(DISSENT) == 2
 
 
 def test_view_shows_exactly_what_each_seat_was_sent(stored):

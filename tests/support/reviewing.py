@@ -59,7 +59,7 @@ class Reviews:
         else:
             flags = (*flags, "--repo", str(self._repo.path))
         flags = command.review.make_context("review", [*flags, "--fail-on", fail_on]).params
-        for key in ("dry_run", "detach", "as_json"):
+        for key in ("dry_run", "detach", "transcript", "as_json"):
             del flags[key]
         gate = Gate.take(flags)
         with mock.patch.object(command, "_earlier_review", self._records.__getitem__):

@@ -9,7 +9,14 @@ from durable_debate.cli.gate import Gate, gate_options, review_gate_options
 from durable_debate.cli.help import GroupedHelp
 from durable_debate.cli.material import with_material
 from durable_debate.cli.options import PATH, debate_options, given, only_options, show_choices, warn
-from durable_debate.cli.output import ExitCode, id_argument, json_option, out, print_json
+from durable_debate.cli.output import (
+    ExitCode,
+    id_argument,
+    json_option,
+    out,
+    print_json,
+    transcript_option,
+)
 from durable_debate.cli.progress import with_client
 from durable_debate.cli.watcher import Watcher
 from durable_debate.models.config import Attachment, DebateConfig
@@ -54,8 +61,9 @@ class TakesAnyText(GroupedHelp):
 @gate_options
 @dry_run_option
 @detach_option
+@transcript_option
 @json_option
-def run(dry_run: bool, detach: bool, as_json: bool, **flags: Any) -> ExitCode:
+def run(dry_run: bool, detach: bool, transcript: bool, as_json: bool, **flags: Any) -> ExitCode:
     """Debate a question. With - as the question, it is read from stdin."""
     gate = Gate.take(flags, detach=detach)
     if not (topic := _topic(flags)):
@@ -68,7 +76,9 @@ def run(dry_run: bool, detach: bool, as_json: bool, **flags: Any) -> ExitCode:
         raise click.UsageError("--min-probability needs --calibration.")
     show_choices(config.choices)
     if not dry_run:
-        return Watcher(as_json).watch(lambda client: client.start(config), gate, detach=detach)
+        return Watcher(as_json, transcript).watch(
+            lambda client: client.start(config), gate, detach=detach
+        )
     return show_estimate(with_client(lambda client: client.estimate(config)), config.files, as_json)
 
 
@@ -84,10 +94,11 @@ def show_estimate(estimate: Estimate, files: Sequence[Attachment], as_json: bool
 @id_argument
 @gate_options
 @review_gate_options
+@transcript_option
 @json_option
-def watch(debate_id: str, as_json: bool, **flags: Any) -> ExitCode:
+def watch(debate_id: str, transcript: bool, as_json: bool, **flags: Any) -> ExitCode:
     """Show a debate from its start, and wait for its end."""
-    return Watcher(as_json).watch(debate_id, Gate.take(flags))
+    return Watcher(as_json, transcript).watch(debate_id, Gate.take(flags))
 
 
 @click.command(cls=TakesAnyText, short_help="Continue a debate that has ended, as a new one.")
@@ -123,12 +134,14 @@ def watch(debate_id: str, as_json: bool, **flags: Any) -> ExitCode:
 @review_gate_options
 @dry_run_option
 @detach_option
+@transcript_option
 @json_option
 def fork(
     debate_id: str,
     replace: tuple[str, ...],
     dry_run: bool,
     detach: bool,
+    transcript: bool,
     as_json: bool,
     **flags: Any,
 ) -> ExitCode:
@@ -150,7 +163,7 @@ def fork(
     if dry_run:
         estimate = with_client(lambda client: client.estimate_fork(debate_id, options))
         return show_estimate(estimate, options.files, as_json)
-    return Watcher(as_json).watch(
+    return Watcher(as_json, transcript).watch(
         lambda client: client.fork(debate_id, options), gate, detach=detach
     )
 

@@ -11,7 +11,7 @@ _GROUPS = {
     "Seats": "debaters perspectives panel moderator judges tier reasoning temperature",
     "Debate and verdict": "protocol consensus escalate resolution vote_rule calibration top_k tone",
     "Limits": "words max_tokens budget_tokens timeout deadline",
-    "Running it": "concurrency retry fresh detach review",
+    "Running it": "concurrency retry fresh detach transcript review",
     "Exit code": "expect fail_on allow_gaps require min_probability",
 }
 """By their names in the code. An option that is in no group is a command's own, and comes first."""

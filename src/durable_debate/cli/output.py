@@ -17,6 +17,9 @@ from durable_debate.storage.records import Records
 out, err = Console(highlight=False), Console(stderr=True, highlight=False)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+transcript_option = click.option(
+    "--transcript", is_flag=True, help="Print each reply as it comes, before the result."
+)
 
 
 def _full_id(ctx: click.Context, param: click.Parameter, name: str) -> str:

@@ -25,7 +25,9 @@ from durable_debate.models.events import (
     StageStarted,
     TurnFinished,
 )
+from durable_debate.models.record import Standings
 from durable_debate.models.text import shorten
+from durable_debate.models.turn import Turn
 from durable_debate.reports import review_words, words
 from durable_debate.reports.live import LiveState
 from durable_debate.reports.text import say, say_reply
@@ -42,8 +44,11 @@ _ROUTINE = "Checking the agents"
 class ProgressDisplay:
     """Prints the events and notices that it is handed. Use it as a context manager."""
 
-    def __init__(self) -> None:
-        self._state = LiveState()
+    def __init__(self, *, transcript: bool = False) -> None:
+        """`transcript`: print each reply, and not only that it has come."""
+        self._transcript, self._state = transcript, LiveState()
+        self.notices: list[str] = []
+        """Those of the debate that it has printed."""
         self._live = Live(
             _LiveLines(self._state),
             console=err,
@@ -76,11 +81,18 @@ class ProgressDisplay:
                     kind = "judge" if seat.role == "judge" else "seat"
                     who = f"{seat.name} · {words.speaker(seat.agent, seat.model)}"
                     say(err, f"{kind}: {who}", "dim")
+                self.notices += event.notices
                 for notice in event.notices:
                     say(err, notice, "yellow", lead="note: ", hang="      ")
             case StageStarted():
-                err.print()
+                if self._transcript:
+                    err.print()
                 say(err, _title(self._state).upper(), "bold cyan")
+            case TurnFinished(turn=turn) if not self._transcript:
+                line = " · ".join(filter(None, [words.turn_title(turn), _in_short(turn)]))
+                say(err, line, "dim" if turn.success else "red", hang="  ")
+            case ConsensusChecked(standings=standings) if not self._transcript:
+                say(err, _standings_in_short(standings), "magenta", hang="  ")
             case TurnFinished(turn=turn):
                 self._set_apart()
                 say(err, words.turn_title(turn), "cyan")
@@ -128,6 +140,24 @@ def with_client(action: Callable[["DebateClient"], Coroutine[Any, Any, T]]) -> T
 
     with ProgressDisplay() as progress:
         return asyncio.run(action(DebateClient(on_notice=progress.notice)))
+
+
+def _in_short(turn: Turn) -> str:
+    """Returns how a turn went. What it said is left to the result."""
+    if not turn.success:
+        return "stopped" if words.was_cancelled(turn) else "failed"
+    if turn.claims is not None:
+        return f"raised {len(turn.claims)}"
+    if turn.checks is not None:
+        return f"checked {len(turn.checks)}"
+    is_a_vote = turn.role == "debater" and turn.answer and words.is_short(turn.answer)
+    return str(turn.answer) if is_a_vote else ""
+
+
+def _standings_in_short(standings: Standings) -> str:
+    groups = [", ".join(seats) for seats in standings.backers.values()]
+    sides = f" ({' against '.join(groups)})" if len(groups) > 1 else ""
+    return f"Standings: {standings.outcome.replace('_', ' ')}{sides}"
 
 
 def _title(state: LiveState) -> str:

@@ -13,7 +13,7 @@ from durable_debate.cli.debating import detach_option, dry_run_option, show_esti
 from durable_debate.cli.gate import Gate, review_gate_options
 from durable_debate.cli.help import GroupedHelp
 from durable_debate.cli.options import PATH, debate_options, given, warn
-from durable_debate.cli.output import ExitCode, complete_id, err, json_option
+from durable_debate.cli.output import ExitCode, complete_id, err, json_option, transcript_option
 from durable_debate.cli.progress import with_client
 from durable_debate.cli.watcher import Watcher
 from durable_debate.client.client import DebateClient
@@ -59,8 +59,9 @@ _NOT_FOR_A_REVIEW = (
 )
 @dry_run_option
 @detach_option
+@transcript_option
 @json_option
-def review(dry_run: bool, detach: bool, as_json: bool, **flags: Any) -> ExitCode:
+def review(dry_run: bool, detach: bool, transcript: bool, as_json: bool, **flags: Any) -> ExitCode:
     """Have the seats look for faults in a change, and try to refute each other's findings.
 
     With no --base, --staged, --diff or -f, the change is this branch against the default branch,
@@ -94,7 +95,7 @@ def review(dry_run: bool, detach: bool, as_json: bool, **flags: Any) -> ExitCode
 
     if dry_run:
         return show_estimate(with_client(estimate), config.files, as_json)
-    return Watcher(as_json).watch(start, gate, detach=detach)
+    return Watcher(as_json, transcript).watch(start, gate, detach=detach)
 
 
 def _check(flags: dict[str, Any]) -> None:

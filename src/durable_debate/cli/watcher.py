@@ -9,7 +9,7 @@ from durable_debate.cli.progress import ProgressDisplay
 from durable_debate.client.client import DebateClient
 from durable_debate.models.events import Finished, Held, InFlight, Planned, Preparing
 from durable_debate.models.record import DebateRecord
-from durable_debate.reports import outline
+from durable_debate.reports.result import result
 from durable_debate.reports.text import print_blocks, say
 
 Start = Callable[[DebateClient], Awaitable[str]]
@@ -17,9 +17,9 @@ Start = Callable[[DebateClient], Awaitable[str]]
 
 
 class Watcher:
-    def __init__(self, as_json: bool) -> None:
+    def __init__(self, as_json: bool, transcript: bool) -> None:
         self._as_json = as_json
-        self._progress = ProgressDisplay()
+        self._progress = ProgressDisplay(transcript=transcript)
         self._client = DebateClient(on_notice=self._progress.notice)
         self._debate_id: str | None = None
 
@@ -65,10 +65,8 @@ class Watcher:
             print_json(record.model_dump(mode="json"))
             if link := self._client.link(record):
                 say(err, f"Temporal UI: {link}", "dim")
-        elif record.status == "completed" or record.is_review:
-            print_blocks(out, outline.brief(record, self._client.link(record)))
         else:
-            print_blocks(out, outline.facts(record, self._client.link(record)))
+            print_blocks(out, result(record, self._client.link(record), self._progress.notices))
         if record.status != "completed":
             complain(record.error_message or f"the debate was {record.status}.")
             if any(turn.success for turn in record.turns):
@@ -77,6 +75,7 @@ class Watcher:
         return gate.exit_code(record)
 
     def _explain_resume(self, can_hear: bool) -> None:
+        say(err, f"debate view {self._debate_id}", lead="  To read it:   ")
         if can_hear:
             say(err, f'debate say {self._debate_id} "TEXT"', lead="  To add to it: ")
         else:

@@ -16,7 +16,7 @@ CONFIDENCE = (
     r"confidence(?: level| score)?|sicherheit|konfidenz|confian(?:ce|za|ça)|fiducia|confidenza"
     r"|zekerheid|pewność|güven|уверенность|置信度|信心|確信度|信頼度|自信度?|신뢰도|확신도"
 )
-TRAILER = f"{ANSWER}|{CONFIDENCE}|ranking|same|score|amendment|missing"
+TRAILER = f"{ANSWER}|{CONFIDENCE}|ranking|same|score|amendment|missing|winning side"
 """The labels of closing lines. A model that writes in another language may translate them."""
 
 _THOUGHT = r"(?:\w{1,12}[:_])?(?:think(?:ing)?|thoughts?|reason(?:ing)?|scratch_?pad|monologue)"

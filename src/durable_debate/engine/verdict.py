@@ -1,5 +1,6 @@
 """Turns a transcript into a verdict that says no more than the seats did."""
 
+import re
 from collections.abc import Sequence
 from statistics import fmean
 
@@ -176,11 +177,23 @@ def _without_a_vote(state: Verdict, closing: Turn | None, resolution: Resolution
             decided_by=resolution,
             final_position=closing.text,
             final_position_ref=closing.text_ref,
+            winning_side=_side_named(closing.winner or closing.answer, state.positions),
             winning_argument=next(iter(closing.arguments), None),
         )
     cases = [f"- {side.seat}: {' '.join(side.arguments)}" for side in state.positions]
     text = "\n".join(["Composed from the seats' last turns, for lack of a ruling.", "", *cases])
     return state.copy_with(decided_by="fallback", final_position=text)
+
+
+def _side_named(said: str | None, sides: Sequence[Position]) -> str | None:
+    """Returns the one seat that some words are the name or the perspective of."""
+
+    def name_in(text: str) -> set[str]:
+        return set(re.findall(r"[^\W_]+", text.casefold())) - {"the", "side", "chair", "wins"}
+
+    named = name_in((said or "").partition("(")[0])
+    seats = [side.seat for side in sides if named in (name_in(side.seat), name_in(side.answer))]
+    return seats[0] if len(seats) == 1 else None
 
 
 def _vote_counts(standings: Standings) -> dict[str, float]:

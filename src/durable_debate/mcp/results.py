@@ -63,6 +63,7 @@ class Result(Frozen):
     """Null on a tied vote."""
     settled_answer: str | None = None
     """The answer, if enough seats back it without a condition. Act on this, not on `answer`."""
+    winning_side: str | None = None
     final_position: str | None = None
     outcome: Outcome | None = None
     """How far the seats agreed. Null if they had assigned sides."""

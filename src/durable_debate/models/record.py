@@ -127,6 +127,8 @@ class Verdict(Frozen):
     """The verdict in full."""
     final_position_ref: str | None = None
     """When set, `final_position` is a preview, and the record has the whole."""
+    winning_side: str | None = None
+    """Where seats had assigned sides: the seat whose case the moderator found the strongest."""
     winning_argument: str | None = None
     """The first key argument of the surest seat behind `answer`."""
     confidence: float = 0

@@ -182,6 +182,8 @@ class Turn(Usage, StoredText):
     """Information that the seat said it lacks."""
     headline: str | None = None
     """On a moderator's turn: its conclusion in one sentence of its own."""
+    winner: str | None = None
+    """On a moderator's turn between assigned sides: the side that it named, in its own words."""
     claims: list[Claim] | None = None
     """In a review: the faults that it raised."""
     unread_findings: int = 0

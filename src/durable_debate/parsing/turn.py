@@ -7,7 +7,7 @@ from durable_debate.models.text import shorten
 from durable_debate.models.turn import Turn, TurnRequest
 from durable_debate.parsing.outputs import output_of
 from durable_debate.parsing.parts import parts_met, read_interjections, with_parts
-from durable_debate.parsing.reply import closing_lines
+from durable_debate.parsing.reply import closing_lines, labelled_values
 
 _QUOTE = re.compile(r"<quote\b[^<>]{0,600}>((?:(?!</?quote\b).)*+)</quote>", re.S)
 
@@ -26,6 +26,9 @@ def read_reply(request: TurnRequest, turn: Turn, reply: str) -> Turn:
         turn = turn.copy_with(
             mended=StoredText(text=with_parts(request.quotes[-1].text, text, parts))
         )
+    if request.sides and request.seat.role == "moderator":
+        named = labelled_values(text, "winning side")
+        turn = turn.copy_with(winner=shorten(named[-1], 100) if named else None)
     if turn.truncated and request.expects != "findings":  # Those that are whole still stand.
         # Its last line is unfinished, and its prose may have been about to turn.
         reply = closing_lines(reply.rpartition("\n")[0])

@@ -5,12 +5,14 @@ So it has no error messages or notices, which may name paths and addresses.
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.record import DebateRecord, Position
 from durable_debate.models.text import shorten
 from durable_debate.reports import outline, words
 from durable_debate.reports.blocks import Block, Heading, Items, Line, Speech, Table, Verbatim
+from durable_debate.reports.lost_options import why_options_lost
 
 _POINT_CHARS, _CONTEXT_CHARS, _REASONS_CHARS = 400, 2_000, 4_000
 _POINTS, _FILES = 3, 12
@@ -25,7 +27,7 @@ def decision(record: DebateRecord) -> list[Block]:
     title, rest = outline.question(record)
     sections = {
         "Context": _context(record, rest),
-        "Options": _options(record),
+        "Options": chain(_options(record), _why_they_lost(record)),
         "Decision": _decision(record),
         "Reasons": _reasons(record),
         "Dissent": _dissent(record),
@@ -117,6 +119,13 @@ def _options(record: DebateRecord) -> Iterator[Block]:
         yield Items(cases)
 
 
+def _why_they_lost(record: DebateRecord) -> Iterator[Block]:
+    has_a_winner = _is_decided(record) and (record.answer or record.winning_side)
+    if has_a_winner and not record.fields and (lines := list(why_options_lost(record))):
+        yield Line("Why the others lost:")
+        yield Items(lines)
+
+
 def _decision(record: DebateRecord) -> Iterator[Block]:
     yield Line(_headline(record), strong=True)
     if record.status != "completed":
@@ -135,7 +144,7 @@ def _decision(record: DebateRecord) -> Iterator[Block]:
 def _how(record: DebateRecord) -> Iterator[str]:
     if record.answer and record.answer.casefold() not in _headline(record).casefold():
         yield f"The answer: {record.answer}"
-    yield outline.agreement(record) if record.standings else "The sides were assigned: no vote."
+    yield outline.agreement(record)
     if record.decided_by == "fallback":
         yield "No ruling could be had" + (
             ", so the leading position stands in." if record.answer else "."

@@ -45,7 +45,7 @@ def brief(
     whole: bool = False,
     clock: words.Clock = words.local_time,
 ) -> list[Block]:
-    """Returns the report without its transcript, for someone who has just watched the debate.
+    """Returns the report without its transcript.
 
     `whole` gives in full the findings that a review has set aside.
     """
@@ -53,10 +53,10 @@ def brief(
     if record.is_review:
         return [*findings.report(record, whole=whole), *closing]
     sections = (
-        _verdict,
+        verdict,
         _dissent,
-        _reservations,
-        _fields,
+        reservations,
+        fields,
         _changes,
         _votes,
         _judging,
@@ -85,7 +85,7 @@ def attached(files: Sequence[Attachment]) -> Iterator[Block]:
         yield Items([f"{file.name} ({file.whole_bytes:,} bytes)" for file in files])
 
 
-def _verdict(record: DebateRecord) -> Iterator[Block]:
+def verdict(record: DebateRecord) -> Iterator[Block]:
     if record.status != "completed":
         waiting = f", and {words.WAITS[record.waiting]}" if record.waiting else ""
         yield Heading("No verdict" + (" yet" if record.is_open else ""))
@@ -132,7 +132,7 @@ def _past_the_headline(text: str, headline: str, answer: str | None) -> str:
     return text
 
 
-def _reservations(record: DebateRecord) -> Iterator[Block]:
+def reservations(record: DebateRecord) -> Iterator[Block]:
     if record.amendments:
         yield Heading("Amendments")
         yield Items(words.amendments(record))
@@ -141,7 +141,7 @@ def _reservations(record: DebateRecord) -> Iterator[Block]:
         yield Items([f"{lack.seat}: {lack.text}" for lack in record.missing])
 
 
-def _fields(record: DebateRecord) -> Iterator[Block]:
+def fields(record: DebateRecord) -> Iterator[Block]:
     if record.fields:
         yield Heading("Fields")
         rows = [
@@ -153,11 +153,11 @@ def _fields(record: DebateRecord) -> Iterator[Block]:
 
 def agreement(record: DebateRecord) -> str:
     if not record.standings:
-        return "The seats did not vote. Their cases are in the transcript."
+        return f"The seats argued assigned sides. {winning_side(record)}"
     last = record.standings[-1]
     seats = sum(map(len, last.backers.values())) + len(last.silent)
-    answer, backers = shorten(record.answer or "", 80), round(record.confidence * seats)
-    behind = f" “{answer}” has {backers} of {seats} behind it."
+    answer = f"“{record.answer}”" if words.is_short(record.answer or "") else "The answer"
+    behind = f" {answer} has {round(record.confidence * seats)} of {seats} behind it."
     outcome = _OUTCOMES[last.outcome] if last.backers else "No seat stated an answer"
     if record.fields:
         outcome, behind = "The seats voted on each field", ""
@@ -167,6 +167,11 @@ def agreement(record: DebateRecord) -> str:
         outcome += " on another answer"
     silent = f" No stance from: {', '.join(last.silent)}." if last.silent else ""
     return f"{outcome} ({last.title}).{behind if record.answer else ''}{silent}"
+
+
+def winning_side(record: DebateRecord) -> str:
+    side = record.winning_side
+    return f"The winning side: {side}." if side else "No side was named the winner."
 
 
 def _how_it_was_reached(record: DebateRecord) -> Iterator[str]:
@@ -308,30 +313,34 @@ def _votes(record: DebateRecord) -> Iterator[Block]:
 def facts(
     record: DebateRecord, link: str | None, clock: words.Clock = words.local_time
 ) -> Iterator[Block]:
-    cost = f"cost {words.dollars(record.cost_usd)}"
-    known = Usage.known_cost(record.turns)
-    if record.cost_usd is None and known:
-        cost += f" (at least {words.dollars(known)})"
-    used = words.tokens(record.total_tokens, record.tokens_estimated)
-    reused = sum(turn.reused for turn in record.turns)
-    turns = f"{len(record.turns)} turns"
-    if unanswered := sum(not turn.success for turn in record.turns):
-        turns += f" ({unanswered} with no reply)"
     yield Heading("Summary")
     yield Items(
         [
-            f"{turns}, {used}, {cost}, {words.duration(record.total_execution_time_ms)}",
+            cost(record),
             f"{record.debate_id}, {clock(record.created_at)}, protocol {protocol_name(record)}",
-            *(
-                [f"A fork of {record.forked_from}, {reused} turns reused"]
-                if record.forked_from
-                else []
-            ),
+            *origin(record),
             *([words.repository(snapshot)] if (snapshot := record.config.snapshot) else []),
             *record.notices,
             *([f"Temporal UI: {link}"] if link else []),
         ]
     )
+
+
+def cost(record: DebateRecord) -> str:
+    paid = f"cost {words.dollars(record.cost_usd)}"
+    known = Usage.known_cost(record.turns)
+    if record.cost_usd is None and known:
+        paid += f" (at least {words.dollars(known)})"
+    used = words.tokens(record.total_tokens, record.tokens_estimated)
+    turns = f"{len(record.turns)} turns"
+    if unanswered := sum(not turn.success for turn in record.turns):
+        turns += f" ({unanswered} with no reply)"
+    return f"{turns}, {used}, {paid}, {words.duration(record.total_execution_time_ms)}"
+
+
+def origin(record: DebateRecord) -> list[str]:
+    reused = sum(turn.reused for turn in record.turns)
+    return [f"A fork of {record.forked_from}, {reused} turns reused"] if record.forked_from else []
 
 
 def protocol_name(record: DebateRecord) -> str:

@@ -143,6 +143,11 @@ def turn_outcome(turn: Turn) -> Iterator[str]:
         yield "The reply was cut short."
 
 
+def is_short(answer: str) -> bool:
+    """Whether an answer is a name, which can be said again, and not a sentence."""
+    return len(answer.split()) <= 3 and len(answer) <= 30
+
+
 def ranking(tiers: Sequence[Sequence[str]]) -> str:
     return " > ".join(" = ".join(tied) for tied in tiers)
 
