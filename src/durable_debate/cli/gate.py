@@ -66,18 +66,19 @@ def gate_options(command: F) -> F:
 
 
 def _explain_gaps(record: DebateRecord, fail_on: Severity) -> None:
+    """Says what closes them. The result has just said what they are."""
     say(err, f"The review does not pass, as it has {plural(len(record.gaps), 'gap')}.")
     for kind in dict.fromkeys(gap.kind for gap in record.gaps):
         first, *others = (gap for gap in record.gaps if gap.kind == kind)
-        more = f" (and {len(others):,} more of this kind)" if others else ""
-        say(err, first.reason + more, lead="- ")
+        more = f" and {len(others):,} more" if others else ""
+        subject = first.finding or first.path or first.seat or "A skipped stage"
         remedy = _CLOSES[kind].format(
             id=record.debate_id,
             fork=f"debate fork {record.debate_id} --fail-on {fail_on}",
             finding=first.finding,
             glob=shlex.quote("/" + re.sub(r"[\\*?\[\]]", r"\\\g<0>", first.path or "")),
         )
-        say(err, remedy, lead="  ")
+        say(err, f"{subject}{more}: {remedy}", lead="- ", hang="  ")
     say(err, "To pass in spite of gaps, add --allow-gaps.")
 
 

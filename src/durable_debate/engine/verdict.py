@@ -12,6 +12,7 @@ from durable_debate.engine.summary import HEADLINE_CHARS, headline_of, reservati
 from durable_debate.engine.transcript import Transcript
 from durable_debate.engine.voting import Tally, leaders, tally
 from durable_debate.models.calibration import Calibration
+from durable_debate.models.plan import Seat
 from durable_debate.models.record import Position, Reservation, Standings, Verdict
 from durable_debate.models.schema import NO_VALID_OBJECT
 from durable_debate.models.stored_text import StoredText
@@ -131,6 +132,9 @@ def _decided(transcript: Transcript) -> Verdict:
         )
     if not state.standings:
         verdict = _without_a_vote(state, closing, resolution)
+        if closing:
+            side = _side_named(closing.winner or closing.answer, transcript.plan.seats)
+            verdict = verdict.copy_with(winning_side=side)
     elif closing and closing.answer:
         verdict = _with_answer(transcript.proposals.of(closing.answer).text, state).copy_with(
             decided_by=resolution,
@@ -177,7 +181,6 @@ def _without_a_vote(state: Verdict, closing: Turn | None, resolution: Resolution
             decided_by=resolution,
             final_position=closing.text,
             final_position_ref=closing.text_ref,
-            winning_side=_side_named(closing.winner or closing.answer, state.positions),
             winning_argument=next(iter(closing.arguments), None),
         )
     cases = [f"- {side.seat}: {' '.join(side.arguments)}" for side in state.positions]
@@ -185,15 +188,19 @@ def _without_a_vote(state: Verdict, closing: Turn | None, resolution: Resolution
     return state.copy_with(decided_by="fallback", final_position=text)
 
 
-def _side_named(said: str | None, sides: Sequence[Position]) -> str | None:
+def _side_named(said: str | None, seats: Sequence[Seat]) -> str | None:
     """Returns the one seat that some words are the name or the perspective of."""
 
     def name_in(text: str) -> set[str]:
         return set(re.findall(r"[^\W_]+", text.casefold())) - {"the", "side", "chair", "wins"}
 
     named = name_in((said or "").partition("(")[0])
-    seats = [side.seat for side in sides if named in (name_in(side.seat), name_in(side.answer))]
-    return seats[0] if len(seats) == 1 else None
+    meant = [
+        seat.name
+        for seat in seats
+        if named and named in map(name_in, (seat.name, seat.viewpoint, seat.perspective or ""))
+    ]
+    return meant[0] if len(meant) == 1 else None
 
 
 def _vote_counts(standings: Standings) -> dict[str, float]:

@@ -122,13 +122,12 @@ def _failed_seats(record: DebateRecord) -> Iterator[Block]:
 
 def _past_the_headline(text: str, headline: str, answer: str | None) -> str:
     """Returns a verdict's text without its opening, if the headline has just said that."""
-    said = (headline, headline.removeprefix(f"{answer}: "), answer)
-    first_line, _, rest = text.partition("\n")
-    if first_line.strip() in said or first_line.replace("**", "").strip() in said:
-        return rest.lstrip("\n")
-    for sentence in said[:2]:
-        if sentence.endswith((".", "!", "?")) and text.startswith(f"{sentence} "):
-            return text.removeprefix(sentence).lstrip()
+    for said in filter(None, (headline, headline.removeprefix(f"{answer}: "), answer)):
+        sentence = re.escape(said.rstrip(".!?"))
+        if opening := re.match(
+            rf"\s*\**{sentence}(?:\**[.!?]\**\s|\**[.!?]?\**[ \t]*$)", text, re.M
+        ):
+            return text[opening.end() :].lstrip(" ").lstrip("\n")
     return text
 
 
