@@ -107,3 +107,32 @@ def test_half_a_reply_is_never_taken_for_a_whole_one_and_is_counted(home):
     assert [(turn["text"], turn["attempts"]) for turn in turns] == [
         ("First, " + says("yes"), 2)
     ] * 3
+
+
+async def has_timed_out(address, debate_id):
+    run = await (await Client.connect(address)).get_workflow_handle(debate_id).describe()
+    return not run.raw_description.pending_activities
+
+
+@pytest.mark.parametrize("wakes", [True, False])
+def test_whole_replies_are_kept_after_a_sleep_past_the_deadline_and_half_a_one_is_not(home, wakes):
+    script = home.script({"practical/*": {"early": says("no"), "gate": "never"}, **GATED})
+    debate_id = home.json("Q?", "-a", script.agent, *OPENINGS, "--deadline", "15s")["debate_id"]
+    until(lambda: len(script.calls()) == 3, "the calls")
+    status, (hung,) = home.json("status"), script.calls(seat="practical")
+
+    with stopped(worker := status["pids"]["worker"]):
+        script.open_gate("go")
+        until(lambda: sum(alive(call.pids[0]) for call in script.calls()) == 1, "two replies")
+        address = status["temporal_address"]
+        until(lambda: asyncio.run(has_timed_out(address, debate_id)), "the deadline")
+        if not wakes:
+            os.kill(worker, signal.SIGKILL)
+
+    record = home.json("watch", debate_id)
+    assert (record["answer"], record["stop_reason"]) == ("yes", "deadline")
+    assert [(turn["text"], turn["attempts"]) for turn in record["turns"] if turn["success"]] == [
+        ("First, " + says("yes"), 1)
+    ] * 2
+    assert len(script.calls()) == 3
+    until(lambda: not alive(hung.pids[0]), "the unfinished call to be stopped")

@@ -75,13 +75,13 @@ class Attempt:
         self._whole = request
         """The request with its texts in place of references to them."""
         # With the seat, as a power cut may take the history back to before numbers were given.
-        self._name = f"{activity.info().workflow_run_id}-{request.number}-{request.seat.name}"
+        self.name = f"{activity.info().workflow_run_id}-{request.number}-{request.seat.name}"
         details = activity.info().heartbeat_details
-        last = Speaking.model_validate(details[0]) if details else None
+        last = Speaking.model_validate(details[0]) if details and details[0] else None
         self._stats = last.effort if last else request.effort
         self._reply = Reply(last.text) if last and last.state == "writing" else None
         """That of the call in flight, which at first may be another worker's."""
-        self.journal = journal_of(settings, request.debate_id, self._name)
+        self.journal = journal_of(settings, request.debate_id, self.name)
         self._failed = self._has_called = False
         self._retry_storage = StorageRetry(store.where)
         self._log = log.bind(
@@ -122,6 +122,26 @@ class Attempt:
         failure.said = redact(failure.said, secrets)
         raise self._activity_error(failure) from None
 
+    async def collect(self) -> Turn | None:
+        """Returns the turn if the store or the journal has its whole reply. It calls no agent."""
+        with suppress(AgentError, DebateError, OSError, ValidationError):
+            agent = self._agent_registry[self._request.seat.agent]
+            header, recording = self.journal.read()  # First, as it goes once the reply is stored.
+            call = await asyncio.to_thread(self._build_call, agent)
+            finished = await asyncio.to_thread(self._stored_call)
+            if not finished and recording and recording.code is not None:
+                stats, reply = AttemptStats.model_validate_json(header), Reply()
+                async with self._evidence.opened(call, self._log_read) as equipped:
+                    await agent.answer(replace(equipped, journal=recording), reply)
+                finished = _FinishedCall(reply=reply, effort=stats)
+                await asyncio.to_thread(
+                    self._texts.finish_call, self.name, finished.model_dump_json()
+                )
+                self.journal.discard()
+            if finished:
+                return await self._finish(agent, call, finished)
+        return None
+
     async def _take_turn(self, agent: Agent[Any]) -> Turn:
         call, finished = await self._retry_storage.run(
             lambda: (self._build_call(agent), self._stored_call())
@@ -129,8 +149,17 @@ class Attempt:
         try:
             finished = finished or await self._call_in_slot(agent, call)
             self.journal.discard()
+        except asyncio.CancelledError:
+            # The program may have ended unread. `collect` then finds its reply in the journal.
+            _, recording = self.journal.read()
+            if recording and recording.code == 0:
+                self.journal.close()
+            raise
         finally:
             self.journal.close(remove=self._has_called)
+        return await self._finish(agent, call, finished)
+
+    async def _finish(self, agent: Agent[Any], call: Call, finished: _FinishedCall) -> Turn:
         reply = finished.reply
         # A stalled worker may store its reply after a later call was begun, and has counted it.
         self._stats = max(finished.effort, self._stats, key=lambda stats: stats.attempts)
@@ -144,7 +173,7 @@ class Attempt:
 
     def _stored_call(self) -> _FinishedCall | None:
         with suppress(ValidationError):
-            return _FinishedCall.model_validate_json(self._texts.finished_call(self._name) or "")
+            return _FinishedCall.model_validate_json(self._texts.finished_call(self.name) or "")
         return None
 
     @property
@@ -233,7 +262,7 @@ class Attempt:
                     notice = f"{call.seat} could not read all that it asked for: {failure}"
                     reply.notices.append(notice)
                 finished = _FinishedCall(reply=reply, effort=self._stats)
-                store = partial(self._texts.finish_call, self._name, finished.model_dump_json())
+                store = partial(self._texts.finish_call, self.name, finished.model_dump_json())
                 await self._retry_storage.run(store, at_once=at_once)
             return finished
 
@@ -320,7 +349,7 @@ class Attempt:
             self._texts.put(said.text)
         keep = partial(self._texts.keep, inline=request.inline)
         turn = keep(turn.copy_with(mended=turn.mended and keep(turn.mended)))
-        self._texts.finish_turn(self._name, turn.model_dump_json())
+        self._texts.finish_turn(self.name, turn.model_dump_json())
         return turn
 
 

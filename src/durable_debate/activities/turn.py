@@ -17,6 +17,9 @@ from durable_debate.rpc.queries import QUERY_TIMEOUT
 from durable_debate.settings import Settings
 from durable_debate.storage.texts import Store
 
+_READING_SECONDS = 1
+"""How long a call that is given up may go on, so that a reply which has arrived is read."""
+
 
 @dataclass
 class _Running:
@@ -55,6 +58,16 @@ class TurnActivities:
                     await asyncio.wait([running.task])
                 raise
 
+    @activity.defn(name=wire.COLLECT_TURN)
+    async def collect_turn(self, request: TurnRequest) -> Turn | None:
+        """Returns a timed-out turn if its reply is whole. It stops the call, and makes none."""
+        attempt = Attempt(request, self._settings, self._agent_registry, self._store)
+        async with heartbeating():
+            for running in list(self._running.values()):
+                if running.attempt.name == attempt.name:
+                    await _stop(running.task)
+            return await attempt.collect()
+
     def _forget(self, key: tuple[str | None, str], task: asyncio.Task[Turn]) -> None:
         del self._running[key]
         if not task.cancelled():
@@ -66,7 +79,14 @@ async def _cancel_if_orphaned(running: _Running) -> None:
     while not running.task.done() and await _is_awaited(running.attempt):
         running.attempt.journal.touch()
         await asyncio.wait([running.task], timeout=0.5)
-    running.task.cancel()
+    await _stop(running.task)
+
+
+async def _stop(task: asyncio.Task[Turn]) -> None:
+    await asyncio.wait([task], timeout=_READING_SECONDS)
+    if not task.cancelling():
+        task.cancel()
+    await asyncio.wait([task])
 
 
 async def _is_awaited(attempt: Attempt) -> bool:

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 PLAN_DEBATE = "plan_debate"
 TAKE_TURN = "take_debate_turn"
+COLLECT_TURN = "collect_debate_turn"
 SAVE_RECORD = "save_debate_record"
 READ_VERDICT = "read_debate_verdict"
 PREPARE_REVIEW = "prepare_debate_review"

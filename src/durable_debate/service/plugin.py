@@ -51,9 +51,11 @@ class DebatePlugin(SimplePlugin):
         planner = PlanActivities(settings, agent_registry, store, self._heartbeat)
         recorder = RecordActivities(self._records, store)
         asker = AskActivities(agent_registry, self._records, store)
+        speaker = TurnActivities(settings, agent_registry, store)
         self._of_agents: list[Callable[..., Any]] = [
             planner.fit_debate_seats,
-            TurnActivities(settings, agent_registry, store).take_turn,
+            speaker.take_turn,
+            speaker.collect_turn,
         ]
         """What an agent's own task queue needs."""
         our_activities: list[Callable[..., Any]] = [

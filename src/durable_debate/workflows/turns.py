@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import suppress
 from datetime import timedelta
 from typing import TypeVar
 
@@ -31,6 +32,8 @@ RATE_LIMIT_WAIT_SECONDS = 60
 """How long a debate that could go on without a rate-limited seat waits for it."""
 MAX_WAITS = 10
 REQUEST_INLINE_BYTES, HISTORY_INLINE_BYTES = 128_000, 3_000_000
+_COLLECT_TIMEOUT = timedelta(seconds=30)
+"""How long a debate past its deadline waits for a worker to look for a whole reply."""
 
 
 class TurnScheduler:
@@ -224,10 +227,32 @@ class TurnScheduler:
                 cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
             )
         except ActivityError as error:
-            return _failure(request, error.cause)
+            failure = _failure(request, error.cause)
+            # A routed turn that no worker took has no reply, and nobody to look for one.
+            may_have_begun = failure.effort.attempts or not seat.task_queue
+            if isinstance(error.cause, ActivityTimeout) and may_have_begun:
+                return await self._collect(request) or failure
+            return failure
         except asyncio.CancelledError:
             return _failure(request, CancelledError())
         return turn
+
+    async def _collect(self, request: TurnRequest) -> Turn | None:
+        """Returns a reply that was whole when the deadline was noticed, as after a sleep."""
+        if _cancelled() or not workflow.patched("whole-replies-outlast-the-deadline"):
+            return None
+        with suppress(ActivityError, asyncio.CancelledError):
+            turn = await workflow.execute_activity(
+                wire.COLLECT_TURN,
+                self._packed(request),
+                summary=f"look for a whole reply · {request.seat.name} · {request.seat.agent}",
+                task_queue=request.seat.task_queue,
+                schedule_to_close_timeout=_COLLECT_TIMEOUT,
+                heartbeat_timeout=timedelta(seconds=self._transcript.plan.heartbeat_seconds),
+                retry_policy=RetryPolicy(backoff_coefficient=1),
+            )
+            return Turn.model_validate(turn) if turn else None
+        return None
 
 
 def _repair_for(request: TurnRequest, turn: Turn, reply: PriorTurn) -> TurnRequest | None:
