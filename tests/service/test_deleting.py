@@ -2,7 +2,9 @@
 
 import csv
 import io
+import json
 import os
+import re
 import signal
 import sqlite3
 from contextlib import closing
@@ -128,14 +130,49 @@ def test_a_row_leaves_its_batch_and_a_batch_leaves_nothing(home):
     assert home.json("list") == []
 
 
-def test_deleting_a_batch_names_a_later_one_that_reused_its_results(home):
-    script, rows, batches = home.script({"*": says("yes")}), home.user / "rows.txt", []
-    for text in ("One?\nTow?", "One?\nTwo?"):
-        rows.write_text(text)
-        out = home.debate("batch", str(rows), *seats(script), *YES_NO).out
-        batches.append(list(csv.DictReader(io.StringIO(out)))[1]["debate_id"].rpartition("-")[0])
+def batch_of(home, script, text):
+    """Runs a batch on these lines, and returns its id and what it said."""
+    (rows := home.user / "rows.txt").write_text(text)
+    told = home.debate("batch", str(rows), *seats(script), *YES_NO).err
+    return re.search(r"batch-[0-9a-f]{12}", told)[0], told
 
-    assert f"were also in {batches[1]}" in home.debate("delete", batches[0]).err
+
+@pytest.mark.parametrize("released", [False, True])
+def test_a_deleted_batch_leaves_the_rows_that_later_ones_reuse_until_those_go(home, released):
+    script = home.script({"*": says("yes")})
+    first, _ = batch_of(home, script, "zqshared?\nzqtypo?")
+    second, _ = batch_of(home, script, "zqshared?\nzqmended?")
+    third, _ = batch_of(home, script, "zqshared?")
+    for path in home.path.glob("batches/*/*.json") if released else ():
+        manifest = json.loads(path.read_text())
+        path.write_text(json.dumps({key: manifest[key] for key in ("keys", "discarded")}))
+
+    told = home.debate("delete", first).err
+    batch_of(home, script, "zqshared?\nzqmended?")
+    home.debate("delete", second)
+    batch_of(home, script, "zqshared?")
+    home.debate("down")
+
+    assert len(script.calls()) == 6
+    assert f"because {second} reuses them: 1" in told
+    assert marks_in(home, "zqshared", "zqtypo", "zqmended").keys() == {"zqshared"}
+
+    home.debate("delete", third)
+    assert "there is no debate" in home.debate("delete", third, code=2).err
+    home.debate("down")
+    assert marks_in(home, "zqshared") == {}
+
+
+def test_deleting_a_later_batch_spares_the_first_and_one_debate_goes_whoever_reuses_it(home):
+    script = home.script({"*": says("yes")})
+    first, _ = batch_of(home, script, "One?\nTow?")
+    second, _ = batch_of(home, script, "One?\nTwo?")
+    third, _ = batch_of(home, script, "One?\nThree?")
+
+    home.debate("delete", third)
+    assert {row["topic"]["title"] for row in home.json("list")} == {"One?", "Tow?", "Two?"}
+    assert second in home.debate("delete", f"{first}-1").err
+    assert "Paid now: 2 calls" in batch_of(home, script, "One?\nTwo?")[1]
 
 
 async def test_it_is_purged_however_the_service_stops_and_with_its_pattern(home):

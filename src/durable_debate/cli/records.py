@@ -125,7 +125,9 @@ def export(debate_id: str, format_name: Format | None, output: Path | None, as_j
 @click.argument("name", metavar="ID")
 @json_option
 def delete(name: str, as_json: bool) -> None:
-    """Remove a debate's record, texts and Temporal history. A batch's id removes all its debates.
+    """Remove a debate's record, texts and Temporal history. A batch's id removes its debates.
+
+    Those that another batch reuses stay until that one is deleted too.
 
     The local service's database and log are purged when it next stops, as on `debate down`.
     """

@@ -196,7 +196,7 @@ class Batches:
             state = BatchState(options={}, page_ref=None, progress=Progress())
         if fresh:
             paid.discard()
-        await asyncio.to_thread(paid.save)
+        await asyncio.to_thread(paid.save, _kept_statuses(retry))
 
         # A refused row is otherwise tried again, since that cost nothing.
         refused = [r for r in known if r.status == "refused"] if joined and not retry else []

@@ -17,7 +17,7 @@ from durable_debate.rpc.errands import delete_history
 from durable_debate.rpc.queries import QUERY_TIMEOUT, described, runs_of
 from durable_debate.rpc.runs import NoSuchRunError
 from durable_debate.rpc.tombstones import leave_tombstone
-from durable_debate.storage.batch_manifests import batches_with, has_manifest
+from durable_debate.storage.batch_manifests import SharedRows, batches_with, has_manifest
 from durable_debate.storage.batches import BatchStore
 from durable_debate.storage.records import UnknownDebateError
 
@@ -47,9 +47,14 @@ class Deleter:
         """Deletes the record last, so that a deletion which fails can be tried again."""
         is_batch = RowId.is_batch(name) and not self._records.has(name)
         with reaching_temporal():
-            ids = await self._debates_of(name) if is_batch else {name}
+            shared = (
+                await asyncio.to_thread(SharedRows, self._records.home, name) if is_batch else None
+            )
+            ids, spared = await self._divided(name, shared) if shared else ({name}, set())
             debates = list(filter(None, [await self._closed(debate_id) for debate_id in ids]))
-            was_listed = await self._take_out_of_batches(name, ids)
+            was_listed = await self._take_out_of_batches(name, ids, spared)
+            if shared:
+                was_listed |= await asyncio.to_thread(shared.mark_deleted) or bool(spared)
             if not (debates or was_listed):
                 raise UnknownDebateError.named(name)
             for debate in debates:
@@ -66,12 +71,30 @@ class Deleter:
         if self._connection.is_local:
             self._records.deletions.add(run_id, debate_id, refused=True)
 
-    async def _debates_of(self, batch_id: str) -> set[str]:
+    async def _divided(self, batch_id: str, shared: SharedRows) -> tuple[set[str], set[str]]:
+        """Returns the debates that go with a batch, and those that stay for other batches.
+
+        A debate that an earlier deletion left goes with the last batch that reused it.
+        """
         client = await self._client_for(batch_id)
         if client and (run := await described(client, batch_id)) and not run.close_time:
             raise OpenDebateError(
                 f"the batch is still running. Stop it first: debate batch --cancel {batch_id}"
             )
+        ids, of_others = await self._debates_of(batch_id), set[str]()
+        for name, manifest in shared.related_batches().items():
+            (ids if manifest.deleted else of_others).update(await self._debates_of(name))
+        spared: set[str] = set()
+        for name, reused in sorted(shared.users(ids | of_others).items()):
+            if kept := reused & ids:
+                spared |= kept
+                self._tell(
+                    f"Debates that stay because {name} reuses them: {len(kept):,}. "
+                    f"`debate delete {name}` removes them with that batch."
+                )
+        return ids - spared, spared
+
+    async def _debates_of(self, batch_id: str) -> set[str]:
         ids = {summary.debate_id for summary in await self._lookup.starting_with(batch_id, None)}
         return {name for name in ids if RowId.parse(name)}
 
@@ -129,26 +152,38 @@ class Deleter:
             return await self._connection.client_if_up()
         return await self._connection.client()
 
-    async def _take_out_of_batches(self, name: str, ids: Collection[str]) -> bool:
+    async def _take_out_of_batches(
+        self, name: str, ids: Collection[str], spared: Collection[str]
+    ) -> bool:
         """Removes these debates from their batches. Returns whether a batch had `name`."""
-        rows = list(filter(None, map(RowId.parse, ids)))
-        batches = {name} if RowId.is_batch(name) else {row.batch_id for row in rows}
+        rows, is_batch = list(filter(None, map(RowId.parse, ids))), RowId.is_batch(name)
+        batches = {row.batch_id for row in rows} | ({name} if is_batch else set())
         sharing, was_listed = await asyncio.to_thread(batches_with, self._records.home, rows), False
         for batch_id in batches | sharing:
-            if client := await self._client_for(batch_id):
-                was_listed |= await self._rewrite(client, batch_id, {name, *ids})
-        if others := sharing - batches:
-            self._tell(
-                f"The same rows were also in {', '.join(sorted(others))}. A batch that reused a "
-                "deleted result pays for it when it is run again."
-            )
+            if not (client := await self._client_for(batch_id)):
+                continue
+            if batch_id == name:
+                was_listed |= await self._rewrite(
+                    client, name, lambda d: d not in spared, Progress()
+                )
+            else:
+                was_listed |= await self._rewrite(client, batch_id, lambda d: d in ids)
+        if others := ", ".join(sorted(sharing - batches)):
+            cost = " A batch that reused the deleted result pays for it when it is run again."
+            self._tell(f"The same rows were also in {others}.{'' if is_batch else cost}")
         return was_listed
 
-    async def _rewrite(self, client: Client, batch_id: str, deleted: Collection[str]) -> bool:
-        """Replaces a batch's runs with one that has its bill, its limits and its other results.
+    async def _rewrite(
+        self,
+        client: Client,
+        batch_id: str,
+        is_deleted: Callable[[str | None], bool],
+        progress: Progress | None = None,
+    ) -> bool:
+        """Replaces a batch's runs with one that has its other results, and its bill and limits.
 
-        Its rows and files go too, since each start of a batch stores those anew. Returns whether
-        it has lost a result.
+        `progress` takes the place of those two. Its rows and files go too, since each start of a
+        batch stores those anew. Returns whether it has lost a result.
         """
         run = await described(client, batch_id)
         if run and not run.close_time:
@@ -166,11 +201,9 @@ class Deleter:
                 queried = await handle.query("state", rpc_timeout=QUERY_TIMEOUT)
                 state = BatchState.model_validate(queried)
         if state:  # Even an empty batch is replaced, as the old runs are found for a while yet.
-            if batch_id in deleted:
-                state = state.copy_with(progress=Progress())
-            else:
-                kept = await asyncio.to_thread(store.without, state.ledger, deleted)
+            kept = await asyncio.to_thread(store.without, state.ledger, is_deleted)
             rest = state.copy_with(options={}, page_ref=None, offset=0, ledger=kept)
+            rest = rest.copy_with(progress=progress or state.progress)
             await client.execute_workflow(
                 "DebateBatch",
                 rest.model_dump(mode="json"),

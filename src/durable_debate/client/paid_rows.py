@@ -119,9 +119,14 @@ class PaidRows:
         self._discarded |= found
         self._own = self._own.copy_with(discarded=sorted({*self._own.discarded, *found}))
 
-    def save(self) -> None:
-        """Stores this batch's manifest. It blocks."""
-        self._store.save(self._job.batch_id, self._own)
+    def save(self, statuses: Collection[str]) -> None:
+        """Stores this batch's manifest. `statuses`: those of results that stand. It blocks."""
+        standing: set[str] = set()
+        for number in self.keys:
+            names = [str(d.debate_id) for d in self._debates(number) if d.status in statuses]
+            standing.update(names[:1])
+        reused = sorted(name for name in standing if not name.startswith(self._job.batch_id))
+        self._store.save(self._job.batch_id, self._own.copy_with(reused=reused, deleted=False))
 
     def _debates(self, number: int) -> list[RowResult | DebateSummary]:
         """Returns verdicts before failures, and of each the row's own debates first, last first."""

@@ -1,6 +1,6 @@
 """The rows and the results of a batch, which are too many to travel through Temporal at once."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 
 from pydantic import TypeAdapter
@@ -48,11 +48,11 @@ class BatchStore:
         stored = [r for ref in ledger.refs for r in _RESULTS.validate_json(self._texts.get(ref))]
         return {result.number: result for result in (*stored, *ledger.recent)}
 
-    def without(self, ledger: Ledger, debate_ids: Collection[str]) -> Ledger:
-        """Returns a ledger that lacks these debates' results."""
+    def without(self, ledger: Ledger, is_deleted: Callable[[str | None], bool]) -> Ledger:
+        """Returns a ledger that lacks some debates' results. `is_deleted` takes a debate's id."""
 
         def others(results: list[RowResult]) -> list[RowResult]:
-            return [result for result in results if result.debate_id not in debate_ids]
+            return [result for result in results if not is_deleted(result.debate_id)]
 
         def rewritten(ref: str) -> str | None:
             with suppress(DebateError):  # What is not in the store holds nothing to remove.
