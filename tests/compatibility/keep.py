@@ -59,6 +59,7 @@ STEPS = {
 CASES = {
     **{name: {"protocol": name} for name in catalog.built_in_files()},
     "rounds": {"vote_rule": "borda"},
+    "reflection": {"protocol": "reflection", "files": [{"name": "plan.md", "text": "Ship it."}]},
     "steering": {
         "review": True,
         "files": [{"name": "plan.md", "text": "Déployer vendredi."}],

@@ -54,7 +54,8 @@ async def test_plain_answers_carry_every_protocol_with_no_repair(temporal):
     configs = [{"protocol": name} for name in catalog.built_in_files()] + [{"vote_rule": "borda"}]
     async with scripted_debates(["Postgres", "SQLite", "Postgres"], client=temporal) as env:
         for config in configs:
-            record = await env.debates.run(DebateConfig(topic="Which?", rounds=1, **config))
+            topic = {"title": "Which?", "description": "We chose Postgres."}
+            record = await env.debates.run(DebateConfig(topic=topic, rounds=1, **config))
             assert (record.status, record.error_message) == ("completed", None), config
 
     assert "repair" not in {call.stage for call in env.calls}

@@ -1,5 +1,6 @@
 """A fork pays for no turn of the debate that it continues."""
 
+import asyncio
 import shutil
 
 import pytest
@@ -268,3 +269,117 @@ async def test_a_fork_that_cannot_be_is_refused(debate, begin):
     with pytest.raises(ValueError, match="still running"):
         await DebateClient().fork(running)
     await DebateClient().cancel(running)
+
+
+PARTS = "CLAIM: It will do.\nGROUNDS: The tests all pass.\nRISK: Load may be high."
+
+
+def speaking(words):
+    return {"*/judging/*": {"rate": {">": 7}}, "*": says("yes", f"{words}\n{PARTS}")}
+
+
+@pytest.mark.parametrize(
+    ("protocol", "seat", "spoken", "repeated"),
+    [
+        ("classic", "a", "a/for/0", {"against"}),
+        ("classic", "b", "b/against/0", set()),
+        ("parliament", "b", "b/converge/2", set()),
+        ("panel", "b", "b/revision/1", {"judging"}),
+        ("reflection", "b", "b/critique/0", set()),
+        ("rounds", "b", "b/opening/0", set()),
+    ],
+)
+async def test_a_replaced_seat_speaks_though_no_round_is_left(
+    debate, shared_home, protocol, seat, spoken, repeated
+):
+    topic = {"title": "Ship?", "description": "The result: ship it."}
+    moderator = shared_home.script(speaking("In sum."))
+    first, old = await debate(
+        speaking("An old voice."),
+        "ab" if protocol == "classic" else "abc",
+        topic=topic,
+        protocol=protocol,
+        moderator=moderator.agent,
+    )
+    new = shared_home.script(speaking("A new voice."))
+    no_rounds = {"rounds": 0} if protocol == "rounds" else {}
+
+    record, calls = await fork(first, old, replace={seat: new.agent}, **no_rounds)
+
+    assert (record.status, new.keys()) == ("completed", [spoken])
+    assert {call.stage for call in calls} == repeated
+    assert "A new voice." in next(p.text for p in record.positions if p.seat == seat)
+    closing = [] if protocol == "parliament" else moderator.calls()[-1:]
+    assert all("A new voice." in call.prompt for call in [*calls, *closing])
+
+
+async def test_the_synthesis_of_classic_is_replaced_by_its_name(debate, shared_home):
+    first, old = await debate(speaking("Old."), "ab", protocol="classic")
+    new = shared_home.script(speaking("New."))
+
+    _, calls = await fork(first, old, replace={"SYNTHESIS": new.agent})
+
+    assert (calls, new.keys()) == ([], ["SYNTHESIS/synthesis/0"])
+
+
+async def test_a_replaced_seat_that_was_spared_is_asked(debate, shared_home):
+    first, old = await debate({"*": says("yes")}, choices=YES_NO, escalate=True)
+    new = shared_home.script({"*": says("yes")})
+
+    _, calls = await fork(first, old, replace={"c": new.agent})
+
+    assert (calls, new.keys()) == ([], ["c/opening/0"])
+
+
+async def refused(record, **options):
+    """A fork that the worker turns down, as `claude` is not installed. Nobody watches it."""
+    client = DebateClient()
+    debate_id = await client.fork(record.debate_id, ForkOptions(replace={"b": "claude"}, **options))
+    while (refusal := await client.get(debate_id)).is_open:
+        await asyncio.sleep(0.05)
+    assert (refusal.status, refusal.turns) == ("failed", [])
+    return refusal
+
+
+async def test_a_fork_of_refused_forks_does_what_they_were_to_do_and_no_more(debate):
+    first, script = await debate(TWO_TO_ONE, choices=YES_NO, rounds=1)
+    files = [{"name": "new.txt", "text": "New evidence."}]
+    twice = await refused(await refused(first, rounds=2, files=files))
+
+    record, calls = await fork(twice, script, replace={"b": script.agent})
+
+    assert keys(calls) == [f"{seat}/rebuttal/{round}" for seat in "abc" for round in (2, 3)]
+    assert all("New evidence." in call.prompt for call in calls)
+    assert said(record)[:6] == said(first)
+
+
+async def test_a_fork_of_one_that_had_no_budget_holds_the_round_that_was_asked_for(debate):
+    first, script = await debate({"*": says("yes")}, choices=YES_NO)
+    starved, _ = await fork(first, script, budget_tokens=10)
+
+    _, calls = await fork(starved, script, budget_tokens=0)
+
+    assert keys(calls) == ["a/rebuttal/1", "b/rebuttal/1", "c/rebuttal/1"]
+
+
+async def test_a_refused_follow_up_takes_no_turn_on_the_old_question(debate):
+    first, script = await debate({"*": says("yes")}, choices=YES_NO)
+    follow_up = await refused(first, topic="And then?", choices=YES_NO)
+
+    record, calls = await fork(follow_up, script, replace={"b": script.agent})
+
+    assert (record.topic.title, len(calls)) == ("And then?", 3)
+    assert not any(turn.reused for turn in record.turns)
+
+
+async def test_a_refused_fork_whose_parent_is_deleted_says_so_and_begins_anew(debate):
+    first, script = await debate({"*": says("yes")}, choices=YES_NO)
+    orphan, notices = await refused(first), []
+    client = DebateClient(on_notice=notices.append)
+    await client.delete(first.debate_id)
+
+    options = ForkOptions(replace={"b": script.agent})
+    record = await ended(await client.fork(orphan.debate_id, options))
+
+    assert (record.status, len(script.calls())) == ("completed", 6)
+    assert f"{first.debate_id} is gone, so its turns cannot be reused." in notices

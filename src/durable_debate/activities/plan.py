@@ -150,7 +150,10 @@ class PlanActivities:
         record = DebateRecord.queued(
             plan.debate_id, *run, whole.config.copy_with(**dict(plan.options))
         )
-        self._records.publish(record.copy_with(unset_options=plan.unset_options))
+        parent_id = whole.heritage.debate_id if whole.heritage else None
+        self._records.publish(
+            record.copy_with(unset_options=plan.unset_options, forked_from=parent_id)
+        )
         return plan
 
     def _debate_id(self) -> str:

@@ -26,6 +26,7 @@ from durable_debate.models.estimate import Estimate
 from durable_debate.models.events import Preparing
 from durable_debate.models.plan import Seat
 from durable_debate.models.usage import BatchUsage
+from durable_debate.protocols import catalog
 from durable_debate.reports import words
 from durable_debate.reports.text import say
 
@@ -80,6 +81,8 @@ class BatchCommand:
 
     def _samples(self, questions: list[Question]) -> list[Question]:
         """Returns those that can stand for the batch: of the calibration's form, if any is."""
+        if catalog.resolve(self.config.protocol).needs_material:  # Other rows are refused singly.
+            questions = [q for q in questions if q.description.strip()] or questions
         if not (calibration := self.config.calibration):
             return questions
         usual = self.config.choices or ()

@@ -278,9 +278,36 @@ class DebateClient:
             raise OpenDebateError.named(parent_id)
         options = ForkOptions.model_validate(options or {})
         _require_whole(options.files)
-        config = forked(record, catalog.resolve(record.config.protocol), options)
-        texts = (await self._lookup.reachable_store()).texts(parent_id)
-        return await asyncio.to_thread(config.with_texts, texts.whole)
+        origin, store = await self._origin_of(record), await self._lookup.reachable_store()
+        config = forked(record, catalog.resolve(record.config.protocol), options, origin)
+        files = await asyncio.to_thread(list, map(store.texts(parent_id).whole, config.files))
+        texts = store.texts(origin.debate_id)
+        return await asyncio.to_thread(config.copy_with(files=files).with_texts, texts.whole)
+
+    async def _origin_of(self, record: DebateRecord) -> DebateRecord:
+        """Returns the debate with the turns that a fork of this one takes over.
+
+        A fork that ended before its first call may lack them. Its nearest ancestor has them all.
+        """
+        from durable_debate.planning.fork import has_begun, is_follow_up
+
+        origin, seen = record, set()
+        while not has_begun(origin) and origin.forked_from and origin.debate_id not in seen:
+            seen.add(origin.debate_id)
+            try:
+                parent = await self.get(origin.forked_from)
+            except UnknownDebateError:
+                if not origin.turns:
+                    self._tell(f"{origin.forked_from} is gone, so its turns cannot be reused.")
+                break
+            if (
+                parent.is_open
+                or is_follow_up(origin, parent)
+                or not (parent.turns or parent.forked_from)
+            ):
+                break
+            origin = parent
+        return origin
 
     async def _with_snapshot(
         self, config: DebateInput, *, dry_run: bool = False
@@ -319,11 +346,14 @@ class DebateClient:
     async def _start(self, config: DebateInput, debate_id: str | None) -> str:
         from durable_debate.agents.registry import AgentRegistry
         from durable_debate.client.starting import agents_of, new_id, start_debate
-        from durable_debate.planning.draft import check_config
+        from durable_debate.planning.draft import check_config, check_material
+        from durable_debate.protocols import catalog
 
         if self._connection.is_local and (config.agents or not (config.files or config.budget_usd)):
             # Refuses what it can before anything is started. Only a worker knows its default panel.
             await asyncio.to_thread(check_config, config, AgentRegistry(self._settings))
+        else:
+            check_material(config, catalog.resolve(config.protocol))
         debate_id = debate_id or new_id(config)
         known = self._records.find(debate_id)
         if known and (known.status != "failed" or known.turns):

@@ -81,9 +81,14 @@ class Reflection(Debate):
 def _given_result(input: PatternInput) -> str:
     last = input.history[-1] if input.history else None
     given = input.context.get("result", last.get("content") if isinstance(last, dict) else last)
-    if given in (None, ""):
+    text = given.result if isinstance(given, PatternResult) else as_text(given)
+    if given in (None, "") or (not text.strip() and _refuses_blank_results()):
         raise bad_input("context.result: reflection needs a result to criticise.")
-    return given.result if isinstance(given, PatternResult) else as_text(given)
+    return text
+
+
+def _refuses_blank_results() -> bool:
+    return not workflow.in_workflow() or workflow.patched("blank-result-is-refused")
 
 
 async def run_debate(config: DebateConfig, pattern: str) -> DebateResult:

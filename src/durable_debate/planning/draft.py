@@ -52,6 +52,7 @@ def draft_plan(
     Takes a completed config with whole files. Raises `BadInputError` if it cannot be held.
     """
     protocol = catalog.resolve(config.protocol)
+    check_material(config, protocol)
     check_choices(config.choices)
     asked, given = config, config.explicit_fields()
     defaults = protocol.defaults.explicit_fields()
@@ -130,6 +131,16 @@ def _unused_option_notices(
     for key in ("judges", "top_k"):
         if given.get(key) and not config.judges:
             yield f"`{key}` is not used: {protocol.name} scores no drafts."
+
+
+def check_material(config: DebateConfig, protocol: Protocol) -> None:
+    """Refuses a bare question under a protocol that needs something to examine."""
+    texts = [config.topic.description, *(file.text for file in config.files)]
+    if protocol.needs_material and not (config.repo or any(text.strip() for text in texts)):
+        raise BadInputError(
+            f"{protocol.name} has nothing to work on. {protocol.needs_material} "
+            "Put it in the description (--description), or attach a file (-f)."
+        )
 
 
 def check_choices(choices: Sequence[str] | None) -> None:

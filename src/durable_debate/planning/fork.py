@@ -13,39 +13,75 @@ from durable_debate.models.record import DebateRecord
 from durable_debate.models.turn import OUTPUT_FIELDS, Turn
 from durable_debate.models.usage import Usage
 from durable_debate.models.values import MAX_ROUNDS
+from durable_debate.planning.seating import MODERATOR
 
+_EARLIER_DEBATE = "the earlier debate"
 _FREE = {"attempts": 0, "execution_time_ms": 0, "prompt_ref": None, "reused": True, **dict(Usage())}
 _FORMER_DEFAULTS = {"tier": "medium", "temperature": 0.7, "max_tokens": 2000, "timeout": 180}
 """Those of version 0.1.0, whose records do not say what was chosen."""
 
 
-def forked(record: DebateRecord, protocol: Protocol, options: ForkOptions) -> DebateInput:
-    """Returns the input of a fork. The record's texts must be whole, not previews."""
-    config = _changed(_reseated(record.config, options.replace), options)
-    notes = [turn for turn in record.turns if turn.role == "person"]
-    fork = ForkState(debate_id=record.debate_id, notes=notes)
+def forked(
+    record: DebateRecord,
+    protocol: Protocol,
+    options: ForkOptions,
+    origin: DebateRecord | None = None,
+) -> DebateInput:
+    """Returns the input of a fork. The records' texts must be whole, not previews.
+
+    `origin` has the turns, if `record` is a fork that has not begun. What that fork was to change
+    still holds, unless `options` change it again.
+    """
+    origin = origin or record
+    intended_rounds = None if origin is record else record.config.rounds
+    config = _changed(_reseated(record.config, protocol, options.replace), options)
+    fork = ForkState(debate_id=record.debate_id, notes=_notes(origin, record))
     if protocol.is_review:
         if options.topic or options.choices or options.resolution or options.vote_rule:
             raise BadInputError("a review has no question or vote to change. Try `debate ask`.")
-        fork = _review_state(record, fork, options)
-        config = config.copy_with(rounds=_review_rounds(record, options), resolution="voting")
+        fork = _review_state(origin, fork, config)
+        is_as_intended = intended_rounds is not None and options.rounds is None
+        rounds = intended_rounds if is_as_intended else _review_rounds(origin, options)
+        config = config.copy_with(rounds=rounds, resolution="voting")
     elif options.topic:
-        earlier = Attachment(name="the earlier debate", text=_summary_for_follow_up(record))
+        earlier = Attachment(name=_EARLIER_DEBATE, text=_summary_for_follow_up(origin))
         config = config.copy_with(files=[*config.files, earlier])
     elif options.choices:
         raise BadInputError("choices: only a follow-up question can have other choices.")
     else:
-        parent = _ParentDebate(record, protocol, config)
-        further = parent.further_rounds(options)
+        parent = _ParentDebate(origin, protocol, config)
+        further = parent.further_rounds(options, intended_rounds)
         config = config.copy_with(
-            rounds=record.config.rounds if further is None else parent.rounds + further
+            rounds=record.config.rounds if further is None else parent.rounds + further,
+            escalate=config.escalate and not parent.has_spared_a_replaced_seat,
         )
-        fork = parent.added_to(fork).copy_with(least_rounds=parent.rounds + bool(further))
-    if record.unset_options is None and not (options.replace or options.moderator):
+        fork = parent.added_to(fork, has_rounds_ahead=config.rounds > parent.rounds)
+        fork = fork.copy_with(least_rounds=parent.rounds + bool(further))
+    if origin.unset_options is None and _seated(config) == _seated(origin.config):
         models = {turn.seat: turn.model for turn, *_ in fork.closing if turn.model}
         fork = fork.copy_with(former_models=models)
     unset = set(unset_options_of(record)) - options.explicit_fields().keys()
     return DebateInput(**{k: v for k, v in config if k not in unset}, heritage=fork)
+
+
+def has_begun(record: DebateRecord) -> bool:
+    """Whether a debate got further than the turns that it took over."""
+    own = [turn for turn in record.turns if not turn.reused and turn.role != "person"]
+    return record.status == "completed" or bool(own)
+
+
+def is_follow_up(record: DebateRecord, parent: DebateRecord) -> bool:
+    """Whether a fork asks a new question, and so takes over none of its parent's turns."""
+    added = record.config.files[len(parent.config.files) :]
+    return any(file.name == _EARLIER_DEBATE for file in added)
+
+
+def _notes(origin: DebateRecord, record: DebateRecord) -> list[Turn]:
+    """Returns what people said to a debate, and then to its fork that has not begun."""
+    notes = [turn for turn in origin.turns if turn.role == "person"]
+    known = {(note.text, note.to) for note in notes}
+    later = [t for t in record.turns if t.role == "person" and (t.text, t.to) not in known]
+    return [*notes, *(note.copy_with(number=len(origin.turns) + 1) for note in later)]
 
 
 def for_estimate(config: DebateInput, options: ForkOptions) -> DebateInput:
@@ -59,14 +95,15 @@ def for_estimate(config: DebateInput, options: ForkOptions) -> DebateInput:
     return config.copy_with(heritage=config.heritage.copy_with(closing=closing))
 
 
-def _review_state(record: DebateRecord, fork: ForkState, options: ForkOptions) -> ForkState:
+def _review_state(record: DebateRecord, fork: ForkState, config: DebateConfig) -> ForkState:
     """Returns what a review's fork takes over. A check is reused only for the same findings."""
     reused = [
         [turn.copy_with(**_FREE) for turn in call]
         for call in map(_without_failed_repair, _calls(record.turns))
         if call[0].success and not (call[0].truncated or _was_unreadable(call))
     ]
-    found = [call for call in reused if call[0].claims is not None and not options.files]
+    has_new_files = len(config.files) > len(record.config.files)
+    found = [call for call in reused if call[0].claims is not None and not has_new_files]
     return fork.copy_with(speeches=found, closing=[call for call in reused if call not in found])
 
 
@@ -90,9 +127,15 @@ def unset_options_of(record: DebateRecord) -> list[str]:
     return [key for key, value in _FORMER_DEFAULTS.items() if getattr(record.config, key) == value]
 
 
-def _reseated(config: DebateConfig, replace: Mapping[str, SeatConfig]) -> DebateConfig:
-    known = [*config.agents, *config.judges, *filter(None, [config.moderator])]
-    names = {name for seat in known for name in (seat.name, seat.agent) if name}
+def _seated(config: DebateConfig) -> list[SeatConfig]:
+    return [*config.agents, *config.judges, *filter(None, [config.moderator])]
+
+
+def _reseated(
+    config: DebateConfig, protocol: Protocol, replace: Mapping[str, SeatConfig]
+) -> DebateConfig:
+    names = {name for seat in _seated(config) for name in (seat.name, seat.agent) if name}
+    names.add(moderators_seat := protocol.seats.moderator or MODERATOR)
     if missing := next((name for name in replace if name not in names), None):
         raise BadInputError(f"replace: {unknown('seat or agent', missing, names)}")
 
@@ -101,11 +144,12 @@ def _reseated(config: DebateConfig, replace: Mapping[str, SeatConfig]) -> Debate
         own = {"name": seat.name, "perspective": seat.perspective}
         return seat.copy_with(**{"model": None} | new.explicit_fields() | own) if new else seat
 
+    moderator = replace.get(moderators_seat) or (config.moderator and replaced(config.moderator))
     was_seated = config.agents and all(seat.perspective for seat in config.agents)
     return config.copy_with(
         agents=list(map(replaced, config.agents)),
         judges=list(map(replaced, config.judges)),
-        moderator=config.moderator and replaced(config.moderator),
+        moderator=moderator,
         perspectives=[] if was_seated else config.perspectives,
     )
 
@@ -153,19 +197,29 @@ class _ParentDebate:
         self._record, self._protocol = record, protocol
         seats = zip(record.config.agents, config.agents, strict=True)
         self._replaced = {old.name for old, new in seats if old != new}
-        stages = {stage.name: stage.kind for stage in Schedule(protocol, config).speaking}
+        self._schedule = Schedule(protocol, config)
+        self._stages = stages = {stage.name: stage for stage in self._schedule.speaking}
         self._spoken = [t for t in record.turns if t.stage in stages and not t.aside]
         self._phases = list(dict.fromkeys((turn.stage, turn.round) for turn in self._spoken))
-        self.rounds = sum(stages[stage] == "rounds" for stage, _ in self._phases)
+        self.rounds = sum(stages[stage].kind == "rounds" for stage, _ in self._phases)
+        never_asked = self._replaced - {turn.seat for turn in self._spoken}
+        self.has_spared_a_replaced_seat = bool(never_asked) and record.status == "completed"
         self._last_speech = max((turn.number for turn in self._spoken), default=0)
         self._ended_normally = record.stop_reason in ("consensus", "rounds")
 
-    def further_rounds(self, options: ForkOptions) -> int | None:
-        """Returns how many rounds to add, or None for those that the debate was to have."""
+    def further_rounds(self, options: ForkOptions, intended_rounds: int | None) -> int | None:
+        """Returns how many rounds to add, or None for those that the debate was to have.
+
+        `intended_rounds`: how many in all an earlier fork, which has not begun, was to have.
+        """
         record, has_rounds = self._record, self._protocol.has("rounds")
         resolves_anew = options.resolution or options.vote_rule or options.moderator
         if options.rounds is not None:
             further = options.rounds
+        elif intended_rounds is not None:
+            if self._is_unfinished() and intended_rounds == record.config.rounds:
+                return None
+            further = max(intended_rounds - self.rounds, 0) if has_rounds else 0
         elif record.status == "completed" and resolves_anew:
             further = 0
         elif self._is_unfinished():
@@ -184,13 +238,18 @@ class _ParentDebate:
             raise BadInputError(f"rounds: {self.rounds} were held, and the limit is {MAX_ROUNDS}.")
         return further
 
-    def added_to(self, fork: ForkState) -> ForkState:
+    def added_to(self, fork: ForkState, *, has_rounds_ahead: bool) -> ForkState:
         settled = self._phases[:-1] if self._is_unfinished() else self._phases
         settled_rounds = {round for _, round in settled}
+        redone = self._speeches_to_redo(has_rounds_ahead)
         speeches, closing = [], []
         for call in _calls(self._record.turns):
             turn, reused = call[0], [part.copy_with(**_FREE) for part in call]
-            if turn.number <= self._last_speech or (turn.aside and turn.role == "debater"):
+            if turn in redone:
+                continue
+            if any(self._follows(turn, speech) for speech in redone):
+                closing += [reused] if turn.success and not _was_unreadable(call) else []
+            elif turn.number <= self._last_speech or (turn.aside and turn.role == "debater"):
                 is_past = (
                     turn.round in settled_rounds
                     if turn.aside
@@ -201,12 +260,44 @@ class _ParentDebate:
                 speeches += [reused] if is_past or (turn.success and not is_invalid) else []
             elif turn.success and not _was_unreadable(call):
                 closing.append(reused)
-        retired = {turn.seat for turn in self._spoken if turn.error_kind == "permanent"}
+        if redone:
+            settled = settled[: min(self._phases.index((t.stage, t.round)) for t in redone)]
+        debaters = [turn for turn in self._spoken if turn.role == "debater"]
+        retired = {turn.seat for turn in debaters if turn.error_kind == "permanent"}
         # If the debate came to no proper end, the cause may have been fixed since.
         stay_out = retired - self._replaced if self._ended_normally else ()
         return fork.copy_with(
             speeches=speeches, closing=closing, settled=settled, retired=sorted(stay_out)
         )
+
+    def _speeches_to_redo(self, has_rounds_ahead: bool) -> list[Turn]:
+        """Returns the last speech of each replaced seat whose new agent would else never speak."""
+        held = {stage for stage, _ in self._phases}
+        ahead = [
+            stage
+            for stage in self._stages.values()
+            if (has_rounds_ahead if stage.kind == "rounds" else stage.name not in held)
+        ]
+        names = [seat.name for seat in self._record.config.agents]
+        will_speak = {
+            name for stage in ahead for name in self._schedule.speakers(stage, names, [], None)
+        }
+        last = {turn.seat: turn for turn in self._spoken}
+        if self._phases and self._is_unfinished():
+            stage, _ = phase = self._phases[-1]
+            due = self._schedule.speakers(self._stages[stage], names, [], None)
+            will_speak |= {s for s, t in last.items() if s in due and (t.stage, t.round) != phase}
+        return [
+            turn
+            for seat, turn in last.items()
+            if seat in self._replaced - will_speak and turn.success
+        ]
+
+    def _follows(self, turn: Turn, speech: Turn) -> bool:
+        """Whether a turn may rest on a speech. It is then reused only if it is asked the same."""
+        is_beside = (turn.stage, turn.round) == (speech.stage, speech.round) and not turn.aside
+        spoke_together = is_beside and self._stages[speech.stage].order == "together"
+        return turn.number > speech.number and not spoke_together
 
     def _is_unfinished(self) -> bool:
         """Whether the seats that did not speak in the last phase are asked now."""
