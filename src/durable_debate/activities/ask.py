@@ -11,12 +11,14 @@ from durable_debate.activities.retry_storage import StorageRetry
 from durable_debate.agents.registry import AgentRegistry
 from durable_debate.engine.context import packed
 from durable_debate.models import wire
-from durable_debate.models.ask import Ask, AskInput, AskPlan
+from durable_debate.models.ask import Ask, AskAttempt, AskInput, AskPlan
+from durable_debate.models.config import SeatConfig
 from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.models.plan import Plan
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.stored_text import StoredText
 from durable_debate.planning.ask import ask_config, ask_request, check_askable
+from durable_debate.planning.moderators import moderators_of
 from durable_debate.planning.planner import Planner
 from durable_debate.storage.records import Records
 from durable_debate.storage.texts import ONE_STORE, Store
@@ -31,7 +33,7 @@ class AskActivities:
         self._records, self._store = records, store
 
     @activity.defn(name=wire.PLAN_ASK)
-    async def plan_ask(self, asked: AskInput) -> AskPlan:
+    async def plan_ask(self, asked: AskAttempt) -> AskPlan:
         """Checks the moderator's agent, and opens the ask in the record."""
         retry_storage = StorageRetry(self._store.where)
         async with reporting_errors():
@@ -39,8 +41,12 @@ class AskActivities:
             earlier = next((ask for ask in record.asks if ask.ask_id == asked.ask_id), None)
             if earlier and earlier.status != "running":
                 return AskPlan(ask=await retry_storage.run(lambda: self._bounded(record, earlier)))
-            plan = await self._plan(record)
-            return await retry_storage.run(lambda: self._open(record, plan, asked))
+            moderators = moderators_of(record)
+            plan, tried = await self._first_ready(record, moderators, asked.passed_over)
+            planned = await retry_storage.run(lambda: self._open(record, plan, asked))
+            if tried < len(moderators):
+                return planned.copy_with(next_attempt=asked.copy_with(passed_over=tried))
+            return planned
 
     @activity.defn(name=wire.SAVE_ASK)
     async def save_ask(self, debate_id: str, ask: Ask) -> None:
@@ -60,14 +66,23 @@ class AskActivities:
         check_askable(record)
         return record
 
-    async def _plan(self, record: DebateRecord) -> Plan:
-        config, texts = ask_config(record), self._store.texts(record.debate_id)
+    async def _first_ready(
+        self, record: DebateRecord, moderators: list[SeatConfig], passed_over: int
+    ) -> tuple[Plan, int]:
+        """Returns a plan for the next agent that is ready, and how many have now been tried."""
+        refusals = []
+        for tried, moderator in enumerate(moderators[passed_over:], start=passed_over + 1):
+            try:
+                return await self._plan(record, moderator), tried
+            except BadInputError as error:  # The asker cannot choose another agent.
+                refusals.append(str(error).partition(" Or choose another agent")[0])
+        causes = "\n".join(refusals)
+        raise BadInputError(f"the debate's moderator cannot be asked: {causes}")
+
+    async def _plan(self, record: DebateRecord, moderator: SeatConfig) -> Plan:
+        config, texts = ask_config(record, moderator), self._store.texts(record.debate_id)
         files = [await asyncio.to_thread(texts.whole, file) for file in config.files]
-        try:
-            plan = await self._planner.plan(record.debate_id, config.copy_with(files=files))
-        except BadInputError as error:  # No other agent can be chosen here.
-            cause = str(error).partition(" Or choose another agent")[0]
-            raise BadInputError(f"the debate's moderator cannot be asked: {cause}") from None
+        plan = await self._planner.plan(record.debate_id, config.copy_with(files=files))
         if not (seat := plan.moderator).task_queue:
             await self._agent_registry[seat.agent].prepare(seat.model, lambda progress: None)
         return plan

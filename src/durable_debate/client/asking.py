@@ -26,7 +26,8 @@ from durable_debate.models.ask import Ask, AskInput
 from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.text import as_markdown_line
-from durable_debate.planning.ask import ask_config, check_askable
+from durable_debate.planning.ask import check_askable
+from durable_debate.planning.moderators import moderators_of
 from durable_debate.rpc.errands import delete_history
 from durable_debate.rpc.queries import described, runs_of
 from durable_debate.rpc.runs import is_unstarted, message_of
@@ -56,7 +57,7 @@ class Asker:
 
     async def _call(self, record: DebateRecord, asked: AskInput, *, may_join: bool) -> Ask:
         """`may_join`: the same question, if it is being answered now, is not asked again."""
-        agents = {seat.agent for seat in ask_config(record).agents}
+        agents = {seat.agent for seat in moderators_of(record)}
         client = await self._connection.client(fresh_for=agents)
         while True:
             handle, is_ours = await self._start(client, asked)

@@ -1,12 +1,12 @@
 """A question to the moderator about a finished debate, and its answer."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, Self
 
 from pydantic import field_validator
 
 from durable_debate.models.evidence import Citation, ToolCall
-from durable_debate.models.frozen import Frozen, Strict
+from durable_debate.models.frozen import Frozen, Lenient, Strict
 from durable_debate.models.plan import Plan
 from durable_debate.models.turn import Turn, TurnRequest
 from durable_debate.models.usage import Usage
@@ -37,6 +37,13 @@ class AskInput(AskBody):
     """The same id asked twice is one call."""
 
 
+class AskAttempt(AskInput):
+    """The input of the activity that plans the call."""
+
+    passed_over: int = 0
+    """How many of the agents that could answer have been tried."""
+
+
 class Ask(Usage):
     """One question and what came of it. Its cost is not part of the debate's."""
 
@@ -63,11 +70,13 @@ class Ask(Usage):
     prompt_ref: str | None = None
     """Names what the moderator was sent, in the store."""
 
-    def ended_by(self, turn: Turn) -> Self:
-        """Returns the ask with the moderator's reply, or with why there is none."""
+    def ended_by(self, turns: Sequence[Turn]) -> Self:
+        """Returns the ask with the last turn's reply, or why there is none, and the cost of all."""
+        turn = turns[-1]
         shared = {"error_message", "model", "truncated", "execution_time_ms", "prompt_ref"}
         return self.copy_with(
-            **turn.model_dump(include={*shared, *Usage.model_fields}),
+            **turn.model_dump(include=shared),
+            **dict(Usage.total(turns)),
             status="completed" if turn.success else "failed",
             answer=turn.text if turn.success else None,
             answer_ref=turn.text_ref,
@@ -83,6 +92,8 @@ class AskPlan(Frozen):
     ask: Ask
     plan: Plan | None = None
     request: TurnRequest | None = None
+    next_attempt: Lenient[AskAttempt] | None = None
+    """What to plan if the call fails. None if no other agent could answer."""
 
 
 def merged(asks: Iterable[Ask]) -> list[Ask]:

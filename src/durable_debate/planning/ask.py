@@ -15,6 +15,7 @@ from durable_debate.models.steering import Note
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.turn import PriorTurn, Proposal, Turn, TurnRequest
 from durable_debate.planning.fork import unset_options_of
+from durable_debate.protocols import catalog
 
 _PERSON = "The person who asked"
 _LEAST_DEADLINE_SECONDS = 3600
@@ -40,13 +41,16 @@ def check_askable(record: DebateRecord) -> None:
         raise BadInputError("no seat spoke in this debate, so there is nothing to ask about.")
 
 
-def ask_config(record: DebateRecord) -> DebateConfig:
+def ask_config(record: DebateRecord, moderator: SeatConfig) -> DebateConfig:
     """Returns the config with the moderator's agent in every seat, so that no other is needed."""
-    config, moderator = record.config, _moderator_of(record)
+    config = record.config
 
     def reseated(seat: SeatConfig) -> SeatConfig:
         return moderator.copy_with(name=seat.name, perspective=seat.perspective)
 
+    protocol = catalog.resolve(config.protocol)
+    if protocol.needs_material:  # A debate that was held can be asked about, whatever it was given.
+        config = config.copy_with(protocol=protocol.copy_with(needs_material=None))
     left_out = {*unset_options_of(record), "budget_tokens", "budget_usd", "perspectives"}
     timeout = moderator.timeout_seconds or config.timeout
     config = config.copy_with(
@@ -85,20 +89,6 @@ def ask_request(record: DebateRecord, plan: Plan, question: str) -> TurnRequest:
     # A small model answers whichever question its prompt ends with.
     topic = PriorTurn(speaker=_PERSON, title="what was debated", **dict(plan.question))
     return request.copy_with(question=StoredText(text=question), quotes=[topic, *quotes])
-
-
-def _moderator_of(record: DebateRecord) -> SeatConfig:
-    """Returns who last spoke as the moderator. If nobody did, who would have."""
-    config = record.config
-    served = [turn for turn in record.turns if turn.role == "moderator" and turn.success]
-    if not (entry := config.moderator):
-        retired = {turn.seat for turn in record.turns if turn.error_kind == "permanent"}
-        seats = [seat for seat in config.agents if not served or seat.agent == served[-1].agent]
-        first = min(seats or config.agents, key=lambda seat: seat.name in retired)
-        served = served or [t for t in record.turns if t.seat == first.name and t.success]
-        entry = first.copy_with(name=None, perspective=None)
-    # An agent's default model may have changed since.
-    return entry.copy_with(model=entry.model or (served[-1].model if served else None))
 
 
 def _debate(record: DebateRecord, plan: Plan) -> Iterator[PriorTurn]:

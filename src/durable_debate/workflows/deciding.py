@@ -53,19 +53,21 @@ async def conclude(debate: DebateState, stage: Stage) -> None:
         return
     proposals = context.current_proposals(transcript) if stage.stance else []
     quotes = context.for_moderator(transcript, stage.peers)
-    request = debate.request(moderator, stage, proposals=proposals, quotes=quotes)
-    if tally:
-        request = request.copy_with(object=ObjectRequest(spec=tally.spec, fixed=tally.winners))
+
+    def request_for(seat: Seat) -> TurnRequest:
+        request = debate.request(seat, stage, proposals=proposals, quotes=quotes)
+        if tally:
+            return request.copy_with(object=ObjectRequest(spec=tally.spec, fixed=tally.winners))
+        return request
+
     ruling = debate.options.resolution == "moderator" and not debate.plan.sides
     if moderator.name in transcript.retired:
         debate.shortfall = transcript.retired[moderator.name]
     elif ruling and not context.current_proposals(transcript):
         debate.shortfall = "No seat stated an answer to rule on."
-    elif not (reserved := debate.scheduler.reserve([request])):
+    elif not (closing := await debate.moderate(request_for, begins=stage, can_skip=False)):
         debate.shortfall = f"The {debate.run_out()} left no room for the {stage.name}."
     else:
-        debate.begin(stage, transcript.last_round)
-        closing = await debate.scheduler.run_turn(reserved[0], can_skip=lambda: False)
         if closing.answer:
             await debate.group(transcript.proposals.add([closing]), stage, _UPHOLDS)
         elif stage.stance or not closing.success:

@@ -93,10 +93,10 @@ async def _merge_duplicates(debate: DebateState, stage: Stage) -> None:
     if moderator.small or not may_repeat(compared := _placed_only_if_unpatched(findings.of_seats)):
         return
     brief = [finding.copy_with(checks=[], duplicates=[]) for finding in compared]
-    request = debate.request(moderator, stage, expects="duplicates", findings=brief).copy_with(
-        title="duplicates", instruction=_DUPLICATES
+    groups = await debate.ask_for_groups(
+        stage, expects="duplicates", findings=brief, title="duplicates", instruction=_DUPLICATES
     )
-    if (groups := await debate.ask_for_groups(request)) is None:
+    if groups is None:
         debate.notices.append("The findings could not be compared, so some may be duplicates.")
     findings.merge(groups or [])
 

@@ -62,16 +62,16 @@ async def _moderator_speaks(debate: DebateState, stage: Stage) -> None:
     """Runs a moderator's turn that later turns are shown. The debate can do without it."""
     transcript, scheduler = debate.transcript, debate.scheduler
     quotes = context.for_moderator(transcript, stage.peers)
-    request = debate.request(debate.moderator, stage, quotes=quotes)
     # The seats must still be able to speak, each with this quoted.
     keep = opening_of(debate.plan) + scheduler.budget.cost_of_quoting(
-        transcript.active, [request.seat]
+        transcript.active, [debate.moderator]
     )
-    if reserved := scheduler.reserve([request], keep):
-        debate.begin(stage, request.round)
-        if (turn := await scheduler.run_turn(reserved[0], can_skip=lambda: True)).success:
-            transcript.remarks.append(turn)
-            return
+    turn = await debate.moderate(
+        lambda moderator: debate.request(moderator, stage, quotes=quotes), begins=stage, keep=keep
+    )
+    if turn and turn.success:
+        transcript.remarks.append(turn)
+        return
     debate.notices.append(f"The debate went on without its {stage.name}.")
 
 

@@ -1,8 +1,11 @@
 """The state of one running debate, which its stages share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from temporalio import workflow
+
+from durable_debate.engine.cost import NOTHING, CostEstimate
 from durable_debate.engine.schedule import Schedule
 from durable_debate.engine.transcript import Transcript
 from durable_debate.engine.turn_cache import TurnCache
@@ -42,6 +45,8 @@ class DebateState:
         self._stages_begun: list[Stage] = []
         self._notes: list[Note] = []
         """The notes that the current phase is shown."""
+        self._failed_moderators: set[tuple[str, str | None]] = set()
+        """The agents and models that have handed the moderator's work on to another."""
         self.stop_reason: StopReason = "rounds"
         self.shortfall: str | None = None
         """Why the resolution could not be had."""
@@ -49,13 +54,60 @@ class DebateState:
 
     @property
     def moderator(self) -> Seat:
-        """The moderator that was named, else the agent of the first seat that is still active."""
+        """The moderator that was named, else the first active seat's agent that can moderate."""
         moderator, active = self.plan.moderator, self.transcript.active
         if self.options.moderator or not active:
             return moderator
-        return active[0].copy_with(
+        return (self._able_to_moderate or active)[0].copy_with(
             name=moderator.name, role="moderator", perspective=None, outlook=None
         )
+
+    @property
+    def _able_to_moderate(self) -> list[Seat]:
+        failed = self._failed_moderators
+        return [seat for seat in self.transcript.active if (seat.agent, seat.model) not in failed]
+
+    async def moderate(
+        self,
+        request_for: Callable[[Seat], TurnRequest | None],
+        *,
+        begins: Stage | None = None,
+        keep: CostEstimate = NOTHING,
+        can_skip: bool = True,
+    ) -> Turn | None:
+        """Runs a moderator's turn. If its agent fails, that of another seat takes over.
+
+        Returns the last turn that was tried, or None if there was no room for any.
+        """
+        turn = None
+        while request := request_for(self.moderator):
+            if not (reserved := self.scheduler.reserve([request], keep)):
+                break
+            if begins and not turn:
+                self.begin(begins, request.round)
+            turn = await self.scheduler.run_turn(reserved[0], can_skip=lambda: can_skip)
+            if turn.success:
+                break
+            # A failure that a fork reuses is past. Whoever took over then has a turn to reuse too.
+            if not (self.turn_cache.has(request) if turn.reused else self._hand_over(turn)):
+                break
+        return turn
+
+    def _hand_over(self, failed: Turn) -> bool:
+        """Makes another agent the moderator, after a failed turn. Returns whether it did."""
+        who = (failed.agent, failed.model)
+        others = [seat for seat in self._able_to_moderate if (seat.agent, seat.model) != who]
+        ran_out = failed.error_kind == "budget" or self.scheduler.seconds_left <= 0
+        if self.options.moderator or ran_out or not others:
+            return False
+        if not workflow.patched("another-agent-moderates"):
+            return False
+        self._failed_moderators.add(who)
+        self.transcript.retired.pop(failed.seat, None)
+        self.notices.append(
+            f"The moderator's call failed, so the agent of seat {others[0].name} took over."
+        )
+        return True
 
     @property
     def ran_out(self) -> bool:
@@ -166,31 +218,34 @@ class DebateState:
 
     async def group(self, new: Sequence[Proposal], stage: Stage, instruction: str = _ALIKE) -> None:
         """Merges new wordings of old answers, by one call. If it fails, they stay apart."""
-        proposals, moderator = self.transcript.proposals, self.moderator
-        if moderator.small or self.plan.output or not proposals.may_repeat(new):
+        proposals = self.transcript.proposals
+        if self.moderator.small or self.plan.output or not proposals.may_repeat(new):
             return
-        request = self.request(moderator, stage, expects="groups", proposals=proposals.distinct)
-        if (
-            groups := await self.ask_for_groups(request.copy_with(instruction=instruction))
-        ) is None:
+        groups = await self.ask_for_groups(
+            stage, expects="groups", proposals=proposals.distinct, instruction=instruction
+        )
+        if groups is None:
             self.notices.append("Some answers could not be compared, and may mean the same.")
         proposals.merge(groups or [], new)
 
-    async def ask_for_groups(self, request: TurnRequest) -> list[list[str]] | None:
+    async def ask_for_groups(self, stage: Stage, /, **fields: Any) -> list[list[str]] | None:
         """Makes a grouping call, which needs no material. Returns None if it cannot be had."""
-        request = request.copy_with(
-            stage="grouping",
-            aside=True,
-            seat=request.seat.copy_with(temperature=0.0),
-            words=None,
-            parts=[],
-            material=StoredText(),
-            snapshot=None,
-            may_read=False,
-            notes=[],
-        )
-        if request.seat.name in self.transcript.retired:
-            return None
-        if not (reserved := self.scheduler.reserve([request])):
-            return None
-        return (await self.scheduler.run_turn(reserved[0], can_skip=lambda: True)).groups
+
+        def request_for(moderator: Seat) -> TurnRequest | None:
+            if moderator.small or moderator.name in self.transcript.retired:
+                return None
+            request = self.request(moderator, stage, **fields)
+            return request.copy_with(
+                stage="grouping",
+                aside=True,
+                seat=request.seat.copy_with(temperature=0.0),
+                words=None,
+                parts=[],
+                material=StoredText(),
+                snapshot=None,
+                may_read=False,
+                notes=[],
+            )
+
+        turn = await self.moderate(request_for)
+        return turn.groups if turn else None
