@@ -51,7 +51,8 @@ async def test_the_program_and_the_organ_are_tools_and_prompts_and_need_no_servi
 @pytest.mark.parametrize("name", catalog.built_in_files())
 async def test_an_organ_has_the_phases_that_the_workflow_holds(debate, shared_home, name):
     script = shared_home.script({"*/grouping/*": "none", "*": says("{seat} is right")})
-    record, _ = await debate({}, agents=[script.agent], protocol=name, consensus="off")
+    topic = {"title": "Which one?", "description": "We chose the first."}
+    record, _ = await debate({}, topic=topic, agents=[script.agent], protocol=name, consensus="off")
     organ, held = organ_named(name), {}
     for turn in record.turns:
         if not turn.aside:
