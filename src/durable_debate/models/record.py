@@ -14,6 +14,7 @@ from durable_debate.models.schema import Json
 from durable_debate.models.settlement import settled_answer_of
 from durable_debate.models.steering import Hold
 from durable_debate.models.stored_text import StoredText
+from durable_debate.models.text import shorten
 from durable_debate.models.turn import Proposal, Turn
 from durable_debate.models.values import Resolution
 
@@ -276,13 +277,17 @@ class DebateSummary(Frozen):
     answer: str | None
     total_tokens: int
     cost_usd: float | None
-
-    @property
-    def words(self) -> str:
-        """What a search looks in."""
-        return f"{self.debate_id} {self.topic.title} {self.answer or ''}".casefold()
+    forked_from: str | None = None
+    """The id of the debate that this one continues."""
+    dissenting_answers: list[str] = []
+    """The last answers that differ from `answer`, shortened."""
 
     @classmethod
     def of(cls, result: DebateResult) -> "DebateSummary":
-        topic = DebateTopic(title=result.topic.title.strip()[:300])
-        return cls(**{name: getattr(result, name) for name in cls.model_fields} | {"topic": topic})
+        others = (shorten(p.answer, 150) for p in result.positions if p.backs != result.answer)
+        derived = {
+            "topic": DebateTopic(title=result.topic.title.strip()[:300]),
+            "dissenting_answers": list(dict.fromkeys(others)),
+        }
+        copied = {name: getattr(result, name) for name in cls.model_fields if name not in derived}
+        return cls(**copied | derived)

@@ -10,7 +10,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from durable_debate.models.record import OPEN, DebateRecord, DebateSummary
-from durable_debate.storage.search import searched_text, words_of
+from durable_debate.storage.search import searched_text, terms_of
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS summaries_1 (
@@ -19,8 +19,8 @@ CREATE TABLE IF NOT EXISTS summaries_1 (
 );
 CREATE INDEX IF NOT EXISTS by_age ON summaries_1 (created_at);
 """
-_WHOLE = "\n"
-"""Starts the `words` that cover the verdict. 0.1.0 shares the table, and its rows are read anew."""
+_CURRENT = "\n\t"
+"""Starts the `words` of a row in today's form. Other rows are made anew from their records."""
 
 
 class Index:
@@ -39,7 +39,7 @@ class Index:
     ) -> list[DebateSummary]:
         if not self._folder.is_dir():
             return []
-        words = json.dumps(words_of(search))
+        words = json.dumps(terms_of(search))
         wanted = (len(prefix), prefix, only_open, words, -1 if limit is None else limit)
         with suppress(sqlite3.Error, OSError, ValidationError):
             return self._newest(self._path, wanted)
@@ -67,8 +67,8 @@ class Index:
 
     def _catch_up(self, db: sqlite3.Connection) -> bool:
         """Reads the records that have changed. Returns whether any is gone."""
-        stamps = "SELECT file, CASE substr(words, 1, 1) WHEN ? THEN stamp END FROM summaries_1"
-        indexed = dict(db.execute(stamps, [_WHOLE]))
+        stamps = "SELECT file, CASE instr(words, ?) WHEN 1 THEN stamp END FROM summaries_1"
+        indexed = dict(db.execute(stamps, [_CURRENT]))
         for entry in os.scandir(self._folder):
             if not entry.name.endswith(".json") or entry.name.startswith("."):
                 continue
@@ -79,7 +79,7 @@ class Index:
                     del indexed[entry.name]
                 elif record := self._read(Path(entry.path)):
                     indexed.pop(entry.name, None)
-                    found, words = DebateSummary.of(record), _WHOLE + searched_text(record)
+                    found, words = DebateSummary.of(record), _CURRENT + searched_text(record)
                     searched = (found.debate_id, found.created_at, found.status in OPEN, words)
                     row = (entry.name, stamp, *searched, found.model_dump_json())
                     db.execute("REPLACE INTO summaries_1 VALUES (?, ?, ?, ?, ?, ?, ?)", row)
