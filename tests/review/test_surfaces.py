@@ -210,3 +210,18 @@ async def test_the_tool_gives_findings_only_for_a_review_that_finished(shared_ho
     assert ".env" in found["not_reviewed"][0]
     assert [gap.items() >= GAP.items() for gap in found["gaps"]] == [True]
     assert (failed.get("findings"), "did not finish" in failed["headline"]) == (None, True)
+
+
+def test_the_list_names_each_reviews_repository_and_branch(command, repo, shared_home):
+    review = partial(command, "review", "-a", shared_home.script(NOTHING).agent)
+    repo.git("switch", "-qc", "fix/größe")
+    first = review()["debate_id"]
+    repo.git("switch", "-q", "--detach")
+    review()
+    fork = command("fork", first)["debate_id"]
+
+    listed = shared_home.debate("list", "--limit", "3").out
+
+    assert listed.count("Review repo on fix/größe: the working tree against main") == 2
+    assert f"Review repo at {repo.git('rev-parse', 'HEAD')[:10]}: the working tree" in listed
+    assert re.findall(r"^(\S+) .* fork of (\S+)$", listed, re.M) == [(fork, first)]

@@ -31,6 +31,14 @@ async def newest_groups(client: DebateClient, limit: int) -> list[list[DebateSum
     return list(shown.values())
 
 
+def debate_line(summary: DebateSummary) -> str:
+    """Returns a debate's id, its time, how it stands, and which debate it continues."""
+    is_completed = summary.status == "completed"
+    state = summary.outcome if is_completed else words.WAITS.get(summary.waiting or "")
+    line = f"{summary.debate_id}  {words.local_time(summary.created_at)}  {state or summary.status}"
+    return f"{line} · fork of {summary.forked_from}" if summary.forked_from else line
+
+
 def batch_line(debates: Sequence[DebateSummary]) -> str:
     """Returns a batch's id, the time of its last debate, how its debates stand, and their cost."""
     statuses = Counter(debate.status for debate in debates)

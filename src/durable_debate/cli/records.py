@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from durable_debate.cli.listing import batch_line, batch_of, newest_groups
+from durable_debate.cli.listing import batch_line, batch_of, debate_line, newest_groups
 from durable_debate.cli.output import err, id_argument, json_option, out, print_json
 from durable_debate.cli.progress import ProgressDisplay, with_client
 from durable_debate.client.client import DebateClient
@@ -13,7 +13,7 @@ from durable_debate.models.batch import RowId
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.record import DebateRecord, DebateSummary
 from durable_debate.models.text import shorten
-from durable_debate.reports import outline, words
+from durable_debate.reports import outline
 from durable_debate.reports.export import Format, document
 from durable_debate.reports.text import print_blocks, say
 
@@ -55,11 +55,7 @@ def list_debates(limit: int, search: str | None, as_json: bool) -> None:
 
 
 def _print_summary(summary: DebateSummary) -> None:
-    state = (
-        summary.outcome if summary.status == "completed" else words.WAITS.get(summary.waiting or "")
-    )
-    when = words.local_time(summary.created_at)
-    say(out, f"{summary.debate_id}  {when}  {state or summary.status}", "cyan")
+    say(out, debate_line(summary), "cyan")
     say(out, shorten(summary.topic.title, 150), lead="  ")
     if verdict := summary.headline or summary.answer:
         say(out, shorten(verdict, 150), "bold", lead="  → ", hang="    ")

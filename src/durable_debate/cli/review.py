@@ -152,7 +152,8 @@ def _config(flags: dict[str, Any]) -> tuple[DebateConfig, Change | None]:
             staged=staged,
         )
     request = ReviewRequest.model_validate(asked | {"repo": repo})
-    return review_request.review_config(request, earlier, scope, folder), change
+    checkout = change.checkout if change else None
+    return review_request.review_config(request, earlier, scope, folder, checkout), change
 
 
 def _earlier_review(name: str) -> DebateRecord:

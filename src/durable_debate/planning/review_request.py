@@ -13,6 +13,7 @@ from durable_debate.models.review import MOST_FINDINGS, MOST_SKIPPED, Finding, R
 from durable_debate.models.review_request import ReviewRequest
 from durable_debate.workspace.diffs import is_diff, parse_diff
 from durable_debate.workspace.screening import DiffScreen
+from durable_debate.workspace.walk import printable
 
 DIFF_NAME = "change.diff"
 
@@ -24,6 +25,7 @@ def review_config(
     earlier: DebateRecord | None = None,
     scope: ReviewScope | None = None,
     folder: Path | None = None,
+    checkout: str | None = None,
 ) -> DebateConfig:
     """Returns the config, with what seats must not see taken out of every diff. It blocks.
 
@@ -31,6 +33,7 @@ def review_config(
         earlier: The record that `since` names.
         scope: What is known of the diff's origin.
         folder: Has the changed files, in which a secret may lie outside the hunks.
+        checkout: The repository and its branch, for the title. Default: the name of `repo`.
     """
     if request.diff is None and not request.documents:
         raise BadInputError("a review needs a `diff`, or `documents`.")
@@ -68,9 +71,12 @@ def review_config(
     config = {k: v for k, v in request.explicit_fields().items() if k not in _NOT_IN_A_CONFIG}
     if request.repo and (findings or any(text.strip() for _, text in texts)):
         config |= {"repo": request.repo, "exclude": exclude or None}
+    if not checkout and isinstance(request.repo, str):
+        checkout = printable((folder.resolve() if folder else Path(request.repo)).name)[:60]
+    title = f"Review {checkout}: {scope.source}" if checkout else f"Review {scope.source}"
     return DebateConfig(
         **config | {"protocol": "review"},
-        topic={"title": f"Review {scope.source}", "description": description},
+        topic={"title": title, "description": description},
         files=[Attachment(name=name, text=text) for name, text in texts],
         review_scope=scope,
     )

@@ -11,6 +11,7 @@ from pathlib import Path
 from durable_debate.models import left_out
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.review import Claim
+from durable_debate.models.text import shorten
 from durable_debate.workspace.attributes import filtered_now, left_out_by_base
 from durable_debate.workspace.content_diff import compare
 from durable_debate.workspace.credentials import is_named_for_credentials
@@ -34,6 +35,8 @@ class Change:
     root: Path
     base: str
     """The commit that the diff starts from, or the empty tree before the first commit."""
+    checkout: str
+    """The repository and its branch, in words."""
     source: str
     """What was compared, in words."""
     diff: str
@@ -81,7 +84,17 @@ def read_change(
         ) from None
     source = f"{'the staged changes' if staged else 'the working tree'} against {named}"
     overlay |= dict.fromkeys(overlay.keys() & _ignored(git)) if overlay else {}
-    return Change(git.root, start, source, diff, screen.skipped, screen.secrets, overlay)
+    return Change(
+        git.root, start, _checkout(git), source, diff, screen.skipped, screen.secrets, overlay
+    )
+
+
+def _checkout(git: Git) -> str:
+    """Returns "shop on main", or "shop at 3fa9c1d2e4" where no branch is checked out."""
+    name = shorten(printable(git.root.name), 60)
+    if branch := git.optional_line("symbolic-ref", "--quiet", "HEAD"):
+        return f"{name} on {shorten(printable(branch).removeprefix('refs/heads/'), 100)}"
+    return f"{name} at {str(git.commit('HEAD'))[:10]}"
 
 
 def _start(git: Git, base: str | None, staged: bool) -> tuple[str, str]:
