@@ -1,7 +1,5 @@
 """The flags that describe a debate. Their names are the keys of its config."""
 
-import csv
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +11,7 @@ from click.shell_completion import CompletionItem
 from durable_debate.cli.output import err
 from durable_debate.models.errors import DebateError
 from durable_debate.models.values import Consensus, Reasoning, Resolution, Tier, Tone, VoteRule
+from durable_debate.planning.choices import read_choices
 from durable_debate.reports.text import say
 from durable_debate.settings import Settings
 from durable_debate.system.files import read_json
@@ -22,7 +21,6 @@ F = TypeVar("F", bound=Callable[..., Any])
 _AGENT = "NAME[:MODEL]"
 PATH = click.Path(readable=False)
 """It has the shell complete a file's name. Whatever reads the file checks it."""
-_GROUPED_NUMBER = re.compile(r"[$€£¥₹]\d{1,3},\d{3}(?!\d)|(?<!\d)[1-9]\d{0,2},000(?!\d)")
 
 
 def _one_of(values: Any) -> click.Choice[str]:
@@ -165,20 +163,6 @@ def only_options(**helps: str) -> Callable[[F], F]:
     return debate_options(but=tuple(key for key in _FLAGS if key not in helps), **helps)
 
 
-def _split_choices(text: str) -> list[str]:
-    """Reads one line of CSV. If a space follows any comma, those that group digits are kept."""
-    line = re.sub(r"[\r\n]", " ", text)
-    unquoted = re.sub(r'"[^"]*"', "", line)
-    if ", " in unquoted:
-        line = re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "\0", line)  # No argument can hold a NUL.
-    elif number := _GROUPED_NUMBER.search(unquoted):
-        raise click.UsageError(
-            f"--choices would split {number[0]} at its comma. Put a space after each comma "
-            "between two choices, or put each choice in double quotes."
-        )
-    return [cell.replace("\0", ",") for cell in next(csv.reader([line], skipinitialspace=True))]
-
-
 def show_choices(choices: Sequence[str] | None) -> None:
     """Says how the choices were read, or refuses them."""
     if choices:
@@ -196,7 +180,7 @@ def given(flags: dict[str, Any]) -> dict[str, Any]:
         if value not in (None, ())
     }
     if "choices" in keys:
-        keys["choices"] = _split_choices(flags["choices"]) or [""]
+        keys["choices"] = read_choices(flags["choices"]) or [""]
     keys.pop("encoding", None)
     exclude = flags.get("exclude", ())
     if "repo" not in keys:
