@@ -38,3 +38,15 @@ def open_ended(server, page, steps, **options):
 def seat_scripted(page, script):
     page.get_by_role("checkbox", name="scripted").check()
     page.get_by_role("textbox", name="Model", exact=True).fill(script.folder.name)
+
+
+def submits_on_enter(page, form):
+    """Presses Enter in each of a form's one-line fields, and returns those that sent it."""
+    page.evaluate(
+        "() => { window.sent = []; onsubmit = () => sent.push(document.activeElement.name); }"
+    )
+    fields = page.locator(f"{form} :is(input:not([type=file]), select):visible").all()
+    assert fields
+    for field in fields:
+        field.press("Enter")
+    return page.evaluate("sent")

@@ -77,9 +77,9 @@ def test_past_debates_are_browsed_and_searched(server, page):
     page.goto(server.url)
 
     page.get_by_role("link", name="Past debates", exact=True).click()
-    page.get_by_label("Search").fill("vintage")
+    page.get_by_label("Search").fill('"vïntage",')
     page.keyboard.press("Enter")
-    page.wait_for_url("**search=vintage")
+    page.wait_for_url("**search=*")
     expect(page.locator(".debates li")).to_have_count(20)
     page.get_by_role("link", name="Older").click()
     expect(page.locator(".debates li")).to_have_count(5)
@@ -108,3 +108,22 @@ def test_the_openapi_page_needs_no_network(server, page):
     page.goto(f"{server.url}/docs")
 
     expect(page.get_by_text("/debates/{debate_id}/events")).to_be_visible()
+
+
+def test_a_message_shows_its_commands_as_code_and_the_rest_as_text(server, page):
+    message = "Run `debate doctor` on <b>it</b>."
+    failed = record_of("ticks", status="failed", error_message=message, notices=["See `a<b`."])
+    Records(server.home.path).save(failed)
+    page.goto(f"{server.url}/view/ticks")
+    expect(page.locator(".failures")).to_have_text("Run debate doctor on <b>it</b>.")
+    expect(page.locator("main code")).to_have_text(["debate doctor", "a<b"])
+
+    page.route("**/ask", lambda route: route.fulfill(status=503, json={"detail": message}))
+    page.get_by_label("Your question").fill("Why?")
+    page.get_by_role("button", name="Ask the moderator").click()
+    expect(page.locator("#question .error")).to_have_text("Run debate doctor on <b>it</b>.")
+    expect(page.locator("#question .error code")).to_have_text("debate doctor")
+
+    page.goto(server.url)
+    expect(page.locator(".unready")).to_be_visible()
+    assert "`" not in page.locator("#ask").inner_text()

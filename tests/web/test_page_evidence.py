@@ -84,3 +84,8 @@ def test_a_review_shows_findings_by_file_with_their_argument_and_is_filtered(ser
     page.go_back()
     expect(shown).to_have_text([leaks])
     expect(page.locator("#filter")).to_contain_text("1 of 3 shown")
+
+    with page.expect_download() as download:
+        page.get_by_role("link", name="GitHub review").click()
+    comments = json.loads(download.value.path().read_text())["comments"]
+    assert [comment["path"] for comment in comments] == ["pay.py", "log.py"]

@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from support.homes import says
-from support.pages import press, record_shown, seat_scripted
+from support.pages import press, record_shown, seat_scripted, submits_on_enter
 
 START = {"role": "button", "name": "Start the debate"}
 
@@ -168,3 +168,32 @@ def test_an_error_names_the_pages_fields_and_over_http_the_keys(server, page):
     expect(page.get_by_label("Budget in tokens")).to_be_visible()
     config = {"topic": "At what price?", "agents": ["scripted"], "budget_usd": 1}
     assert "use budget_tokens" in server.http.post("/estimate", json=config).json()["detail"]
+
+
+def test_enter_in_a_field_starts_nothing_and_ctrl_enter_does(server, page):
+    script = server.home.script({"*": says("yes")})
+    page.goto(server.url)
+    page.get_by_label("Question").fill("Only when meant?")
+    seat_scripted(page, script)
+    page.get_by_text("More options").click()
+
+    assert not submits_on_enter(page, "#ask")
+    page.get_by_role("textbox", name="Model", exact=True).press("Control+Enter")
+
+    assert record_shown(server, page)["topic"]["title"] == "Only when meant?"
+
+
+def test_the_page_and_the_command_read_choices_alike(server, page):
+    page.goto(server.url)
+
+    for typed, read in {
+        "250,500,750": ["250", "500", "750"],
+        '"Perth, Scotland", Oslo': ["Perth, Scotland", "Oslo"],
+        "now, if ever\nnever": ["now, if ever", "never"],
+    }.items():
+        page.get_by_label("Choices").fill(typed)
+        expect(page.locator("#choices li")).to_have_text(read)
+        record = server.home.json("Which?", "-a", "codex", "--rounds", "0", "--choices", typed)
+        assert record["config"]["choices"] == read
+    page.get_by_label("Choices").fill("$1,250,$2,750")
+    expect(page.get_by_role("alert")).to_contain_text("Choices: this would split $1,250")

@@ -112,7 +112,7 @@ def test_the_page_signs_in_catches_up_after_a_restart_and_signs_out(web_home, pa
         page.get_by_label("DEBATE_TOKEN").fill("a-guess")
         page.keyboard.press("Enter")
         expect(page.get_by_role("alert")).to_have_text("That is not the token.")
-        page.get_by_label("DEBATE_TOKEN").fill(token)
+        page.get_by_label("DEBATE_TOKEN").fill(f" {token} ")
         page.keyboard.press("Enter")
         expect(page.locator(".outcome")).to_have_count(2)
 
@@ -177,3 +177,18 @@ def test_no_remark_is_invited_that_nobody_would_hear(server, page):
     expect(page.get_by_label("Say something")).to_be_hidden()
     page.get_by_role("button", name="Resume").click()
     expect(page.locator(".verdict .lead")).to_have_text(HEADLINE)
+
+
+def test_the_word_on_who_will_hear_a_remark_goes_when_that_round_begins(server, page):
+    steps = {"*/opening/*": {"gate": "go", "text": says("yes")}, "*": {"gate": "never"}}
+    path, script = server.debate(steps)
+    page.goto(view(server, path))
+    expect(page.locator(".turn")).to_have_count(3)
+    page.get_by_label("Say something").press_sequentially("Mind the load.\n")
+    expect(page.locator("#told")).to_contain_text("in the next round")
+
+    script.open_gate("go")
+
+    expect(page.locator(".stage")).to_have_count(2)
+    expect(page.locator("#told")).to_be_empty()
+    server.http.post(f"{path}/cancel")

@@ -23,3 +23,5 @@ class Estimate(Frozen):
     most: Figures
     """If they never do."""
     notices: list[str]
+    needed: Figures | None = None
+    """What a fork's budget must cover for its seats to speak at all. Null for a new question."""

@@ -61,6 +61,21 @@ def estimate_of(plan: Plan, fork: ForkState | None = None) -> Estimate:
         least=_figures(least),
         most=_figures(most),
         notices=notices,
+        needed=_needed(plan, fork) if fork.speeches else None,
+    )
+
+
+def _needed(plan: Plan, fork: ForkState) -> Figures:
+    """Returns a fork's next round and its conclusion, without what a budget can cut."""
+    longest = max(tokens_in(turn.whole_bytes) for turn, *_ in fork.speeches)
+    words = [1, max(longest, TYPICAL_REPLY_TOKENS)]  # In tokens, a third more than the longest.
+    stages = [stage.copy_with(words=words) for stage in plan.protocol.stages]
+    plan = plan.copy_with(snapshot=None, protocol=plan.protocol.copy_with(stages=stages))
+    calls = list(_Simulation(plan, fork, agreeing=False).calls())
+    first, rest = calls[: len(plan.seats)], calls[len(plan.seats) :]
+    closing = [call for call in rest if call.seat.role != "debater"][-len(plan.judges) - 2 :]
+    return _figures(
+        [call._replace(seat=call.seat.copy_with(reasoning="off")) for call in first + closing]
     )
 
 

@@ -113,6 +113,11 @@ def _with_times(text: str) -> Markup:
     return Markup(re.sub(r"(\d{4}-\d\d-\d\d) (\d\d:\d\d) UTC", tag, str(escape(text))))
 
 
+def with_code(message: str) -> Markup:
+    """Shows as code what one of our messages has in backticks. Takes plain text, or `Markup`."""
+    return Markup(re.sub(r"(?<!`)`([^`<\n]+)`(?!`)", r"<code>\1</code>", str(escape(message))))
+
+
 def protocol_of(record: DebateRecord) -> Protocol | None:
     with suppress(BadInputError):  # A later version may have written the record.
         return catalog.resolve(record.config.protocol)
@@ -146,6 +151,7 @@ TEMPLATES = Environment(
 _FILTERS: dict[str, Any] = {
     "markdown": _markdown,
     "with_times": _with_times,
+    "with_code": with_code,
     "status": review_words.status,
     "kind": lambda block: type(block).__name__,
     **{

@@ -24,6 +24,10 @@ class Heard(Frozen):
     """What came of it, such as who will hear a text, and when."""
 
 
+class TypedChoices(Frozen):
+    text: str
+
+
 class AgentState(Frozen):
     name: str
     ready: bool

@@ -3,13 +3,21 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator
+from contextlib import suppress
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 from sse_starlette import ServerSentEvent
 
+from durable_debate.models.errors import DebateError
+from durable_debate.models.fork import ForkOptions
+from durable_debate.models.text import storable
+from durable_debate.planning.choices import read_choices
 from durable_debate.reports.remedies import reword, reworded
+from durable_debate.storage.records import UnknownDebateError
 from durable_debate.web.api import Config, get_source, list_agents, list_debates, list_protocols
+from durable_debate.web.bodies import TypedChoices
+from durable_debate.web.fork_budget import check_fork_budget
 from durable_debate.web.guard import COOKIE, session_for
 from durable_debate.web.live import LiveView
 from durable_debate.web.parameters import Client, DebateId, Line, Offset, Search, SharedFeeds
@@ -35,6 +43,19 @@ async def estimate(config: Config, client: Client) -> Response:
     return HTMLResponse(part("forms", "estimate", await client.estimate(config)))
 
 
+@router.post("/view/{debate_id}/estimate.html")
+async def fork_estimate(debate_id: DebateId, options: ForkOptions, client: Client) -> Response:
+    found = await client.estimate_fork(debate_id, options)
+    if found.needed:
+        check_fork_budget((await client.get(debate_id)).config, options, found.needed)
+    return HTMLResponse(part("forms", "estimate", found))
+
+
+@router.post("/choices")
+async def choices(typed: TypedChoices) -> list[str]:
+    return read_choices(storable(typed.text))
+
+
 @router.get("/agents.html")
 async def agents(client: Client) -> Response:
     return HTMLResponse(part("forms", "agents", await list_agents(client)))
@@ -52,7 +73,17 @@ async def past(
 async def view(request: Request, debate_id: DebateId, client: Client) -> Response:
     record = reworded(await client.get(debate_id), "page")
     values = {"record": record, "link": client.link(record), "sources": _sources(debate_id)}
-    return await asyncio.to_thread(page, request, "view", **values)
+    has_parent = record.forked_from and await _exists(client, record.forked_from)
+    return await asyncio.to_thread(page, request, "view", has_parent=has_parent, **values)
+
+
+async def _exists(client: Client, debate_id: str) -> bool:
+    with suppress(DebateError):  # It is damaged or out of reach, and its own page says so.
+        try:
+            await client.get(debate_id)
+        except UnknownDebateError:
+            return False
+    return True
 
 
 @router.get("/view/{debate_id}/source")

@@ -6,11 +6,12 @@ from urllib.parse import quote
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import ChoiceLoader, PackageLoader
+from markupsafe import Markup
 
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.values import Reasoning, Resolution, Tier
-from durable_debate.reports.html import TEMPLATES, protocol_of
-from durable_debate.reports.remedies import LABELS
+from durable_debate.reports.html import TEMPLATES, protocol_of, with_code
+from durable_debate.reports.remedies import LABELS, reword
 from durable_debate.reports.words import escape_controls
 
 
@@ -22,11 +23,16 @@ def _has_rounds(record: DebateRecord) -> bool:
     return not protocol or protocol.has("rounds")
 
 
+def _message(text: str) -> Markup:
+    """Renders an error or a notice of ours, in the page's own terms."""
+    return with_code(reword(text, "page"))
+
+
 _TEMPLATES = TEMPLATES.overlay(
     loader=ChoiceLoader([PackageLoader(f"durable_debate.{name}") for name in ("web", "reports")])
 )
 
-_TEMPLATES.filters.update(has_rounds=_has_rounds)
+_TEMPLATES.filters.update(has_rounds=_has_rounds, message=_message)
 _TEMPLATES.globals.update(
     labels=LABELS,
     options={

@@ -1,12 +1,11 @@
 // The form that starts a debate.
 import { attachments } from "./attachments.js";
-import { call, complain, onSubmit, openDebate, post, postOnce } from "./calls.js";
+import { call, onStart, openDebate, post, postOnce, showMessage } from "./calls.js";
+import { estimates } from "./estimate.js";
 import { LIMITS, filled, forget, keepDraft, restore, store } from "./forms.js";
 
 const form = document.getElementById("ask");
 const fields = form.elements;
-const estimate = document.getElementById("estimate");
-const noEstimate = estimate.innerHTML;
 
 // A question that was sent comes back only with the browser's Back.
 if (sessionStorage["ask sent"] && performance.getEntriesByType("navigation")[0].type === "navigate") {
@@ -15,11 +14,10 @@ if (sessionStorage["ask sent"] && performance.getEntriesByType("navigation")[0].
 keepDraft(form, "ask");
 const files = attachments(form, "ask");
 
-// One on each line. A single line is split at its commas, but for those that group digits.
-function choices() {
-  const text = fields.choices.value.trim();
-  const parts = text.split(text.includes("\n") ? "\n" : /(?<!\d),|,(?!\d{3}(?!\d))/);
-  return parts.map((choice) => choice.trim()).filter(Boolean);
+// The server reads them, as it does for the command.
+async function choices() {
+  const text = fields.choices.value;
+  return text.trim() ? (await post("/choices", { text })).json() : [];
 }
 
 async function config() {
@@ -32,34 +30,26 @@ async function config() {
   const agents = new FormData(form).getAll("agents");
   const seat = (agent) => [agent, fields[`model:${agent}`].value.trim()].filter(Boolean).join(":");
   if (agents.length) config.agents = agents.map(seat);
-  if (choices().length) config.choices = choices();
+  const read = await choices();
+  if (read.length) config.choices = read;
   if (config.repo && fields.exclude.value.trim()) config.exclude = [fields.exclude.value.trim()];
   if (fields.review.checked) config.review = true;
   return config;
 }
 
-let timer, edits = 0;
+const showEstimate = estimates(form, async () => {
+  if (fields.question.value.trim()) return (await post("/estimate.html", await config())).text();
+  await choices(); // What is wrong with them is said even before there is a question.
+});
 
-async function showEstimate() {
-  const asked = edits;
-  let html = noEstimate, problem = "";
-  try {
-    if (fields.question.value.trim()) html = await (await post("/estimate.html", await config())).text();
-  } catch (error) {
-    [html, problem] = ["", error.message];
-  }
-  if (asked !== edits) return;
-  [estimate.innerHTML, estimate.hidden] = [html, !html];
-  complain(form, problem);
+async function showChoices() {
+  const typed = fields.choices.value, read = await choices().catch(() => []);
+  const chip = (choice) => Object.assign(document.createElement("li"), { textContent: choice });
+  if (typed === fields.choices.value) document.getElementById("choices").replaceChildren(...read.map(chip));
 }
 
-function showAsRead() {
-  const chip = (choice) => Object.assign(document.createElement("li"), { textContent: choice });
-  document.getElementById("choices").replaceChildren(...choices().map(chip));
+function showProtocol() {
   document.getElementById("about").textContent = fields.protocol.selectedOptions[0]?.dataset.about;
-  edits += 1;
-  clearTimeout(timer);
-  if (fields.question.value.trim() || edits > 1) timer = setTimeout(showEstimate, 500);
 }
 
 async function showAgents() {
@@ -68,25 +58,20 @@ async function showAgents() {
     list.innerHTML = await (await call("/agents.html")).text();
     restore(list, "ask");
   } catch (error) {
-    list.textContent = error.message;
+    showMessage(list, error.message);
   }
 }
 
 const agentsShown = showAgents();
-showAsRead();
+showChoices();
+showProtocol();
+if (fields.question.value.trim()) showEstimate();
 
-form.addEventListener("input", () => {
-  forget("ask sent");
-  showAsRead();
-});
+form.addEventListener("input", () => forget("ask sent"));
+fields.choices.addEventListener("input", showChoices);
+fields.protocol.addEventListener("input", showProtocol);
 
-fields.question.addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
-});
-
-onSubmit(form, async () => {
-  clearTimeout(timer);
-  edits += 1; // No late estimate may wipe what goes wrong here.
+onStart(form, async () => {
   const asked = await config();
   await post("/estimate", asked); // A refusal is better read here, beside what was typed.
   const started = await postOnce("/debates", asked);

@@ -1,5 +1,5 @@
 // Attaches files to a form, by its picker or by a drop. The server turns their bytes into text.
-import { call } from "./calls.js";
+import { call, showMessage } from "./calls.js";
 import { store, stored } from "./forms.js";
 
 const MOST_KEPT = 2_000_000; // Characters. More would leave no room in the tab for what is typed.
@@ -29,7 +29,8 @@ export function attachments(form, draft) {
     const [label, remove] = item.children;
     const place = uploads.filter((other) => other.file.name === file.name).indexOf(upload);
     const shown = place ? `${file.name} (${place + 1})` : file.name;
-    label.textContent = file.text ? notices.join(" ") || shown : `${shown}: attach it again`;
+    if (notices.length) showMessage(label, notices.join(" "));
+    else label.textContent = file.text ? shown : `${shown}: attach it again`;
     item.classList.toggle("notices", !file.text || notices.length > 0);
     remove.ariaLabel = `Remove ${shown}`;
     remove.onclick = () => {
@@ -56,7 +57,7 @@ export function attachments(form, draft) {
       }
     }
     zone.ariaBusy = "false";
-    zone.querySelector(".problem").textContent = problems.join("\n");
+    showMessage(zone.querySelector(".problem"), problems.join("\n"));
   }
 
   function add(list) {
@@ -68,6 +69,7 @@ export function attachments(form, draft) {
     add(picker.files);
     picker.value = "";
   });
+  form.addEventListener("reset", () => change([]));
   // A drop that missed the zone would leave the page for the file.
   for (const type of ["dragover", "dragleave", "drop"]) {
     document.addEventListener(type, (event) => {

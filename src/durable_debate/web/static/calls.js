@@ -42,8 +42,15 @@ export function openDebate({ debate_id }) {
   return new Promise((cameBack) => addEventListener("pageshow", cameBack, { once: true }));
 }
 
+// Shows a message as text, and as code what it has in backticks.
+export function showMessage(element, message) {
+  const code = (text) => Object.assign(document.createElement("code"), { textContent: text });
+  const pieces = message.split(/(?<!`)`([^`\n]+)`(?!`)/);
+  element.replaceChildren(...pieces.map((piece, n) => (n % 2 ? code(piece) : piece)).filter(Boolean));
+}
+
 export function complain(form, message) {
-  form.querySelector(".error").textContent = message;
+  showMessage(form.querySelector(".error"), message);
 }
 
 // A second click does nothing. No button is disabled for that, as it would lose the focus.
@@ -59,6 +66,17 @@ export async function attempt(control, action) {
   } finally {
     control.ariaBusy = "false";
   }
+}
+
+// A form that starts a debate is sent by its button or by Ctrl+Enter, and never by Enter in a field.
+export function onStart(form, action) {
+  form.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.isComposing) return;
+    const isMeant = event.ctrlKey || event.metaKey;
+    if (isMeant || event.target.matches("input:not([type=file]), select")) event.preventDefault();
+    if (isMeant) form.requestSubmit();
+  });
+  onSubmit(form, action);
 }
 
 export function onSubmit(form, action) {

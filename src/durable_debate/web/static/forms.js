@@ -31,6 +31,9 @@ export function forget(prefix) {
 export function keepDraft(form, name) {
   restore(form, name);
   form.addEventListener("input", ({ target }) => target.name && save(target, name));
+  form.addEventListener("reset", () => {
+    for (const field of form.querySelectorAll("[name]")) delete sessionStorage[keyOf(field, name)];
+  });
 }
 
 export function restore(part, name) {

@@ -14,7 +14,7 @@ document.getElementById("sign-out")?.addEventListener("click", async () => {
   try {
     await call("/session", { method: "DELETE" });
   } catch (error) {
-    if (error.status !== 401) return alert(`You are still signed in. ${error.message}`);
+    if (error.status !== 401) return alert(`You are still signed in. ${error.message.replaceAll("`", "")}`);
   }
   location.assign("/");
 });

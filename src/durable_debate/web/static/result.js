@@ -1,9 +1,11 @@
 // What can be done with a debate that has ended.
 import { attachments } from "./attachments.js";
-import { call, onSubmit, openDebate, post, postOnce } from "./calls.js";
+import { call, onStart, onSubmit, openDebate, post, postOnce } from "./calls.js";
+import { estimates } from "./estimate.js";
 import { filterFindings } from "./findings.js";
 import { LIMITS, filled, forget, keepDraft, setValue } from "./forms.js";
 import { showTimes } from "./page.js";
+import { returnFromSource, whenSeen } from "./place.js";
 
 const DELETING = `Delete this debate, with its transcript and files? That cannot be undone.
 
@@ -27,6 +29,7 @@ export function enableResult() {
   });
   filterFindings();
   showTimes();
+  returnFromSource();
 }
 
 // Its draft is that of the remark while the debate ran, so a half-typed one is here.
@@ -36,7 +39,7 @@ function enableQuestion(form) {
   onSubmit(form, async (button) => {
     const text = box.value, attached = await files();
     if (button.value === "follow-up") {
-      return fork({ topic: text, files: attached });
+      return fork(form, { topic: text, files: attached });
     }
     if (attached.length) throw new Error("The moderator takes no new files. Remove them, or debate a follow-up.");
     await postOnce(`${path}/ask`, { question: text });
@@ -53,17 +56,28 @@ function enableGoingOn(form) {
   keepDraft(form, path);
   const { seat, agent } = form.elements;
   agent.addEventListener("focus", () => offerAgents(agent.list).catch(() => {}), { once: true });
-  onSubmit(form, async () => {
-    const options = filled(form, LIMITS), name = agent.value.trim();
+
+  function options() {
+    const chosen = filled(form, LIMITS), name = agent.value.trim();
     if (!seat.value !== !name) throw new Error("To replace a seat, fill in both “Replace” and “With”.");
-    if (name) options.replace = { [seat.value]: name };
-    await fork(options);
-  });
+    return name ? { ...chosen, replace: { [seat.value]: name } } : chosen;
+  }
+
+  // An estimate checks the agents, so it waits until the form is seen.
+  const showEstimate = estimates(form, () => forkEstimate(options()));
+  whenSeen(form, () => showEstimate({ quietly: true }));
+  onStart(form, () => fork(form, options()));
 }
 
-async function fork(options) {
-  await post(`${path}/estimate`, options); // A fork that is refused later has none of these turns.
-  await openDebate(await postOnce(`${path}/fork`, options));
+async function forkEstimate(options) {
+  return (await post(`${location.pathname}/estimate.html`, options)).text();
+}
+
+async function fork(form, options) {
+  await forkEstimate(options); // A refusal is better read here, beside what was typed.
+  const started = await postOnce(`${path}/fork`, options);
+  form.reset();
+  await openDebate(started);
 }
 
 async function offerAgents(list) {

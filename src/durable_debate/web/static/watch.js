@@ -1,7 +1,9 @@
 // Keeps an open debate's page current. The server renders; this only puts the parts in place.
 import { attempt, complain, onSubmit, post } from "./calls.js";
 import { keepDraft, setValue } from "./forms.js";
+import { morph } from "./morph.js";
 import { showTimes } from "./page.js";
+import { focusOn, isInSight, keepingPlace, returnFromSource, whenSeen } from "./place.js";
 import { enableResult, fetchPage, path } from "./result.js";
 
 const form = document.getElementById("steer");
@@ -15,24 +17,25 @@ function put({ html, parent }) {
   const element = template.content.firstElementChild;
   const old = document.getElementById(element.id);
   if (old?.matches(".stage")) return; // After a reconnection, everything comes again.
-  if (old) {
-    const hadFocus = old === document.activeElement;
-    old.replaceWith(element);
-    if (hadFocus) element.focus();
-    return;
-  }
+  if (old) return morph(old, element);
+  if (element.matches(".stage")) told.textContent = ""; // It spoke of the round that now begins.
   const home = document.getElementById(parent) ?? document.getElementById("transcript");
   const later = [...home.children].find((other) => +other.dataset.number > +element.dataset.number);
   home.insertBefore(element, later ?? null);
 }
 
-// Someone who is at the end of the page stays there. Someone who has scrolled up is left alone.
+// Someone who is at the end of the page stays there, unless that would scroll their focus away.
 function following(change) {
   const page = document.documentElement;
   const atTheEnd = page.scrollHeight - page.scrollTop - page.clientHeight < 60;
-  change();
-  showTimes();
-  if (atTheEnd) page.scrollTop = page.scrollHeight;
+  keepingPlace(() => {
+    change();
+    showTimes();
+  });
+  returnFromSource();
+  const focused = document.activeElement;
+  const isReading = focused.closest("#main > :not(.steer)") && isInSight(focused);
+  if (atTheEnd && !isReading) page.scrollTop = page.scrollHeight;
 }
 
 // Browsers allow six connections to a host, so only the tabs that are in sight hold one.
@@ -58,23 +61,45 @@ function hangUp() {
 
 function stop(message) {
   hangUp();
-  Object.assign(document.getElementById("status"), { className: "held", textContent: "Stopped" });
-  for (const button of form.querySelectorAll("button")) button.hidden = true;
-  box.hidden = !box.value;
-  document.getElementById("again").hidden = false;
-  complain(form, message);
+  keepingPlace(() => {
+    Object.assign(document.getElementById("status"), { className: "held", textContent: "Stopped" });
+    for (const button of form.querySelectorAll("button")) button.hidden = true;
+    box.hidden = !box.value;
+    document.getElementById("again").hidden = false;
+    complain(form, message);
+  });
 }
 
 async function showResult() {
   hangUp();
   const main = (await fetchPage()).querySelector("main");
   const wasTyping = document.activeElement === box, unsent = box.value.trim();
-  document.querySelector("main").replaceWith(main);
-  enableResult();
-  document.getElementById("unsent").hidden = !unsent;
-  if (unsent && wasTyping) return document.querySelector("#question textarea").focus();
-  main.focus();
-  scrollTo(0, 0);
+  const wasSteering = form.contains(document.activeElement);
+  keepingPlace(() => {
+    document.querySelector("main").replaceWith(main);
+    enableResult();
+    document.getElementById("unsent").hidden = !unsent;
+  });
+  if (unsent && wasTyping) document.querySelector("#question textarea").focus();
+  const wayOn = offerVerdict();
+  if (wasSteering && !main.contains(document.activeElement)) focusOn(wayOn);
+}
+
+// The verdict comes above the transcript, maybe out of sight. Returns it, or the button that leads to it.
+function offerVerdict() {
+  const verdict = document.querySelector(".verdict"), offer = document.getElementById("ended");
+  if (isInSight(verdict)) return verdict;
+  const button = offer.querySelector("button");
+  offer.hidden = false;
+  button.onclick = () => {
+    verdict.scrollIntoView();
+    focusOn(verdict);
+  };
+  whenSeen(verdict, () => {
+    if (document.activeElement === button) focusOn(verdict);
+    offer.hidden = true;
+  });
+  return button;
 }
 
 keepDraft(form, path);
