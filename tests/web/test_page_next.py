@@ -126,7 +126,7 @@ def test_going_on_shows_an_estimate_and_refuses_a_budget_that_is_too_small(serve
     expect(form.get_by_role("alert")).to_contain_text("Budget in tokens: 25 is too small")
     (button := page.get_by_role("button", name="Go on")).click()
     expect(button).to_have_attribute("aria-busy", "false")
-    needed = re.search(r"needs about ([\d,]+)", form.get_by_role("alert").inner_text())[1]
+    needed = re.search(r"room for about ([\d,]+)", form.get_by_role("alert").inner_text())[1]
     assert len(script.calls()) == paid
 
     page.get_by_label("Budget in tokens").fill(needed.replace(",", ""))

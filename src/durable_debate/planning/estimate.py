@@ -74,6 +74,7 @@ def _needed(plan: Plan, fork: ForkState) -> Figures:
     calls = list(_Simulation(plan, fork, agreeing=False).calls())
     first, rest = calls[: len(plan.seats)], calls[len(plan.seats) :]
     closing = [call for call in rest if call.seat.role != "debater"][-len(plan.judges) - 2 :]
+    closing += 2 * first if plan.options.has_ballots else []  # What the budget keeps for them.
     return _figures(
         [call._replace(seat=call.seat.copy_with(reasoning="off")) for call in first + closing]
     )

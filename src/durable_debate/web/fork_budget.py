@@ -14,10 +14,10 @@ def check_fork_budget(parent: DebateConfig, options: ForkOptions, needed: Figure
     if tokens and tokens < needed.tokens:
         raise BadInputError(
             f"budget_tokens: {tokens:,} is too small. "
-            f"Going on needs about {needed.tokens:,}. {remedy}"
+            f"Going on needs room for about {needed.tokens:,}. {remedy}"
         )
     if usd and needed.cost_usd and usd < needed.cost_usd:
         raise BadInputError(
             f"budget_usd: ${usd:.4f} is too small. "
-            f"Going on needs about ${needed.cost_usd:.4f}. {remedy}"
+            f"Going on needs room for about ${needed.cost_usd:.4f}. {remedy}"
         )
