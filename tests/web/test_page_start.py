@@ -197,3 +197,28 @@ def test_the_page_and_the_command_read_choices_alike(server, page):
         assert record["config"]["choices"] == read
     page.get_by_label("Choices").fill("$1,250,$2,750")
     expect(page.get_by_role("alert")).to_contain_text("Choices: this would split $1,250")
+
+
+def test_reflection_asks_for_the_result_to_examine(server, page):
+    script = server.home.script({"*": says("yes")})
+    result = page.get_by_label("Give the result")
+    page.goto(server.url)
+    page.get_by_label("Question").fill("Is the haiku sound?")
+    seat_scripted(page, script)
+    expect(result).to_be_hidden()
+    page.get_by_label("Protocol").select_option("reflection")
+
+    page.get_by_role(**START).click()
+    expect(page.get_by_role("alert")).to_contain_text("Give the result")
+    expect(result).to_be_focused()
+    assert not script.calls()
+
+    file = {"name": "haiku.txt", "mimeType": "text/plain", "buffer": b"A frog."}
+    page.get_by_label("Attach files").set_input_files(file)
+    expect(page.locator("#estimate")).to_contain_text("calls")
+    page.get_by_role("button", name="Remove haiku.txt").click()
+    result.fill("An old silent pond.")
+    page.get_by_role(**START).click()
+
+    assert record_shown(server, page)["status"] == "completed"
+    assert ["An old silent pond." in c.prompt for c in script.calls(stage="critique")] == [True] * 3

@@ -13,9 +13,10 @@ from durable_debate.models.errors import DebateError
 from durable_debate.models.fork import ForkOptions
 from durable_debate.models.text import storable
 from durable_debate.planning.choices import read_choices
+from durable_debate.protocols import catalog
 from durable_debate.reports.remedies import reword, reworded
 from durable_debate.storage.records import UnknownDebateError
-from durable_debate.web.api import Config, get_source, list_agents, list_debates, list_protocols
+from durable_debate.web.api import Config, get_source, list_agents, list_debates
 from durable_debate.web.bodies import TypedChoices
 from durable_debate.web.fork_budget import check_fork_budget
 from durable_debate.web.guard import COOKIE, session_for
@@ -34,7 +35,8 @@ router = APIRouter()
 
 @router.get("/")
 async def ask(request: Request, client: Client) -> Response:
-    listing, protocols = await list_debates(client, _RECENT), await list_protocols()
+    listing = await list_debates(client, _RECENT)
+    protocols = [catalog.resolve(name) for name in catalog.built_in_files()]
     return page(request, "ask", listing=listing, protocols=protocols, repos=client.repos())
 
 

@@ -20,10 +20,21 @@ async function choices() {
   return text.trim() ? (await post("/choices", { text })).json() : [];
 }
 
+// The sentence with which the chosen protocol asks for something to examine, if it does.
+function materialNeeded() {
+  return fields.protocol.selectedOptions[0]?.dataset.needs ?? "";
+}
+
+async function lacksMaterial() {
+  const isTyped = ["material", "description", "repo"].some((name) => fields[name]?.value.trim());
+  return materialNeeded() && !isTyped && !(await files()).length;
+}
+
 async function config() {
   await agentsShown;
+  const given = [fields.description.value, materialNeeded() && fields.material.value];
   const config = {
-    topic: { title: fields.question.value, description: fields.description.value },
+    topic: { title: fields.question.value, description: given.filter((text) => text.trim()).join("\n\n") },
     files: await files(),
     ...filled(form, ["protocol", "resolution", "tier", "repo", "debaters", ...LIMITS]),
   };
@@ -38,7 +49,8 @@ async function config() {
 }
 
 const showEstimate = estimates(form, async () => {
-  if (fields.question.value.trim()) return (await post("/estimate.html", await config())).text();
+  const isWhole = fields.question.value.trim() && !(await lacksMaterial());
+  if (isWhole) return (await post("/estimate.html", await config())).text();
   await choices(); // What is wrong with them is said even before there is a question.
 });
 
@@ -50,6 +62,8 @@ async function showChoices() {
 
 function showProtocol() {
   document.getElementById("about").textContent = fields.protocol.selectedOptions[0]?.dataset.about;
+  const material = document.getElementById("material");
+  [material.hidden, material.firstChild.textContent] = [!materialNeeded(), materialNeeded()];
 }
 
 async function showAgents() {
@@ -72,6 +86,10 @@ fields.choices.addEventListener("input", showChoices);
 fields.protocol.addEventListener("input", showProtocol);
 
 onStart(form, async () => {
+  if (await lacksMaterial()) {
+    fields.material.focus();
+    throw new Error(materialNeeded());
+  }
   const asked = await config();
   await post("/estimate", asked); // A refusal is better read here, beside what was typed.
   const started = await postOnce("/debates", asked);
