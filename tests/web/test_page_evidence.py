@@ -73,6 +73,11 @@ def test_a_review_shows_findings_by_file_with_their_argument_and_is_filtered(ser
     press(page, "Enter", shown.nth(1))
     expect(page.locator("#findings").get_by_text("safety refutes it")).to_be_visible()
 
+    with page.expect_download() as download:
+        page.get_by_role("link", name="GitHub review").click()
+    comments = json.loads(download.value.path().read_text())["comments"]
+    assert [comment["path"] for comment in comments] == ["pay.py", "log.py"]
+
     page.get_by_label("Status").select_option("refuted")
     expect(shown).to_have_text([divides])
     page.get_by_label("Status").select_option("any")
@@ -84,8 +89,3 @@ def test_a_review_shows_findings_by_file_with_their_argument_and_is_filtered(ser
     page.go_back()
     expect(shown).to_have_text([leaks])
     expect(page.locator("#filter")).to_contain_text("1 of 3 shown")
-
-    with page.expect_download() as download:
-        page.get_by_role("link", name="GitHub review").click()
-    comments = json.loads(download.value.path().read_text())["comments"]
-    assert [comment["path"] for comment in comments] == ["pay.py", "log.py"]

@@ -30,3 +30,9 @@ def test_an_agents_own_flags_are_left_alone():
     message = "It said: unknown option --reasoning, and '--timeout' too"
 
     assert reword(message, "page") == message
+
+
+def test_a_request_for_material_names_no_flag_on_the_page():
+    message = "Put it in the description (--description), or attach a file (-f)."
+
+    assert reword(message, "page") == "Put it in “Background”, or attach a file."

@@ -53,6 +53,11 @@ _PHRASES: dict[str, tuple[str, ...]] = {
     r" See `debate review -h`\.": ("",),
     "Give a folder to `debate --repo`, or list it": ("List it",),
     "fork it with -f": ("attach a file to a follow-up", "fork it with `files`", "use `files`"),
+    r"in the description \(--description\), or attach a file \(-f\)": (
+        "in “Background”, or attach a file",
+        "in the topic's `description`, or in `files`",
+        "in `files`",
+    ),
     "pass --encoding": ("save it as UTF-8",),
     r"with -a (\S+), or -a \S+:MODEL": (r"by ticking \1 under “Agents”", r'with "\1" in `agents`'),
     r"with -a (\S+):MODEL": (r"by ticking \1 and giving its model", r'with "\1:MODEL" in `agents`'),
