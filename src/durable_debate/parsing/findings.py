@@ -12,8 +12,9 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 from durable_debate.models.errors import explain
 from durable_debate.models.review import Severity
 from durable_debate.models.text import storable
-from durable_debate.parsing.objects import InvalidObjectError, objects_in
+from durable_debate.parsing.objects import objects_in
 from durable_debate.parsing.reply import labelled_values, own_lines, repaired_json
+from durable_debate.parsing.validation import InvalidObjectError
 
 E = TypeVar("E", bound=BaseModel)
 

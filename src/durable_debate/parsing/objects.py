@@ -5,20 +5,14 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
-from durable_debate.engine.fields import holds
 from durable_debate.models.schema import Json, ObjectRequest
-from durable_debate.models.text import shorten, storable
+from durable_debate.models.text import storable
 from durable_debate.parsing.reply import own_lines
+from durable_debate.parsing.validation import InvalidObjectError, check_object
 
-MAX_OBJECT_BYTES = 32_000
 _MOST_TRIED = 200
 _BRACE = re.compile("[{}]|```")
-_OF_THE_DOCUMENT = ("$schema", "$id", "$defs", "definitions")
 _START = re.compile(r"""\{\s*(?:["']|\w+\s*:|\})""")
-
-
-class InvalidObjectError(ValueError):
-    """Its message tells the seat what to mend."""
 
 
 def read_object(reply: str, request: ObjectRequest) -> tuple[Json, str]:
@@ -29,7 +23,7 @@ def read_object(reply: str, request: ObjectRequest) -> tuple[Json, str]:
         names
     ):
         argument, found = storable(str(found["argument"])), found["result"]
-    _check(found, request)
+    check_object(found, request)
     return found, argument
 
 
@@ -73,18 +67,6 @@ def _end_of_braces(text: str, start: int) -> int:
     return len(text)
 
 
-def wrapped_schema(schema: Json, argument: Json) -> Json:
-    """Returns the schema of `{argument, result}`, for an agent that can only reply in JSON."""
-    own = {key: value for key, value in schema.items() if key not in _OF_THE_DOCUMENT}
-    return {
-        "type": "object",
-        "properties": {"argument": argument, "result": own},
-        "required": ["argument", "result"],
-        "additionalProperties": False,
-        **{key: schema[key] for key in ("$defs", "definitions") if key in schema},
-    }
-
-
 def _refuse(constant: str) -> NoReturn:
     raise ValueError(constant)
 
@@ -93,29 +75,3 @@ def _unique(pairs: list[tuple[str, Any]]) -> Json:
     if len(found := dict(pairs)) < len(pairs):
         raise ValueError("a key is there twice")
     return found
-
-
-def _check(output: Json, request: ObjectRequest) -> None:
-    from jsonschema.exceptions import best_match
-
-    try:
-        size = len(json.dumps(output, ensure_ascii=False, allow_nan=False).encode())
-        error = best_match(validator_of(request.spec.json_schema).iter_errors(output))
-    except (ValueError, RecursionError):
-        raise InvalidObjectError("Its object holds a value that JSON cannot carry.") from None
-    if size > MAX_OBJECT_BYTES:
-        raise InvalidObjectError(f"Its object is over {MAX_OBJECT_BYTES:,} bytes. Shorten it.")
-    if error:
-        where = ".".join(map(str, error.absolute_path)) or "the object"
-        raise InvalidObjectError(shorten(f"In {where}: {error.message}.", 400))
-    if not holds(output, request.fixed):
-        raise InvalidObjectError("Its object does not have the values that won the vote.")
-
-
-def validator_of(schema: Json) -> Any:
-    """Returns a validator that checks formats, and that can fetch no `$ref`."""
-    from jsonschema.validators import Draft202012Validator, validator_for
-    from referencing import Registry
-
-    kind = validator_for(schema, default=Draft202012Validator)
-    return kind(schema, registry=Registry(), format_checker=kind.FORMAT_CHECKER)

@@ -11,7 +11,7 @@ from durable_debate.parsing.arguments import estimate_confidence, key_arguments
 from durable_debate.parsing.choices import option_named
 from durable_debate.parsing.comparison import comparison_key
 from durable_debate.parsing.labels import read_backing, read_groups, read_ranking
-from durable_debate.parsing.objects import InvalidObjectError, read_object, wrapped_schema
+from durable_debate.parsing.objects import read_object
 from durable_debate.parsing.output import (
     SMALL_ANSWER_CHARS,
     SMALL_ARGUMENT_CHARS,
@@ -22,6 +22,7 @@ from durable_debate.parsing.output import (
 from durable_debate.parsing.review_outputs import ChecksOutput, DuplicatesOutput, FindingsOutput
 from durable_debate.parsing.scores import read_scores
 from durable_debate.parsing.stance import amendment_in, read_qualified, read_stance
+from durable_debate.parsing.validation import InvalidObjectError, wrapped_schema
 
 
 class StanceOutput(Output):

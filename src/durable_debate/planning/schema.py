@@ -52,7 +52,7 @@ def _check_debate(config: DebateConfig, protocol: Protocol) -> None:
 def _check_schema(schema: Json) -> None:
     from jsonschema.exceptions import SchemaError
 
-    from durable_debate.parsing.objects import validator_of
+    from durable_debate.parsing.validation import validator_of
 
     if len(json.dumps(schema)) > MAX_SCHEMA_BYTES:
         raise BadInputError(f"it is over the limit of {MAX_SCHEMA_BYTES:,} bytes.")
