@@ -1,15 +1,14 @@
 """Checks a debate's `output_schema` before anything is spent, and finds the fields to vote on."""
 
 import json
-from collections.abc import Iterator
 from typing import Any
-from urllib.parse import unquote
 
 from durable_debate.engine.schedule import Schedule
 from durable_debate.models.config import DebateConfig
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.protocol import Protocol
 from durable_debate.models.schema import Json, OutputSpec
+from durable_debate.models.subschemas import references, target_of
 
 MAX_SCHEMA_BYTES = 50_000
 _VOTED_TYPES = {"boolean", "number", "integer"}
@@ -17,7 +16,6 @@ _PER_FIELD_KEYWORDS = {
     *("type", "properties", "required", "additionalProperties", "$defs", "definitions"),
     *("$schema", "$id", "$comment", "title", "description", "examples"),
 }
-_DATA_KEYWORDS = ("enum", "const", "default", "examples")
 
 
 def output_spec(config: DebateConfig, protocol: Protocol) -> OutputSpec | None:
@@ -65,8 +63,8 @@ def _check_schema(schema: Json) -> None:
         raise BadInputError(
             f"it is no valid JSON Schema. At {where}: {error.message:.200}"
         ) from None
-    for reference in _references(schema):
-        _resolved({"$ref": reference}, schema)
+    for part, keyword in references(schema):
+        _resolved({"$ref": part[keyword]}, schema)
     validator.is_valid({})  # A schema that only refers to itself would never end.
 
 
@@ -92,18 +90,6 @@ def _spec_of(schema: Json) -> OutputSpec:
     )
 
 
-def _references(node: Any, *, are_names: bool = False) -> Iterator[str]:
-    if isinstance(node, list):
-        for item in node:
-            yield from _references(item)
-    for key, value in node.items() if isinstance(node, dict) else ():
-        if not are_names and key in ("$ref", "$dynamicRef") and isinstance(value, str):
-            yield value
-        elif are_names or key not in _DATA_KEYWORDS:
-            names = not are_names and key in ("properties", "$defs", "definitions")
-            yield from _references(value, are_names=names)
-
-
 def _resolved(node: Any, root: Json) -> Json:
     """Returns a schema with its `$ref` followed."""
     if not isinstance(node, dict) or not isinstance(reference := node.get("$ref"), str):
@@ -113,12 +99,9 @@ def _resolved(node: Any, root: Json) -> Json:
             f"the $ref {reference!r:.80} leads outside the schema, and is never fetched. Put what "
             "it names under `$defs`, and refer to it as #/$defs/NAME."
         )
-    target: Any = root
     try:
-        for part in unquote(reference).split("/")[1:]:
-            key = part.replace("~1", "/").replace("~0", "~")
-            target = target[int(key) if isinstance(target, list) else key]
-    except (LookupError, TypeError, ValueError):
+        target = target_of(reference, root)
+    except LookupError:
         raise BadInputError(f"the $ref {reference!r:.80} names nothing in the schema.") from None
     return _resolved(target, root) | {key: value for key, value in node.items() if key != "$ref"}
 
