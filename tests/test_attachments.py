@@ -80,6 +80,21 @@ def test_a_file_reads_the_same_however_it_was_saved(text, encoding):
     assert ("a.txt is not UTF-8, and was read as" in notices) != encoding.startswith("utf-8")
 
 
+@pytest.mark.parametrize("stray", [b"\xff", b"\x92", b"\xe9", b"\xa0", "€".encode()[:2]])
+@pytest.mark.parametrize(
+    "text",
+    ["Zoë", "Größe über alles – für Müller", "Привет", "日本語の文章", "ok\n" * 99_000 + "é"],
+    ids=lambda text: text[:6],
+)
+def test_a_stray_byte_spoils_nothing_else_in_a_utf8_file(text, stray):
+    write({"a.txt": text.encode() + b"\nit" + stray + b"s\n"})
+
+    files, notices = attach("a.txt")
+
+    assert files == {"a.txt": f"{text}\nit\ufffds\n"}
+    assert "a.txt has bytes that are not UTF-8" in notices
+
+
 @pytest.mark.parametrize("encoding", [*ENCODINGS, "cp1252"])
 def test_so_do_config_and_protocol_files(encoding):
     files = {

@@ -109,6 +109,13 @@ def test_an_exclusion_that_is_no_glob_is_refused(write):
         freeze(write({"a": "x"}), None, ["[z-a]"])
 
 
+@pytest.mark.parametrize("encoding", [None, "cp1251"])
+def test_a_utf8_file_with_a_stray_byte_is_read_as_utf8(write, blobs, encoding):
+    frozen = freeze(write({"a.txt": "Zoë ".encode() + b"\x92"}), blobs, encoding=encoding)
+
+    assert Snapshot(blobs, frozen.snapshot.hash)["a.txt"] == "Zoë \ufffd"
+
+
 def test_a_guessed_encoding_is_told_and_a_named_one_is_used(write, blobs):
     folder = write({"a.txt": "Привет, как дела? Пишем документ".encode("cp1251"), "b.txt": "é"})
 

@@ -17,6 +17,7 @@ M = TypeVar("M", bound=BaseModel)
 
 _LEAST_FREE_BYTES = 20_000_000
 _WESTERN = "Windows-1252"
+_OVERRULE = "If that is wrong, pass --encoding."
 
 
 def decode(
@@ -32,9 +33,12 @@ def decode_source(
     """Returns the text with its lines as git counts them: a carriage return within one stays.
 
     Without an `encoding`, what is not UTF-8 is left to chardet. `tell` then hears the end of a
-    sentence that starts with the file's name.
+    sentence that starts with the file's name, as it does of a stray byte in UTF-8.
     """
-    if not encoding and (b"\0" in data or data.decode(errors="ignore").encode() != data):
+    if not encoding and b"\0" not in data and is_mostly_utf8(data):
+        if not data.isascii() and data.decode(errors="ignore").encode() != data:
+            tell(f"has bytes that are not UTF-8, which were read as \ufffd. {_OVERRULE}")
+    elif not encoding:
         import chardet
 
         era = chardet.EncodingEra.MODERN_WEB
@@ -45,9 +49,22 @@ def decode_source(
         best = max(guesses, key=lambda g: g["confidence"] * (2 if g["encoding"] == _WESTERN else 1))
         encoding = best["encoding"]
         if encoding and not encoding.lower().startswith("utf-8"):
-            tell(f"is not UTF-8, and was read as {encoding}. If that is wrong, pass --encoding.")
+            tell(f"is not UTF-8, and was read as {encoding}. {_OVERRULE}")
     text = data.decode(encoding or "utf-8", errors="replace").removeprefix("\ufeff")
     return text.replace("\r\n" if "\n" in text else "\r", "\n")
+
+
+def is_mostly_utf8(data: bytes) -> bool:
+    """Returns whether it is UTF-8, apart from stray bytes.
+
+    chardet rules UTF-8 out at the first of those. Other encodings seldom spell a valid character
+    beyond ASCII, so one of them outweighs a stray byte, and two more outweigh each further one.
+    """
+    if data.isascii():
+        return True
+    whole = data.decode(errors="ignore")
+    broken = len(data.decode(errors="replace")) - len(whole)
+    return len(whole) - len(whole.encode("ascii", "ignore")) >= 2 * broken - 1
 
 
 def read_bytes(path: Path) -> bytes:

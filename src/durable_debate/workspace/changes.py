@@ -12,6 +12,7 @@ from durable_debate.models import left_out
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.review import Claim
 from durable_debate.models.text import shorten
+from durable_debate.system.files import is_mostly_utf8
 from durable_debate.workspace.attributes import filtered_now, left_out_by_base
 from durable_debate.workspace.content_diff import compare
 from durable_debate.workspace.credentials import is_named_for_credentials
@@ -188,8 +189,8 @@ def _parsed(patch: bytes, encoding: str | None, screen: DiffScreen) -> list[File
     """Reads each file's part alone, so that one name that cannot be read spoils no other."""
     files = []
     for part in filter(None, re.split(rb"(?m)^(?=diff --git )", patch)):
-        is_utf8 = part.decode(errors="ignore").encode() == part
-        text = part.decode("utf-8" if is_utf8 else encoding or "utf-8", errors="replace")
+        codec = encoding if encoding and not is_mostly_utf8(part) else "utf-8"
+        text = part.decode(codec, errors="replace")
         try:
             files += parse_diff(text)
         except BadInputError:

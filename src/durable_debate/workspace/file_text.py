@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 from durable_debate.models.config import MAX_ATTACHED_BYTES
 from durable_debate.models.left_out import NOT_TEXT, SECRET, UNREADABLE
 from durable_debate.models.text import storable
-from durable_debate.system.files import decode, decode_source
+from durable_debate.system.files import decode, decode_source, is_mostly_utf8
 from durable_debate.workspace.credentials import may_hold_credentials
 from durable_debate.workspace.keys import is_only_keys, mask_keys
 from durable_debate.workspace.lines import join_pages
@@ -34,8 +34,8 @@ def decode_in_a_repository(
     data: bytes, encoding: str | None, tell: Callable[[str], None] = lambda notice: None
 ) -> str:
     """Decodes one file of many. `encoding` is for those that are not UTF-8."""
-    is_utf8 = b"\0" not in data and data.decode(errors="ignore").encode() == data
-    return decode_source(data, "utf-8" if is_utf8 else encoding, tell)
+    is_exempt = encoding and b"\0" not in data and is_mostly_utf8(data)
+    return decode_source(data, "utf-8" if is_exempt else encoding, tell)
 
 
 def read_named(path: Path | str, decoder: Decode = decode_source, flags: int = 0) -> str:
@@ -96,6 +96,8 @@ def _pdf_pages(data: bytes) -> Iterator[str]:
     """Yields the text of each page. Too many pages are refused before any is read."""
     import pypdf
 
+    from durable_debate.workspace.pdf_annotations import annotation_lines
+
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)
     try:
         reader = pypdf.PdfReader(io.BytesIO(data))
@@ -104,7 +106,8 @@ def _pdf_pages(data: bytes) -> Iterator[str]:
         # Counting the pages loads them all, so the stated number goes first.
         is_too_long = isinstance(stated, int) and stated > _MAX_PDF_PAGES
         if not is_too_long and len(reader.pages) <= _MAX_PDF_PAGES:
-            yield from (page.extract_text().strip() for page in reader.pages)
+            for page in reader.pages:
+                yield "\n".join([page.extract_text().strip(), *annotation_lines(page)]).strip()
             return
     except Exception as error:  # A damaged file can make it raise anything.
         raise UnusableError(f"is a PDF that is locked or damaged ({error})") from None

@@ -42,7 +42,7 @@ class FreezeResult(NamedTuple):
     left_out: dict[str, str]
     """By path: why, in words that complete a sentence that starts with the path."""
     notices: list[str]
-    """One for each file whose encoding was guessed."""
+    """One for each file whose encoding was guessed, or that has stray bytes."""
 
 
 def freeze(
