@@ -1,6 +1,12 @@
+import json
 import os
+from uuid import uuid4
+
+import pytest
 
 from durable_debate.models.turn import Turn
+from durable_debate.service.purge import purge
+from durable_debate.service.state import ServiceFolder
 from durable_debate.settings import Settings
 from durable_debate.storage.pruning import Pruning
 from durable_debate.storage.records import Records
@@ -59,3 +65,40 @@ def test_a_store_that_is_named_keeps_to_a_folder_of_its_own(tmp_path):
     store.texts("cas").delete()
 
     assert (theirs.exists(), store.blobs.folders()) == (True, [])
+
+
+LONG_IDS = pytest.mark.parametrize(
+    "debate_id", ["議" * 20, "議" * 40, "x" * 183, "x" * 300], ids=lambda id: f"{len(id)} {id[0]}"
+)
+
+
+@LONG_IDS
+@pytest.mark.parametrize("variable", ["DEBATE_HOME", "DEBATE_STORE"])
+def test_the_texts_of_a_long_id_are_pruned(tmp_path, debate_id, variable):
+    store = Store(Settings({variable: str(tmp_path)}))
+    records = Records(tmp_path, store=store)
+    records.publish(record_of(debate_id))
+    for name in (debate_id, f"stray {debate_id}"):
+        store.texts(name).put("reply")
+    for file in tmp_path.rglob("*"):
+        os.utime(file, (0, 0))
+
+    pruning = Pruning(store, records, prompts=False, dry_run=False)
+    pruning.abandoned(pruning.closed_debates())
+
+    assert pruning.result.texts == 2
+
+
+@LONG_IDS
+def test_the_purge_removes_the_late_texts_and_log_entries_of_a_long_id(tmp_path, debate_id):
+    settings = Settings({"DEBATE_HOME": str(tmp_path)})
+    store, log = Store(settings), ServiceFolder(tmp_path).path / "worker.log"
+    log.parent.mkdir()
+    log.write_text("".join(json.dumps({"id": name}) + "\n" for name in (debate_id, "other")))
+    for name in (debate_id, "other"):
+        store.texts(name).put("late")
+    Records(tmp_path).deletions.add(str(uuid4()), debate_id)
+
+    assert purge(settings) is None
+
+    assert (store.blobs.folders(), log.read_text()) == (["other"], '{"id": "other"}\n')

@@ -6,7 +6,9 @@ import pytest
 
 from durable_debate import DebateClient, DebateConfig
 from durable_debate.models.errors import BadInputError, DebateError
+from durable_debate.settings import Settings
 from durable_debate.storage.records import Records
+from durable_debate.storage.texts import Store
 from support.records import record_of
 
 
@@ -45,6 +47,30 @@ def test_a_damaged_record_is_named_and_harms_no_other(records, tmp_path):
 
     assert ids(Records(tmp_path, complaints.append)) == ["b-three", "ab-one"]
     assert "ac-two.json is damaged" in complaints[0]
+
+
+@pytest.mark.parametrize("is_shared", [False, True], ids=["in the home", "in a shared store"])
+def test_a_record_with_one_bad_byte_is_refused_and_not_garbled(tmp_path, is_shared):
+    store = Store(Settings({"DEBATE_STORE": str(tmp_path / "store")}))
+    records = Records(tmp_path / "home", store=store)
+    records.publish(record_of("menu", topic="Crème or café?"))
+    path = next(tmp_path.glob("store/**/record.json")) if is_shared else records.path("menu")
+    path.write_bytes(path.read_bytes().replace(b" or ", b" \xefr ", 1))
+
+    with pytest.raises(DebateError, match=rf"{path.name} is damaged"):
+        store.texts("menu").record() if is_shared else records.load("menu")
+
+
+def test_a_stored_reply_with_a_bad_byte_counts_as_not_stored(tmp_path):
+    store = Store(Settings({"DEBATE_HOME": str(tmp_path)}))
+    for name in ("run-1", "run-2"):
+        store.texts("d").finish_call(name, '"Yes."')
+        store.texts("d").finish_turn(name, '"Yes."')
+    for path in tmp_path.glob("texts/d/*-1"):
+        path.write_bytes(b'"Y\xffs."')
+
+    assert [store.texts("d").finished_call(f"run-{n}") for n in (1, 2)] == [None, '"Yes."']
+    assert store.finished_turns("d", "run") == ['"Yes."']
 
 
 def test_a_record_from_a_later_release_asks_for_an_upgrade(records):

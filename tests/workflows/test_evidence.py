@@ -82,7 +82,7 @@ async def test_a_fork_reads_the_same_bytes_and_the_last_delete_frees_them(home, 
     assert (await client.prune()).texts == 0
     for path in home.path.glob("texts/%snapshots/*"):
         os.utime(path, (0, 0))
-    assert ((await client.prune()).texts, stored(home)) == (3, [])
+    assert ((await client.prune()).texts, stored(home)) == (4, [])
 
 
 async def test_others_can_name_only_a_listed_repository_or_a_snapshot(home, repo):

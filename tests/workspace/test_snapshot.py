@@ -13,9 +13,10 @@ from durable_debate.models.stored_text import ref_of
 from durable_debate.storage.blobs import Folder
 from durable_debate.storage.names import id_of
 from durable_debate.workspace import freeze as freezing
+from durable_debate.workspace.claims import claim_name
 from durable_debate.workspace.freeze import freeze
 from durable_debate.workspace.packs import FOLDER, object_key
-from durable_debate.workspace.snapshot import Snapshot, SnapshotError, is_snapshot
+from durable_debate.workspace.snapshot import Snapshot, SnapshotError
 
 GIT = shutil.which("git")
 KEY = "-----BEGIN RSA " + "PRIVATE KEY-----\n" + "A" * 64
@@ -39,10 +40,9 @@ def test_the_store_alone_gives_every_text_back(write, blobs):
 
     assert dict(snapshot) == files
     assert (summary.files, summary.bytes) == (len(files), len("".join(files.values()).encode()))
-    assert snapshot.objects == set(stored(blobs))
+    assert snapshot.objects | {claim_name(summary.hash)} == set(stored(blobs))
     assert len(snapshot.objects) < 60
     assert all(ref_of(blobs.read(object_key(name))) == name for name in snapshot.objects)
-    assert [name for name in snapshot.objects if is_snapshot(blobs, name)] == [summary.hash]
     assert id_of(FOLDER) is None
 
 
@@ -59,7 +59,7 @@ def test_a_second_freeze_stores_only_what_changed(write, blobs, change):
 
     freeze(folder, blobs, overlay=change)
 
-    assert 3 <= len(stored(blobs).keys() - before.keys()) <= 5
+    assert 4 <= len(stored(blobs).keys() - before.keys()) <= 6
 
 
 def test_what_is_left_out_is_named_with_its_reason(write, blobs):

@@ -10,6 +10,7 @@ from temporalio import activity
 from durable_debate.activities.heartbeat import reporting_errors
 from durable_debate.models.errand import PART_CHARS, StoreRequest
 from durable_debate.models.errors import BadInputError, DebateError
+from durable_debate.models.record import DebateRecord
 from durable_debate.models.stored_text import ref_of
 from durable_debate.storage.names import id_of
 from durable_debate.storage.records import Records
@@ -42,7 +43,7 @@ class StorageActivities:
     def _read(self, request: StoreRequest) -> str | None:
         folder, _, name = request.key.partition("/")
         if name == RECORD:
-            record = self._records.find_anywhere(id_of(folder) or "")
+            record = self._record_in(folder)
             text = record.model_dump_json() if record else None
         else:
             text = self._store.blobs.read(request.key)
@@ -55,7 +56,7 @@ class StorageActivities:
             return blobs.write(f"{key}.{request.part}", request.text)
         parts = [f"{key}.{part}" for part in range(request.part)]
         text = "".join([*(blobs.read(part) or "" for part in parts), request.text])
-        if not blobs.has(key):
+        if key.startswith(FOLDER) or not blobs.has(key):  # Writing a claim again renews it.
             if not key.endswith(ref_of(text)):
                 raise DebateError(f"the parts of a text went to different stores. {ONE_STORE}")
             blobs.write(key, text)
@@ -64,12 +65,16 @@ class StorageActivities:
         return None
 
     def _remove(self, request: StoreRequest) -> None:
-        if not (debate_id := id_of(request.key)) and request.key == FOLDER:
+        if request.key == FOLDER:
             raise BadInputError("snapshots are removed with their debates, or by `debate prune`.")
         record = None
-        if debate_id:
-            with suppress(DebateError):  # A damaged record can be deleted too.
-                record = self._records.find_anywhere(debate_id)
+        with suppress(DebateError):  # A damaged record can be deleted too.
+            record = self._record_in(request.key)
+        if debate_id := record.debate_id if record else id_of(request.key):
             self._records.delete(debate_id)
         self._store.blobs.remove_folder(request.key)
         self._snapshots.free_after(record)
+
+    def _record_in(self, folder: str) -> DebateRecord | None:
+        shared = self._store.record_in(folder) if self._store.is_shared else None
+        return shared or self._records.find_by_file_name(folder)

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 
 from pydantic import TypeAdapter, ValidationError
@@ -37,6 +37,7 @@ from durable_debate.rpc.runs import (
     message_of,
     summary_of,
 )
+from durable_debate.storage.names import file_name, id_of
 from durable_debate.storage.records import Records
 from durable_debate.storage.search import matches
 
@@ -197,6 +198,10 @@ async def debates_of(
     return found
 
 
-async def unknown_among(client: Client, workflow_ids: Iterable[str]) -> list[str]:
-    """Returns the ids that Temporal has no workflow for."""
-    return [name for name in workflow_ids if not await described(client, name)]
+async def unknown_among(client: Client, folders: Sequence[str]) -> list[str]:
+    """Returns the folders of texts that Temporal has no workflow for."""
+    ids = {folder: id_of(folder) for folder in folders}
+    known = {folder for folder, name in ids.items() if name and await described(client, name)}
+    if None in ids.values():  # A shortened name gives no id to ask for.
+        known |= {file_name(run.id) async for run in client.list_workflows()}
+    return [folder for folder in folders if folder not in known]

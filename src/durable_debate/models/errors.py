@@ -12,6 +12,10 @@ class DebateError(RuntimeError):
     """Something around the debate does not work: the service, the disk, a download."""
 
 
+class DamagedTextError(DebateError):
+    """A text in the store is not as it was written."""
+
+
 class BadInputError(DebateError, ValueError):
     """What was asked for cannot be done as asked. Nothing has been spent."""
 

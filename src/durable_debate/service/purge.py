@@ -1,5 +1,6 @@
 """Finishes deletions in the files that a running service has open: its database and its logs."""
 
+import json
 import re
 import shutil
 import sqlite3
@@ -9,8 +10,8 @@ from durable_debate.service.database import Database
 from durable_debate.service.state import ServiceFolder
 from durable_debate.settings import Settings
 from durable_debate.storage.blobs import Folder
-from durable_debate.storage.deletions import Deletion, digest_of
-from durable_debate.storage.names import file_name, id_of
+from durable_debate.storage.deletions import Deletion, digest_of_file_name
+from durable_debate.storage.names import file_name
 from durable_debate.storage.records import Records
 
 _LOG_ENTRY = re.compile(rb"^(?=\d{4}-\d\d-\d\dT|\{|time=)", re.M)
@@ -49,6 +50,7 @@ def _names(deletions: list[Deletion]) -> re.Pattern[bytes]:
     """Returns a pattern for their run ids and debate ids."""
     stems = {deletion.stem for deletion in deletions} - {""}
     names = {*(deletion.run_id for deletion in deletions), *stems, *map(file_name, stems)}
+    names |= {json.dumps(stem)[1:-1] for stem in stems}  # As a log in JSON spells them.
     return re.compile(rf"(?<![a-z0-9])(?:{'|'.join(map(re.escape, names))})(?![a-z0-9])".encode())
 
 
@@ -60,6 +62,6 @@ def _drop_entries(log: Path, names: re.Pattern[bytes]) -> None:
 
 def _remove_late_texts(texts: Folder, records: Records, digests: set[str]) -> None:
     """Removes what a call wrote after its debate was deleted, as that of a running ask can."""
-    for debate_id in filter(None, map(id_of, texts.folders())):
-        if digest_of(debate_id) in digests and not records.has(debate_id):
-            texts.remove_folder(file_name(debate_id))
+    for folder in texts.folders():
+        if digest_of_file_name(folder) in digests and not records.has_file_name(folder):
+            texts.remove_folder(folder)

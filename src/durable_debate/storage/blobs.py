@@ -5,11 +5,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from durable_debate.models.errors import DamagedTextError
 from durable_debate.system.files import write_atomically
+from durable_debate.workspace.packs import FOLDER
 
 
 class Blobs(Protocol):
-    """Keys are `FOLDER/NAME`. Each method raises an `OSError` if the store cannot be used."""
+    """Keys are `FOLDER/NAME`. Each method raises an `OSError` if the store cannot be used.
+
+    `read` raises `DamagedTextError` for what is not UTF-8.
+    """
 
     is_remote: bool
 
@@ -36,6 +41,13 @@ class ListedBlobs(Blobs, Protocol):
     def remove(self, key: str) -> None: ...
 
 
+def stored_text(data: bytes, where: str) -> str:
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        raise DamagedTextError(f"{where} is damaged: byte {error.start:,} is not UTF-8.") from None
+
+
 class Folder:
     is_remote = False
 
@@ -44,7 +56,7 @@ class Folder:
 
     def read(self, key: str) -> str | None:
         with suppress(FileNotFoundError):
-            return (self._path / key).read_bytes().decode(errors="replace")
+            return stored_text((self._path / key).read_bytes(), str(self._path / key))
         return None
 
     def has(self, key: str) -> bool:
@@ -55,8 +67,9 @@ class Folder:
 
     def remove(self, key: str) -> None:
         (self._path / key).unlink(missing_ok=True)
-        with suppress(OSError):  # Unless it is empty now, the folder stays.
-            (self._path / key).parent.rmdir()
+        if not key.startswith(FOLDER):  # A freeze may be about to write there.
+            with suppress(OSError):  # Unless it is empty now, the folder stays.
+                (self._path / key).parent.rmdir()
 
     def remove_folder(self, folder: str) -> None:
         with suppress(FileNotFoundError):
@@ -66,5 +79,9 @@ class Folder:
         return [folder.name for folder in self._path.glob("*/")]
 
     def entries(self, folder: str) -> list[BlobEntry]:
-        stats = {file.name: file.stat() for file in (self._path / folder).glob("*")}
-        return [BlobEntry(name, stat.st_size, stat.st_mtime) for name, stat in stats.items()]
+        found = []
+        for file in (self._path / folder).glob("*"):
+            with suppress(FileNotFoundError):  # It was removed meanwhile, or was a writer's draft.
+                stat = file.stat()
+                found.append(BlobEntry(file.name, stat.st_size, stat.st_mtime))
+        return found

@@ -10,7 +10,7 @@ from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
 from durable_debate.models.errors import BadInputError
-from durable_debate.storage.blobs import BlobEntry
+from durable_debate.storage.blobs import BlobEntry, stored_text
 
 _VARIABLES = (
     *("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"),
@@ -23,6 +23,7 @@ class Bucket:
 
     def __init__(self, url: str, env: Mapping[str, str]) -> None:
         """The library reads the process's variables itself. These may come from `.env` too."""
+        self._url = url
         config: Any = {name.lower(): env[name] for name in _VARIABLES if env.get(name)}
         try:
             self._store = S3Store.from_url(
@@ -36,7 +37,7 @@ class Bucket:
 
     def read(self, key: str) -> str | None:
         with self._as_os_errors(), suppress(FileNotFoundError):
-            return bytes(self._store.get(key).bytes()).decode(errors="replace")
+            return stored_text(bytes(self._store.get(key).bytes()), f"{self._url}/{key}")
         return None
 
     def has(self, key: str) -> bool:

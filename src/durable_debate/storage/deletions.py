@@ -16,7 +16,11 @@ _REFUSED = ".refused"
 
 def digest_of(debate_id: str) -> str:
     """Returns what stands for an id once it is deleted: the id has the question's first words."""
-    return sha256(file_name(debate_id).encode()).hexdigest()[:32]
+    return digest_of_file_name(file_name(debate_id))
+
+
+def digest_of_file_name(name: str) -> str:
+    return sha256(name.encode()).hexdigest()[:32]
 
 
 class Deletion(Frozen):

@@ -1,9 +1,11 @@
 """File names for debate ids, which may be any workflow id."""
 
+import re
 from hashlib import sha256
 from urllib.parse import quote, unquote
 
 _LONGEST = 200
+_SHORTENED = re.compile(r"[\w%.~-]{150}-[0-9a-f]{32}", re.ASCII)
 
 
 def file_name(debate_id: str) -> str:
@@ -17,5 +19,11 @@ def file_name(debate_id: str) -> str:
 
 
 def id_of(name: str) -> str | None:
-    """Returns the id that has this file name, unless that had to be shortened."""
-    return unquote(name) if len(name) <= 150 and file_name(unquote(name)) == name else None
+    """Returns the id that has this file name, unless that may have been shortened."""
+    is_whole = not _SHORTENED.fullmatch(name) and file_name(unquote(name)) == name
+    return unquote(name) if is_whole else None
+
+
+def is_file_name(name: str) -> bool:
+    """Returns whether some id has this file name."""
+    return bool(id_of(name) or _SHORTENED.fullmatch(name))

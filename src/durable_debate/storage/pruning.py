@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from durable_debate.models.errors import DebateError
 from durable_debate.storage.blobs import BlobEntry
-from durable_debate.storage.names import file_name, id_of
 from durable_debate.storage.records import Records
 from durable_debate.storage.texts import Store
 
@@ -34,48 +33,43 @@ class Pruning:
         self.result = Pruned(store.where)
 
     def closed_debates(self) -> list[str]:
-        """Prunes closed debates. Returns the ids that have only old texts, and no record."""
+        """Prunes closed debates. Returns the folders that have only old texts, and no record."""
         strays, long_ago = [], time.time() - _ABANDONED_SECONDS
-        for debate_id in filter(None, map(id_of, self._store.blobs.folders())):
+        for folder in self._store.debate_folders():
             with suppress(DebateError):  # What a damaged record needs is not known.
-                entries, own = self._entries(debate_id), self._records.find(debate_id)
+                entries, own = self._entries(folder), self._records.find_by_file_name(folder)
                 # In a shared store, a record that only this home has is of no use to the others.
-                record = self._store.texts(debate_id).record() if self._store.is_shared else own
+                record = self._store.record_in(folder) if self._store.is_shared else own
                 if record and any(ask.status == "running" for ask in record.asks):
                     continue
                 if record and not record.is_open:
                     prompts = [] if self._prompts else [turn.prompt_ref for turn in record.turns]
                     prompts += [] if self._prompts else [ask.prompt_ref for ask in record.asks]
                     kept = {*record.references, *prompts}
-                    self._remove(debate_id, [entry for entry in entries if entry.name not in kept])
+                    self._remove(folder, [entry for entry in entries if entry.name not in kept])
                 elif (
                     entries
                     and not (record or own)
                     and all(e.written_at < long_ago for e in entries)
                 ):
-                    strays.append(debate_id)
+                    strays.append(folder)
         return strays
 
-    def abandoned(self, debate_ids: Iterable[str]) -> None:
-        for debate_id in debate_ids:
-            self._remove(debate_id, self._entries(debate_id))
+    def abandoned(self, folders: Iterable[str]) -> None:
+        for folder in folders:
+            self._remove(folder, self._entries(folder))
 
     def snapshots(self, snapshots: "Snapshots") -> None:
-        entries = snapshots.abandoned()
-        self._count(entries)
-        if not self._dry_run:
-            snapshots.remove(entries)
+        self._count(snapshots.prune(dry_run=self._dry_run))
 
     def _count(self, entries: list[BlobEntry]) -> None:
         self.result.texts += len(entries)
         self.result.bytes += sum(entry.size for entry in entries)
 
-    def _entries(self, debate_id: str) -> list[BlobEntry]:
-        return [
-            e for e in self._store.blobs.entries(file_name(debate_id)) if _TEXT.fullmatch(e.name)
-        ]
+    def _entries(self, folder: str) -> list[BlobEntry]:
+        return [e for e in self._store.blobs.entries(folder) if _TEXT.fullmatch(e.name)]
 
-    def _remove(self, debate_id: str, entries: list[BlobEntry]) -> None:
+    def _remove(self, folder: str, entries: list[BlobEntry]) -> None:
         self._count(entries)
         for entry in [] if self._dry_run else entries:
-            self._store.blobs.remove(f"{file_name(debate_id)}/{entry.name}")
+            self._store.blobs.remove(f"{folder}/{entry.name}")

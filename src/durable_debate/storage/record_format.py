@@ -13,7 +13,7 @@ class DamagedRecordError(DebateError):
     pass
 
 
-def parse_record(text: str, source: str) -> DebateRecord:
+def parse_record(text: str | bytes, source: str) -> DebateRecord:
     try:
         data = json.loads(text)
         version = data.get("format_version") if isinstance(data, dict) else None

@@ -13,7 +13,7 @@ from durable_debate.storage.index import Index
 from durable_debate.storage.names import file_name
 from durable_debate.storage.record_format import DamagedRecordError, parse_record
 from durable_debate.storage.texts import RECORD, Store
-from durable_debate.system.files import decode, make_private_folder, write_atomically
+from durable_debate.system.files import make_private_folder, write_atomically
 
 _PRIVATE = ("index.sqlite", "texts", "deleted", "batches", "snapshot-cache", "ollama.log")
 """What 0.1.0 left readable in a home that others can enter."""
@@ -44,7 +44,7 @@ class Records:
         self._index = Index(home / "index.sqlite", home / "debates", self._unless_damaged)
 
     def path(self, debate_id: str) -> Path:
-        return self.home / "debates" / f"{file_name(debate_id)}.json"
+        return self._path_named(file_name(debate_id))
 
     def save(self, record: DebateRecord, *, create: bool = True) -> None:
         """Writes the home's copy, unless a worker or a client has stored a later state of it."""
@@ -93,6 +93,15 @@ class Records:
     def find(self, debate_id: str) -> DebateRecord | None:
         return self.load(debate_id) if self.has(debate_id) else None
 
+    def find_by_file_name(self, name: str) -> DebateRecord | None:
+        """Returns the home's record of a folder of texts, whose name may not give its id."""
+        with suppress(FileNotFoundError):
+            return _read(self._path_named(name))
+        return None
+
+    def has_file_name(self, name: str) -> bool:
+        return self._path_named(name).exists()
+
     def find_anywhere(self, debate_id: str) -> DebateRecord | None:
         """Returns the shared copy, else the home's."""
         shared = self._store.texts(debate_id).record() if self._store else None
@@ -113,6 +122,9 @@ class Records:
             for path in (*map(self.path, debate_ids), *drafts):
                 path.unlink(missing_ok=True)
         self._index.newest(0)  # Their questions and verdicts are in the index too.
+
+    def _path_named(self, name: str) -> Path:
+        return self.home / "debates" / f"{name}.json"
 
     def _write(self, record: DebateRecord) -> None:
         if not self.deletions.has(record.run_id):
@@ -151,6 +163,6 @@ def _progress(record: DebateRecord) -> tuple[bool, int, int, bool]:
 
 def _read(path: Path) -> DebateRecord:
     try:
-        return parse_record(decode(path.read_bytes()), str(path))
+        return parse_record(path.read_bytes(), str(path))
     except (PermissionError, IsADirectoryError) as error:
         raise DebateError(f"{path} is damaged: {error}") from None

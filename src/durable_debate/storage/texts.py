@@ -5,12 +5,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
-from durable_debate.models.errors import DebateError
+from durable_debate.models.errors import DamagedTextError, DebateError
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.stored_text import StoredText, ref_of
 from durable_debate.settings import Settings
 from durable_debate.storage.blobs import Blobs, Folder, ListedBlobs
-from durable_debate.storage.names import file_name
+from durable_debate.storage.names import file_name, is_file_name
 from durable_debate.storage.record_format import parse_record
 from durable_debate.system.extras import needing
 
@@ -50,7 +50,15 @@ class Store:
         """Returns the JSON of each turn that `Texts.finish_turn` has stored for a run."""
         folder = file_name(debate_id)
         names = [e.name for e in self.blobs.entries(folder) if e.name.startswith(f"turn-{run_id}")]
-        return [self.blobs.read(f"{folder}/{name}") or "" for name in names]
+        return list(filter(None, (_unless_damaged(self.blobs, f"{folder}/{n}") for n in names)))
+
+    def debate_folders(self) -> list[str]:
+        """Returns the names of the folders that hold debates' texts."""
+        return list(filter(is_file_name, self.blobs.folders()))
+
+    def record_in(self, folder: str) -> DebateRecord | None:
+        """Returns a shared record by its folder, whose name may be too short to give its id."""
+        return _record_in(self.reachable_blobs, self.where, folder)
 
 
 class Texts:
@@ -96,14 +104,25 @@ class Texts:
                 self._blobs.write(self._key(f"turn-{name}"), turn, sync=False)
 
     def finished_call(self, name: str) -> str | None:
-        return self._blobs.read(self._key(f"call-{name}"))
+        return _unless_damaged(self._blobs, self._key(f"call-{name}"))
 
     def record(self) -> DebateRecord | None:
-        text = self._blobs.read(self._key(RECORD))
-        return parse_record(text, f"{self._where}/{self._key(RECORD)}") if text else None
+        return _record_in(self._blobs, self._where, self._folder)
 
     def delete(self) -> None:
         self._blobs.remove_folder(self._folder)
 
     def _key(self, name: str) -> str:
         return f"{self._folder}/{file_name(name)}"
+
+
+def _record_in(blobs: Blobs, where: str, folder: str) -> DebateRecord | None:
+    text = blobs.read(f"{folder}/{RECORD}")
+    return parse_record(text, f"{where}/{folder}/{RECORD}") if text else None
+
+
+def _unless_damaged(blobs: Blobs, key: str) -> str | None:
+    """Reads what was written without waiting for the disk, which a power cut may have spoilt."""
+    with suppress(DamagedTextError):
+        return blobs.read(key)
+    return None

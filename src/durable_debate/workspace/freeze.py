@@ -2,16 +2,17 @@
 
 import os
 from collections import Counter, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from durable_debate.models.errors import BadInputError
+from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.models.evidence import SnapshotSummary
 from durable_debate.models.left_out import LINK, ODD_NAME
 from durable_debate.models.stored_text import ref_of
+from durable_debate.workspace.claims import claim, claim_name
 from durable_debate.workspace.file_text import (
     MAX_FILE_BYTES,
     UnusableError,
@@ -21,6 +22,7 @@ from durable_debate.workspace.file_text import (
 from durable_debate.workspace.git import head_commit
 from durable_debate.workspace.packs import (
     ObjectStore,
+    Pack,
     Root,
     cut_into_indexes,
     cut_into_packs,
@@ -32,6 +34,7 @@ from durable_debate.workspace.walk import Exclusions, printable, walk
 MAX_SNAPSHOT_FILES, MAX_SNAPSHOT_BYTES = 100_000, 1_000_000_000
 
 _WRITERS = 4
+_MOST_TRIES = 3
 
 _Sources = dict[str, str | bytes]
 """For each path in the snapshot: the file to read, or the content that was given for it."""
@@ -67,34 +70,57 @@ def freeze(
     sources = _find(folder, exclude, left_out)
     _apply_overlay(sources, overlay or {}, Exclusions(exclude, folder), left_out)
     _require_within_limits(folder, sources)
-    packs = []
-    notices: list[str] = []
+    for _ in range(_MOST_TRIES):
+        unusable: dict[str, str] = {}
+        notices: list[str] = []
+        root, packs, objects = _store(_read(sources, encoding, unusable, notices), blobs)
+        if not (sizes := [size for pack in packs for _, size in pack.files]):
+            raise BadInputError(f"{printable(folder)} holds no text that seats could read.")
+        if blobs is None or _is_kept(blobs, root, objects):
+            summary = SnapshotSummary(
+                hash=root, commit=head_commit(folder), files=len(sizes), bytes=sum(sizes)
+            )
+            return FreezeResult(summary, dict(sorted((left_out | unusable).items())), notices)
+    raise DebateError(
+        f"the store keeps losing parts of the snapshot of {printable(folder)}. Give all workers "
+        "the same DEBATE_STORE, and try again."
+    )
+
+
+def _store(
+    files: Iterable[tuple[str, bytes]], blobs: ObjectStore | None
+) -> tuple[str, list[Pack], list[str]]:
+    """Stores what the store lacks. Returns the root's hash, the packs, and every object's key."""
+    packs, keys = [], []
     with ThreadPoolExecutor(_WRITERS) as pool:
         writes: deque[Future[None]] = deque()
 
         def put(object_hash: str, text: str) -> str:
-            if blobs is not None:
-                writes.append(pool.submit(_store_if_new, blobs, object_key(object_hash), text))
+            if blobs is not None and text:
+                keys.append(key := object_key(object_hash))
+                writes.append(pool.submit(_store_if_new, blobs, key, text))
             if len(writes) > _WRITERS:  # Reading waits for a slow store, which bounds memory.
                 writes.popleft().result()
             return object_hash
 
-        for pack, content in cut_into_packs(_read(sources, encoding, left_out, notices)):
+        for pack, content in cut_into_packs(files):
             put(pack.hash, content.decode())
             packs.append(pack)
         indexes = [put(ref_of(index), index) for index in cut_into_indexes(packs)]
         for write in writes:
             write.result()
-    if not (sizes := [size for pack in packs for _, size in pack.files]):
-        raise BadInputError(f"{printable(folder)} holds no text that seats could read.")
     root = Root(snapshot_format=1, indexes=indexes).model_dump_json()
-    if blobs is not None:
-        # Last, so that a root stands for a whole snapshot. Always, so that its age is its use's.
-        blobs.write(object_key(ref_of(root)), root)
-    summary = SnapshotSummary(
-        hash=ref_of(root), commit=head_commit(folder), files=len(sizes), bytes=sum(sizes)
-    )
-    return FreezeResult(summary, dict(sorted(left_out.items())), notices)
+    if blobs is not None and packs:  # Last, so that a root stands for a whole snapshot.
+        keys.append(key := object_key(ref_of(root)))
+        _store_if_new(blobs, key, root)
+    return ref_of(root), packs, keys
+
+
+def _is_kept(blobs: ObjectStore, root: str, keys: list[str]) -> bool:
+    """Claims a snapshot. Returns whether it is whole: until now, a deletion could remove parts."""
+    claim(blobs, root)
+    with ThreadPoolExecutor(_WRITERS) as pool:
+        return all(pool.map(blobs.has, [*keys, object_key(claim_name(root))]))
 
 
 def _find(folder: Path, exclude: Sequence[str], left_out: dict[str, str]) -> _Sources:
@@ -193,5 +219,5 @@ def _read(
 
 
 def _store_if_new(blobs: ObjectStore, key: str, text: str) -> None:
-    if text and not blobs.has(key):
+    if not blobs.has(key):
         blobs.write(key, text)

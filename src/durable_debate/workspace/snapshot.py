@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from durable_debate.models.errors import DebateError
+from durable_debate.models.errors import DamagedTextError, DebateError
 from durable_debate.models.stored_text import ref_of
 from durable_debate.workspace.packs import INDEX, ObjectStore, Root, is_plain_path, object_key
 
@@ -101,9 +101,14 @@ class Snapshot(Mapping[str, str]):
         if not _HASH.fullmatch(object_hash):
             raise self._error("is not named by a SHA-256 hash")
         key = object_key(object_hash)
-        if self._cache and (copy := self._cache.read(key)) and ref_of(copy) == object_hash:
-            return copy.encode()
-        if (text := self._blobs.read(key)) is None:
+        with suppress(DamagedTextError):
+            if self._cache and (copy := self._cache.read(key)) and ref_of(copy) == object_hash:
+                return copy.encode()
+        try:
+            text = self._blobs.read(key)
+        except DamagedTextError:
+            text = ""  # It fails the check of its hash.
+        if text is None:
             raise self._error(
                 "is not in the store. Give all workers the same DEBATE_STORE, or, if it was "
                 "pruned, start again with --repo"
@@ -117,8 +122,3 @@ class Snapshot(Mapping[str, str]):
 
     def _error(self, problem: str) -> SnapshotError:
         return SnapshotError(f"the snapshot {self.hash[:12]} {problem}.")
-
-
-def is_snapshot(blobs: ObjectStore, name: str) -> bool:
-    """Returns whether an object is a snapshot's root, and so may be about to get a record."""
-    return (blobs.read(object_key(name)) or "").startswith('{"snapshot_format":')
