@@ -1,4 +1,4 @@
-"""What claude's input costs with 100 KB attached, next to its uncached price. The target is 0.55.
+"""What claude's input costs with 100 KB attached, next to its uncached price.
 
     ./uv run python benchmarks/prompt_cache.py
 
@@ -22,7 +22,7 @@ from support.prompt_cache import relative_cost
 
 ROUNDS, MATERIAL_BYTES = 3, 100_000
 MIXED, CLAUDES = ["claude", "gemini", "codex"], ["claude"] * 3
-CASES = [(MIXED, "5m"), (CLAUDES, "5m"), (CLAUDES, "1h")]
+CASES = [(MIXED, "auto"), (CLAUDES, "auto"), (MIXED, "5m"), (CLAUDES, "5m")]
 
 
 def claudes_requests(panel: list[str], lifetime: str) -> list[list[Request]]:

@@ -9,6 +9,7 @@ from durable_debate.agents.agent import Call, Reply
 from durable_debate.models.prompt import Prompt
 from durable_debate.workspace.toolbox import Toolbox
 from support import real_clis
+from support.homes import says
 from support.prompt_cache import relative_cost
 from support.real_clis import agent_of, write
 
@@ -31,6 +32,7 @@ async def three_rounds(home, name, model, toolbox=None):
 @pytest.mark.parametrize("toolbox", [None, Toolbox({})], ids=["no tools", "tools"])
 async def test_claude_pays_for_long_material_once(home, api, model, toolbox):
     real_clis.install(home, api)
+    real_clis.configure(home, "claude", 'cache = "5m"')
     del home.env["ANTHROPIC_API_KEY"]  # On a subscription, claude's own marks would last an hour.
     login = {"accessToken": "saved", "expiresAt": 4e12, "scopes": ["user:inference"]}
     write(home.user / ".claude/.credentials.json", {"claudeAiOauth": login})
@@ -39,6 +41,24 @@ async def test_claude_pays_for_long_material_once(home, api, model, toolbox):
 
     assert len(api.requests) == 3
     assert relative_cost([request] for request in api.requests) < 0.55
+
+
+def test_by_default_slow_rounds_cost_claude_no_more_than_without_a_cache(home, api):
+    real_clis.install(home, api)
+    (home.user / "long.txt").write_text(SHARED)
+    api.answer = lambda request: says("yes")
+    other = home.script({"*": says("no")}).agent
+
+    def cost(*arguments):
+        api.requests.clear()
+        record = home.json(*arguments, timeout=300)
+        return record["debate_id"], relative_cost(([one] for one in api.requests), minutes_apart=10)
+
+    debate = ("Q?", "-f", "long.txt", "-a", "claude", "-a", other, "--resolution=voting")
+    assert cost(*debate, "--choices=yes,no", "--rounds=1")[1] == 1
+    debate_id, of_three_rounds = cost(*debate, "--choices=yes,no")
+    assert of_three_rounds < 0.8
+    assert cost("fork", debate_id, "--rounds=1")[1] == 1
 
 
 @pytest.mark.parametrize(

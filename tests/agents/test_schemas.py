@@ -69,3 +69,20 @@ def test_a_typed_debate_completes_on_the_local_model(home):
     record = debate(home, SCHEMA, "--agent=local", "--debaters=2")
 
     assert all(turn["output"].keys() >= set(FIELDS) for turn in record["turns"])
+
+
+def test_every_agent_can_give_cents_and_an_object_that_refers_to_its_own_schema(seated, api):
+    fields = {
+        "price": {"type": "number", "multipleOf": 0.01},
+        "tax": {"$ref": "#/properties/price"},
+        "parts": {"type": "array", "items": {"$ref": "#"}},
+    }
+    schema = {"type": "object", "properties": fields, "required": list(fields)}
+    result = {"price": 19.99, "tax": 4.35, "parts": [{"price": 0.07, "tax": 0, "parts": []}]}
+    api.answer = lambda request: as_object(request, {"argument": "Sum.", "result": result})
+
+    record = debate(seated, schema, *(f"--agent={name}" for name in NAMES))
+
+    assert (record["output"], len(api.requests)) == (result, len(record["turns"]))
+    assert all(turn["output"] == result for turn in record["turns"])
+    assert all(request.schema for request in api.requests)

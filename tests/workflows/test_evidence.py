@@ -12,6 +12,9 @@ from durable_debate.models.plan import Seat
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.turn import TurnRequest
 from durable_debate.reports.export import document
+from durable_debate.settings import Settings
+from durable_debate.storage.names import file_name
+from durable_debate.storage.texts import Store
 from support.homes import says
 from support.records import ended
 
@@ -83,6 +86,23 @@ async def test_a_fork_reads_the_same_bytes_and_the_last_delete_frees_them(home, 
     for path in home.path.glob("texts/%snapshots/*"):
         os.utime(path, (0, 0))
     assert ((await client.prune()).texts, stored(home)) == (4, [])
+
+
+async def test_prune_asks_temporal_about_texts_whose_folder_does_not_spell_their_id(home, temporal):
+    store, running, abandoned = Store(Settings(os.environ)), "議" * 40, "論" * 40
+    handle = await temporal.start_workflow("Debate", id=running, task_queue="nobody")
+    for name in (running, abandoned):
+        store.texts(name).put("question")
+    for path in home.path.glob("texts/*/*"):
+        os.utime(path, (0, 0))
+
+    await DebateClient().prune()
+
+    await handle.terminate()
+    assert [store.blobs.entries(file_name(name)) != [] for name in (running, abandoned)] == [
+        True,
+        False,
+    ]
 
 
 async def test_others_can_name_only_a_listed_repository_or_a_snapshot(home, repo):
