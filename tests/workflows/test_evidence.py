@@ -1,5 +1,6 @@
 """Debates over a repository or attached files."""
 
+import asyncio
 import os
 from pathlib import Path
 
@@ -8,13 +9,13 @@ from temporalio.client import WorkflowFailureError
 
 from durable_debate import DebateClient, DebateConfig, ForkOptions
 from durable_debate.activities.evidence import _tool_limits
+from durable_debate.client.runs import unknown_among
 from durable_debate.models.plan import Seat
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.turn import TurnRequest
 from durable_debate.reports.export import document
-from durable_debate.settings import Settings
 from durable_debate.storage.names import file_name
-from durable_debate.storage.texts import Store
+from durable_debate.workspace.claims import claim_name
 from support.homes import says
 from support.records import ended
 
@@ -74,7 +75,7 @@ async def test_a_fork_reads_the_same_bytes_and_the_last_delete_frees_them(home, 
     assert {path.name: path.read_text() for path in folder.iterdir()} == {"app.py": CODE}
     assert fork.turns[-1].citations[0].verified
     assert str(repo) not in fork.model_dump_json()
-    objects = stored(home)
+    objects = [name for name in stored(home) if name != claim_name(record.config.snapshot.hash)]
     await client.delete(record.debate_id)
     await client.prune()
     assert stored(home) == objects != []
@@ -88,21 +89,17 @@ async def test_a_fork_reads_the_same_bytes_and_the_last_delete_frees_them(home, 
     assert ((await client.prune()).texts, stored(home)) == (4, [])
 
 
-async def test_prune_asks_temporal_about_texts_whose_folder_does_not_spell_their_id(home, temporal):
-    store, running, abandoned = Store(Settings(os.environ)), "議" * 40, "論" * 40
-    handle = await temporal.start_workflow("Debate", id=running, task_queue="nobody")
-    for name in (running, abandoned):
-        store.texts(name).put("question")
-    for path in home.path.glob("texts/*/*"):
-        os.utime(path, (0, 0))
+async def test_prune_finds_the_workflow_of_a_folder_that_does_not_spell_its_id(temporal):
+    running, abandoned = ["議" * 20, "議" * 40], ["論" * 20, "論" * 40]
+    runs = [await temporal.start_workflow("Idle", id=name, task_queue="none") for name in running]
+    while len([run async for run in temporal.list_workflows("WorkflowType='Idle'")]) < 2:
+        await asyncio.sleep(0.1)
 
-    await DebateClient().prune()
+    unknown = await unknown_among(temporal, [*map(file_name, running + abandoned)])
 
-    await handle.terminate()
-    assert [store.blobs.entries(file_name(name)) != [] for name in (running, abandoned)] == [
-        True,
-        False,
-    ]
+    for run in runs:
+        await run.terminate()
+    assert unknown == [*map(file_name, abandoned)]
 
 
 async def test_others_can_name_only_a_listed_repository_or_a_snapshot(home, repo):
