@@ -10,6 +10,8 @@ import pytest
 
 from durable_debate import DebateClient, DebateConfig
 from durable_debate.rpc.errands import delete_history
+from durable_debate.settings import Settings
+from durable_debate.storage.texts import Store
 from support.fleet import s3_server, seaweedfs
 from support.homes import SCRIPTED, alive, marks_in, says, until
 
@@ -294,3 +296,31 @@ async def test_a_debate_waits_for_its_store_and_outlasts_its_history_there(
     assert stranger.json("watch", debate_id)["answer"] == record.answer == "yes"
     stranger.debate("delete", debate_id)
     assert not list(store.glob("*/*"))
+
+
+async def test_a_snapshot_frozen_through_a_worker_outlasts_the_deletion_of_an_earlier_debate(
+    fleet, shared_home, tmp_path
+):
+    script = shared_home.script({"*": says("yes", '<quote path="a.py">fee = 3</quote>')})
+    client = client_in(fleet.home())
+    for folder in ("s3", "repo"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "repo/a.py").write_text("fee = 3\n")
+
+    async def frozen():
+        snapshot = await client.freeze(tmp_path / "repo")
+        return DebateConfig(topic="Q?", agents=script.seats("ab"), repo=snapshot, rounds=0)
+
+    with s3_server(await seaweedfs(), tmp_path / "s3") as bucket:
+        fleet.worker(fleet.home(**bucket))
+        old = await client.run(await frozen(), debate_id="議" * 40)
+        await asyncio.sleep(1)  # S3 tells the time in whole seconds.
+        config = await frozen()
+        await client.delete(old.debate_id)
+        new = await client.run(config)
+
+        assert new.turns[0].citations[0].verified
+        blobs = Store(Settings(bucket)).blobs
+        assert len([folder for folder in blobs.folders() if blobs.entries(folder)]) == 2
+        await client.delete(new.debate_id)
+        assert [folder for folder in blobs.folders() if blobs.entries(folder)] == []

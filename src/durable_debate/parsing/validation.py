@@ -24,7 +24,7 @@ class InvalidObjectError(ValueError):
 def wrapped_schema(schema: Json, argument: Json) -> Json:
     """Returns the schema of `{argument, result}`, for an agent that can only reply in JSON."""
     schema = json.loads(json.dumps(schema))  # A copy in which no part stands twice.
-    # An agent's own validator divides floats, and so finds 19.99 no multiple of 0.01. The prompt
+    # An agent's own validator may divide floats, and so find 19.99 no multiple of 0.01. The prompt
     # still shows the rule, and `check_object` holds it.
     for part in subschemas(schema, skip=("not", "if")):
         if isinstance(step := part.get("multipleOf"), float) and not step.is_integer():
