@@ -22,7 +22,7 @@ from support.prompt_cache import relative_cost
 
 ROUNDS, MATERIAL_BYTES = 3, 100_000
 MIXED, CLAUDES = ["claude", "gemini", "codex"], ["claude"] * 3
-CASES = [(MIXED, "auto"), (CLAUDES, "auto"), (MIXED, "5m"), (CLAUDES, "5m")]
+CASES = [(MIXED, "turn"), (MIXED, "5m"), (CLAUDES, "5m"), (CLAUDES, "1h")]
 
 
 def claudes_requests(panel: list[str], lifetime: str) -> list[list[Request]]:

@@ -51,14 +51,11 @@ def test_by_default_slow_rounds_cost_claude_no_more_than_without_a_cache(home, a
 
     def cost(*arguments):
         api.requests.clear()
-        record = home.json(*arguments, timeout=300)
-        return record["debate_id"], relative_cost(([one] for one in api.requests), minutes_apart=10)
+        home.json(*arguments, timeout=300)
+        return relative_cost(([one] for one in api.requests), minutes_apart=10)
 
     debate = ("Q?", "-f", "long.txt", "-a", "claude", "-a", other, "--resolution=voting")
-    assert cost(*debate, "--choices=yes,no", "--rounds=1")[1] == 1
-    debate_id, of_three_rounds = cost(*debate, "--choices=yes,no")
-    assert of_three_rounds < 0.8
-    assert cost("fork", debate_id, "--rounds=1")[1] == 1
+    assert [cost(*debate, "--choices=yes,no", f"--rounds={n}") for n in (0, 2)] == [1, 1]
 
 
 @pytest.mark.parametrize(

@@ -247,7 +247,6 @@ class Attempt:
             temperature=None if seat.own_temperature else seat.temperature,
             max_tokens=max_tokens,
             reasoning=seat.reasoning,
-            planned_rounds=request.planned_rounds,
         )
 
     async def _call_in_slot(self, agent: Agent[Any], call: Call) -> _FinishedCall:

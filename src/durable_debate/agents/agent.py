@@ -82,8 +82,6 @@ class Call:
     max_tokens: int | None
     """For the thinking and the reply together."""
     reasoning: Reasoning | None = None
-    planned_rounds: int = 0
-    """In how many rounds of this debate the model is to be sent the prompt's shared start."""
     refused: frozenset[str] = frozenset()
     """The options that this model has turned down before, and that are not to be sent again."""
     toolbox: "Toolbox | None" = None

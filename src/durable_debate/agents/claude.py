@@ -31,8 +31,6 @@ _LEAN = (
 _UNCUSTOMISED = ("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "CLAUDE_CODE_DISABLE_AUTO_MEMORY")
 _LEAST_CACHED_CHARS = 4_096
 """Anthropic caches no fewer than 1,024 tokens, and ignores a mark on less."""
-_LEAST_CACHED_ROUNDS = 3
-"""An hour in the cache costs twice the price to write and a tenth to read: two reads repay it."""
 _OWN_MARKS = {
     "5m": "FORCE_PROMPT_CACHING_5M",
     "1h": "ENABLE_PROMPT_CACHING_1H",
@@ -81,8 +79,8 @@ def _marked(prompt: Prompt, lifetime: str) -> str:
 
 
 class ClaudeConfig(CliConfig):
-    cache: Literal["auto", "5m", "1h", "off"] = "auto"
-    """How long Anthropic keeps what a debate's prompts share. An hour costs more to write."""
+    cache: Literal["turn", "5m", "1h", "off"] = "turn"
+    """How long Anthropic keeps what a debate's prompts share. `turn`: within a turn alone."""
 
 
 class Claude(VendorCli):
@@ -192,12 +190,10 @@ class Claude(VendorCli):
     def _cached(self, launch: Launch, call: Call) -> Launch:
         """Returns the launch with cache marks only where a later request can read them."""
         setting = cast(ClaudeConfig, self.config).cache
+        # A mark that lapses, or that no round follows, costs more than none.
         is_long = call.prompt.shared_chars >= _LEAST_CACHED_CHARS
-        is_marked = is_long and setting != "off" and "cache" not in call.refused
-        lifetime: str = setting
-        if setting == "auto":  # Nobody knows how long a round will take, so five minutes may lapse.
-            is_marked = is_marked and call.planned_rounds >= _LEAST_CACHED_ROUNDS
-            lifetime = "1h" if is_marked else "5m"
+        is_marked = is_long and setting in ("5m", "1h") and "cache" not in call.refused
+        lifetime = "5m" if setting == "turn" else setting
         # claude marks the end of the conversation, which recurs only in a loop of tool calls.
         own_marks = _OWN_MARKS[lifetime] if call.toolbox else _OWN_MARKS["off"]
         launch = replace(launch, env=launch.env | {own_marks: "1"})

@@ -144,8 +144,6 @@ class TurnRequest(Frozen):
     sides: bool = False
     tone: Tone | None = None
     rounds: int
-    planned_rounds: int = 0
-    """In how many rounds the seat's model is to be called, if the debate runs to its end."""
     resolution: str
     effort: AttemptStats = AttemptStats()
     """Spent before a rate limit made the turn wait."""

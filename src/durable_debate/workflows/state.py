@@ -207,20 +207,9 @@ class DebateState:
             sides=self.plan.sides,
             tone=self.options.tone,
             rounds=self.options.rounds,
-            planned_rounds=self._planned_rounds(seat),
             resolution=str(self.options.resolution),
         )
         return request.copy_with(**fields)
-
-    def _planned_rounds(self, seat: Seat) -> int:
-        """Counts the rounds in which the seat's model speaks, less those that a fork reuses."""
-        plan, schedule, planned = self.plan, self.schedule, 0
-        for stage in schedule.speaking:
-            speakers = schedule.speakers(stage, plan.seats, plan.judges, plan.moderator)
-            if any((one.agent, one.model) == (seat.agent, seat.model) for one in speakers):
-                planned += schedule.times(stage)
-        reused = {turn.round for turn in self.event_log.turns if turn.reused}
-        return max(planned - len(reused), 0)
 
     def _object_request(self) -> ObjectRequest | None:
         if tally := self.transcript.field_tally:
