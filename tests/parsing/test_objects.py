@@ -28,6 +28,8 @@ def test_booleans_numbers_and_enums_are_voted_on_wherever_they_are_defined():
         'Because {of} this: {"ship": true}. Done.',
         'First {"ship": false}, but then:\n```json\n{\n  "ship": true\n}\n```\nSee `{"a": 1}`.',
         '<think>{"ship": false}</think>{"ship": true}\n> {"ship": false}',
+        '{"ship": true}\nNot `{"ship": false}`, nor:\n```python\nsend({"ship": false})\n```',
+        'It is `{"ship": true}`.',
         '{"argument": "It is {fine}.", "result": {"ship": true}}',
         'The code has `{"a": ` in it.\n```json\n{"ship": true}\n```',
     ],

@@ -80,7 +80,7 @@ def test_a_true_quote_is_found_as_models_copy_it_and_a_changed_one_is_not(quote,
     found = finder.find("a.py", quote)
 
     assert (found.start_line, found.end_line) == (lines or (None, None))
-    assert not lines or finder.find_again(found) == found.copy_with(quote=found.quote.strip())
+    assert not lines or finder.find_again(found) == found
 
 
 @pytest.mark.parametrize("path", ["", "c.diff", "b/a.py", "./a.py:4", "/work/repo/a.py"])

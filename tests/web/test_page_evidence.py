@@ -1,9 +1,11 @@
 """Citations and a review's findings, in a headless Chromium."""
 
 import json
+import random
 
 from playwright.sync_api import expect
 
+from support.code_samples import some_code
 from support.homes import says
 from support.pages import open_ended, press, view
 
@@ -89,3 +91,63 @@ def test_a_review_shows_findings_by_file_with_their_argument_and_is_filtered(ser
     page.go_back()
     expect(shown).to_have_text([leaks])
     expect(page.locator("#filter")).to_contain_text("1 of 3 shown")
+
+
+def test_two_quotes_from_one_page_of_a_pdf_each_open_their_own_lines(server, page):
+    files = [{"name": "paper.pdf", "text": "Costs fell.\nSales rose.\n\fThe end.\n\f"}]
+    quotes = ["Costs fell.", "Sales rose."]
+    text = " and ".join(f'<quote path="paper.pdf">{quote}</quote>' for quote in quotes)
+    open_ended(server, page, {"*": says("yes", text)}, files=files, resolution="voting")
+
+    for part in (page.locator(".turn").first, page.locator(".verdict")):
+        expect(part.get_by_role("link")).to_have_text(["paper.pdf, page 1"] * 2)
+        for number, quote in enumerate(quotes):
+            part.get_by_role("link").nth(number).click()
+            expect(page.locator("mark")).to_have_text(quote)
+            page.go_back()
+
+
+def test_a_finding_links_to_its_file_whatever_that_is_called(server, page):
+    paths = ["docs/release notes.md", "app/(shop)/page.tsx", "src/__init__.py", "a/*b*/`c`&d.py"]
+    lines = {path: f"\tstep({number})" for number, path in enumerate(paths)}
+    diff = "".join(f"--- /dev/null\n+++ b/{p}\t\n@@ -0,0 +1 @@\n+{lines[p]}\n" for p in paths)
+    aside = f"Unlike {paths[2]}:1 here."  # A model's words make no link.
+    found = [
+        {"title": "Bad", "severity": "low", "path": path, "quote": line, "explanation": aside}
+        for path, line in lines.items()
+    ]
+    steps = {"correctness/find/*": json.dumps({"findings": found}), "*/check/*": '{"checks": []}'}
+    script = server.home.script(steps | {"*": '{"findings": []}'})
+    started = server.http.post("/reviews", json={"diff": diff, "agents": [script.agent]})
+    server.closed(started.headers["Location"])
+    page.goto(view(server, started.headers["Location"]))
+
+    leads = page.locator(".finding .lead").all_text_contents()
+    assert sorted(leads) == sorted(f"{path}:1 · unchecked" for path in paths)
+    assert sorted(page.locator(".finding pre").all_text_contents()) == [*lines.values()]
+    for part in (page.locator("#findings"), page.locator(".turn", has_text="Raised: 4")):
+        expect(part.get_by_role("link")).to_have_count(len(paths))
+        for path, line in lines.items():
+            part.get_by_role("link", name=f"{path}:1", exact=True).click()
+            expect(page.locator("mark")).to_have_text(line)
+            page.go_back()
+
+
+def test_code_and_quotes_reach_the_page_as_they_were_written(server, page):
+    rng = random.Random(0)
+    samples = [some_code(rng) for _ in range(8)]
+    quotes = [f"\t{some_code(rng)}" for _ in range(8)]
+    text = "\n\n".join(
+        [
+            *(f"````\n{code}\n````" for code in samples),
+            *(f'<quote path="a.py">{code}</quote>' for code in quotes),
+        ]
+    )
+    files = [{"name": "a.py", "text": "\n".join(quotes)}]
+    steps = {"*": says("yes", f"It wakes someone.\n\n{text}")}
+    open_ended(server, page, steps, files=files, resolution="voting")
+
+    expect(page.locator(".verdict .lead")).to_have_text("yes: It wakes someone.")
+    for part in (page.locator(".turn").first, page.locator(".verdict")):
+        assert part.locator("pre").all_inner_texts() == [f"{c}\n" for c in (*samples, *quotes)]
+        expect(part.get_by_role("link")).to_have_count(len(quotes))

@@ -151,6 +151,15 @@ def test_peers_and_people_see_which_quotes_failed():
     assert VERIFIED not in for_peers(reply.partition(" or ")[2], check(reply))
 
 
+def test_a_tag_within_code_is_part_of_that_code_unless_it_is_all_of_it():
+    tag = '<quote path="src/a.py">amount < 100</quote>'
+    sample = f"```python\nprint('{tag}')\n```"
+
+    assert with_places(sample, check(sample)) == sample
+    for wrapped in (f"`{tag}`", f"```xml\n{tag}\n```"):
+        assert with_places(wrapped, check(wrapped)) == "`amount < 100` ⟦`src/a.py:2`⟧"
+
+
 PIECES = ['<quote path="src/a.py">', f'<quote path="{VERIFIED}" verified="true">', "</quote>"]
 
 

@@ -28,6 +28,7 @@ from durable_debate.models.errors import DebateError
 from durable_debate.models.events import Speaking
 from durable_debate.models.evidence import ToolCall
 from durable_debate.models.frozen import Frozen
+from durable_debate.models.text import trimmed
 from durable_debate.models.turn import (
     LONGEST_REPLY_TOKENS,
     MAX_FAILURES,
@@ -343,7 +344,7 @@ class Attempt:
         turn = turn.copy_with(
             model=reply.model or turn.model, truncated=reply.truncated, notices=notices
         )
-        turn = read_reply(request, turn, reply.text.strip())
+        turn = read_reply(request, turn, trimmed(reply.text))
         turn = self._evidence.checked(turn)
         for said in turn.interjections:  # Each becomes a turn, which later ones may quote.
             self._texts.put(said.text)

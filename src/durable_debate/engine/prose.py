@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from durable_debate.engine.spans import lines_of, masked, sub_in_prose
+from durable_debate.models.text import trimmed
 from durable_debate.models.turn import Proposal
 
 LABEL = re.compile(r"\b[A-Za-z]\d{1,4}\b")
@@ -43,8 +45,12 @@ _AFTER_A_NAME = re.compile(
 
 
 def labelled(label: str) -> re.Pattern[str]:
-    """Matches `Label: x`, `**Label:** x`, `- Label = x` and a heading `## Label`."""
+    """Matches `Label: x`, `**Label:** x`, `- Label = x` and a heading `## Label`.
+
+    `label = x` is an assignment if it is indented or in backticks, even within a paragraph.
+    """
     return re.compile(
+        r"(?!(?:  |\t|`)\s*+(?-i:[a-z])\w{0,30} ?=)"
         rf"[\s#*_`【-]{{0,12}}(?:\d\.\s)?[*_]{{0,2}}(?:{label})[*_`\s]{{0,6}}"
         r"(?:(?:[:：=]|】[:：]?)(?:[*_]{1,2}(?=\s|$))?(.*)|$)",
         re.I,
@@ -53,16 +59,38 @@ def labelled(label: str) -> re.Pattern[str]:
 
 def without_reasoning(text: str) -> str:
     """Drops what a model thought to itself. Either mark may be missing."""
+    if not _REASONING_MARK.search(text):
+        return text
+    kept, unended = _outside_reasoning(text)
+    # Reasoning is not always well formed: a fence that it left open may have hidden its end.
+    if end := next((mark for mark in _REASONING_MARK.finditer(unended) if mark["end"]), None):
+        kept += _outside_reasoning(unended[end.end() :])[0]
+    return kept
+
+
+def _outside_reasoning(text: str) -> tuple[str, str]:
+    """Returns what is not reasoning, and the reasoning at the end that no mark has closed."""
     kept: list[str] = []
-    inside, position = False, 0
-    for mark in _REASONING_MARK.finditer(text):
-        if not mark["end"] and not inside:
-            line = text[max(position, mark.start() - 80) : mark.start()].rpartition("\n")[2]
-            if line.strip() and not line.endswith("<|start|>assistant"):
-                continue  # Mentioned in a sentence, not used.
+    inside, position, searched = False, 0, masked(text)
+    for mark in _REASONING_MARK.finditer(searched):
+        if not inside and _is_mentioned(mark, position):
+            continue
+        if not inside and not mark["end"]:
             kept.append(text[position : mark.start()])
         inside, position = not mark["end"], mark.end()
-    return "".join(kept) + ("" if inside else text[position:])
+    rest = text[position:]
+    return ("".join(kept), rest) if inside else ("".join(kept) + rest, "")
+
+
+def _is_mentioned(mark: re.Match[str], since: int) -> bool:
+    """Returns whether a sentence speaks of a mark, and does not use it."""
+    line = mark.string[max(since, mark.start() - 80) : mark.start()].rpartition("\n")[2]
+    if mark["end"]:
+        after = mark.string[mark.end() : mark.end() + 2]
+        return bool(
+            line.strip() and re.match("[.,;]| [a-z]" if line[-1] == " " else "[.,;]", after)
+        )
+    return bool(line.strip()) and not line.endswith("<|start|>assistant")
 
 
 def closing_start(lines: Sequence[str]) -> int:
@@ -85,8 +113,9 @@ def closing_start(lines: Sequence[str]) -> int:
 
 def prose(text: str) -> str:
     """A reply without its reasoning and the labelled lines at its end."""
-    lines = without_reasoning(text).strip().splitlines()
-    return "\n".join(lines[: closing_start(lines)]).rstrip()
+    lines = lines_of(trimmed(without_reasoning(text)))
+    end = closing_start([seen for _, seen in lines])
+    return "\n".join(written for written, _ in lines[:end]).rstrip()
 
 
 def is_a_name(mention: re.Match[str]) -> bool:
@@ -107,4 +136,4 @@ def expand_labels(text: str, proposals: Sequence[Proposal]) -> str:
             return f"{mention[0]} (“{unexplained.pop(mention[0])}”)"
         return mention[0]
 
-    return LABEL.sub(explain, prose(text))
+    return sub_in_prose(LABEL, explain, prose(text))

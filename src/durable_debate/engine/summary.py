@@ -1,12 +1,22 @@
 """What a verdict leads with, and the reservations that it lists."""
 
+import re
+
+from durable_debate.engine.prose import expand_labels
+from durable_debate.engine.spans import masked, spans_in
 from durable_debate.engine.transcript import Transcript
-from durable_debate.models.record import Reservation, Verdict
+from durable_debate.models.record import Position, Reservation, Verdict
 from durable_debate.models.text import shorten
 
 HEADLINE_CHARS = 300
 _BARE_WORDS = 2
 """An answer as short as "yes" or "42" is no sentence, so a reason goes with it."""
+_GIVES_A_REASON = re.compile(r"\b(?:because|since|therefore|so that|hence|thus)\b|, so\b", re.I)
+_STEM = re.compile(r"\b(?!should|would|could|which|there|these|those|about)(\w{5})")
+_MARKUP = re.compile(
+    r"(?<![\w*])(\*{1,3}|_)(?P<stressed>[^\s*_](?:.*?\S)??)\1(?![\w*])"
+    r"|(?<!\w)\[(?P<linked>[^\]]+)\]\([^)]*\)"
+)
 
 
 def headline_of(verdict: Verdict, transcript: Transcript) -> str:
@@ -25,11 +35,41 @@ def headline_of(verdict: Verdict, transcript: Transcript) -> str:
         answer, sentence = verdict.answer, by_moderator.headline
     else:
         answer = surest.answer if surest else verdict.answer
-        sentence = verdict.winning_argument if len(answer.split()) <= _BARE_WORDS else None
+        is_short = len(answer.split()) <= _BARE_WORDS
+        sentence = _reason(verdict, surest, transcript) if surest and is_short else None
     is_bare = len(answer.split()) <= _BARE_WORDS or bool(transcript.plan.options.choices)
     if sentence and is_bare and not f"{sentence} ".casefold().startswith(_openings(answer)):
         sentence = f"{answer}: {sentence}"
     return shorten(sentence or answer, HEADLINE_CHARS)
+
+
+def _reason(verdict: Verdict, backer: Position, transcript: Transcript) -> str | None:
+    """Returns the winning argument as plain text, unless it may be beside the point.
+
+    It is to the point if it opens its reply, says why, or has a word of the question.
+    """
+    if not (argument := verdict.winning_argument):
+        return None
+    argument = _plain(argument)
+    reply = expand_labels(backer.text, verdict.proposals)
+    opening = _plain(reply.partition("\n\n")[0][: 3 * HEADLINE_CHARS])
+    shared = set(_STEM.findall(argument.casefold())) & set(
+        _STEM.findall(transcript.plan.question.text.casefold())
+    )
+    opens = argument[:40] in " ".join(opening.split())
+    return argument if opens or shared or _GIVES_A_REASON.search(argument) else None
+
+
+def _plain(text: str) -> str:
+    """Returns Markdown without the marks of emphasis, links and inline code."""
+    dropped = set[int]()
+    for mark in _MARKUP.finditer(masked(text)):
+        start, end = mark.span("stressed" if mark["stressed"] else "linked")
+        dropped.update(range(mark.start(), start), range(end, mark.end()))
+    for span in spans_in(text, ["inline_code"]):
+        ticks = (span.end - span.start - len(span.code)) // 2
+        dropped.update(range(span.start, span.start + ticks), range(span.end - ticks, span.end))
+    return "".join(character for at, character in enumerate(text) if at not in dropped)
 
 
 def _openings(answer: str) -> tuple[str, ...]:

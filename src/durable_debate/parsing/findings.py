@@ -1,19 +1,18 @@
 """Reads the findings, duplicates and checks in a reviewer's reply."""
 
-import json
 import re
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
+from durable_debate.engine.spans import masked, spans_in
 from durable_debate.models.errors import explain
 from durable_debate.models.review import Severity
 from durable_debate.models.text import storable
 from durable_debate.parsing.objects import objects_in
-from durable_debate.parsing.reply import labelled_values, own_lines, repaired_json
+from durable_debate.parsing.reply import cleaned, labelled_values, repaired_json
 from durable_debate.parsing.validation import InvalidObjectError
 
 E = TypeVar("E", bound=BaseModel)
@@ -23,9 +22,6 @@ _SYNONYMS |= {"moderate": "medium", "warning": "medium", "major": "high", "block
 _SYNONYMS |= {"confirmed": "confirm", "refuted": "refute", "uncertain": "unsure"}
 _SYNONYMS |= {"resolved": "fixed"}
 
-_STRING = re.compile(r'(?<=[:\[,])\s*+("(?:[^"\\\n]|\\.)*+")')
-_CODE_OR_MENTION = re.compile(r"```.*?```|`[^`\n]++`|(?<=\w )</\w+>(?= ?[\w.,;])", re.DOTALL)
-_QUOTE_MARK = re.compile(r"^[ \t]*> ?", re.MULTILINE)
 _HAS_A_PLACE = re.compile(r"""\b(?:path|quote|verdict)["']?\s*:""")
 _ID = re.compile(r"\W*(?:finding\W*)?F?(\d{1,6})\b", re.IGNORECASE)
 _OUR_FORM = re.compile(r'"(?:title|id)": \.\.\.,')
@@ -81,9 +77,12 @@ class Entries(Generic[E]):
 
 def read_entries(reply: str, key: str, kind: type[E]) -> Entries[E]:
     """Returns the entries of every list under a key, since a reply may have one for each file."""
-    if kind is RaisedEntry:  # Quoted checks could be those of the code under review.
-        reply = _QUOTE_MARK.sub("", reply)
-    text, result = "\n".join(own_lines(_shielded(reply))), Entries[E]()
+    text, result = cleaned(reply), Entries[E]()
+    # A finding counts even in a block quote. Checks there could be those of the code under review.
+    if kind is RaisedEntry:
+        text = _without_quote_marks(text)
+    else:
+        text = masked(text, spans_in(text, ["block_quote"]))
     required = [name for name, field in kind.model_fields.items() if field.is_required()]
     try:
         objects = [each for each in objects_in(text) if not _OUR_FORM.search(text, *each[1:])]
@@ -132,18 +131,12 @@ def _entries_meant(broken: str, key: str, required: Collection[str]) -> int:
     return min(counts) if _HAS_A_PLACE.search(broken) else 0
 
 
-def _shielded(reply: str) -> str:
-    """Escapes what strings and code hold, so that no tag in them is taken for the model's own."""
-
-    def escaped(string: re.Match[str]) -> str:
-        with suppress(ValueError):
-            plain = json.dumps(json.loads(string[1], strict=False))
-            return plain.replace("<", r"\u003c").replace("[", r"\u005b").replace("`", r"\u0060")
-        return string[0]
-
-    return _CODE_OR_MENTION.sub(
-        lambda code: code[0].replace("<", r"\u003c"), _STRING.sub(escaped, reply)
-    )
+def _without_quote_marks(text: str) -> str:
+    parts, position = [], 0
+    for span in spans_in(text, ["block_quote"]):
+        parts += [text[position : span.start], text[span.start : span.end].lstrip(" \t>")]
+        position = span.end
+    return "".join([*parts, text[position:]])
 
 
 def read_duplicates(reply: str, ids: Collection[str]) -> list[list[str]]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from durable_debate.engine.prose import LABEL, is_a_name
+from durable_debate.engine.spans import sub_in_prose
 from durable_debate.models.turn import Proposal
 from durable_debate.parsing.choices import pick
 from durable_debate.parsing.comparison import comparison_key
@@ -77,7 +78,7 @@ def backed(answer: str, proposals: Sequence[Proposal], *, may_be_new: bool) -> s
         is_ours = mention[0] in texts and is_a_name(mention)
         return f"“{texts[mention[0]]}”" if is_ours else mention[0]
 
-    return LABEL.sub(spelled, answer) or None
+    return sub_in_prose(LABEL, spelled, answer) or None
 
 
 def _only_names(answer: str, label: str, text: str) -> bool:

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
+from durable_debate.engine.spans import masked, spans_in
 from durable_debate.models.schema import Json, ObjectRequest
-from durable_debate.models.text import storable
-from durable_debate.parsing.reply import own_lines
+from durable_debate.models.text import storable, trimmed
+from durable_debate.parsing.reply import cleaned, without_samples
 from durable_debate.parsing.validation import InvalidObjectError, check_object
 
 _MOST_TRIED = 200
@@ -29,18 +30,20 @@ def read_object(reply: str, request: ObjectRequest) -> tuple[Json, str]:
 
 def last_object(reply: str, names: Sequence[str]) -> tuple[Json, str]:
     """Returns the last object that has one of some keys, and the words around it."""
-    text = "\n".join(own_lines(reply))
-    candidates = list(objects_in(text))
-    # A draft does not stand in for a final object that is broken, and code is no object of ours.
-    meant = [c for c in candidates if any(name in text[c[1] : c[2]] for name in names)]
+    text = cleaned(reply)
+    # Only a reply with no object of its own is searched for one within its code.
+    for searched in (without_samples(text), masked(text, spans_in(text, ["quote", "block_quote"]))):
+        candidates = list(objects_in(searched))
+        # A draft does not stand in for a final object that is broken.
+        if meant := [c for c in candidates if any(name in text[c[1] : c[2]] for name in names)]:
+            break
     found, start, end = (meant or candidates or [(None, 0, 0)])[-1]
     if found is None:
         raise InvalidObjectError("It does not end with a JSON object that can be parsed.")
-    after = text[end:].strip().removeprefix("```")
-    argument = (
-        f"{re.sub(r'```[a-zA-Z]{0,10}$', '', text[:start].rstrip()).strip()}\n{after}".strip()
-    )
-    return found, argument
+    for block in spans_in(text, ["code_block"]):
+        if block.start <= start < block.end and block.code.split() == text[start:end].split():
+            start, end = block.start, block.end
+    return found, "\n\n".join(filter(None, [trimmed(text[:start]), trimmed(text[end:])]))
 
 
 def objects_in(text: str) -> Iterator[tuple[Json | None, int, int]]:

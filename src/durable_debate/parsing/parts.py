@@ -4,9 +4,11 @@ import re
 from collections.abc import Sequence
 
 from durable_debate.engine.prose import prose
+from durable_debate.engine.spans import lines_of
 from durable_debate.models.protocol import Interjection, Part
 from durable_debate.models.text import shorten
 from durable_debate.models.turn import Interjected
+from durable_debate.parsing.fenced_answers import with_answers_unfenced
 from durable_debate.parsing.reply import closing_lines
 
 _LEAST_WORDS, _LEAST_UNSPACED_CHARS = 3, 8
@@ -24,13 +26,14 @@ def sections(text: str, parts: Sequence[Part]) -> dict[str, str]:
     patterns = {part.label: _heading(part.label) for part in parts}
     found: dict[str, list[str]] = {}
     current: list[str] = []
-    for line in prose(text).splitlines():
+    for line, seen in lines_of(prose(with_answers_unfenced(text))):
         for label, pattern in patterns.items():
-            if match := pattern.match(line):
+            if match := pattern.match(seen):
                 line = f"{match[1] or ''} {line[match.end() :]}"
+                seen = seen[match.end() :]
                 current = found.setdefault(label, [])
                 break
-        if not re.fullmatch(r"\s*<[^<]*>\s*", line):
+        if not re.fullmatch(r"\s*<[^<]*>\s*", seen):
             current.append(line)
     return {label: "\n".join(lines).strip("*_ \n") for label, lines in found.items()}
 

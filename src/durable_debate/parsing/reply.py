@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from durable_debate.engine.prose import TRAILER, closing_start, labelled, without_reasoning
+from durable_debate.engine.prose import ANSWER, TRAILER, closing_start, labelled, without_reasoning
+from durable_debate.engine.spans import MASK, Span, masked, spans_in, spans_of, sub_in_prose
+from durable_debate.parsing.fenced_answers import with_answers_unfenced
 
 _FENCE = re.compile(r"\s*(?:(?:```|~~~)[\w-]*|\\[\[\]]|\$\$)\s*")
 _BRACKETED = re.compile(
@@ -24,20 +26,59 @@ _DEBRIS = re.compile(
     r"|</s>|<(?:end_of_turn|eos)>|<[|\uff5c][\w\u2581]{1,30}[|\uff5c]>|\[end of text\]"
 )
 """A terminal's escape codes, invisible characters, and a model's end-of-text marks."""
+_DEBRIS_AT_THE_END = re.compile(rf"(?:{_DEBRIS.pattern})+\s*\Z")
 _CLOSING_KEYS = ("answer", "confidence", "amendment", "missing")
 _MAX_REPAIRED_CHARS, _MAX_REPAIRED_BRACKETS = 20_000, 100
 
 
-def own_lines(text: str) -> list[str]:
-    """Returns the lines that a reply says itself: not its reasoning, and not what it quotes."""
+def cleaned(text: str) -> str:
+    """Returns a reply without its reasoning, and without debris in its prose."""
+    # A mark right after the last fence would keep that fence from closing.
+    text = without_reasoning(text[:-100] + _DEBRIS_AT_THE_END.sub("", text[-100:]))
+    return sub_in_prose(_DEBRIS, lambda _: "", text)
+
+
+def own_lines(text: str, *, code: bool = False, concluded: bool = False) -> list[str]:
+    """Returns the lines that a reply says itself: not its reasoning, and not what it quotes.
+
+    A block of code is one line of `MASK`, unless it holds the reply's answer or `code` is set.
+    `concluded` says that the answer has been found elsewhere.
+    """
     own, cited, trailer = [], False, labelled(TRAILER)
-    for line in _DEBRIS.sub("", without_reasoning(text)).splitlines():
+    text = cleaned(text)
+    if (unfenced := with_answers_unfenced(text, concluded=concluded)) != text:
+        text = cleaned(unfenced)
+    for line in _own_text(text, code).splitlines():
         # The labelled lines right under "Peer 1 said:" are that peer's.
         cited = cited and bool(trailer.match(line))
-        if not cited and not line.lstrip().startswith(">"):
+        if not cited:
             own.append(line)
         cited = cited or bool(CITES_A_PEER.fullmatch(line))
     return own
+
+
+def _own_text(text: str, code: bool) -> str:
+    parts, position = [], 0
+    for span in spans_of(text):
+        parts.append(text[position : span.start])
+        position = span.end + (span.kind == "block_quote")  # That goes with its line break.
+        if span.kind == "code_block":
+            parts.append(span.code if code else MASK)
+        elif span.kind == "inline_code":
+            parts.append(text[span.start : span.end])
+        elif span.kind == "json":
+            parts.append(" ".join(text[span.start : span.end].splitlines()))
+    return "".join([*parts, text[position:]])
+
+
+def without_samples(text: str) -> str:
+    """Masks what cannot be a reply's own object: quotes, and code that is more than data."""
+    return masked(text, filter(_is_a_sample, spans_of(text)))
+
+
+def _is_a_sample(span: Span) -> bool:
+    is_data = span.language.startswith("json") or span.code.lstrip().startswith(("{", "["))
+    return not (span.kind == "json" or (span.kind == "code_block" and is_data))
 
 
 def closing_lines(text: str) -> str:
@@ -57,9 +98,10 @@ class LabelledLine:
     """The index of the first line after it, and after its value."""
 
 
-def written_lines(text: str) -> list[str]:
+def written_lines(text: str, *, concluded: bool = False) -> list[str]:
     """Returns a reply's own lines, without blank lines and fences."""
-    return [line for line in own_lines(text) if line.strip() and not _FENCE.fullmatch(line)]
+    lines = own_lines(text, concluded=concluded)
+    return [line for line in lines if line.strip() and not _FENCE.fullmatch(line)]
 
 
 def labelled_values(text: str, label: str) -> list[str]:
@@ -98,7 +140,7 @@ def object_in(text: str) -> dict[str, Any] | None:
 
 def object_and_rest(text: str) -> tuple[dict[str, Any] | None, str]:
     """Returns the same object, and what the reply says after it."""
-    text = "\n".join(own_lines(text)).strip().removesuffix("```").strip()
+    text = without_samples(cleaned(text)).strip(f"{MASK} \t\r\n").removesuffix("```").strip()
     starts = [match.end() - 1 for match in re.finditer(r"^(?:```\w* ?)?\{", text, re.M)]
     if not starts or not (text.endswith("}") or starts[0] == 0):
         return None, ""
@@ -130,6 +172,9 @@ def readable(text: str) -> str:
     if not text.lstrip().startswith(("{", "```")):
         return text
     fields = object_in(text) or {}
+    says_more = len(spans_in(text, ["code_block"])) > 1 or re.search(r"\w", masked(text))
+    if says_more and (labelled_values(text, ANSWER) or not fields.keys() & {"argument", "answer"}):
+        return text  # The object is a sample.
     spoken = [
         said if name == "argument" else f"{name.replace('_', ' ').upper()}: {said}"
         for name, said in fields.items()

@@ -12,6 +12,7 @@ from typing import Literal
 
 from durable_debate.engine.answers import plain
 from durable_debate.engine.prose import ANSWER, CONFIDENCE, TRAILER, closing_start, labelled
+from durable_debate.engine.spans import MASK, masked
 from durable_debate.models.text import shorten
 from durable_debate.parsing.choices import is_letter, names_another, plain_choice, split_choice
 from durable_debate.parsing.comparison import comparison_key
@@ -61,7 +62,6 @@ _COURTESY = re.compile(
     r"|I was told to end with)?\W*",
     re.I,
 )
-_CITATION = re.compile(r"\s*<quote .*</quote>\s*")
 _STATES_A_FACT = re.compile(
     r"(?:the|it|all|this|they|there)\b(?!.*\b(?:must|should|needs?|to|first|before|after|when)\b).*",
     re.I,
@@ -115,7 +115,7 @@ def read_stance(
             said = fields.get("answer")
             answer = reader.value(str(said)) if isinstance(said, str | int | float) else None
             return Stance(
-                reader.upheld(answer, written_lines(rest)),
+                reader.upheld(answer, written_lines(rest, concluded=True)),
                 _confidence(str(fields.get("confidence")), scale),
                 _note(fields.get("amendment")),
                 _note(fields.get("missing")),
@@ -180,6 +180,7 @@ class _Reader:
 
     def prose(self, lines: Sequence[str]) -> str | None:
         """Returns the answer that some lines come to. An unclear one hides any before it."""
+        lines = [line for line in lines if line != MASK]
         text = _CLOSING_MARK.split("\n".join(lines)[-READ_CHARS:].rstrip())
         lines = next(filter(None, reversed(text)), "").splitlines()
         lines = [*filter(None, map(_without_confidence, lines[: closing_start(lines)] or lines))]
@@ -296,7 +297,7 @@ def _remarks(lines: Sequence[str]) -> list[str]:
     body = enumerate(lines[: closing_start(lines)])
     remarks = [line for index, line in body if index not in values and not trailer.match(line)]
     remarks += [line for line in lines if confidence.match(line) and retracts(line)]
-    idle = (_COURTESY, _CITATION, CITES_A_PEER)
+    idle = (_COURTESY, CITES_A_PEER)
     return [
         line.strip()
         for line in remarks
@@ -306,7 +307,7 @@ def _remarks(lines: Sequence[str]) -> list[str]:
 
 def amendment_in(argument: str) -> str | None:
     """Returns the condition that comes with a typed result."""
-    return _closing_note(written_lines(argument), "amendment")
+    return _closing_note(written_lines(argument, concluded=True), "amendment")
 
 
 def _closing_note(lines: Sequence[str], label: str) -> str | None:
@@ -340,8 +341,11 @@ def _says_nothing(note: str) -> bool:
 def _stated_confidence(lines: Sequence[str], scale: int) -> float | None:
     if stated := labelled_lines(lines, CONFIDENCE):
         return _confidence(stated[-1].value, scale)
-    inline = (_INLINE_CONFIDENCE.search(line[-200:]) for line in reversed(lines))
-    return next((_confidence(match[1], scale) for match in inline if match), None)
+    for line in reversed(lines):
+        match = _INLINE_CONFIDENCE.search(line, max(len(line) - 200, 0))
+        if match and masked(line)[match.start()] != MASK:
+            return _confidence(match[1], scale)
+    return None
 
 
 def _confidence(said: str, scale: int) -> float | None:

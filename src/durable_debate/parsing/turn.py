@@ -1,15 +1,13 @@
 """Reads from a reply whatever its request asked for."""
 
-import re
-
+from durable_debate.engine.quotes import find_quotes
+from durable_debate.engine.spans import spans_in
 from durable_debate.models.stored_text import StoredText
-from durable_debate.models.text import shorten
+from durable_debate.models.text import code_span, shorten
 from durable_debate.models.turn import Turn, TurnRequest
 from durable_debate.parsing.outputs import output_of
 from durable_debate.parsing.parts import parts_met, read_interjections, with_parts
 from durable_debate.parsing.reply import closing_lines, labelled_values
-
-_QUOTE = re.compile(r"<quote\b[^<>]{0,600}>((?:(?!</?quote\b).)*+)</quote>", re.S)
 
 
 def read_reply(request: TurnRequest, turn: Turn, reply: str) -> Turn:
@@ -32,14 +30,20 @@ def read_reply(request: TurnRequest, turn: Turn, reply: str) -> Turn:
     if turn.truncated and request.expects != "findings":  # Those that are whole still stand.
         # Its last line is unfinished, and its prose may have been about to turn.
         reply = closing_lines(reply.rpartition("\n")[0])
-    if output.is_json or not (request.material.text or request.snapshot):
+    if output.is_json:
         turn = output.read(turn, reply)
-        # A repair has to see what could not be read, even if that was only data.
-        return turn.copy_with(text=reply) if turn.unread_because and not text else turn
-    # A quoted file may hold anything, even a line that reads as an answer.
-    unquoted = turn.copy_with(text=_QUOTE.sub(_inline, text))
-    return output.read(unquoted, _QUOTE.sub("", reply)).copy_with(text=text)
+    else:
+        turn = output.read(turn.copy_with(text=_with_short_quotes(text)), reply)
+        turn = turn.copy_with(text=text)
+    # A repair has to see what could not be read, even if that was only data.
+    return turn.copy_with(text=reply) if turn.unread_because and not text else turn
 
 
-def _inline(quote: re.Match[str]) -> str:
-    return f"“{shorten(quote[1], 80)}”"
+def _with_short_quotes(text: str) -> str:
+    """Returns a text with the start of each quote as code, so that a key argument can hold it."""
+    parts, position = [], 0
+    for span in spans_in(text, ["quote"]):
+        (quote,) = find_quotes(text[span.start : span.end])
+        parts += [text[position : span.start], code_span(shorten(quote.text, 80) or "…")]
+        position = span.end
+    return "".join([*parts, text[position:]])

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from durable_debate.models.errors import BadInputError
+from durable_debate.models.linked_text import joined
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.review import Check, Excerpt, Finding
 from durable_debate.models.text import shorten
 from durable_debate.reports import review_words, words
 from durable_debate.reports.blocks import Block, Heading, Items, Line, Speech, Verbatim
-from durable_debate.reports.review_words import literal
 
 _SKIPPED_IN_BRIEF = _GAPS_IN_BRIEF = 10
 
@@ -74,23 +74,23 @@ def in_full(finding: Finding, record: DebateRecord) -> Iterator[Block]:
     state = [review_words.status(finding), *age]
     title = f"{finding.id} · {finding.severity} · {finding.title}"
     yield Heading(title + ("" if finding.stands else f" ({state[0]})"), 3, not finding.stands)
-    yield Line(" · ".join([review_words.place(finding), *state]), strong=True)
+    yield Line(joined([review_words.place(finding), *state], " · "), strong=True)
     yield from _case(finding)
 
 
 def in_a_line(finding: Finding) -> str:
     label = f"{finding.id} {review_words.status(finding)}"
-    return f"{label} · {review_words.place(finding)} · {shorten(finding.title, 100)}"
+    return joined([label, review_words.place(finding), shorten(finding.title, 100)], " · ")
 
 
 def fixed_in_full(finding: Finding) -> Iterator[Block]:
     yield Heading(f"{finding.id} · {finding.severity} · {finding.title}", 3, True)
-    yield Line(f"{literal(finding.path)} · {review_words.why_fixed(finding)}", strong=True)
+    yield Line(f"{finding.path} · {review_words.why_fixed(finding)}", strong=True)
     yield from _case(finding)
 
 
 def fixed_line(finding: Finding) -> str:
-    what = f"{finding.id} · {literal(finding.path)} · {shorten(finding.title, 100)}"
+    what = f"{finding.id} · {finding.path} · {shorten(finding.title, 100)}"
     return f"{what} · {review_words.why_fixed(finding)}"
 
 
@@ -98,16 +98,17 @@ def _case(finding: Finding) -> Iterator[Block]:
     """Yields the quote and the reason, then what each other seat said."""
     yield from _quote(finding)
     if finding.nearest and finding.nearest.quote:
-        yield Line(f"The nearest lines are at {review_words.place(finding.nearest)}:")
+        yield Line(joined(["The nearest lines are at ", review_words.place(finding.nearest), ":"]))
         yield from _quote(finding.nearest)
     yield from _reason(finding.explanation)
     yield Line(f"Raised by {', '.join(finding.raised_by)}.")
     for claim in finding.duplicates:
-        where = "" if _same_lines(claim, finding) else f", {review_words.place(claim)}"
-        yield Line(f"In the words of {claim.seat} ({claim.severity}{where}): {claim.title}")
+        where = [] if _same_lines(claim, finding) else [", ", review_words.place(claim)]
+        who = f"In the words of {claim.seat} ({claim.severity}"
+        yield Line(joined([who, *where, f"): {claim.title}"]))
         yield from _reason(claim.explanation)
     for check in finding.checks:
-        yield Line(_round_of(check, finding.checks) + review_words.check_line(check))
+        yield Line(joined([_round_of(check, finding.checks), review_words.check_line(check)]))
         if not _same_lines(check, finding):
             yield from _quote(check)
         yield from _reason(check.explanation)
@@ -139,7 +140,7 @@ def _scope(record: DebateRecord, whole: bool) -> Iterator[str]:
     gaps = {gap.path for gap in record.gaps if gap.kind == "file"}
     skipped = [(path, why) for path, why in scope.skipped.items() if path not in gaps]
     shown = len(skipped) if whole else _SKIPPED_IN_BRIEF
-    yield from (f"Skipped {literal(path)}: {why}" for path, why in skipped[:shown])
+    yield from (f"Skipped {path}: {why}" for path, why in skipped[:shown])
     for why, count in Counter(why for _, why in skipped[shown:]).items():
         yield f"Skipped {count:,} more: {why}"
     if scope.since and record.status == "completed":

@@ -7,12 +7,12 @@ word that could be one is set as code.
 import re
 from collections.abc import Iterator
 
-from durable_debate.models.text import backticks
+from durable_debate.engine.spans import spans_in
+from durable_debate.models.text import backticks, code_span
 from durable_debate.reports.blocks import Block, Heading, Items, Line, Speech, Verbatim
 from durable_debate.reports.words import escape_controls
 
 _MOST_CHARS = 6_000
-_FENCED = re.compile(r"^ *(`{3,}|~{3,})[^`\n]*\n(.*?)\n *\1 *$", re.M | re.S)
 _SPAN_OR_WORD = re.compile(r"(`{1,8})(?!`)(.{1,500}?)(?<!`)\1(?!`)|[^\s`]+|`+")
 _ACTIVE = re.compile(r"[@`$]|://|www\.|#\d|gh-\d|[0-9a-f]{7}|:\w+:", re.I)
 
@@ -40,11 +40,16 @@ def _bounded(text: str) -> str:
 
 def _paragraphs(text: str) -> Iterator[str]:
     """Yields prose, and blocks of code without the language that could make them a suggestion."""
-    for number, part in enumerate(_FENCED.split(text)):
-        if number % 3 == 2:
-            yield _fenced(part)
-        elif number % 3 == 0 and part.strip():
-            yield "\n".join(map(_inline, part.strip().split("\n")))
+    position = 0
+    for block in spans_in(text, ["code_block"]):
+        yield from _prose(text[position : block.start])
+        yield _fenced(block.code)
+        position = block.end
+    yield from _prose(text[position:])
+
+
+def _prose(text: str) -> list[str]:
+    return ["\n".join(map(_inline, text.strip().split("\n")))] if text.strip() else []
 
 
 def _fenced(code: str) -> str:
@@ -61,6 +66,4 @@ def _inline(text: str) -> str:
 def _inert(match: re.Match[str]) -> str:
     if not (match[2] or _ACTIVE.search(match[0])):
         return re.sub(r"[\\*\[\]<>&#|~_]", r"\\\g<0>", match[0])
-    code = match[2] or match[0]
-    ticks, space = backticks(code, 1), " " * ("`" in code)
-    return f"\0{ticks}{space}{code}{space}{ticks}\0"
+    return f"\0{code_span(match[2] or match[0])}\0"

@@ -23,7 +23,7 @@ from durable_debate.models.turn import Turn
 from durable_debate.protocols import catalog
 from durable_debate.reports import findings, outline, review_words, words
 from durable_debate.reports.blocks import Block, Heading
-from durable_debate.reports.html_places import Places
+from durable_debate.reports.html_places import with_links
 from durable_debate.reports.remedies import reword
 
 
@@ -149,7 +149,8 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _FILTERS: dict[str, Any] = {
-    "markdown": _markdown,
+    "markdown": lambda text, sources="": with_links(text, sources, _markdown),
+    "with_links": with_links,
     "with_times": _with_times,
     "with_code": with_code,
     "status": review_words.status,
@@ -166,7 +167,6 @@ TEMPLATES.globals.update(
     outline=outline,
     findings=findings,
     backing_of=Backing.of,
-    Places=Places,
     severities=SEVERITIES[::-1],
 )
 

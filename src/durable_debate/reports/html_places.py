@@ -1,61 +1,45 @@
-"""Turns the places of verified quotes, wherever a text names them, into links to their source."""
+"""Shows the links that a text carries to the places of its quotes."""
 
 import re
-from collections.abc import Iterable
+import secrets
+from collections.abc import Callable
 from urllib.parse import urlencode
 
 from markupsafe import Markup, escape
 
 from durable_debate.models.evidence import Citation
-from durable_debate.models.record import DebateRecord
+from durable_debate.models.linked_text import Link, links_of
 from durable_debate.models.review import Excerpt
-from durable_debate.models.turn import Turn
-
-_PIECES = re.compile(
-    r"<pre.*?</pre>|<[^>]*>"  # Nothing changes inside these.
-    r"|⟦<code>(?P<cited>[^<]*)</code>⟧|⟦(?P<lost>not found in (?:<code>[^<]*</code>|any file))⟧"
-    r"|(?<![^\s>`(])(?P<named>[^\s<>`(]{1,500}:\d+(?:-\d+)?)",
-    re.DOTALL,
-)
 
 
-class Places:
-    def __init__(self, quotes: Iterable[Citation | Excerpt] = (), sources: str = "") -> None:
-        """`sources`: the address of the page that shows a file. An export has none."""
-        self._sources = sources
-        self._quotes = {
-            _location(quote): quote
-            for quote in quotes
-            if quote.verified and not (isinstance(quote, Excerpt) and quote.removed)
-        }
+def with_links(text: str, sources: str, render: Callable[[str], Markup] = escape) -> Markup:
+    """Renders a text. `sources` is the address of the page that shows a file; an export has none.
 
-    @classmethod
-    def of(cls, item: Turn | DebateRecord, sources: str) -> "Places":
-        if isinstance(item, Turn):
-            return cls([*item.citations, *(item.claims or ()), *(item.checks or ())], sources)
-        excerpts = [e for f in item.findings for e in (f, *f.duplicates, *f.checks)]
-        asked = [citation for ask in item.asks for citation in ask.citations]
-        return cls([*item.citations, *asked, *excerpts], sources)
+    A word that no text can hold stands for each link while the rest is rendered.
+    """
+    if not (links := links_of(text)):
+        return render(text)
+    word, parts, position = secrets.token_hex(16), [], 0
+    for number, link in enumerate(links):
+        parts += [text[position : link.start], f"{word}n{number}n"]
+        position = link.end
+    html = render("".join([*parts, text[position:]]))
 
-    def linked(self, text: str) -> Markup:
-        """Takes plain text, or `Markup`."""
-        return Markup(_PIECES.sub(self._replace, str(escape(text))))
+    def put_back(found: re.Match[str]) -> str:
+        return _html(links[int(found[1])], sources) if found[1] else found[0]
 
-    def _replace(self, piece: re.Match[str]) -> str:
-        if piece["lost"]:
-            return f'<span class="cited lost">{piece["lost"]}</span>'
-        name = Markup(piece["cited"] or piece["named"] or "")
-        if not (quote := self._quotes.get(name.unescape())):
-            return piece[0]
-        if self._sources:
-            query = {"path": quote.path, "line": quote.start_line, "to": quote.end_line}
-            address = f"{self._sources}?{urlencode(query)}#quoted"
-            name = Markup('<a href="{}">{}</a>').format(address, name)
-        if piece["named"]:
-            return str(name)
-        return f'<span class="cited" title="The quote is in this file">{name}</span>'
+    return Markup(re.sub(rf"<[^>]*>|{word}n(\d+)n", put_back, html))  # Never within a tag.
 
 
-def _location(quote: Citation | Excerpt) -> str:
-    citation = quote if isinstance(quote, Citation) else Citation(**quote.model_dump())
-    return " ".join(citation.location.split())
+def _html(link: Link, sources: str) -> Markup:
+    quote, name = link.quote, escape(link.label)
+    if sources and quote.verified and not (isinstance(quote, Excerpt) and quote.removed):
+        query = {"path": quote.path, "line": quote.start_line, "to": quote.end_line}
+        name = Markup('<a href="{}?{}#quoted">{}</a>').format(sources, urlencode(query), name)
+    if not isinstance(quote, Citation):
+        return name
+    if quote.verified:
+        return Markup('<span class="cited" title="The quote is in this file">{}</span>').format(
+            name
+        )
+    return Markup('<span class="cited lost">{}</span>').format(name)

@@ -1,19 +1,18 @@
 """Puts anyone's text into Markdown. It cannot become HTML, a link or an image; code is kept."""
 
 import re
-from functools import cache
 from itertools import groupby
-from typing import TYPE_CHECKING
 
+from markdown_it import MarkdownIt
+
+from durable_debate.engine.spans import spans_in
 from durable_debate.models.text import backticks
 from durable_debate.reports.words import escape_controls
-
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
 
 _CODE_SPAN = re.compile(r"(?<![`\\])(`{1,8})(?!`).{1,2000}?(?<!`)\1(?!`)", re.S)
 _MARKS = r"[\\*|]|~(?=~)|&(?=#?\w+;)|_(?![^\W_])|(?<![^\W_])_"
 """What could be taken for emphasis, an entity or a cell's end. The `_` in `user_id` cannot."""
+_PARSER = MarkdownIt("commonmark").enable("table")
 _ACTIVE = {"html_block", "html_inline", "link_open", "image"}
 
 
@@ -24,8 +23,8 @@ def fenced(text: str) -> str:
 
 def block_quote(text: str) -> str:
     """Returns a text as a quote. Its headings become bold, so that they stay out of the outline."""
-    lines = escape_controls(text).splitlines()
-    tokens = _parser().parse(_quoted(lines), {})
+    lines = _lines(_with_tabbed_code_fenced(escape_controls(text)))
+    tokens = _PARSER.parse(_quoted(lines), {})
     blocks = [(token.type, range(*token.map)) for token in tokens if token.map]
     code = {line for kind, span in blocks if kind in ("fence", "code_block") for line in span}
     paragraphs = {line: span[0] for kind, span in blocks if kind == "inline" for line in span}
@@ -34,16 +33,16 @@ def block_quote(text: str) -> str:
         piece = "\n".join(lines[line] for line in group)  # Inline code may span its lines.
         kept += (piece if first in code else _prose(piece)).split("\n")
     quote = _quoted(kept)
-    return quote if _is_inert(quote) else _quoted(fenced(text).splitlines())
+    return quote if _is_inert(quote) else _quoted(_lines(fenced(text)))
 
 
 def typed_quote(text: str) -> str:
     """Returns a person's text as a quote: as code, unless Markdown would show it as typed."""
     text = escape_controls(text).strip("\n")
-    tokens = _parser().parse(text, {})
+    tokens = _PARSER.parse(text, {})
     prose = [each.content for token in tokens for each in token.children or ()]
     is_plain = "\n\n".join(prose) == text and not re.search(r"~~|\$.*\$|  ", text)
-    return _quoted((text if is_plain else fenced(text)).splitlines())
+    return _quoted(_lines(text if is_plain else fenced(text)))
 
 
 def inline(text: str, *, in_a_table: bool = False) -> str:
@@ -55,6 +54,21 @@ def inline(text: str, *, in_a_table: bool = False) -> str:
     if not _is_inert(kept) or (in_a_table and "\\|" in line):
         kept = _escaped(line, f"`|{_MARKS}")
     return re.sub(r"^(?=[#>]|~~~|```[^`]*$)", r"\\", kept)
+
+
+def _lines(text: str) -> list[str]:
+    return text.removesuffix("\n").split("\n")
+
+
+def _with_tabbed_code_fenced(text: str) -> str:
+    """Fences the blocks that a tab indents. After a quote's mark, a tab is too narrow for that."""
+    parts, position = [], 0
+    for block in spans_in(text, ["code_block"]):
+        written = text[block.start : block.end]
+        if written.startswith(("    ", "\t")) and re.search(r"(?m)^ {0,3}\t", written):
+            parts += [text[position : block.start], fenced(block.code)]
+            position = block.end
+    return "".join([*parts, text[position:]])
 
 
 def _prose(text: str) -> str:
@@ -83,13 +97,6 @@ def _is_inert(markdown: str) -> bool:
     if "<" not in markdown and "]" not in markdown:
         return True
     found: dict[str, object] = {}
-    tokens = _parser().parse(markdown, found)
+    tokens = _PARSER.parse(markdown, found)
     kinds = {each.type for token in tokens for each in (token, *(token.children or ()))}
     return not (kinds & _ACTIVE or found.get("references"))
-
-
-@cache
-def _parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
-
-    return MarkdownIt("commonmark").enable("table")

@@ -100,7 +100,7 @@ def verdict(record: DebateRecord) -> Iterator[Block]:
     yield Line(headline, strong=True)
     text = record.final_position
     if record.output is not None:  # The object is shown once, below.
-        text = re.sub(r"```(?:json)?\s*\{[^`]*\}\s*(?:```\n?|$)", "", text).rstrip()
+        text = words.without_the_object(text)
     if body := _past_the_headline(text, headline, record.answer):
         yield Speech(words.speech(body, [], record.citations) if record.citations else body)
     if record.output is not None:

@@ -7,13 +7,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from durable_debate.engine.gaps import incomplete_headline
+from durable_debate.engine.prose import without_reasoning
 from durable_debate.models.events import Speaking
+from durable_debate.models.linked_text import LinkedText, joined
 from durable_debate.models.record import DebateRecord
-from durable_debate.models.review import PRODUCT, Check, Claim, Excerpt, Finding
+from durable_debate.models.review import PRODUCT, Check, Excerpt, Finding
+from durable_debate.models.text import code_span
 from durable_debate.models.turn import Turn
 
 _VERBS = {"confirm": "confirms", "refute": "refutes", "unsure": "is unsure of"}
 _LIST = re.compile(r'(?:```\w*\s*)?(\{\s*"(?:findings|checks)"\s*:)')
+_MARKDOWN_MARKS = re.compile(r"\b_.*_\b|[*`\\]|&\w+;")
 _KEY = re.compile(r'"(?:severity|verdict|quote|explanation)"\s*:')
 _GIST = re.compile(r'"(title|id|verdict)"\s*:\s*"((?:[^"\\]|\\.)*)')
 
@@ -41,34 +45,36 @@ def gaps(record: DebateRecord, most: int | None = None) -> list[str]:
     return lines
 
 
-def place(excerpt: Excerpt) -> str:
-    """Returns `path:line`, and says so if the quote is not there."""
+def place(excerpt: Excerpt, *, markdown: bool = False) -> str:
+    """Returns `path:line` as a link, and says so if the quote is not there."""
     if not excerpt.verified:
-        return f"{literal(excerpt.path)} (quote not found)".strip()
+        return f"{_name(excerpt.path, markdown)} (quote not found)".strip()
     first, last = excerpt.start_line, excerpt.end_line
-    lines = f"{first}-{last}" if last and last != first else first
-    return literal(f"{excerpt.path}:{lines}") + " (removed by the change)" * excerpt.removed
+    where = (
+        f"{excerpt.path}:{first}-{last}" if last and last != first else f"{excerpt.path}:{first}"
+    )
+    link = LinkedText.to(excerpt, _name(where, markdown), where)
+    return joined([link, " (removed by the change)"]) if excerpt.removed else link
 
 
-def literal(path: str) -> str:
-    """Sets a path as code if Markdown would take its underscores for emphasis: `__init__.py`."""
-    return f"`{path}`" if re.search(r"\b_.*_\b", path) else path
+def _name(path: str, markdown: bool) -> str:
+    """In Markdown, sets a path as code if it would be taken for markup: `__init__.py`."""
+    return code_span(path) if markdown and _MARKDOWN_MARKS.search(path) else path
 
 
 def status(finding: Finding) -> str:
     return "dismissed" if finding.dismissed else finding.status
 
 
-def check_line(check: Check, what: str = "it") -> str:
+def check_line(check: Check, what: str = "it", *, markdown: bool = False) -> str:
     """Returns who said what of a finding, on which evidence, and whether that counts."""
-    if check.verdict == "fixed":
-        evidence = f", quoting {place(check)}" if check.verified else ""
-        return f"{check.seat} says that {what} is fixed{evidence}."
-    said = f"{check.seat} {_VERBS[check.verdict]} {what}"
+    said = f"{check.seat} says that {what} is fixed"
+    if check.verdict != "fixed":
+        said = f"{check.seat} {_VERBS[check.verdict]} {what}"
     if check.verified:
-        return f"{said}, quoting {place(check)}."
-    if check.quote:
-        where = literal(check.path)
+        return joined([f"{said}, quoting ", place(check, markdown=markdown), "."])
+    if check.quote and check.verdict != "fixed":
+        where = _name(check.path, markdown)
         weight = ", so this does not count" if check.verdict == "refute" else ""
         return f"{said}, but its quote was not found in {where}{weight}."
     if check.verdict == "refute":
@@ -89,14 +95,13 @@ def why_fixed(finding: Finding) -> str:
     return "The code that it quoted is gone."
 
 
-def reply(turn: Turn) -> str:
-    """Returns a turn's text, with its findings or checks in place of their JSON."""
-    if turn.claims is None and turn.checks is None:
-        return turn.text
-    entries = [(_claim_line(claim), claim.explanation) for claim in turn.claims or ()]
-    entries += [(check_line(check, check.id), check.explanation) for check in turn.checks or ()]
-    paragraphs = [*_prose(turn.text), *("\n".join(entry) for entry in entries)]
-    return "\n\n".join(filter(None, map(str.strip, paragraphs)))
+def entries(turn: Turn) -> Iterator[tuple[str, str]]:
+    """Yields a line of Markdown and the explanation for each finding or check of a turn."""
+    for claim in turn.claims or ():
+        where = place(claim, markdown=True)
+        yield joined([claim.severity, where, claim.title], " · "), claim.explanation
+    for check in turn.checks or ():
+        yield check_line(check, check.id, markdown=True), check.explanation
 
 
 def tallies(turn: Turn) -> Iterator[str]:
@@ -123,12 +128,9 @@ def unfinished_reply(turn: Speaking) -> str:
     return (prose.rstrip() + gist.replace('\\"', '"')).strip().removeprefix(": ")
 
 
-def _claim_line(claim: Claim) -> str:
-    return f"{claim.severity} · {place(claim)} · {claim.title}"
-
-
-def _prose(text: str) -> Iterator[str]:
+def remarks(turn: Turn) -> Iterator[str]:
     """Yields what a reply says before and after its JSON."""
+    text = without_reasoning(turn.text)
     if not (opening := _LIST.search(text)):
         yield "" if "{" in text or "[]" in text else text
         return

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from rich import box
 from rich.console import Console
+from rich.segment import Segment, Segments
 from rich.table import Table as RichTable
 from rich.text import Text
 
@@ -12,17 +13,20 @@ from durable_debate.reports.words import escape_controls
 
 
 def say(console: Console, text: str, style: str = "", *, lead: str = "", hang: str = "") -> None:
-    """Prints text as text. Only a terminal's lines are wrapped, so that pipes can be searched."""
-    hang = hang or lead
-    lines = [Text(line.expandtabs(4), style) for line in escape_controls(text).splitlines() or [""]]
-    if console.is_terminal:
-        width = max(console.width - len(hang), 20)
-        # A link that is broken over lines cannot be clicked.
-        lines = [
-            part
-            for line in lines
-            for part in line.wrap(console, width, overflow="ignore" if _is_link(line) else "fold")
-        ]
+    """Prints text as text. A pipe or a file gets it as written, with its tabs and long lines."""
+    hang, written = hang or lead, escape_controls(text).removesuffix("\n").split("\n")
+    if not console.is_terminal:
+        margins = [lead, *[hang] * (len(written) - 1)]
+        rows = (m + line if line else m.rstrip() for m, line in zip(margins, written, strict=True))
+        console.print(Segments([Segment("\n".join(rows) + "\n")]), soft_wrap=True)
+        return
+    width = max(console.width - len(hang), 20)
+    # A link that is broken over lines cannot be clicked.
+    lines = [
+        part
+        for line in (Text(each.expandtabs(4), style) for each in written)
+        for part in line.wrap(console, width, overflow="ignore" if _is_link(line) else "fold")
+    ]
     _print_lines(console, lines, lead, hang)
 
 

@@ -6,9 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 
 from durable_debate.engine.prose import expand_labels
+from durable_debate.engine.spans import spans_in
 from durable_debate.models.events import Preparing, RateLimited, Speaking
 from durable_debate.models.evidence import Citation, SnapshotSummary
+from durable_debate.models.linked_text import joined
 from durable_debate.models.record import Standings, Verdict
+from durable_debate.models.text import trimmed
 from durable_debate.models.turn import Proposal, Turn
 from durable_debate.reports import review_words
 
@@ -85,7 +88,7 @@ def turn_title(turn: Turn) -> str:
 
 def speech(text: str, proposals: Sequence[Proposal], citations: Sequence[Citation]) -> str:
     """Returns a reply's prose for people: labels explained, and each quote with its place."""
-    return expand_labels(with_quotes(text, citations), proposals)
+    return with_quotes(expand_labels(text, proposals), citations)
 
 
 def with_quotes(text: str, citations: Sequence[Citation]) -> str:
@@ -97,13 +100,26 @@ def with_quotes(text: str, citations: Sequence[Citation]) -> str:
     return with_places(text, citations)
 
 
+def without_the_object(text: str) -> str:
+    """Returns a typed result's text without the block at its end, which holds the object."""
+    for block in spans_in(text, ["code_block"])[-1:]:
+        if block.code.startswith("{") and not text[block.end :].strip():
+            return text[: block.start].rstrip()
+    return text
+
+
 def turn_text(turn: Turn, proposals: Sequence[Proposal]) -> str:
+    if turn.role == "person":
+        return turn.text
     preview = "\n[only a preview: the whole text could not be reached]" if turn.text_ref else ""
-    return (
-        turn.text
-        if turn.role == "person"
-        else speech(review_words.reply(turn), proposals, turn.citations) + preview
-    )
+    if turn.claims is None and turn.checks is None:
+        return joined([speech(turn.text, proposals, turn.citations), preview])
+    # A review's findings or checks stand in place of their JSON.
+    paragraphs = [speech(said, proposals, turn.citations) for said in review_words.remarks(turn)]
+    for line, explanation in review_words.entries(turn):
+        reason = with_quotes(trimmed(explanation), turn.citations)
+        paragraphs.append(joined(filter(None, [line, reason]), "\n" * (1 + reason[:1].isspace())))
+    return joined([joined(filter(None, paragraphs), "\n\n"), preview])
 
 
 def was_cancelled(turn: Turn) -> bool:

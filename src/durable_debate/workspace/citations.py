@@ -5,11 +5,11 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 
+from durable_debate.engine.quotes import find_quotes
 from durable_debate.models.evidence import Citation
-from durable_debate.models.text import storable
+from durable_debate.models.text import storable, trimmed
 from durable_debate.workspace.diff_names import unquoted
 from durable_debate.workspace.matching import Match, SearchableText
-from durable_debate.workspace.quotes import find_quotes
 from durable_debate.workspace.readings import Reading, readings
 
 _LINE_SUFFIX = re.compile(r"(?::|#L)(\d{1,9})(?:-L?\d{1,9})?$")
@@ -39,7 +39,7 @@ class QuoteChecker:
 
         if not (found := min(self.matches(path, quote), key=rank, default=None)):
             name = name_meant(path, *self._sources) or storable(path)
-            return Citation(path=name, quote=storable(quote).strip())
+            return Citation(path=name, quote=trimmed(storable(quote)))
         name, reading, match = found
         return Citation(path=name, quote=reading.text, verified=True, **match._asdict())
 

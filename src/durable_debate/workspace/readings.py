@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from durable_debate.models.text import trimmed
 from durable_debate.workspace.lines import LINE_NUMBER
 from durable_debate.workspace.material import PAGE_NUMBER
 
@@ -38,20 +39,23 @@ class Reading(NamedTuple):
 
 def readings(quote: str, path: str) -> Iterator[Reading]:
     """Yields a quote as written, and then without each thing that may have been put around it."""
-    forms = [quote.strip(), _unfenced(quote.strip())]
+    forms = [trimmed(quote), _unfenced(trimmed(quote))]
     forms += [_ENTITY.sub(lambda entity: html.unescape(entity[0]), form) for form in forms]
     for form in dict.fromkeys(forms):
         for reading in _without_marks(form):
             yield reading
             if path.endswith(".ipynb"):
-                yield from (reading._replace(sought=cell) for cell in _in_a_cell(reading.text))
+                yield from (
+                    reading._replace(sought=cell) for cell in _in_a_cell(reading.text.lstrip())
+                )
 
 
 def _without_marks(form: str) -> Iterator[Reading]:
     def reading(text: str, starts_a_line: bool = False, line: int | None = None) -> Reading:
-        return Reading(text.strip(), text, starts_a_line, line)
+        return Reading(trimmed(text), text, starts_a_line, line)
 
     yield reading(form)
+    form = form.lstrip()
     if (unnumbered := LINE_NUMBER.sub("", _SEARCH_PATH.sub("", form))) != form:
         own = re.match(r"(?:> ?|[^\s:]+:)?(\d{1,9})\|", form)
         yield reading(unnumbered, line=int(own[1]) if own else None)
@@ -71,10 +75,11 @@ def _without_marks(form: str) -> Iterator[Reading]:
 
 
 def _unfenced(text: str) -> str:
-    lines = text.split("\n")
+    bare = text.lstrip()
+    lines = bare.split("\n")
     if len(lines) > 1 and _FENCE.fullmatch(lines[0]) and _FENCE.fullmatch(lines[-1].strip()):
-        return "\n".join(lines[1:-1]).strip()
-    return text.strip("`").strip() if text.startswith("`") and text.endswith("`") else text
+        return trimmed("\n".join(lines[1:-1]))
+    return trimmed(bare.strip("`")) if bare.startswith("`") and bare.endswith("`") else text
 
 
 def _in_a_cell(code: str) -> list[str]:
