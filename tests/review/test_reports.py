@@ -17,8 +17,9 @@ from durable_debate.models.errors import BadInputError
 from durable_debate.models.events import Speaking
 from durable_debate.models.review import Check, Claim, ReviewPlan
 from durable_debate.models.turn import Turn
-from durable_debate.reports import github, outline, review_words, words
+from durable_debate.reports import github, review_words, words
 from durable_debate.reports.export import document
+from durable_debate.reports.result import result as terminal_result
 from durable_debate.reports.text import as_text
 from durable_debate.storage.records import Records
 from support.records import record_of
@@ -122,7 +123,7 @@ def test_a_report_has_the_scope_each_wording_and_all_the_evidence(format):
 def test_what_does_not_count_is_folded_away():
     first = mixed()
     record = first.copy_with(findings=[f.copy_with(dismissed=f.id == "F5") for f in first.findings])
-    brief, html = as_text(outline.brief(record)), document(record, "html")
+    brief, html = as_text(terminal_result(record, None)), document(record, "html")
 
     assert "- F2 refuted · pay.py:14 · None crashes\n" in brief
     assert "- F5 dismissed · " in brief
@@ -159,7 +160,7 @@ def test_a_later_review_says_what_is_new_open_and_fixed():
     plan = {"earlier": [still, mended], "gone": [gone], "changed": ["F3"]}
     checks = [refutation("F3", "b"), refutation("F3", "c")]
     record = review([claim("b", "Fresh", 13)], checks, scope={"since": "review-0"}, plan=plan)
-    brief = as_text(outline.brief(record))
+    brief = as_text(terminal_result(record, None))
 
     assert "Since review-0: 1 new, 1 still open, 2 fixed" in brief
     assert "pay.py:14 · unchecked · still open" in brief

@@ -36,6 +36,7 @@ _DETERMINER = re.compile(
 _NAMES_A_PROPOSAL = re.compile(
     r"\b(?:proposal|option|(?:I|we)(?: \w+)? (?:back|support|prefer|uphold|choose)) \W{0,2}$", re.I
 )
+_AS_IN_CODE = re.compile(r" ?[-+]?= ?[\"'\d\[{]|[(\[]|\.[a-z]")
 _AFTER_A_NAME = re.compile(
     r"[*_`]{0,2}(?:\s*$|\s*\n|\s*[^\w\s/-]|\s+-\s|[^\x00-\x7f]|\s+(?:is|was|are|has|had|does|did"
     r"|can|cannot|could|will|would|should|may|might|must|and|or|but|because|since|as|if|with|without"
@@ -90,6 +91,8 @@ def _is_mentioned(mark: re.Match[str], since: int) -> bool:
         return bool(
             line.strip() and re.match("[.,;]| [a-z]" if line[-1] == " " else "[.,;]", after)
         )
+    if line.startswith(("    ", "\t")) and mark.string[since : mark.start()].strip():
+        return True  # It is indented code, though Markdown would want a blank line before that.
     return bool(line.strip()) and not line.endswith("<|start|>assistant")
 
 
@@ -121,9 +124,11 @@ def prose(text: str) -> str:
 def is_a_name(mention: re.Match[str]) -> bool:
     """Returns whether a label stands for a proposal, unlike the P1 of "every P1 incident"."""
     before = mention.string[max(0, mention.start() - 30) : mention.start()]
+    after = mention.string[mention.end() : mention.end() + 30]
+    if before.endswith(("/", "=")) or _AS_IN_CODE.match(after):
+        return False
     if _NAMES_A_PROPOSAL.search(before):
         return True
-    after = mention.string[mention.end() : mention.end() + 30]
     return not _DETERMINER.search(before) and bool(_AFTER_A_NAME.match(after))
 
 

@@ -23,11 +23,16 @@ class Quote(NamedTuple):
 
 
 def find_quotes(reply: str) -> list[Quote]:
-    """Returns the quotes in a reply, in order. A tag that is never closed is not one."""
-    quotes, opening = [], None
+    """Returns the quotes in a reply, in order.
+
+    A tag that is never closed is not one, nor is one in code that names no file.
+    """
+    quotes, opening, fences, position = [], None, 0, 0
     for tag in _TAG.finditer(reply):
+        fences, position = fences + reply.count("```", position, tag.start()), tag.start()
         if not tag[0].startswith("</"):
-            opening = tag
+            is_in_code = fences % 2 or reply.endswith("`", 0, position)
+            opening = None if is_in_code and not _ATTRIBUTE.search(tag[1] or "") else tag
         elif opening:
             given = {
                 name.lower(): "".join(values)

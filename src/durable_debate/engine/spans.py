@@ -26,6 +26,8 @@ _PARSER = MarkdownIt("zero").enable(["code", "fence", "list", "heading", "hr"]).
 _PARSER.parse("Its rules are compiled on first use, which is not safe between threads.")
 
 _MAY_HAVE_BLOCKS = re.compile(r"```|~~~|    |\t")
+_BEFORE_A_FENCE = re.compile(r"(?<=[^\s*+.)-]) (?=```[a-z]{1,20}$)", re.MULTILINE)
+"""Models also open a block at the end of a sentence, which Markdown does not allow."""
 _OPENING = re.compile(
     r'(?P<block_quote>^[ \t]*+>.*)|(?P<ticks>`+)|(?P<json>[{,]\s*+"[^"\n]{0,200}+"\s*+:)'
     rf"|{MASK}",
@@ -57,6 +59,7 @@ def spans_of(text: str) -> tuple[Span, ...]:
     quotes = [Span("quote", quote.start, quote.end) for quote in find_quotes(text)]
     # Quotes are hidden from the parser, because a quoted file may open a fence that never closes.
     source = masked(text.replace(MASK, " "), quotes).replace("\r\n", " \n").replace("\r", " ")
+    source = _BEFORE_A_FENCE.sub("\n", source)
     blocks = [*_code_blocks(text, source)]
     known = {span.start: span for span in (*quotes, *blocks)}
     source = masked(source, blocks)

@@ -12,7 +12,9 @@ HEADLINE_CHARS = 300
 _BARE_WORDS = 2
 """An answer as short as "yes" or "42" is no sentence, so a reason goes with it."""
 _GIVES_A_REASON = re.compile(r"\b(?:because|since|therefore|so that|hence|thus)\b|, so\b", re.I)
-_STEM = re.compile(r"\b(?!should|would|could|which|there|these|those|about)(\w{5})")
+_GREETS = re.compile(
+    r"(?:great|good) (?:question|point)|(?:sure|okay|certainly|thanks)\b|here is", re.I
+)
 _MARKUP = re.compile(
     r"(?<![\w*])(\*{1,3}|_)(?P<stressed>[^\s*_](?:.*?\S)??)\1(?![\w*])"
     r"|(?<!\w)\[(?P<linked>[^\]]+)\]\([^)]*\)"
@@ -36,31 +38,29 @@ def headline_of(verdict: Verdict, transcript: Transcript) -> str:
     else:
         answer = surest.answer if surest else verdict.answer
         is_short = len(answer.split()) <= _BARE_WORDS
-        sentence = _reason(verdict, surest, transcript) if surest and is_short else None
+        sentence = _reason(verdict, surest) if surest and is_short else None
     is_bare = len(answer.split()) <= _BARE_WORDS or bool(transcript.plan.options.choices)
     if sentence and is_bare and not f"{sentence} ".casefold().startswith(_openings(answer)):
         sentence = f"{answer}: {sentence}"
     return shorten(sentence or answer, HEADLINE_CHARS)
 
 
-def _reason(verdict: Verdict, backer: Position, transcript: Transcript) -> str | None:
+def _reason(verdict: Verdict, backer: Position) -> str | None:
     """Returns the winning argument as plain text, unless it may be beside the point.
 
-    It is to the point if it opens its reply, says why, or has a word of the question.
+    It is to the point if it opens its reply and is no greeting, or if it says why.
     """
     if not (argument := verdict.winning_argument):
         return None
-    argument = _plain(argument)
+    argument = _without_markup(argument)
     reply = expand_labels(backer.text, verdict.proposals)
-    opening = _plain(reply.partition("\n\n")[0][: 3 * HEADLINE_CHARS])
-    shared = set(_STEM.findall(argument.casefold())) & set(
-        _STEM.findall(transcript.plan.question.text.casefold())
-    )
+    opening = _without_markup(reply.partition("\n\n")[0][: 3 * HEADLINE_CHARS])
     opens = argument[:40] in " ".join(opening.split())
-    return argument if opens or shared or _GIVES_A_REASON.search(argument) else None
+    is_a_reason = _GIVES_A_REASON.search(argument) or (opens and not _GREETS.match(argument))
+    return argument if is_a_reason else None
 
 
-def _plain(text: str) -> str:
+def _without_markup(text: str) -> str:
     """Returns Markdown without the marks of emphasis, links and inline code."""
     dropped = set[int]()
     for mark in _MARKUP.finditer(masked(text)):

@@ -107,7 +107,7 @@ def _same(answer: str, options: Sequence[str]) -> str | None:
 
 
 def _verbatim(text: str) -> str:
-    return text.replace("**", "").strip(" `.")
+    return re.sub(r"(?<![\w(])\*\*|\*\*(?![\w(])", "", text).strip(" `.")
 
 
 def _without_currency(text: str) -> str:

@@ -5,10 +5,14 @@ from typing import NamedTuple
 
 from durable_debate.engine.prose import ANSWER, TRAILER, closing_start, labelled
 from durable_debate.engine.spans import Span, masked, spans_in
+from durable_debate.parsing.wording import is_qualified
 
 _PLAIN_LANGUAGES = ("", "text", "txt", "plain", "plaintext", "markdown", "md", "latex", "math")
 _TRAILER, _CONCLUSION = labelled(TRAILER), labelled(f"{ANSWER}|ranking|same|score")
 _ASSIGNMENT = re.compile(r"\W*[a-z][\w ]*=")
+_AMENDS = re.compile(r"\W*(?:amendment|(?:final|revised|corrected) answer)\W*:", re.IGNORECASE)
+_SENTENCE = re.compile(r"[A-Z][a-z]*+[ ,][^=(){};]*[.!]")
+_OUR_FORM = re.compile(r"^[ \t]*ANSWER: \S.*\n[ \t]*CONFIDENCE: \d", re.MULTILINE)
 _ANNOUNCES = re.compile(r"\banswer\b.{0,40}(?::|\bis)\W*$", re.IGNORECASE)
 
 
@@ -37,14 +41,27 @@ def with_answers_unfenced(text: str, *, concluded: bool = False) -> str:
         concludes_in_capitals=any(map(str.isupper, conclusions)),
         labels={_label(line).upper() for line in stated},
     )
-    parts, position = [], 0
+    parts, position, follows_the_answer = [], 0, False
     for block in blocks:
         before = text[position : block.start]
         lead_in = before.rstrip().rpartition("\n")[2]
-        is_own = _is_own(block, lead_in, prose)
+        follows_the_answer = follows_the_answer or _concludes(masked(before))
+        is_own = _is_own(block, lead_in, prose) or (follows_the_answer and _qualifies(block))
         parts += [before, _flush_left(block.code) if is_own else text[block.start : block.end]]
         position = block.end
     return "".join([*parts, text[position:]])
+
+
+def _concludes(prose: str) -> bool:
+    return any(_CONCLUSION.match(line) and _has_a_value(line) for line in prose.split("\n"))
+
+
+def _qualifies(block: Span) -> bool:
+    """Whether a block after the answer amends it, sets a condition on it, or takes it back."""
+    lines = [line.strip() for line in block.code.split("\n")]
+    return block.language in _PLAIN_LANGUAGES and any(
+        _AMENDS.match(line) or (_SENTENCE.fullmatch(line) and is_qualified(line)) for line in lines
+    )
 
 
 def _is_own(block: Span, lead_in: str, prose: _Prose) -> bool:
@@ -62,7 +79,10 @@ def _is_own(block: Span, lead_in: str, prose: _Prose) -> bool:
     if prose.concludes:
         return is_only_labels and in_capitals
     if states:
-        return is_only_labels or is_plain or prose.is_empty
+        is_our_form = is_only_labels and (in_capitals or len(closing) > 1)
+        return is_our_form or is_plain or prose.is_empty
+    if is_plain and _OUR_FORM.search(block.code):
+        return True
     is_announced = len(lines) == 1 and bool(_ANNOUNCES.search(lead_in[-100:]))
     is_boxed = "\\boxed" in "".join(lines[-2:])
     return is_announced or (is_plain and (prose.is_empty or is_boxed))

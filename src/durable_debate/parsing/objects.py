@@ -40,10 +40,23 @@ def last_object(reply: str, names: Sequence[str]) -> tuple[Json, str]:
     found, start, end = (meant or candidates or [(None, 0, 0)])[-1]
     if found is None:
         raise InvalidObjectError("It does not end with a JSON object that can be parsed.")
+    if _has_a_later_object(text, end, names, found):
+        raise InvalidObjectError("It has two objects that differ. End with the one that you mean.")
     for block in spans_in(text, ["code_block"]):
         if block.start <= start < block.end and block.code.split() == text[start:end].split():
             start, end = block.start, block.end
     return found, "\n\n".join(filter(None, [trimmed(text[:start]), trimmed(text[end:])]))
+
+
+def _has_a_later_object(text: str, end: int, names: Sequence[str], found: Json) -> bool:
+    """Whether the reply ends in code that is another object, with a word or two before it."""
+    for span in spans_in(text, ["inline_code", "code_block"])[-1:]:
+        if span.start >= end and not (span.language or text[span.end :].strip(". \n")):
+            for other, start, stop in objects_in(span.code):
+                is_alone = len(span.code[:start].split()) <= 2 and not span.code[stop:].strip()
+                if is_alone and other and other != found and other.keys() & set(names):
+                    return True
+    return False
 
 
 def objects_in(text: str) -> Iterator[tuple[Json | None, int, int]]:

@@ -12,7 +12,7 @@ from durable_debate.parsing.fenced_answers import with_answers_unfenced
 
 _FENCE = re.compile(r"\s*(?:(?:```|~~~)[\w-]*|\\[\[\]]|\$\$)\s*")
 _BRACKETED = re.compile(
-    r"[*`_]*(?:<([^<]*)>|\[((?:your|the|one|a) [^\]]*)\]|(\.{3}|…))[*`_]*", re.I
+    r"(?!`<\S*>`$)[*`_]*(?:<([^<]*)>|\[((?:your|the|one|a) [^\]]*)\]|(\.{3}|…))[*`_]*", re.I
 )
 _TEMPLATE_WORDS = re.compile(
     r"\b(?:answers?|label|your|choice|number|proposal|0 to 1(?:00)?)\b|\.{3}|…|\|", re.I
@@ -118,8 +118,9 @@ def labelled_lines(lines: Sequence[str], label: str) -> list[LabelledLine]:
             if not value and not trailer.match(following):
                 value, end = following.strip().removeprefix("- "), end + 1
             for mark in ("**", "`"):
-                if value.count(mark) % 2:  # It closes a mark that opened before the label.
-                    value = "".join(value.rsplit(mark, 1))
+                if (prose := masked(value)).count(mark) % 2:  # It opened before the label.
+                    at = prose.rindex(mark)
+                    value = value[:at] + value[at + len(mark) :]
             found.append(LabelledLine(value, index, end))
     if bare := [each for each in found if each.value and not _BRACKETED.fullmatch(each.value)]:
         return bare

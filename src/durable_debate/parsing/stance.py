@@ -56,6 +56,7 @@ _NOTHING = re.compile(
     r"|<?(?:the change or condition that your|information that you would)\b.*)?\W*",
     re.I,
 )
+_ONLY_CODE = re.compile(r"\**`([^`]+)`\**\.?")
 _COURTESY = re.compile(
     r"\W*(?:(?:I )?hope (?:this|that|it) helps|thanks?(?: you)?"
     r"|let me know if (?:you (?:have|need|want|would)[\w ]*|that helps)"
@@ -172,7 +173,8 @@ class _Reader:
             return plain_choice(said[:MAX_ANSWER_CHARS], self.choices, in_prose=in_prose)
         if len(said) > MAX_ANSWER_CHARS:
             return None
-        answer = unwrapped(said)
+        code = _ONLY_CODE.fullmatch(said)
+        answer = code[1] if code else unwrapped(said)
         if self.numeric:
             return read_number(answer)
         has_words = any(character.isalnum() for character in answer)

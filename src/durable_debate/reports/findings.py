@@ -14,10 +14,10 @@ from durable_debate.reports.blocks import Block, Heading, Items, Line, Speech, V
 _SKIPPED_IN_BRIEF = _GAPS_IN_BRIEF = 10
 
 
-def report(record: DebateRecord, *, whole: bool) -> Iterator[Block]:
-    """Yields a review's sections. Unless `whole`, a finding that does not count gets one line."""
+def report(record: DebateRecord) -> Iterator[Block]:
+    """Yields a review's sections."""
     yield Heading("Review")
-    yield from result(record, whole=whole)
+    yield from result(record, whole=True)
     if standing := [finding for finding in record.findings if finding.stands]:
         yield Heading("Findings" if record.status == "completed" else "Findings so far")
     for finding in standing:
@@ -29,11 +29,11 @@ def report(record: DebateRecord, *, whole: bool) -> Iterator[Block]:
     if record.fixed:
         yield Heading("Fixed")
         for finding in record.fixed:
-            yield from fixed_in_full(finding) if whole else [Items([fixed_line(finding)])]
+            yield from fixed_in_full(finding)
     if aside := set_aside(record):
         yield Heading("Set aside")
         for finding in aside:
-            yield from in_full(finding, record) if whole else [Items([in_a_line(finding)])]
+            yield from in_full(finding, record)
 
 
 def behind_gaps(record: DebateRecord) -> list[Finding]:

@@ -79,7 +79,7 @@ def sections(blocks: Iterable[Block]) -> list[Section]:
 
 def report(record: DebateRecord) -> dict[str, Section]:
     """Returns the report's sections by title, without those of a review's findings."""
-    blocks = outline.brief(record, whole=True, clock=utc_time)
+    blocks = outline.brief(record, clock=utc_time)
     found = sections([*blocks, *outline.attached(record.config.files)])
     return {section.title: section for section in found if section.level == 2 and section.blocks}
 

@@ -78,4 +78,5 @@ def _objection(record: DebateRecord, names: list[str], text: str) -> str | None:
 
 
 def _said(record: DebateRecord, text: str) -> str:
-    return shorten(words.speech(text.lstrip("-*• "), record.proposals, []), _REASON_CHARS)
+    unexplained = [each for each in record.proposals if f"{each.label} (“" not in text]
+    return shorten(words.speech(text.lstrip("-*• "), unexplained, []), _REASON_CHARS)

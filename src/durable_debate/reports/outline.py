@@ -7,7 +7,7 @@ from itertools import count
 from durable_debate.models.config import Attachment
 from durable_debate.models.events import ConsensusChecked, StageStarted, TurnFinished, replay
 from durable_debate.models.record import DebateRecord
-from durable_debate.models.text import shorten
+from durable_debate.models.text import plural, shorten
 from durable_debate.models.usage import Usage
 from durable_debate.reports import findings, words
 from durable_debate.reports.asks import ask_facts
@@ -38,20 +38,11 @@ _BORDA = "Each ballot gives a point for every rival that it ranks lower (Borda c
 _TITLE_CHARS = 200
 
 
-def brief(
-    record: DebateRecord,
-    link: str | None = None,
-    *,
-    whole: bool = False,
-    clock: words.Clock = words.local_time,
-) -> list[Block]:
-    """Returns the report without its transcript.
-
-    `whole` gives in full the findings that a review has set aside.
-    """
-    closing = [*_asks(record, clock), *facts(record, link, clock)]
+def brief(record: DebateRecord, clock: words.Clock = words.local_time) -> list[Block]:
+    """Returns the report without its transcript."""
+    closing = [*_asks(record, clock), *_summary(record, clock)]
     if record.is_review:
-        return [*findings.report(record, whole=whole), *closing]
+        return [*findings.report(record), *closing]
     sections = (
         verdict,
         _dissent,
@@ -68,7 +59,7 @@ def brief(
 def full(record: DebateRecord, prompts: Mapping[int, str] | None = None) -> list[Block]:
     title, rest = question(record)
     head: list[Block] = [Heading(title, level=1), *([Speech(rest, as_typed=True)] if rest else [])]
-    report = brief(record, whole=True)
+    report = brief(record)
     return [*head, *report, *attached(record.config.files), *_transcript(record, prompts)]
 
 
@@ -309,9 +300,7 @@ def _votes(record: DebateRecord) -> Iterator[Block]:
         yield Items([_BORDA])
 
 
-def facts(
-    record: DebateRecord, link: str | None, clock: words.Clock = words.local_time
-) -> Iterator[Block]:
+def _summary(record: DebateRecord, clock: words.Clock) -> Iterator[Block]:
     yield Heading("Summary")
     yield Items(
         [
@@ -320,7 +309,6 @@ def facts(
             *origin(record),
             *([words.repository(snapshot)] if (snapshot := record.config.snapshot) else []),
             *record.notices,
-            *([f"Temporal UI: {link}"] if link else []),
         ]
     )
 
@@ -339,7 +327,11 @@ def cost(record: DebateRecord) -> str:
 
 def origin(record: DebateRecord) -> list[str]:
     reused = sum(turn.reused for turn in record.turns)
-    return [f"A fork of {record.forked_from}, {reused} turns reused"] if record.forked_from else []
+    return (
+        [f"A fork of {record.forked_from}, {plural(reused, 'turn')} reused"]
+        if record.forked_from
+        else []
+    )
 
 
 def protocol_name(record: DebateRecord) -> str:

@@ -8,7 +8,7 @@ from durable_debate.models.text import shorten
 from durable_debate.reports import findings, outline, review_words, words
 from durable_debate.reports.blocks import Block, Heading, Items, Line, Speech, Verbatim
 
-_WHOLE_DISSENT_CHARS, _POINT_CHARS, _POINTS = 400, 200, 2
+_WHOLE_DISSENT_CHARS, _POINTS = 400, 2
 
 
 def result(record: DebateRecord, link: str | None, told: Collection[str] = ()) -> list[Block]:
@@ -46,7 +46,7 @@ def _case_in_short(position: Position, record: DebateRecord) -> str:
     if len(text) <= _WHOLE_DISSENT_CHARS:
         return text
     points = [words.speech(point, record.proposals, []) for point in position.arguments[:_POINTS]]
-    return "\n".join(f"- {shorten(point, _POINT_CHARS)}" for point in points or [text])
+    return "\n".join(f"- {point}" for point in points or [shorten(text, _WHOLE_DISSENT_CHARS)])
 
 
 def _review(record: DebateRecord) -> Iterator[Block]:

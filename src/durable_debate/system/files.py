@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import tempfile
 import tomllib
@@ -17,6 +18,8 @@ M = TypeVar("M", bound=BaseModel)
 
 _LEAST_FREE_BYTES = 20_000_000
 _WESTERN = "Windows-1252"
+_BY_CHANCE = re.compile("(?<=[A-Za-z])(?![ơưșț])[\u0180-\u07ff]")
+"""Another script within a Latin word: in Windows-1252, `ß“` is such a character of UTF-8."""
 _OVERRULE = "If that is wrong, pass --encoding."
 
 
@@ -64,7 +67,10 @@ def is_mostly_utf8(data: bytes) -> bool:
         return True
     whole = data.decode(errors="ignore")
     broken = len(data.decode(errors="replace")) - len(whole)
-    return len(whole) - len(whole.encode("ascii", "ignore")) >= 2 * broken - 1
+    if not broken:
+        return True
+    valid = len(whole) - len(whole.encode("ascii", "ignore")) - len(_BY_CHANCE.findall(whole))
+    return valid >= 2 * broken - 1
 
 
 def read_bytes(path: Path) -> bytes:
