@@ -66,8 +66,12 @@ async def test_a_schema_that_is_refused_is_left_out_of_that_call_alone(seated, a
 
 
 def test_a_typed_debate_completes_on_the_local_model(home):
-    record = debate(home, SCHEMA, "--agent=local", "--debaters=2")
+    write(home.user / "schema.json", SCHEMA)
+    options = ("--schema=schema.json", "--rounds=0", "--agent=local", "--debaters=2", "--json")
+    with home.popen("How bad is it?", *options) as command:
+        record = json.loads(command.communicate(timeout=1200)[0])
 
+    assert command.returncode == (0 if record["output"] else 3)  # Its two seats may tie.
     assert all(turn["output"].keys() >= set(FIELDS) for turn in record["turns"])
 
 

@@ -191,4 +191,4 @@ async def test_code_and_a_long_dissent_are_whole_in_every_report(debate):
     assert long in document(record, "decision")
     assert f"> ```python\n> {CODE}\n> ```".replace("\n    ", "\n>     ") in markdown
     assert "`List<Invoice>`" in markdown
-    assert "**yes: Use `handlers[kind](x)`.**" in markdown
+    assert "**yes: Use handlers[kind]\\(x).**" in markdown

@@ -254,6 +254,6 @@ def test_a_files_own_columns_come_back_after_ours(read):
     rows = batch_rows(dataset.questions, results, dataset.columns.headings)
 
     header, row = as_csv(rows).splitlines()
-    assert header.endswith("error_message,input_input_status,'=Owner,input_status")
+    assert header.endswith("error_message,settled_answer,input_input_status,'=Owner,input_status")
     assert row.startswith("1,7,Ship?,,completed,")
     assert row.endswith(",open,'=A1,x")

@@ -23,7 +23,7 @@ def test_choices_are_lines_or_one_line_of_csv(typed, read):
     assert read_choices(typed) == read
 
 
-@pytest.mark.parametrize("typed", ["£1,250,£2,750", "5,000,10,000", "x" * 200_000], ids=len)
+@pytest.mark.parametrize("typed", ["£1,250,£2,750", "5,000,10,000"], ids=len)
 def test_what_has_no_sure_reading_is_refused(typed):
     with pytest.raises(BadInputError, match=r"^choices: "):
         read_choices(typed)

@@ -83,7 +83,7 @@ def test_a_true_quote_is_found_as_models_copy_it_and_a_changed_one_is_not(quote,
     assert not lines or finder.find_again(found) == found
 
 
-@pytest.mark.parametrize("path", ["", "c.diff", "b/a.py", "./a.py:4", "/work/repo/a.py"])
+@pytest.mark.parametrize("path", ["", "c.diff", "b/a.py", "./a.py:4", "/srv/shop/a.py"])
 def test_a_loose_path_gives_the_real_one(path):
     assert finder_of(OLD, NEW).find(path, "stock.left += n").path == "a.py"
 

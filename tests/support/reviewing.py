@@ -8,6 +8,7 @@ from unittest import mock
 
 from durable_debate import ForkOptions
 from durable_debate.cli import review as command
+from durable_debate.cli.app import debate
 from durable_debate.cli.gate import Gate
 from durable_debate.cli.output import ExitCode
 from durable_debate.testing import scripted_debates
@@ -58,7 +59,8 @@ class Reviews:
             flags = (*flags, "--diff", str(file))
         else:
             flags = (*flags, "--repo", str(self._repo.path))
-        flags = command.review.make_context("review", [*flags, "--fail-on", fail_on]).params
+        arguments = [*flags, "--fail-on", fail_on]
+        flags = command.review.make_context("review", arguments, **debate.context_settings).params
         for key in ("dry_run", "detach", "transcript", "as_json"):
             del flags[key]
         gate = Gate.take(flags)

@@ -105,11 +105,11 @@ def test_a_review_is_announced_and_resumed(server):
 def test_the_list_is_paged_and_searched(server):
     for day in range(1, 6):
         when = f"2020-01-0{day}T00:00:00+00:00"
-        Records(server.home.path).save(record_of(f"paged-{day}", topic="Öl?", created_at=when))
+        Records(server.home.path).save(record_of(f"paged-{day}", topic="Ölpest?", created_at=when))
 
     pages, offset = [], 0
     while offset is not None:
-        query = {"search": "öl", "limit": 2, "offset": offset}
+        query = {"search": "ölpest", "limit": 2, "offset": offset}
         page = server.http.get("/debates", params=query).json()
         pages.append([debate["debate_id"][-1] for debate in page["debates"]])
         offset = page["next_offset"]

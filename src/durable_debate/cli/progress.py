@@ -146,6 +146,8 @@ def _in_short(turn: Turn) -> str:
     """Returns how a turn went. What it said is left to the result."""
     if not turn.success:
         return "stopped" if words.was_cancelled(turn) else "failed"
+    if turn.role == "person":
+        return shorten(turn.text, 200)
     if turn.claims is not None:
         return f"raised {len(turn.claims)}"
     if turn.checks is not None:

@@ -36,6 +36,8 @@ _DECIDERS = {
 }
 _BORDA = "Each ballot gives a point for every rival that it ranks lower (Borda count)."
 _TITLE_CHARS = 200
+_MARKS = "[*_`]*+"
+"""Markdown, which a headline lacks and the sentence that it was taken from may have."""
 
 
 def brief(record: DebateRecord, clock: words.Clock = words.local_time) -> list[Block]:
@@ -114,10 +116,10 @@ def _failed_seats(record: DebateRecord) -> Iterator[Block]:
 def _past_the_headline(text: str, headline: str, answer: str | None) -> str:
     """Returns a verdict's text without its opening, if the headline has just said that."""
     for said in filter(None, (headline, headline.removeprefix(f"{answer}: "), answer)):
-        sentence = re.escape(said.rstrip(".!?"))
-        if opening := re.match(
-            rf"\s*\**{sentence}(?:\**[.!?]\**\s|\**[.!?]?\**[ \t]*$)", text, re.M
-        ):
+        letters = re.sub(r"[*_`]", "", said.rstrip(".!?"))
+        sentence = _MARKS.join(["", *map(re.escape, letters), ""])
+        ending = rf"(?:[.!?]{_MARKS}\s|[.!?]?{_MARKS}[ \t]*$)"
+        if letters and (opening := re.match(rf"\s*{sentence}{ending}", text, re.M)):
             return text[opening.end() :].lstrip(" ").lstrip("\n")
     return text
 
