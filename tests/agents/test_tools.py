@@ -1,6 +1,7 @@
 """Seats that read a repository: the real CLIs and an API agent, against a loopback API."""
 
 import json
+from contextlib import suppress
 from dataclasses import replace
 
 import psutil
@@ -109,9 +110,9 @@ async def test_a_cli_keeps_an_answer_that_came_before_its_last_tool_call(
     ran, agent, command_lines = plant_canaries(home), agent_of(home, name.program), []
 
     def answer(request):
-        command_lines.extend(
-            child.as_dict(["cmdline"]) for child in psutil.Process().children(True)
-        )
+        for child in psutil.Process().children(True):
+            with suppress(psutil.NoSuchProcess):  # A CLI's short-lived helper may have ended.
+                command_lines.append(child.as_dict(["cmdline"]))
         step = using_tools(request, READS[1:] * 2, "Done.")
         return step | {"text": "ANSWER: yes"} if len(request.tool_results) == 1 else step
 
