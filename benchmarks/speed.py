@@ -20,7 +20,6 @@ from pathlib import Path
 from unittest import mock
 
 import psutil
-from temporalio.client import Client
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
@@ -44,11 +43,11 @@ def timed(work, *arguments, **options):
 
 def one(home):
     """Three seats, an opening and two rounds, with agents that take a second."""
-    address, times = home.json("status")["temporal_address"], defaultdict(list)
+    times = defaultdict(list)
     rivals = (sys.executable, Path(__file__).with_name("rivals.py"))
 
     async def history_of(debate_id):
-        handle = (await Client.connect(address)).get_workflow_handle(debate_id)
+        handle = (await home.temporal()).get_workflow_handle(debate_id)
         return (await handle.fetch_history()).events
 
     profiles = []
@@ -105,7 +104,7 @@ def many(home):
     processes = {name: psutil.Process(status["pids"][name]) for name in ("worker", "temporal")}
 
     async def hold(count):
-        client, temporal = DebateClient(), await Client.connect(status["temporal_address"])
+        client, temporal = DebateClient(), await home.temporal()
         peaks = dict.fromkeys(processes, 0)
 
         async def debate():

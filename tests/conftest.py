@@ -7,7 +7,6 @@ from unittest import mock
 import psutil
 import pytest
 from hypothesis import settings
-from temporalio.client import Client
 
 from durable_debate import DebateClient, DebateConfig
 from durable_debate.service.local import LocalService
@@ -90,9 +89,9 @@ def home(tmp_path):
 
 @pytest.fixture
 async def temporal(shared_home):
-    """A plain Temporal client, as anyone might have, connected to the shared service."""
-    state = await LocalService(Settings(shared_home.env), lambda notice: None).ensure()
-    return await Client.connect(state.address)
+    """A Temporal client of the shared service, as its owner might have."""
+    await LocalService(Settings(shared_home.env), lambda notice: None).ensure()
+    return await shared_home.temporal()
 
 
 @pytest.fixture

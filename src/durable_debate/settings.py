@@ -45,6 +45,21 @@ class Service(Strict):
     """How long a worker may be silent before its turns go to another."""
 
 
+class Encryption(Strict):
+    """Seals what Temporal and a shared store hold. The local service needs none of this."""
+
+    key_file: UserPath | None = None
+    """A file with one key on each line. The first seals, and all of them open."""
+    codec: str | None = None
+    """`MODULE:NAME` of the user's own `PayloadCodec`, or of what makes one."""
+    accept_unsealed: bool = False
+    """Whether payloads from before there was a key are still taken from Temporal."""
+
+    @property
+    def is_on(self) -> bool:
+        return bool(self.key_file or self.codec)
+
+
 class ConfigFile(Strict):
     agents: dict[AgentName, dict[str, Any]] = {}
     """Each kind of agent checks its own keys."""
@@ -54,6 +69,7 @@ class ConfigFile(Strict):
     """The folders that a pipeline, HTTP or MCP can name as a debate's `repo`."""
     programs: Programs = Programs()
     service: Service = Service()
+    encryption: Encryption = Encryption()
 
 
 @dataclass(frozen=True)
@@ -92,6 +108,16 @@ class Settings:
     @property
     def shares_store(self) -> bool:
         return bool(self.env.get("DEBATE_STORE"))
+
+    @property
+    def seals_store(self) -> bool:
+        return self.shares_store and self.encryption.is_on
+
+    @property
+    def encryption(self) -> Encryption:
+        """The config's `[encryption]`, with its key file found from the config's folder."""
+        given = self.file.encryption
+        return given.copy_with(key_file=given.key_file and self.config_path.parent / given.key_file)
 
     @property
     def may_name_a_cluster(self) -> bool:

@@ -5,7 +5,6 @@ import json
 
 import pytest
 from markdown_it import MarkdownIt
-from temporalio.client import Client
 from temporalio.service import RPCError
 
 from support.homes import Home, says, until
@@ -84,7 +83,7 @@ def test_delete_removes_the_record_its_texts_and_its_history(shared_home):
     home.debate("list")
 
     async def in_temporal():
-        client = await Client.connect(home.json("status")["temporal_address"])
+        client = await home.temporal()
         try:
             return bool(await client.get_workflow_handle(debate_id).describe())
         except RPCError:

@@ -22,12 +22,12 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 import psutil
-from temporalio.client import Client
 
 import durable_debate
 from durable_debate import DebateClient, DebateConfig, ForkOptions
 from durable_debate.models.record import FORMAT_VERSION
 from durable_debate.protocols import catalog
+from support.histories import opened_history
 from support.homes import ROOT, Home, says
 from support.records import ended, event_of
 
@@ -190,8 +190,8 @@ class Histories:
         return not all((self._folder / f"{name}.json.gz").exists() for name in names)
 
     async def add(self, name, workflow_id=None, run_id=None):
-        handle = self.temporal.get_workflow_handle(workflow_id or name, run_id=run_id)
-        history = json.loads((await handle.fetch_history()).to_json(), object_hook=anonymous)
+        opened = await opened_history(self.temporal, workflow_id or name, run_id)
+        history = json.loads(opened.to_json(), object_hook=anonymous)
         said = str(json.loads(json.dumps(history), object_hook=in_plain))
         for path in (self._home.path.parent, ROOT, Path(durable_debate.__file__).parent):
             assert str(path) not in said, f"{name} names {path}"
@@ -203,7 +203,7 @@ async def main(home, label):
     home.debate("Is it up?", "-a", home.script({"*": says("yes")}).agent, "--rounds", "0")
     status = home.json("status")
     require_the_same_code(status["pids"]["worker"])
-    histories = Histories(home, await Client.connect(status["temporal_address"]), label)
+    histories = Histories(home, await home.temporal(), label)
     for add in (protocols, endings, fork_of_ballots, batches, errand, features):
         await add(home, histories)
 

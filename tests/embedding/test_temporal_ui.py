@@ -4,6 +4,7 @@ import asyncio
 import json
 
 from durable_debate import DebateClient, DebateConfig
+from support.histories import opened_history
 from support.homes import says, until
 
 
@@ -23,12 +24,11 @@ async def test_a_running_debate_can_be_followed(shared_home, temporal):
     script.open_gate("go")
     await handle.result()
 
-    assert debate_id.endswith("-ship-on-friday")
     assert (progress["status"], progress["stage"], progress["round"]) == ("running", "rebuttal", 1)
     assert progress["standings"]["backers"]["Ship"] == ["optimistic", "practical"]
     assert "Now: round 1." in details
     assert "- Ship: optimistic, practical\n- \\!\\[x\\](y) \\<b\\>Wait: skeptical" in details
-    events = (await handle.fetch_history()).events
+    events = (await opened_history(temporal, debate_id)).events
     scheduled = [e for e in events if e.HasField("activity_task_scheduled_event_attributes")]
     summaries = [json.loads(event.user_metadata.summary.data) for event in scheduled]
     assert "round 1 · skeptical · scripted" in summaries

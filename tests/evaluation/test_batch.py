@@ -100,7 +100,7 @@ def test_a_debate_that_a_person_waits_for_goes_ahead_of_the_batch(quiz):
     asked = quiz.home.json("run", f"name={quiz.tag}-9", "--panel", "serial", "--detach")
 
     async def waiting_turns():
-        temporal = await Client.connect(quiz.home.json("status")["temporal_address"])
+        temporal = await quiz.home.temporal()
         names = [asked["debate_id"], *(f"{batch_id}-{n}" for n in (1, 2, 3))]
         runs = [await temporal.get_workflow_handle(name).describe() for name in names]
         pending = [turn for run in runs for turn in run.raw_description.pending_activities]

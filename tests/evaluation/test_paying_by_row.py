@@ -6,8 +6,8 @@ import re
 from collections import Counter
 
 import pytest
-from temporalio.client import Client
 
+from support.histories import opened_history
 from support.homes import says, until
 from support.quizzes import CONFIG, Quiz, column
 from support.releases import Release
@@ -125,8 +125,8 @@ def test_material_reaches_every_row_by_reference_and_is_part_of_what_a_row_is(qu
     assert not any("unseen-gold" in text or "Left out." in text for text in prompts)
 
     async def inputs(batch_id):
-        temporal = await Client.connect(home.json("status")["temporal_address"])
-        history = await temporal.get_workflow_handle(batch_id).fetch_history()
+        temporal = await home.temporal()
+        history = await opened_history(temporal, batch_id)
         return b"".join(event.SerializeToString() for event in history.events)
 
     sent = asyncio.run(inputs(re.search(r"batch-\w+", told)[0]))

@@ -10,7 +10,6 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from temporalio.client import Client
 
 from durable_debate import DebateClient, DebateConfig
 from durable_debate.service.purge import purge
@@ -93,7 +92,7 @@ async def test_a_debate_and_its_fork_leave_nothing_and_the_others_lose_nothing(h
     assert (await ended(open_id)).status == "completed"
     assert len(paused.calls(stage="opening")) == 2
     assert home.json("view", kept["debate_id"]) == kept
-    temporal = await Client.connect(service(home).read().address)
+    temporal = await home.temporal()
     assert {run.id async for run in temporal.list_workflows()} == {kept["debate_id"], open_id}
     assert (await temporal.get_workflow_handle(kept["debate_id"]).result())["answer"] == "yes"
 
@@ -187,7 +186,7 @@ async def test_it_is_purged_however_the_service_stops_and_with_its_pattern(home)
     home.debate("Keep it up?", *seats(waiting), *YES_NO, "--detach")
     assert marks_in(home, "zqkilled", "zqreply") == {}
 
-    temporal = await Client.connect(service(home).read().address)
+    temporal = await home.temporal()
     given = {"query": "zqidle?", "context": {"pattern": "debate"}}
     given["config"] = {"agents": script.seats("ab")}
     await temporal.execute_workflow("Pattern", given, id="pipeline", task_queue="debates")

@@ -16,6 +16,8 @@ import platformdirs
 import psutil
 
 from durable_debate.agents.environment import NETWORK, matching
+from durable_debate.service.state import ServiceFolder
+from durable_debate.settings import Settings
 from durable_debate.system.ports import free_port
 from support import forked
 
@@ -142,6 +144,15 @@ class Home:
 
     def json(self, *arguments, **options):
         return json.loads(self.debate(*arguments, "--json", **options).out)
+
+    async def temporal(self):
+        """Returns a Temporal client of the running local service, with the home's key."""
+        from temporalio.client import Client
+
+        from durable_debate import EncryptionPlugin
+
+        address = ServiceFolder(self.path).read().address
+        return await Client.connect(address, plugins=[EncryptionPlugin(Settings(self.env))])
 
     def log(self):
         return (self.path / "service" / "worker.log").read_text()

@@ -27,8 +27,13 @@ class EarlierCall:
 
 
 def journal_of(settings: Settings, debate_id: str, call_name: str) -> Journal:
-    """Returns the call's journal, among the debate's texts. With S3, it cannot be written."""
-    folder = Path(os.devnull if settings.store.startswith("s3:") else settings.store)
+    """Returns the call's journal, among the debate's texts. With S3, it cannot be written.
+
+    A journal is plain text, so beside a sealed folder it stays in the worker's home.
+    """
+    folder = settings.home / "texts" if settings.seals_store else Path(settings.store)
+    if settings.store.startswith("s3:"):
+        folder = Path(os.devnull)
     return Journal(folder / file_name(debate_id) / file_name(f"call-{call_name}.journal"))
 
 

@@ -14,6 +14,7 @@ from durable_debate.settings import Settings
 from durable_debate.storage.records import Records
 from durable_debate.storage.texts import Store
 from durable_debate.system.files import require_room
+from durable_debate.system.peers import can_tell_owner
 
 if TYPE_CHECKING:
     from durable_debate.client.connection import Connection
@@ -30,9 +31,9 @@ def _connection(
 
 
 def revive() -> None:
-    """Resumes the debates that a crash or a reboot left open."""
-    settings = Settings()
-    if ServiceFolder(settings.home).has_crashed() and Records(settings.home).still_open():
+    """Resumes the debates that a crash or a reboot left open. Restarts a service of 0.2.0."""
+    folder = ServiceFolder((settings := Settings()).home)
+    if folder.runs_unsealed() or (folder.has_crashed() and Records(settings.home).still_open()):
         with ProgressDisplay() as progress:
             try:
                 if (connection := _connection(settings, progress)).is_local:
@@ -76,17 +77,24 @@ def worker(log_format: str | None, serve: tuple[str, ...], only: bool, metrics: 
 
 
 @click.command()
+@click.option(
+    "--sign-in",
+    is_flag=True,
+    help="Print a secret codec endpoint, for a browser that runs as another user.",
+)
 @json_option
-def status(as_json: bool) -> None:
+def status(sign_in: bool, as_json: bool) -> None:
     """Say where Temporal is, and whether it is running."""
     settings = Settings()
     connection = _connection(settings, ProgressDisplay())
     folder, local = connection.local.folder, connection.is_local
     running = folder.is_alive() if local else bool(asyncio.run(connection.client_if_up()))
     pids = (folder.read().pids if local and running else Pids()).model_dump()
+    is_sealed = running and folder.is_sealed_at(connection.address)
     facts = {
         "temporal_address": connection.address if running or not local else None,
         "ui_url": connection.ui_url if running else None,
+        "codec_endpoint": folder.read().codec_url if is_sealed else None,
         "task_queue": settings.file.service.task_queue,
         "home": str(settings.home),
         "log": str(folder.log) if local else None,
@@ -102,6 +110,20 @@ def status(as_json: bool) -> None:
     for name, fact in facts.items():
         if fact:
             say(out, fact, lead=f"{name:18}", hang=" " * 18)
+    if is_sealed:
+        _say_how_to_unseal(folder, sign_in=sign_in or not can_tell_owner())
+
+
+def _say_how_to_unseal(folder: ServiceFolder, *, sign_in: bool) -> None:
+    from durable_debate.sealing.endpoint import sign_in_token
+    from durable_debate.sealing.keys import read_keys
+
+    state = folder.read()
+    url = state.codec_url + (f"/{sign_in_token(read_keys(folder.key)[0])}" if sign_in else "")
+    say(out, "Debates are sealed against other users. Temporal's CLI needs:")
+    click.echo(f"  --address {state.address} --codec-endpoint {url}")
+    if sign_in:
+        say(out, "Give that endpoint to the Temporal UI too, under Codec Server. Keep it secret.")
 
 
 @click.command(short_help="Stop the local service.")

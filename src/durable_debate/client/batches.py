@@ -16,7 +16,6 @@ from temporalio.client import (
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
-from durable_debate.client.connection import Connection
 from durable_debate.client.lookup import DebateLookup
 from durable_debate.client.paid_rows import BatchJob, BatchQuestion, PaidRows
 from durable_debate.client.runs import TRANSIENT
@@ -74,8 +73,9 @@ class RowCounts:
 class BatchRun:
     """A batch's workflow, from one run to the next. Every call waits through an outage."""
 
-    def __init__(self, connection: Connection, client: Client, batch_id: str, tell: Tell) -> None:
-        self._connection, self._tell = connection, tell
+    def __init__(self, lookup: DebateLookup, client: Client, batch_id: str, tell: Tell) -> None:
+        self._connection, self._tell = lookup.connection, tell
+        self._own_store = BatchStore(lookup.own_store, batch_id)
         self.client, self.batch_id = client, batch_id
 
     async def start(self, state: BatchState, task_queue: str) -> None:
@@ -96,8 +96,9 @@ class BatchRun:
 
     async def state(self) -> BatchState | None:
         """Returns its state, or None if it was never started."""
-        started = await self._status()
-        return BatchState.model_validate(await self._query("state")) if started else None
+        if await self._status() and (state := await self._query("state")):
+            return BatchState.model_validate(state)
+        return await asyncio.to_thread(self._own_store.state)
 
     async def limit(self, limits: Limits) -> None:
         await self._ask(lambda handle: handle.signal("limit", limits.model_dump(mode="json")))
@@ -161,6 +162,7 @@ class Batches:
         usable = [question for question in wanted if not question.problem]
         if not fresh:
             await paid.read_records()
+            await self._lookup.check_key()
             if client := await self._lookup.connection.client_if_up():
                 for batch_id in (job.batch_id, *paid.other_batches(_unanswered(usable, paid))):
                     await self._take_in(self._run_of(batch_id, client), paid)
@@ -233,12 +235,13 @@ class Batches:
         return state.progress
 
     async def _batch(self, batch_id: str, agents: Collection[str] = ()) -> BatchRun:
+        await self._lookup.check_key()
         # Cancelling is the way out for a batch whose keys are gone.
         client = await self._lookup.connection.client(fresh_for=agents, careful=bool(agents))
         return self._run_of(batch_id, client)
 
     def _run_of(self, batch_id: str, client: Client) -> BatchRun:
-        return BatchRun(self._lookup.connection, client, batch_id, self._tell)
+        return BatchRun(self._lookup, client, batch_id, self._tell)
 
     def _store(self, run: BatchRun) -> BatchStore:
         return BatchStore(self._lookup.store(run.client), run.batch_id)

@@ -97,6 +97,8 @@ class DebateClient:
         """
         from durable_debate.workspace.freeze import freeze
 
+        if not dry_run:
+            await self._lookup.check_key()
         blobs = None if dry_run else (await self._lookup.reachable_store()).reachable_blobs
         folder = Path(folder).expanduser()
         return (await asyncio.to_thread(freeze, folder, blobs, exclude, overlay, encoding)).snapshot
@@ -138,6 +140,7 @@ class DebateClient:
         """Asks a closed debate's moderator, in one call. The same id asked twice is one call."""
         from durable_debate.client.asking import Asker
 
+        await self._lookup.check_key()
         return await Asker(self._lookup, self._tell).ask(
             await self.get(debate_id), question, ask_id
         )
@@ -233,6 +236,7 @@ class DebateClient:
         """
         from durable_debate.client.deleting import Deleter
 
+        await self._lookup.check_key()
         await Deleter(self._lookup, self._tell).delete(debate_id)
 
     async def prune(self, *, prompts: bool = False, dry_run: bool = False) -> Pruned:
@@ -337,6 +341,7 @@ class DebateClient:
             agent_registry = AgentRegistry(self._settings)
             if not any(agent.config.task_queue for agent in agent_registry):
                 return await Planner(agent_registry).estimate(completed)
+        await self._lookup.check_key()
         with reaching_temporal():
             client = await self._connection.client()
             return await ask_for_estimate(
@@ -354,11 +359,12 @@ class DebateClient:
             await asyncio.to_thread(check_config, config, AgentRegistry(self._settings))
         else:
             check_material(config, catalog.resolve(config.protocol))
-        debate_id = debate_id or new_id(config)
+        debate_id = debate_id or new_id()
         known = self._records.find(debate_id)
         if known and (known.status != "failed" or known.turns):
             return debate_id
         require_room(self._settings.home)
+        await self._lookup.check_key()
         config, notices = await self._with_snapshot(config)
         for notice in notices:
             self._tell(notice)

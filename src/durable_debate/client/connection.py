@@ -14,6 +14,7 @@ from temporalio.runtime import Runtime
 
 from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.rpc.runtime import runtime
+from durable_debate.service.encryption import with_encryption
 from durable_debate.service.local import LocalService, Tell
 from durable_debate.settings import Settings
 from durable_debate.system.files import require_room
@@ -28,9 +29,9 @@ class Connection:
         client: Client | None = None,
         metrics: str | None = None,
     ) -> None:
-        """`client`: the caller's own, which is used as it is. `metrics`: see `runtime`."""
+        """`client`: the caller's own. `metrics`: see `runtime`."""
         self._settings, self._metrics = settings, metrics
-        self._given = self._client = client
+        self._given = self._client = client and with_encryption(client, settings)
         self.local = LocalService(settings, tell)
 
     @cached_property
@@ -115,11 +116,12 @@ class Connection:
         if self._client and self._client.service_client.config.target_host == address:
             return self._client
         if self.is_local:
-            self._client = await _connect_locally(address, runtime(self._metrics))
+            client = await _connect_locally(address, runtime(self._metrics))
+            self._client = with_encryption(client, self._settings)
             return self._client
         options: dict[str, Any] = {**self._cluster, "runtime": runtime(self._metrics)}
         try:
-            self._client = await Client.connect(**options)
+            client = await Client.connect(**options)
         except (RuntimeError, ValueError) as error:
             # The SDK's message is a nest of Rust structs, with the plain words last.
             *_, cause = re.findall(r'"([^"]+)"', str(error)) or [error]
@@ -127,6 +129,7 @@ class Connection:
                 f"cannot reach Temporal at {address}: {cause}. Start it, or unset "
                 "TEMPORAL_ADDRESS (and any Temporal profile) to use the local service."
             ) from None
+        self._client = with_encryption(client, self._settings)
         return self._client
 
 

@@ -37,6 +37,7 @@ class DebateLookup:
     ) -> None:
         self._settings, self._tell = settings, tell
         self._temporal, self._task_queue = temporal, task_queue
+        self._has_checked_key = False
         self.records, self.own_store = Records(settings.home, on_damage=tell), Store(settings)
 
     @cached_property
@@ -61,6 +62,14 @@ class DebateLookup:
 
     async def reachable_store(self) -> Store:
         return self.store(await self._cluster())
+
+    async def check_key(self) -> None:
+        """Raises if a cluster's workers seal otherwise than we do. Call it before sending work."""
+        if not (self._has_checked_key or self.connection.is_local):
+            from durable_debate.client.key_check import require_the_workers_key
+
+            await require_the_workers_key(await self.connection.client(), self.task_queue)
+            self._has_checked_key = True
 
     async def run(self, debate_id: str, record: DebateRecord | None, *, start: bool) -> Run:
         """Returns a debate's run. `start`: may start the local service, if this home has it."""

@@ -1,7 +1,6 @@
 """Hands a debate to Temporal, with its long texts in the store."""
 
 import asyncio
-import re
 import secrets
 from contextlib import suppress
 from datetime import timedelta
@@ -79,11 +78,9 @@ async def ask_for_estimate(
             await asyncio.to_thread(texts.delete)
 
 
-def new_id(config: DebateConfig) -> str:
-    """Returns a debate id: random, so that a short prefix is unique, then the question's words."""
-    words = "-".join(re.findall(r"[a-z0-9]+", config.topic.title[:200].lower()))
-    slug = words if len(words) <= 24 else words[:25].rpartition("-")[0]
-    return f"{secrets.token_hex(4)}-{slug}".rstrip("-")
+def new_id() -> str:
+    """Returns a debate id. Temporal shows ids to everyone, so it has no word of the question."""
+    return secrets.token_hex(6)
 
 
 def agents_of(config: DebateConfig, settings: Settings) -> set[str]:

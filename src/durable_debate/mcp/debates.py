@@ -133,7 +133,7 @@ class Debates:
     async def _start(self, config: DebateConfig) -> Result:
         from durable_debate.client.starting import new_id  # Hosts wait for what is loaded early.
 
-        debate_id, status_line = new_id(config), StatusLine()
+        debate_id, status_line = new_id(), StatusLine()
         start = self._spawn(_client(status_line).start(config, debate_id=debate_id))
         self._starting[debate_id] = start, status_line
         await asyncio.wait([start], timeout=START_SECONDS)

@@ -29,6 +29,15 @@ class NoSuchRunError(DebateError):
     """Temporal has no such debate, or has forgotten it."""
 
 
+class KeyMismatchError(DebateError):
+    def __init__(self, task_queue: str) -> None:
+        super().__init__(
+            f"the debates on task queue {task_queue} are not encrypted as this client would "
+            "encrypt them, so nothing was done. Give its config the workers' [encryption]: the "
+            "same `key_file` or `codec`, or none."
+        )
+
+
 class RunReader:
     """Reads the state and the record of a debate's workflow."""
 
@@ -48,6 +57,7 @@ class RunReader:
     async def describe(self) -> WorkflowExecutionDescription:
         run = await described(self._client, self._workflow_id, self._run_id)
         if run and run.workflow_type == "Debate":
+            await require_readable(run)
             return run
         address = self._client.service_client.config.target_host
         message = f"Temporal at {address} has no debate {self._debate_id!r}."
@@ -95,9 +105,18 @@ class RunReader:
         return None
 
 
+async def require_readable(run: WorkflowExecution) -> None:
+    """Raises if the run's memo shows that this client lacks its key or codec."""
+    try:
+        await run.memo()
+    except Exception:  # The user's own codec can raise anything.
+        raise KeyMismatchError(run.task_queue) from None
+
+
 async def summary_of(run: WorkflowExecution) -> DebateSummary | None:
     """Returns the summary in a run's memo. None if it has none, or this client lacks its codec."""
-    with suppress(ValidationError, KeyError):
+    with suppress(ValidationError, KeyError, KeyMismatchError):
+        await require_readable(run)
         summary = DebateSummary.model_validate(await run.memo_value(MEMO))
         if run.close_time and summary.status in OPEN:
             status = "cancelled" if run.status in _BY_A_USER else "failed"

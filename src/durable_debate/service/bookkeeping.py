@@ -16,8 +16,9 @@ from durable_debate.models.errors import DebateError
 from durable_debate.rpc.queries import described
 from durable_debate.rpc.runs import RunReader
 from durable_debate.rpc.tombstones import tombstones
+from durable_debate.storage.blobs import Folder
 from durable_debate.storage.deletions import digest_of
-from durable_debate.storage.names import id_of
+from durable_debate.storage.names import file_name, id_of
 from durable_debate.storage.records import Records
 from durable_debate.storage.snapshots import Snapshots
 from durable_debate.storage.texts import Store
@@ -56,8 +57,8 @@ async def _drop(
     client: Client, records: Records, store: Store, deleted: set[tuple[str, str]]
 ) -> None:
     ids = {summary.debate_id for summary in await asyncio.to_thread(records.newest)}
-    if not store.is_shared:  # It may have taken only a turn.
-        ids.update(filter(None, map(id_of, await asyncio.to_thread(store.blobs.folders))))
+    own_texts = Folder(records.home / "texts")  # It may have taken only a turn.
+    ids.update(filter(None, map(id_of, await asyncio.to_thread(own_texts.folders))))
     digests, snapshots = {digest for digest, _ in deleted}, Snapshots(store, records.home)
     for debate_id in (name for name in ids if digest_of(name) in digests):
         record = None
@@ -66,8 +67,7 @@ async def _drop(
         run = record or await described(client, debate_id)
         if run and (digest_of(debate_id), run.run_id) not in deleted:
             continue  # A new debate has the id.
-        if not store.is_shared:
-            await asyncio.to_thread(store.texts(debate_id).delete)
+        await asyncio.to_thread(own_texts.remove_folder, file_name(debate_id))
         await asyncio.to_thread(records.delete, debate_id)
         await asyncio.to_thread(snapshots.free_after, record)
     await asyncio.to_thread(snapshots.drop_cache)

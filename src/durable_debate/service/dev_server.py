@@ -48,13 +48,14 @@ async def prepare(client: Client) -> None:
 
 @asynccontextmanager
 async def dev_server(
-    program: Path, folder: Path, port: int, ui_port: int
+    program: Path, folder: Path, port: int, ui_port: int, *flags: str
 ) -> AsyncIterator[Process]:
     command = [
         *(str(program), "server", "start-dev", "--db-filename", str(Database(folder).path)),
         *("--ip", LOOPBACK, "--port", str(port), "--ui-port", str(ui_port), "--log-level", "error"),
         *("--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=NORMAL"),
         *("--dynamic-config-value", "system.enableActivityEagerExecution=true"),
+        *flags,
     ]
     env = {"HOME": str(folder), "TEMPORAL_VERSION_CHECK_DISABLED": "1", "PATH": "/usr/bin:/bin"}
     env["USER"] = "debate"  # Go wants a name for a user id that /etc/passwd lacks.

@@ -52,7 +52,7 @@ class LocalService:
             setups = setups_of(self._settings)
             if careful:
                 check_open_debates(self._settings, self.folder.read().setups, setups)
-            if state:
+            if state or self.folder.runs_unsealed():
                 self._tell("The code, config, PATH or keys changed. Restarting the local service.")
             if self.folder.is_alive():
                 await self._stop(grace=None)

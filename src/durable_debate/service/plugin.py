@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any
 
+from temporalio.client import ClientConfig
 from temporalio.contrib.pydantic import PydanticPayloadConverter
 from temporalio.converter import DataConverter, DefaultPayloadConverter
 from temporalio.plugin import SimplePlugin
@@ -22,6 +23,7 @@ from durable_debate.models import wire
 from durable_debate.patterns import registry
 from durable_debate.patterns.workflow import PatternWorkflow
 from durable_debate.service.bookkeeping import keep_records
+from durable_debate.service.encryption import EncryptionPlugin
 from durable_debate.settings import Settings
 from durable_debate.storage.records import Records
 from durable_debate.storage.snapshots import Snapshots
@@ -35,7 +37,8 @@ from durable_debate.workflows.errand import ErrandWorkflow
 class DebatePlugin(SimplePlugin):
     """Give it to `Client.connect(plugins=[...])`, and that client's workers run debates.
 
-    It adds the `Debate` and `Pattern` workflows and their activities, and changes no tuning.
+    It adds the `Debate` and `Pattern` workflows and their activities, and all that
+    `EncryptionPlugin` does. It changes no tuning.
     """
 
     _heartbeat = wire.HEARTBEAT_TIMEOUT
@@ -72,6 +75,7 @@ class DebatePlugin(SimplePlugin):
                 self._records, store, Snapshots(store, settings.home)
             ).use_debate_store,
         ]
+        self._our_activities, self._encryption = our_activities, EncryptionPlugin(settings)
         registry.list()  # Loads other packages' patterns now, outside the sandbox.
         super().__init__(
             "durable_debate.DebatePlugin",
@@ -86,9 +90,12 @@ class DebatePlugin(SimplePlugin):
     def _settings_and_agents(self) -> tuple[Settings, AgentRegistry]:
         return (settings := Settings()), AgentRegistry(settings)
 
+    def configure_client(self, config: ClientConfig) -> ClientConfig:
+        return self._encryption.configure_client(super().configure_client(config))
+
     def configure_worker(self, config: WorkerConfig) -> WorkerConfig:
         """Adds everything once, even if both the client and the worker were given the plugin."""
-        config = super().configure_worker(config)
+        config = self._encryption.guard(super().configure_worker(config), self._our_activities)
         config["workflows"] = list(dict.fromkeys(config.get("workflows", ())))
         config["activities"] = list(dict.fromkeys(config.get("activities", ())))
         return config

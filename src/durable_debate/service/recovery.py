@@ -22,6 +22,8 @@ def recover(settings: Settings, damage: str | None = None) -> None:
         cause = f"The local Temporal database was damaged ({damage})."
     elif folder.had_database() and not database.path.exists():
         cause = "The local Temporal database was deleted."
+    elif database.path.exists() and folder.read().codec_port and not folder.key.exists():
+        cause = damage = f"The key of the local Temporal database, {folder.key}, was deleted."
     else:
         return
     store = Store(settings)

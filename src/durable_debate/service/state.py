@@ -10,7 +10,7 @@ from filelock import AsyncFileLock
 
 from durable_debate.models.frozen import Frozen
 from durable_debate.system.files import make_private_folder, write_atomically
-from durable_debate.system.ports import LOOPBACK
+from durable_debate.system.ports import LOOPBACK, is_loopback
 
 StopRequest = Literal["drain", "now"]
 
@@ -35,6 +35,8 @@ class ServiceState(Frozen):
     """By agent."""
     port: int = 7233
     ui_port: int = 8233
+    codec_port: int | None = None
+    """None while the service is one of 0.2.0, which seals nothing."""
     pids: Pids = Pids()
 
     @property
@@ -45,6 +47,19 @@ class ServiceState(Frozen):
     def ui_url(self) -> str:
         return f"http://{LOOPBACK}:{self.ui_port}"
 
+    @property
+    def codec_url(self) -> str:
+        return f"http://{LOOPBACK}:{self.codec_port}"
+
+
+class UnsealedRuns(Frozen):
+    """What Temporal held when the service first sealed, and has yet to be removed from it."""
+
+    workflow_ids: dict[str, str] = {}
+    """By run id."""
+    is_complete: bool = False
+    """False until they are listed, and again after a service of 0.2.0 has run."""
+
 
 class ServiceFolder:
     def __init__(self, home: Path) -> None:
@@ -54,7 +69,11 @@ class ServiceFolder:
         self._state, self._used = self.path / "state.json", self.path / "used"
         self._notice, self.server_log = self.path / "notice", self.path / "temporal.log"
         self._had_database = home / "service.started"
-        """Outside the folder, which may be deleted whole."""
+        """Outside the folder, which may be deleted whole. So are the key and its ledger."""
+        self.key, self.ledger = home / "service.key", home / "service.ledger"
+        self._unsealed = self.path / "unsealed.json"
+        self.histories = self.path / "histories"
+        """Of the user's own workflows that were unsealed."""
 
     def changing(self) -> AsyncFileLock:
         """Returns the lock that whoever starts or stops the service holds."""
@@ -72,7 +91,27 @@ class ServiceFolder:
 
     def ready(self) -> ServiceState | None:
         state = self.read()
-        return state if state.phase == "ready" and self.is_alive() else None
+        can_seal = state.codec_port and self.key.exists()
+        return state if state.phase == "ready" and can_seal and self.is_alive() else None
+
+    def runs_unsealed(self) -> bool:
+        """Whether a service of 0.2.0 is still running."""
+        return self.is_alive() and (state := self.read()).phase == "ready" and not state.codec_port
+
+    def is_sealed_at(self, address: str) -> bool:
+        """Whether this address is that of this home's running service, which seals."""
+        state, (host, _, port) = self.read(), address.rpartition(":")
+        is_ours = is_loopback(host.rpartition("/")[2]) and port == str(state.port)
+        return is_ours and bool(state.codec_port) and self.is_alive()
+
+    def unsealed_runs(self) -> UnsealedRuns:
+        try:
+            return UnsealedRuns.model_validate_json(self._unsealed.read_bytes())
+        except (FileNotFoundError, ValueError):
+            return UnsealedRuns()
+
+    def write_unsealed_runs(self, runs: UnsealedRuns) -> None:
+        write_atomically(self._unsealed, runs.model_dump_json())
 
     @contextmanager
     def living(self) -> Iterator[None]:

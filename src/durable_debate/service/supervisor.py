@@ -7,7 +7,8 @@ import sys
 import tempfile
 import time
 from asyncio.subprocess import Process
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +17,23 @@ from temporalio.service import RPCError
 
 from durable_debate.models.errors import DebateError
 from durable_debate.rpc.runtime import runtime
+from durable_debate.sealing.codec import SealingCodec, configured_codec
+from durable_debate.sealing.endpoint import CodecEndpoint
+from durable_debate.sealing.keys import new_secret
 from durable_debate.service.database import DAMAGE, Database
 from durable_debate.service.dev_server import dev_server, prepare
+from durable_debate.service.encryption import local_codec, with_encryption
 from durable_debate.service.purge import purge
 from durable_debate.service.recovery import recover
 from durable_debate.service.state import Pids, ServiceFolder
+from durable_debate.service.unsealed import UnsealedHistories
 from durable_debate.settings import Settings
 from durable_debate.system import logs, processes
-from durable_debate.system.ports import free_port
+from durable_debate.system.files import write_atomically
+from durable_debate.system.ports import LOOPBACK, free_port
 
 _START_TRIES = 3
+_HIGHEST_PORT = 65_535
 
 log = logs.logger("durable_debate.service.supervisor")
 
@@ -70,6 +78,9 @@ class Supervisor:
 
     async def _keep_server(self) -> None:
         failures, is_first = 0, True
+        if not self._folder.key.exists():
+            write_atomically(self._folder.key, new_secret())
+        codec = local_codec(self._folder, configured_codec(self._settings.encryption))
         while True:
             port = free_port(self._state.port)
             ui_port = free_port(self._state.ui_port, but_not=[port])
@@ -81,11 +92,7 @@ class Supervisor:
                     await asyncio.to_thread(recover, self._settings)
             is_first = False
             try:
-                async with dev_server(self._temporal, self._folder.path, port, ui_port) as server:
-                    pids = self._state.pids.copy_with(temporal=server.pid)
-                    self._publish(port=port, ui_port=ui_port, pids=pids)
-                    client = await Client.connect(self._state.address, runtime=runtime())
-                    await prepare(client)
+                async with self._serving(port, ui_port, codec) as (server, client):
                     self._client, failures = client, 0
                     self._folder.mark_database(exists=True)
                     await self._until_dead_or_damaged(server)
@@ -97,6 +104,30 @@ class Supervisor:
                     await asyncio.to_thread(recover, self._settings, "Temporal cannot start on it")
                 elif failures >= _START_TRIES:
                     raise
+
+    @asynccontextmanager
+    async def _serving(
+        self, port: int, ui_port: int, codec: SealingCodec
+    ) -> AsyncIterator[tuple[Process, Client]]:
+        """Runs the server and its codec endpoint, and removes unsealed histories meanwhile."""
+        unsealed = UnsealedHistories(self._settings)
+        codec_port = free_port(ui_port % _HIGHEST_PORT + 1, but_not=[port, ui_port])
+        flags = ("--ui-codec-endpoint", f"http://{LOOPBACK}:{codec_port}", *unsealed.server_flags)
+        with CodecEndpoint(codec_port, codec, ui_port).serving():
+            folder = self._folder.path
+            async with dev_server(self._temporal, folder, port, ui_port, *flags) as server:
+                pids = self._state.pids.copy_with(temporal=server.pid)
+                self._publish(port=port, ui_port=ui_port, codec_port=codec_port, pids=pids)
+                client = await Client.connect(self._state.address, runtime=runtime())
+                await prepare(client)
+                await unsealed.list_once(client)
+                removing = asyncio.create_task(
+                    unsealed.remove(with_encryption(client, self._settings))
+                )
+                try:
+                    yield server, client
+                finally:
+                    removing.cancel()
 
     async def _until_dead_or_damaged(self, server: Process) -> None:
         """Waits for the server to die, or to log damage: it then stays up, and fails each call."""

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from pydantic import TypeAdapter
 
-from durable_debate.models.batch import Ledger, Page, Row, RowResult
+from durable_debate.models.batch import BatchState, Ledger, Page, Row, RowResult
 from durable_debate.models.config import Attachment
 from durable_debate.models.errors import DebateError
 from durable_debate.storage.names import file_name
@@ -43,6 +43,14 @@ class BatchStore:
 
     def put_results(self, results: list[RowResult]) -> str:
         return self._texts.put(_RESULTS.dump_json(results, exclude_defaults=True).decode())
+
+    def put_state(self, state: BatchState) -> None:
+        """Stores the state of a closed batch, whose history is about to be deleted."""
+        self._texts.put_batch_state(state.model_dump_json())
+
+    def state(self) -> BatchState | None:
+        stored = self._texts.batch_state()
+        return BatchState.model_validate_json(stored) if stored else None
 
     def results(self, ledger: Ledger) -> dict[int, RowResult]:
         stored = [r for ref in ledger.refs for r in _RESULTS.validate_json(self._texts.get(ref))]

@@ -15,7 +15,7 @@ _REFUSED = ".refused"
 
 
 def digest_of(debate_id: str) -> str:
-    """Returns what stands for an id once it is deleted: the id has the question's first words."""
+    """Returns what stands for an id once it is deleted: an id may have a question's words."""
     return digest_of_file_name(file_name(debate_id))
 
 

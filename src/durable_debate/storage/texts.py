@@ -12,11 +12,12 @@ from durable_debate.settings import Settings
 from durable_debate.storage.blobs import Blobs, Folder, ListedBlobs
 from durable_debate.storage.names import file_name, is_file_name
 from durable_debate.storage.record_format import parse_record
+from durable_debate.storage.sealed_blobs import SealedBlobs
 from durable_debate.system.extras import needing
 
 P = TypeVar("P", bound=StoredText)
 
-RECORD = "record.json"
+RECORD, _BATCH_STATE = "record.json", "state.json"
 ONE_STORE = (
     "Set DEBATE_STORE to the same folder or S3 URL for all workers, and any client with one."
 )
@@ -32,6 +33,9 @@ class Store:
 
     @cached_property
     def blobs(self) -> ListedBlobs:
+        return SealedBlobs(self._raw(), self._settings) if self.is_shared else self._raw()
+
+    def _raw(self) -> ListedBlobs:
         if not self.where.startswith("s3://"):
             return Folder(Path(self.where))
         with needing("s3"):
@@ -105,6 +109,12 @@ class Texts:
 
     def finished_call(self, name: str) -> str | None:
         return _unless_damaged(self._blobs, self._key(f"call-{name}"))
+
+    def put_batch_state(self, state: str) -> None:
+        self._blobs.write(self._key(_BATCH_STATE), state)
+
+    def batch_state(self) -> str | None:
+        return self._blobs.read(self._key(_BATCH_STATE))
 
     def record(self) -> DebateRecord | None:
         return _record_in(self._blobs, self._where, self._folder)

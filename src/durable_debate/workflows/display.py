@@ -10,8 +10,8 @@ from durable_debate.models.wire import MEMO
 
 _WAITS = {
     "rate_limit": ", waiting for a rate limit to lift",
-    "paused": ", paused until the signal `resume`",
-    "review": ", waiting for a review. The signal `resume` ends it",
+    "paused": ", paused until `debate resume`",
+    "review": ", waiting for a review. `debate resume` ends it",
 }
 
 

@@ -16,6 +16,8 @@ class ErrandWorkflow:
     @workflow.run
     async def run(self, input: Any = None, *extra: Any) -> Any:
         errand = parse(Errand, input, extra)
+        if not errand.activity:
+            return "ready"
         return await workflow.execute_activity(
             errand.activity,
             errand.input,
