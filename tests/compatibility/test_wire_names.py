@@ -33,6 +33,7 @@ from durable_debate.models.stored_text import StoredText
 from durable_debate.models.turn import Failure, Turn, TurnRequest
 from durable_debate.patterns import PatternInput, PatternResult
 from durable_debate.storage.names import file_name
+from support.histories import opened_history
 from support.homes import says
 from support.records import ended, event_of
 
@@ -106,7 +107,8 @@ def attributes(events, kind):
 
 
 async def history_of(handle):
-    return json.loads((await handle.fetch_history()).to_json(), object_hook=decoded)["events"]
+    history = await opened_history(handle._client, handle.id, handle.run_id)
+    return json.loads(history.to_json(), object_hook=decoded)["events"]
 
 
 ADDED_VALUES = {("TurnRequest", ".expects"): {"object", "findings", "duplicates", "checks"}}
@@ -282,9 +284,8 @@ async def test_a_call_leaves_its_heartbeat_and_its_reply_where_the_next_worker_l
         await asyncio.sleep(0.05)
         run = await handle.describe()
         pending = run.raw_description.pending_activities
-        beats = [
-            json.loads(beat.data) for one in pending for beat in one.heartbeat_details.payloads
-        ]
+        sealed = [beat for one in pending for beat in one.heartbeat_details.payloads]
+        beats = await temporal.data_converter.decode(sealed)
     script.open_gate("go")
     record = await ended(debate_id)
 

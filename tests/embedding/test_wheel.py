@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 
+from support.histories import opened_history
 from support.homes import ROOT, says
 
 
@@ -67,7 +68,7 @@ async def test_a_host_with_our_module_names_and_a_codec_runs_a_debate(
     assert "missing:Pattern could not be loaded" in err
     assert "Warning" not in err
     assert len(shared_home.json("view", debate_id)["turns"]) == 3
-    history = await temporal.get_workflow_handle(debate_id).fetch_history()
+    history = await opened_history(temporal, debate_id)
     raw = b"".join(event.SerializeToString() for event in history.events)
     assert b"binary/encrypted" in raw
     assert b"onfidential" not in raw

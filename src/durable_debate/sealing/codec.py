@@ -64,17 +64,17 @@ class SealingCodec(PayloadCodec, WithSerializationContext):
         return Payload(metadata=metadata, data=key.seal(payload.SerializeToString(), label))
 
     def _opened(self, payload: Payload) -> Payload:
-        if payload.metadata.get("encoding") != SEALED:
-            return payload if self.accepts_unsealed(self.workflow_id) else _refused()
+        key_id = payload.metadata.get(_KEY_ID, b"")
+        if not (key := next((key for key in self.keys if key.id.encode() == key_id), None)):
+            is_for_nobody = payload.metadata.get("encoding") == SEALED and not self.inner
+            may_pass = self.accepts_unsealed(self.workflow_id) and not is_for_nobody
+            return payload if may_pass else _refused()
         label = payload.metadata.get(_WORKFLOW_ID, b"")
         allowed = (b"", TYPED_BY_THE_OWNER.encode(), self.workflow_id.encode())
-        if self.workflow_id and label not in allowed:
+        if self.binds and self.workflow_id and label not in allowed:
             return _refused()
-        for key in self.keys:
-            if payload.metadata.get(_KEY_ID) == key.id.encode():
-                data = key.open(payload.data, label)
-                return _refused() if data is None else Payload.FromString(data)
-        return _refused()
+        data = key.open(payload.data, label)
+        return _refused() if data is None else Payload.FromString(data)
 
 
 def is_refused(payload: Payload) -> bool:

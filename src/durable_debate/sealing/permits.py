@@ -7,7 +7,7 @@ history and send it again, and a signal such as `resume` has no payload at all.
 import hmac
 import secrets
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -25,7 +25,10 @@ _SPENDING_HANDLERS = {("Debate", "resume"), ("DebateBatch", "limit")}
 """The signals and updates that lead to more calls, each with its workflow's type."""
 _SECONDS_ON_THE_WAY = 10
 """A signal may reach a run that began after it was sent, by continuing as new."""
-_NO_PERMIT = "only its owner can do that, with the `debate` command, the page or a Python client."
+_NO_PERMIT = (
+    "nothing shows that the owner sent it. Use the `debate` command. From Temporal's UI or CLI, "
+    'give `resume` the input "resume WORKFLOW_ID", with a new word after it each further time.'
+)
 
 log = logger(__name__)
 
@@ -126,27 +129,32 @@ class _IntoAWorkflow(worker.WorkflowInboundInterceptor):
         super().init(_FromAWorkflow(outbound, self.permits))
 
     async def handle_signal(self, input: worker.HandleSignalInput) -> None:
-        if self._may_steer(input.signal, input.headers):
+        if self._may_steer(input.signal, input.headers, input.args):
             await super().handle_signal(input)
         else:
             log.warning(f"a signal was ignored: {_NO_PERMIT}", signal=input.signal)
 
     async def handle_update_handler(self, input: worker.HandleUpdateInput) -> Any:
-        if not self._may_steer(input.update, input.headers):
-            raise ApplicationError(_NO_PERMIT)
+        if not self._may_steer(input.update, input.headers, input.args):
+            raise ApplicationError(f"it was turned down: {_NO_PERMIT}")
         return await super().handle_update_handler(input)
 
-    def _may_steer(self, handler: str, headers: Headers) -> bool:
-        """Whether the handler needs no permit, or has one that is new. That is then used up."""
+    def _may_steer(self, handler: str, headers: Headers, args: Sequence[object]) -> bool:
+        """Whether the handler needs no proof of the owner, or has one that was not used before."""
         run = workflow.info()
         if (run.workflow_type, handler) not in _SPENDING_HANDLERS or run.run_id in self.exempt_runs:
             return True
         permit = self.permits.found(headers, *_to_steer(run.workflow_id, handler))
         earliest = run.workflow_start_time.timestamp() - _SECONDS_ON_THE_WAY
-        if not permit or permit.id in self._used or permit.issued_at < earliest:
+        if permit and permit.issued_at >= earliest:
+            proof = permit.id
+        elif args and isinstance(args[0], str) and args[0].startswith(f"resume {run.workflow_id}"):
+            proof = args[0]  # Temporal's UI and CLI send no header. Only the owner can seal this.
+        else:
             return False
-        self._used.add(permit.id)
-        return True
+        is_new = proof not in self._used
+        self._used.add(proof)
+        return is_new
 
 
 class _FromAWorkflow(worker.WorkflowOutboundInterceptor):

@@ -1,12 +1,13 @@
 """Gives a Temporal client the encryption that its server needs: the local seal, or the config's."""
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import Any
 
 from temporalio.client import Client, ClientConfig
-from temporalio.converter import PayloadCodec
+from temporalio.converter import DataConverter, PayloadCodec
 from temporalio.plugin import SimplePlugin
-from temporalio.worker import WorkerConfig
+from temporalio.worker import ReplayerConfig, WorkerConfig
 
 from durable_debate.models.errors import BadInputError
 from durable_debate.sealing.admission import Admission, Ledger
@@ -43,6 +44,16 @@ class EncryptionPlugin(SimplePlugin):
             config["interceptors"] = [*config["interceptors"], permits]
         if codec and codec is not converter.payload_codec:
             config["data_converter"] = with_codec(converter, codec)
+        return config
+
+    def configure_replayer(self, config: ReplayerConfig) -> ReplayerConfig:
+        """Lets it open any history of this home's service, or of the config's cluster."""
+        converter = config.get("data_converter") or DataConverter.default
+        codec = converter.payload_codec or configured_codec(self._settings.encryption)
+        if self._folder.key.exists():
+            keys = read_keys(self._folder.key)
+            codec = SealingCodec(keys, lambda workflow_id: True, inner=codec)
+        config["data_converter"] = replace(converter, payload_codec=codec)
         return config
 
     def guard(

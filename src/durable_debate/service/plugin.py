@@ -9,7 +9,7 @@ from temporalio.client import ClientConfig
 from temporalio.contrib.pydantic import PydanticPayloadConverter
 from temporalio.converter import DataConverter, DefaultPayloadConverter
 from temporalio.plugin import SimplePlugin
-from temporalio.worker import Worker, WorkerConfig, WorkflowRunner
+from temporalio.worker import ReplayerConfig, Worker, WorkerConfig, WorkflowRunner
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
 
 from durable_debate.activities.ask import AskActivities
@@ -92,6 +92,9 @@ class DebatePlugin(SimplePlugin):
 
     def configure_client(self, config: ClientConfig) -> ClientConfig:
         return self._encryption.configure_client(super().configure_client(config))
+
+    def configure_replayer(self, config: ReplayerConfig) -> ReplayerConfig:
+        return self._encryption.configure_replayer(super().configure_replayer(config))
 
     def configure_worker(self, config: WorkerConfig) -> WorkerConfig:
         """Adds everything once, even if both the client and the worker were given the plugin."""

@@ -1,0 +1,114 @@
+"""What 0.2.0 left in the local database finishes, and then no other user can read it."""
+
+import asyncio
+import json
+
+import pytest
+from temporalio.client import Client, WorkflowFailureError
+from temporalio.service import RPCError
+
+from support.homes import marks_in, says, until
+from support.quizzes import CONFIG, Quiz, column
+from support.releases import Release
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    return Release(tmp_path_factory.mktemp("release"), "2dad62b")
+
+
+def without_a_key(home, work):
+    address = home.json("status")["temporal_address"]
+
+    async def connected():
+        return await work(await Client.connect(address))
+
+    return asyncio.run(connected())
+
+
+def readable_runs(home, word):
+    """Returns the ids of the runs in whose id or history anyone can read the word."""
+
+    async def search(client):
+        found = set()
+        async for run in client.list_workflows():
+            handle = client.get_workflow_handle(run.id, run_id=run.run_id)
+            try:
+                history = b"".join(
+                    e.SerializeToString() for e in (await handle.fetch_history()).events
+                )
+            except RPCError:  # It is being deleted.
+                history = word.encode()
+            if word.encode() in history + run.id.encode():
+                found.add(run.id)
+        return found
+
+    return without_a_key(home, search)
+
+
+def test_open_debates_finish_and_old_histories_go(release, home):
+    released = release.installed_in(home)
+    script = home.script({"*": says("yes", "zqword")})
+    closed = released.json("zqword closed?", "-a", script.agent)
+    flags = ("-a", script.agent, "--resolution", "moderator", "--review", "--detach")
+    open_id = released.debate("zqword open?", *flags).out.strip()
+    until(lambda: released.json("view", open_id)["waiting"] == "review", "the review")
+
+    async def own_workflow(client):
+        handle = await client.start_workflow("Mine", "zqword", id="mine", task_queue="nobody")
+        await handle.terminate()
+        return handle.result_run_id
+
+    own_run = without_a_key(released, own_workflow)
+    assert readable_runs(released, "zqword") == {closed["debate_id"], open_id, "mine"}
+
+    assert len(home.json("list")) == 2  # The old service is still running.
+    until(lambda: readable_runs(home, "zqword") == {open_id}, "closed histories to go")
+    home.debate("resume", open_id)
+    assert home.json("watch", open_id)["status"] == "completed"
+    home.debate("ask", closed["debate_id"], "Why?")
+    until(lambda: not readable_runs(home, "zqword"), "the last history to go")
+
+    assert [call.stage for call in script.calls()] == ["opening"] * 6 + ["conclusion", "ask"]
+    assert home.json("view", closed["debate_id"])["turns"][0]["text"] == closed["turns"][0]["text"]
+    assert home.json("view", open_id)["status"] == "completed"
+    kept = json.loads((home.path / "service" / "histories" / f"{own_run}.json").read_text())
+    assert kept["events"][0]["workflowExecutionStartedEventAttributes"]["input"]
+
+    async def start_unsealed(client):
+        given = {"topic": "Q?", "agents": script.seats()}
+        await client.execute_workflow("Debate", given, id=open_id, task_queue="debates")
+
+    with pytest.raises(WorkflowFailureError):
+        without_a_key(home, start_unsealed)
+    assert len(script.calls()) == 8
+    for debate_id in (open_id, closed["debate_id"]):
+        home.debate("delete", debate_id)
+    home.debate("down")
+    assert marks_in(home, "zqword") == {}
+
+
+def test_an_open_batch_finishes_and_a_closed_one_keeps_its_budget(release, home):
+    home.configure(CONFIG)
+    released = release.installed_in(home)
+    halted, running = Quiz(released), Quiz(released)
+    halted.write(*(f"says={n} zqword" for n in range(1, 30)))
+    halted.batch("--budget-tokens", "20000", "--concurrency", "1", code=1)
+    paid = halted.calls()
+    assert 0 < len(paid) < 58
+    running.write("says=1 zqword", "says=2 gate=go zqword", "says=3 zqword")
+    process, _ = running.start("--concurrency", "1")
+    until(lambda: running.calls().count(2) == 2, "the second row")
+    process.kill()
+    process.communicate()
+    running.open("go")
+    released.debate("down")
+
+    halted.home = running.home = home
+    rows, _ = running.batch()
+    until(lambda: not readable_runs(home, "zqword"), "the old histories to go")
+    halted.batch(code=1)
+
+    assert column(rows, "answer") == ["1", "2", "3"]
+    assert sorted(running.calls()) == [1, 1, 2, 2, 3, 3]
+    assert halted.calls() == paid
