@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from durable_debate.models.record import DebateResult as DebateResult
     from durable_debate.models.review_request import ReviewRequest as ReviewRequest
     from durable_debate.parsing.stance import read_stance as read_stance
-    from durable_debate.service.encryption import EncryptionPlugin as EncryptionPlugin
+    from durable_debate.service.encryption_plugin import EncryptionPlugin as EncryptionPlugin
     from durable_debate.service.plugin import DebatePlugin as DebatePlugin
 else:
     # Loaded on first use, so that `debate list` and the workflow sandbox load only what they need.
@@ -27,7 +27,7 @@ else:
         "DebateRecord": "models.record",
         "DebateResult": "models.record",
         "DebateTopic": "models.config",
-        "EncryptionPlugin": "service.encryption",
+        "EncryptionPlugin": "service.encryption_plugin",
         "ForkOptions": "models.fork",
         "ReviewRequest": "models.review_request",
         "read_stance": "parsing.stance",

@@ -11,8 +11,10 @@ from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.exceptions import CancelledError
 from temporalio.worker import ActivityInboundInterceptor, Interceptor, Worker
 
-from durable_debate import DebateClient, DebateConfig, DebatePlugin
+from durable_debate import DebateClient, DebateConfig, DebatePlugin, EncryptionPlugin
 from durable_debate.service.dev_server import TEMPORAL
+from durable_debate.service.state import ServiceFolder
+from durable_debate.settings import Settings
 from support.homes import CACHE, alive, says, until
 from support.parents import Parent
 
@@ -27,6 +29,7 @@ def by_hand(temporal, *arguments):
     """Temporal's own command line."""
     address = temporal.service_client.config.target_host
     command = [TEMPORAL.find(None, {}, CACHE), *arguments, "--address", address, "--output", "json"]
+    command += ["--codec-endpoint", ServiceFolder(Settings().home).read().codec_url]
     return json.loads(subprocess.run(command, capture_output=True, timeout=90).stdout)
 
 
@@ -126,14 +129,16 @@ async def test_the_plugin_may_be_given_to_the_worker_and_leaves_its_tuning_alone
     shared_home, temporal, on_client
 ):
     plugin, queue = DebatePlugin(), new_id()
-    client = Client(**temporal.config() | {"plugins": [plugin] if on_client else []})
+    client = Client(
+        **temporal.config() | {"plugins": [plugin if on_client else EncryptionPlugin()]}
+    )
     config = DebateConfig(
         topic="Q?", agents=shared_home.script({"*": says("no")}).seats(), choices=YES_NO
     )
     before = {"task_queue": queue, "max_concurrent_activities": 5}
 
-    assert plugin.configure_worker(dict(before)).keys() - before.keys() == {
-        *("workflows", "activities", "workflow_runner")
+    assert plugin.configure_worker(before | {"client": client}).keys() - before.keys() == {
+        *("client", "workflows", "activities", "workflow_runner", "interceptors")
     }
     async with Worker(client, **before, plugins=[plugin]):
         assert (await DebateClient(client, task_queue=queue).run(config)).answer == "no"

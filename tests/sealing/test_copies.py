@@ -143,6 +143,7 @@ async def test_a_copy_of_the_owners_resume_ends_no_later_pause(begin, temporal, 
     handle, client = temporal.get_workflow_handle(debate_id), DebateClient()
     for name in ("pause", "resume", "pause"):
         await handle.signal(name)
+    await handle.query("progress")  # Signals that wait for a worker are not yet in the history.
     _, resume, _ = await events_of(keyless, debate_id, "workflow_execution_signaled")
 
     await keyless.workflow_service.signal_workflow_execution(

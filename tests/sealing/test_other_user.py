@@ -82,7 +82,7 @@ def test_they_read_no_word_of_a_failure(shared_home, their_temporal, temporal_cl
 
     shown = their_temporal(shared_home, *show)
 
-    assert "unknown agent 'zqerror'" in own_temporal(temporal_cli, shared_home, *show)
+    assert "zqerror" in words_in(own_temporal(temporal_cli, shared_home, *show))
     assert "WORKFLOW_EXECUTION_FAILED" in shown
     assert words_in(shown) == set()
 

@@ -4,6 +4,7 @@ import asyncio
 import datetime
 import socket
 import ssl
+from contextlib import closing
 
 import pytest
 from cryptography import x509
@@ -12,6 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from hpack.huffman import HuffmanEncoder
 from hpack.huffman_constants import REQUEST_CODES, REQUEST_CODES_LENGTH
 
+from support.fleet import Fleet
 from support.homes import says
 
 
@@ -54,9 +56,12 @@ async def behind_tls(temporal, tmp_path):
 
 
 async def test_a_profile_with_tls_and_an_api_key_selects_the_cluster(
-    shared_home, behind_tls, tmp_path
+    shared_home, temporal, behind_tls, tmp_path
 ):
     port, cert, sent = behind_tls
+    fleet = Fleet(tmp_path, temporal.service_client.config.target_host, shared_home)
+    client = fleet.home()
+    del client.env["TEMPORAL_ADDRESS"]
     (tmp_path / "temporal.toml").write_text(
         f'[profile.prod]\naddress = "127.0.0.1:{port}"\napi_key = "made-up"\n'
         f'tls = {{ server_ca_cert_path = "{cert}", server_name = "localhost" }}\n'
@@ -64,14 +69,15 @@ async def test_a_profile_with_tls_and_an_api_key_selects_the_cluster(
     env = {
         "TEMPORAL_CONFIG_FILE": str(tmp_path / "temporal.toml"),
         "TEMPORAL_PROFILE": "prod",
-        "DEBATE_HOME": str(tmp_path / "client"),
     }
     agent = shared_home.script({"*": says("yes")}).agent
 
-    record = await asyncio.to_thread(shared_home.json, "Q?", "-a", agent, env=env)
+    with closing(fleet):
+        fleet.worker(fleet.home())
+        record = await asyncio.to_thread(client.json, "Q?", "-a", agent, env=env)
 
     assert record["answer"] == "yes"
-    assert not (tmp_path / "client" / "service").exists()
+    assert not (client.path / "service").exists()
     assert huffman("Bearer made-up") in sent
 
 

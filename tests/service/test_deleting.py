@@ -176,15 +176,15 @@ def test_deleting_a_later_batch_spares_the_first_and_one_debate_goes_whoever_reu
 
 async def test_it_is_purged_however_the_service_stops_and_with_its_pattern(home):
     script = home.script({"*": says("yes", "zqreply")})
-    home.debate("delete", home.json("zqkilled?", *seats(script), *YES_NO)["debate_id"])
+    home.debate("delete", killed := home.json("zqkilled?", *seats(script), *YES_NO)["debate_id"])
     os.kill(service(home).read().pids.supervisor, signal.SIGKILL)
     until(lambda: not service(home).is_alive(), "the supervisor to die")
-    assert marks_in(home, "zqkilled")
+    assert "service/temporal.sqlite" in str(marks_in(home, killed))
 
     home.configure("[service]\nidle_timeout = 2\n")
     waiting = home.script({"*": {"gate": "go", "text": says("yes")}})
     home.debate("Keep it up?", *seats(waiting), *YES_NO, "--detach")
-    assert marks_in(home, "zqkilled", "zqreply") == {}
+    assert marks_in(home, killed, "zqkilled", "zqreply") == {}
 
     temporal = await home.temporal()
     given = {"query": "zqidle?", "context": {"pattern": "debate"}}

@@ -11,7 +11,6 @@ from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import Client, WorkflowFailureError
 from temporalio.service import RPCError
 
-from durable_debate.models.errand import Errand
 from durable_debate.rpc.errands import delete_history
 from durable_debate.rpc.runs import KeyMismatchError, require_readable
 from durable_debate.sealing.refusing import NotSealedError
@@ -46,7 +45,7 @@ async def _workers_answer(client: Client, task_queue: str) -> bool:
     """Sends an empty errand there and back. False if no worker takes it in time."""
     handle = await client.start_workflow(
         "DebateErrand",
-        Errand().model_dump(mode="json"),
+        None,
         id=f"errand-{secrets.token_hex(8)}",
         task_queue=task_queue,
         execution_timeout=timedelta(minutes=1),

@@ -11,9 +11,8 @@ PART_CHARS = 250_000
 
 
 class Errand(Frozen):
-    activity: Literal["estimate_debate", "fit_debate_seats", "use_debate_store"] | None = None
-    """None: the worker only shows that it can read the errand, and answer."""
-    input: dict[str, Any] = {}
+    activity: Literal["estimate_debate", "fit_debate_seats", "use_debate_store"]
+    input: dict[str, Any]
     task_queue: str | None = None
     """Default: the workflow's."""
 

@@ -4,10 +4,7 @@ Every start by the owner has a ticket: its permit, or the input that the codec e
 The first run that shows a ticket is admitted. A copy of that start, or a reset, is not.
 """
 
-import hashlib
 from collections.abc import Callable, Collection
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from temporalio import activity, worker
@@ -21,8 +18,8 @@ from temporalio.service import RPCError, RPCStatusCode
 from durable_debate.models.errors import BadInputError
 from durable_debate.sealing.codec import was_typed_by_the_owner
 from durable_debate.sealing.keys import NONCE_BYTES, Key
+from durable_debate.sealing.ledger import Ledger
 from durable_debate.sealing.permits import Permits, to_run_an_activity, to_start
-from durable_debate.system.files import make_private_folder
 
 _REPEATS = (
     ContinueAsNewInitiator.CONTINUE_AS_NEW_INITIATOR_RETRY,
@@ -34,27 +31,6 @@ _REFUSAL = (
     "it. That is so for a reset, a schedule and a copy of another start. `debate fork` goes on "
     "from a debate's finished turns."
 )
-
-
-class Ledger:
-    """Says which run has used each ticket. It outlasts deletions, and so holds only digests."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-
-    def claim(self, ticket: str, run_id: str) -> bool:
-        """Returns whether the ticket is this run's. It is, unless another run has claimed it."""
-        make_private_folder(self._folder)
-        entry = self._folder / _digest(ticket)
-        with suppress(FileExistsError):  # A link is written in one step, and takes no disk block.
-            entry.symlink_to(_digest(run_id))
-        return str(entry.readlink()) == _digest(run_id)
-
-    def admit(self, run_id: str) -> None:
-        self.claim(run_id, run_id)
-
-    def has_admitted(self, run_id: str) -> bool:
-        return (self._folder / _digest(run_id)).is_symlink()
 
 
 class Admission(worker.Interceptor):
@@ -144,7 +120,3 @@ async def _start_of(workflow_id: str, run_id: str) -> Start | None:
             raise
         return None
     return page.history.events[0].workflow_execution_started_event_attributes
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:32]

@@ -11,6 +11,7 @@ from temporalio.converter import (
     DataConverter,
     DefaultFailureConverter,
     DefaultFailureConverterWithEncodedAttributes,
+    DefaultPayloadConverter,
     PayloadCodec,
     PayloadConverter,
 )
@@ -46,6 +47,18 @@ def with_codec(converter: DataConverter, codec: PayloadCodec) -> DataConverter:
         payload_converter_class=_refusing(converter.payload_converter_class),
         failure_converter_class=_Failures if failures is DefaultFailureConverter else failures,
     )
+
+
+def in_place_of_the_default(
+    converter: DataConverter, payloads: type[PayloadConverter]
+) -> DataConverter:
+    """Returns the converter with this payload converter, unless it has one of the user's own."""
+    replacements = {
+        DefaultPayloadConverter: payloads,
+        _refusing(DefaultPayloadConverter): _refusing(payloads),
+    }
+    own: Any = converter.payload_converter_class
+    return replace(converter, payload_converter_class=replacements.get(own, own))
 
 
 @cache

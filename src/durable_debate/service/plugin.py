@@ -7,7 +7,7 @@ from typing import Any
 
 from temporalio.client import ClientConfig
 from temporalio.contrib.pydantic import PydanticPayloadConverter
-from temporalio.converter import DataConverter, DefaultPayloadConverter
+from temporalio.converter import DataConverter
 from temporalio.plugin import SimplePlugin
 from temporalio.worker import ReplayerConfig, Worker, WorkerConfig, WorkflowRunner
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
@@ -22,8 +22,9 @@ from durable_debate.agents.registry import AgentRegistry
 from durable_debate.models import wire
 from durable_debate.patterns import registry
 from durable_debate.patterns.workflow import PatternWorkflow
+from durable_debate.sealing.refusing import in_place_of_the_default
 from durable_debate.service.bookkeeping import keep_records
-from durable_debate.service.encryption import EncryptionPlugin
+from durable_debate.service.encryption_plugin import EncryptionPlugin
 from durable_debate.settings import Settings
 from durable_debate.storage.records import Records
 from durable_debate.storage.snapshots import Snapshots
@@ -132,10 +133,7 @@ class ServingPlugin(DebatePlugin):
 
 def _with_pydantic(converter: DataConverter | None) -> DataConverter:
     """Returns a converter for pydantic. It keeps the host's codec, or own payload converter."""
-    converter = converter or DataConverter.default
-    if converter.payload_converter_class is not DefaultPayloadConverter:
-        return converter
-    return replace(converter, payload_converter_class=PydanticPayloadConverter)
+    return in_place_of_the_default(converter or DataConverter.default, PydanticPayloadConverter)
 
 
 def _passing_us_through(runner: WorkflowRunner | None) -> WorkflowRunner:

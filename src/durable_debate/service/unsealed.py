@@ -16,7 +16,7 @@ from durable_debate.models.batch import BatchState
 from durable_debate.models.errors import DebateError
 from durable_debate.rpc.errands import delete_history
 from durable_debate.rpc.queries import QUERY_TIMEOUT, described
-from durable_debate.sealing.admission import Ledger
+from durable_debate.sealing.ledger import Ledger
 from durable_debate.service.database import Database
 from durable_debate.service.state import ServiceFolder, UnsealedRuns
 from durable_debate.settings import Settings

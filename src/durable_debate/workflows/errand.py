@@ -15,9 +15,10 @@ from durable_debate.workflows.inputs import parse
 class ErrandWorkflow:
     @workflow.run
     async def run(self, input: Any = None, *extra: Any) -> Any:
-        errand = parse(Errand, input, extra)
-        if not errand.activity:
+        """Takes an `Errand`. Null only shows that a worker can read it, and answer."""
+        if input is None:
             return "ready"
+        errand = parse(Errand, input, extra)
         return await workflow.execute_activity(
             errand.activity,
             errand.input,
