@@ -179,7 +179,7 @@ async def test_it_is_purged_however_the_service_stops_and_with_its_pattern(home)
     home.debate("delete", killed := home.json("zqkilled?", *seats(script), *YES_NO)["debate_id"])
     os.kill(service(home).read().pids.supervisor, signal.SIGKILL)
     until(lambda: not service(home).is_alive(), "the supervisor to die")
-    assert "service/temporal.sqlite" in str(marks_in(home, killed))
+    assert "service/temporal.sqlite" in str(marks_in(home, "zqkilled"))
 
     home.configure("[service]\nidle_timeout = 2\n")
     waiting = home.script({"*": {"gate": "go", "text": says("yes")}})

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import random
+import re
 import subprocess
 import sys
 import time
@@ -16,6 +17,7 @@ import platformdirs
 import psutil
 
 from durable_debate.agents.environment import NETWORK, matching
+from durable_debate.sealing.keys import read_keys
 from durable_debate.service.state import ServiceFolder
 from durable_debate.settings import Settings
 from durable_debate.system.ports import free_port
@@ -163,13 +165,30 @@ class Home:
 
 
 def marks_in(home, *marks):
-    """Returns, by mark, the home's files that have it in their name or bytes, but the scripts."""
+    """Returns, by mark, the home's files that have it in their name or bytes, but the scripts.
+
+    A sealed payload counts as what it holds, since its key is in the home too.
+    """
     found = {}
     for path in home.path.rglob("*"):
         name = path.relative_to(home.path)
         with suppress(FileNotFoundError):  # A running service's files come and go.
             data = bytes(name) + (path.read_bytes() if path.is_file() else b"")
+            data += b"".join(_sealed_in(data, home.path / "service.key"))
             for mark in marks if name.parts[0] != "scripts" else ():
                 if mark.encode() in data:
                     found.setdefault(mark, []).append(str(name))
     return found
+
+
+_ENTRY = rb"\n.\n(?:\x08encoding\x12\x14binary/debate-sealed|\x06key-id\x12\x10\w{16}|"
+_ENTRY += rb"\x0bworkflow-id\x12.(?P<label>[ -~]+))"
+_SEALED = re.compile(rb"(?:%b){2,3}\x12(?P<size>[\x80-\xff]*[\x00-\x7f])" % _ENTRY, re.S)
+
+
+def _sealed_in(data, key_file):
+    """Yields the sealed payloads that lie in one piece in some bytes, opened."""
+    for found in _SEALED.finditer(data):
+        size = sum((byte & 0x7F) << 7 * place for place, byte in enumerate(found["size"]))
+        sealed = data[found.end() : found.end() + size]
+        yield read_keys(key_file)[0].open(sealed, found["label"] or b"") or b""
