@@ -27,6 +27,11 @@ class Server:
         self.port = int(line.rpartition(":")[2])
         self.url = f"http://127.0.0.1:{self.port}"
 
+    def sign_in_link(self):
+        """Reads the link that it prints where it cannot tell its owner."""
+        lines = [self._process.stdout.readline() for _ in range(2)]
+        return lines[-1].split()[-1]
+
     def stop(self, signal=9):
         with self._process as process:
             process.send_signal(signal)

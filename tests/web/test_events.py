@@ -14,6 +14,7 @@ from durable_debate import DebateClient
 from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.models.events import Finished, InFlight, RateLimited, Speaking, StageStarted
 from durable_debate.models.turn import AttemptStats
+from durable_debate.web.access import Access
 from durable_debate.web.app import create_app
 from durable_debate.web.event_cursor import PATTERN, EventCursor
 from durable_debate.web.feed import Feeds
@@ -46,7 +47,9 @@ async def test_fifty_readers_see_the_same_turns_and_share_one_poll(server):
 
     path, script = server.debate(OUT_OF_ORDER)
     listener = socket.create_server(("127.0.0.1", 0))
-    ours = uvicorn.Server(uvicorn.Config(create_app(Counting), log_config=None, ws="none"))
+    ours = uvicorn.Server(
+        uvicorn.Config(create_app(Counting, Access()), log_config=None, ws="none")
+    )
     serving = asyncio.create_task(ours.serve([listener]))
     url, all_joined = f"http://127.0.0.1:{listener.getsockname()[1]}", asyncio.Barrier(51)
 

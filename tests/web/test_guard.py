@@ -3,7 +3,6 @@
 import pytest
 
 from durable_debate.web.guard import MAX_BODY_BYTES
-from support.homes import ROOT
 from support.servers import Server
 
 ROUTES = ["POST /debates", "GET /debates", "GET /debates/any/events", "GET /", "GET /docs"]
@@ -80,5 +79,3 @@ def test_with_a_token_nothing_of_a_debate_is_served_without_it(home):
         assert http.get("/debates", headers=right).status_code == 200
         foreign = right | {"Origin": "https://elsewhere.invalid"}
         assert http.get("/debates", headers=foreign).status_code == 403
-        assert "DEBATE_TOKEN does not cover the local Temporal ports" in server.log()
-    assert "does not cover the local Temporal ports" in (ROOT / "docs/web.md").read_text()

@@ -18,11 +18,6 @@ from durable_debate.system.ports import LOOPBACK
 _PORT = 8765
 _MAKE_A_TOKEN = "export DEBATE_TOKEN=$(openssl rand -hex 24)"
 
-_NOT_COVERED = (
-    f"DEBATE_TOKEN does not cover the local Temporal ports. On {LOOPBACK}, any user of this "
-    "machine can read and start debates through Temporal and its UI. Do not forward those ports."
-)
-
 
 @click.command(short_help="Serve the page and the HTTP API.")
 @click.option(
@@ -42,15 +37,17 @@ _NOT_COVERED = (
 def serve(host: str, port: int, as_json: bool) -> None:
     """Serve the page and the HTTP API. Debates go on when this is stopped.
 
-    DEBATE_TOKEN guards only this server. It does not cover the local Temporal ports.
+    It answers only you. With DEBATE_TOKEN set, it answers whoever sends that token instead.
     """
     with needing("web"):
         import uvicorn
 
+        from durable_debate.web.access import Access
         from durable_debate.web.app import create_app
         from durable_debate.web.guard import is_this_machine
 
-    token = Settings().env.get("DEBATE_TOKEN") or None
+    settings = Settings()
+    token = settings.env.get("DEBATE_TOKEN") or None
     if not token and not is_this_machine(host):
         raise BadInputError(
             f"--host {host} lets other machines start debates, so it needs a token: {_MAKE_A_TOKEN}"
@@ -59,19 +56,32 @@ def serve(host: str, port: int, as_json: bool) -> None:
         raise BadInputError(
             f"DEBATE_TOKEN needs 16 or more ASCII characters, and no space: {_MAKE_A_TOKEN}"
         )
+    access = Access.of(settings.home, token)
     with _listen(host, port) as listener:
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        print_result(as_json, {"url": url}, f"The page: {url}\nThe API: {url}/docs")
-        if token:
-            say(err, _NOT_COVERED)
+        _print_addresses(url, access.link_token, as_json)
         with ProgressDisplay() as progress:
             app = create_app(
-                lambda: DebateClient(on_notice=progress.notice, read_files=False), token
+                lambda: DebateClient(on_notice=progress.notice, read_files=False), access
             )
             config = uvicorn.Config(
-                app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=5
+                app,
+                log_level="warning",
+                lifespan="off",
+                ws="none",
+                proxy_headers=False,  # With them, a client could name one of the owner's sockets.
+                timeout_graceful_shutdown=5,
             )
             uvicorn.Server(config).run([listener])
+
+
+def _print_addresses(url: str, link_token: str | None, as_json: bool) -> None:
+    # A browser sends no fragment, so the token stays out of requests and their logs.
+    link = link_token and f"{url}/#token={link_token}"
+    lines = [f"The page: {url}", f"The API: {url}/docs"]
+    if link:
+        lines.append(f"Sign in with this link, and keep it to yourself: {link}")
+    print_result(as_json, {"url": url, "sign_in_url": link}, "\n".join(lines))
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from functools import partial
 from hashlib import sha256
 from typing import Annotated, Any
@@ -118,6 +118,7 @@ async def delete_debate(debate_id: DebateId, client: Client) -> None:
     },
 )
 async def follow_debate(
+    request: Request,
     debate_id: DebateId,
     client: Client,
     feeds: SharedFeeds,
@@ -129,12 +130,12 @@ async def follow_debate(
     if (reader := Reader(last_event_id)).has_had_all:
         return Response(status_code=204)
 
-    async def events() -> AsyncIterator[ServerSentEvent]:
+    async def events() -> AsyncGenerator[ServerSentEvent]:
         async for event in reader.read(feeds.watch(debate_id)):
             data = json.dumps(event.model_dump(mode="json"))
             yield ServerSentEvent(data, event=event.type, id=str(reader.cursor) or None)
 
-    return event_stream(events())
+    return event_stream(events(), request.state.session)
 
 
 @router.get(

@@ -12,12 +12,13 @@ from pydantic.warnings import UnsupportedFieldAttributeWarning
 
 from durable_debate.client.client import DebateClient
 from durable_debate.web import api, errors, page
+from durable_debate.web.access import Access
 from durable_debate.web.feed import Feeds
 from durable_debate.web.guard import Guard
 
 
-def create_app(new_client: Callable[[], DebateClient], token: str | None = None) -> FastAPI:
-    """Without a token it only answers to this machine's own names."""
+def create_app(new_client: Callable[[], DebateClient], access: Access) -> FastAPI:
+    """Returns the app. Serve it without proxy headers, which would name a false client."""
     # FastAPI causes this and hides it, but not for models that are built on their first use.
     warnings.simplefilter("ignore", UnsupportedFieldAttributeWarning)
     app = FastAPIOffline(
@@ -28,12 +29,12 @@ def create_app(new_client: Callable[[], DebateClient], token: str | None = None)
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.new_client, app.state.token = new_client, token
+    app.state.new_client, app.state.access = new_client, access
     app.state.feeds, app.state.starting = Feeds(new_client), asyncio.Lock()
     app.include_router(api.router)
     app.include_router(page.router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[(__package__, "static")]))
-    app.add_middleware(Guard, token=token)
+    app.add_middleware(Guard, access=access)
     for kind in errors.EXPLAINED:
         app.add_exception_handler(kind, errors.respond)
     return app

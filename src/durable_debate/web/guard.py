@@ -1,6 +1,5 @@
-"""Checks the host, origin, token and size of every request, whatever its method."""
+"""Checks the host, origin, sender and size of every request, whatever its method."""
 
-import hmac
 import ipaddress
 import re
 
@@ -9,14 +8,14 @@ from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from durable_debate.web.access import Access
 from durable_debate.web.errors import problem
 
 MAX_BODY_BYTES = 32_000_000
 """Room for the most that can be attached, in any script, with JSON's escapes."""
-COOKIE = "debate_session"
 
 _TOO_LARGE = f"the body is over the limit of {MAX_BODY_BYTES:,} bytes."
-_NEEDS_NO_TOKEN = re.compile(r"/healthz|/static/[\w.]+")
+_PUBLIC = re.compile(r"/healthz|/static/[\w.]+")
 _POLICY = "img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 _HEADERS = {
     "Content-Security-Policy": f"default-src 'self'; {_POLICY}",
@@ -37,14 +36,9 @@ def is_this_machine(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def session_for(token: str) -> str:
-    """Returns the cookie that a browser keeps in place of the token."""
-    return hmac.new(token.encode(), COOKIE.encode(), "sha256").hexdigest()
-
-
 class Guard:
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self._app, self._token = app, token
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self._app, self._access = app, access
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -68,23 +62,23 @@ class Guard:
 
         app = self._app
         try:
-            self._check(request)
+            await self._check(request)
         except HTTPException as refusal:
             app = problem(request, refusal.status_code, refusal.detail, refusal.headers)
         return await app(scope, receive_within_limit, send_with_headers)
 
-    def _check(self, request: Request) -> None:
+    async def _check(self, request: Request) -> None:
+        """Raises the refusal, if there is one. Sets `request.state.session` for the routes."""
+        request.state.session = None
         host = request.headers.get("host", "")
-        # With a token any name will do: a page that rebinds its own name to us has no token.
-        if not self._token and not is_this_machine(re.sub(r":\d+$", "", host)):
+        # A page that rebinds its own name to us comes from the owner's browser, but has no token.
+        if self._access.admits_owner and not is_this_machine(re.sub(r":\d+$", "", host)):
             remedy = "Use localhost, or serve with DEBATE_TOKEN set."
             raise HTTPException(403, f"Host: {host!r} is not this machine. {remedy}")
         if _is_from_another_page(request, host):
             raise HTTPException(403, "Origin: only this server's own page may call it.")
-        is_public = _NEEDS_NO_TOKEN.fullmatch(request.scope["path"])
-        if self._token and not is_public and not _is_authorized(request, self._token):
-            remedy = "send `Bearer` and the server's DEBATE_TOKEN."
-            raise HTTPException(401, f"Authorization: {remedy}", {"WWW-Authenticate": "Bearer"})
+        if not _PUBLIC.fullmatch(request.scope["path"]):
+            request.state.session = await self._access.admit(request)
         if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
             raise HTTPException(413, _TOO_LARGE)
 
@@ -97,11 +91,3 @@ def _is_from_another_page(request: Request, host: str) -> bool:
         return headers["origin"].lower() not in own
     follows_a_link = request.method == "GET" and headers.get("sec-fetch-dest") == "document"
     return headers.get("sec-fetch-site") in ("cross-site", "same-site") and not follows_a_link
-
-
-def _is_authorized(request: Request, token: str) -> bool:
-    scheme, _, given = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() == "bearer":
-        return hmac.compare_digest(given.strip().encode(), token.encode())
-    session = request.cookies.get(COOKIE, "")
-    return hmac.compare_digest(session.encode(), session_for(token).encode())

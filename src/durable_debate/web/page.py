@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from contextlib import suppress
 
 from fastapi import APIRouter, Request, Response
@@ -19,10 +19,10 @@ from durable_debate.storage.records import UnknownDebateError
 from durable_debate.web.api import Config, get_source, list_agents, list_debates
 from durable_debate.web.bodies import TypedChoices
 from durable_debate.web.fork_budget import check_fork_budget
-from durable_debate.web.guard import COOKIE, session_for
 from durable_debate.web.live import LiveView
 from durable_debate.web.parameters import Client, DebateId, Line, Offset, Search, SharedFeeds
 from durable_debate.web.rendering import in_a_path, page, part, stylesheet
+from durable_debate.web.sessions import COOKIE
 from durable_debate.web.stream import Ended, Interrupted, Reader, event_stream
 
 _RECENT, _PAGE_SIZE = 5, 20
@@ -104,8 +104,8 @@ def _sources(debate_id: str) -> str:
 
 
 @router.get("/view/{debate_id}/patches")
-async def patches(debate_id: DebateId, feeds: SharedFeeds) -> Response:
-    async def events() -> AsyncIterator[ServerSentEvent]:
+async def patches(request: Request, debate_id: DebateId, feeds: SharedFeeds) -> Response:
+    async def events() -> AsyncGenerator[ServerSentEvent]:
         yield ServerSentEvent(retry=_RECONNECT_MS)
         live = LiveView(_sources(debate_id))
         async for event in Reader().read(feeds.watch(debate_id)):
@@ -117,7 +117,7 @@ async def patches(debate_id: DebateId, feeds: SharedFeeds) -> Response:
             for patch in live.patches(event):
                 yield ServerSentEvent(json.dumps(vars(patch)), event="patch")
 
-    return event_stream(events())
+    return event_stream(events(), request.state.session)
 
 
 def _last(name: str, message: str | None) -> ServerSentEvent:
@@ -126,15 +126,21 @@ def _last(name: str, message: str | None) -> ServerSentEvent:
 
 @router.post("/session", status_code=204)
 async def sign_in(request: Request, response: Response) -> None:
-    """Swaps the token, which the guard checked, for a cookie: links and streams send no token."""
-    if token := request.app.state.token:
+    """Swaps the token for a cookie, because links and streams send no token.
+
+    A cookie gets no new one, or a copy of it could outlive its session.
+    """
+    access = request.app.state.access
+    if access.has_token(request):
         secure = request.headers.get("origin", "").startswith("https:")
-        session = session_for(token)
-        response.set_cookie(COOKIE, session, secure=secure, httponly=True, samesite="strict")
+        cookie = access.sessions.begin()
+        response.set_cookie(COOKIE, cookie, secure=secure, httponly=True, samesite="strict")
 
 
 @router.delete("/session", status_code=204)
-async def sign_out(response: Response) -> None:
+async def sign_out(request: Request, response: Response) -> None:
+    if request.state.session:
+        request.state.session.end()
     response.delete_cookie(COOKIE)
 
 

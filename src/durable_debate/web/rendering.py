@@ -49,8 +49,8 @@ def in_a_path(debate_id: str) -> str:
 
 def page(request: Request, name: str, **values: object) -> HTMLResponse:
     template = _TEMPLATES.get_template(f"{name}.html.jinja")
-    signed_in = bool(request.app.state.token) and name != "sign_in"
-    html = template.render(values, in_a_path=in_a_path, signed_in=signed_in)
+    signed_in, has_link = bool(request.state.session), bool(request.app.state.access.link_token)
+    html = template.render(values, in_a_path=in_a_path, signed_in=signed_in, has_link=has_link)
     return HTMLResponse(escape_controls(html))
 
 

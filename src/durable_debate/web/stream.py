@@ -1,7 +1,8 @@
 """A debate's events as one reader gets them: the client's own, and a few that are spelled out."""
 
+import asyncio
 from collections import Counter
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
 from typing import Literal, Self
 
@@ -23,9 +24,11 @@ from durable_debate.models.record import DebateRecord, DebateResult
 from durable_debate.models.turn import Score
 from durable_debate.models.usage import Usage
 from durable_debate.web.event_cursor import EventCursor
+from durable_debate.web.sessions import Session
 
 _ENDS = ("debate.completed", "debate.failed", "debate.cancelled")
 _STALLED_SECONDS = 60
+_SESSION_CHECK_SECONDS = 1
 
 
 class Retrying(Frozen):
@@ -156,6 +159,32 @@ class Reader:
         return Retrying(**which, message=message)
 
 
-def event_stream(events: AsyncIterator[ServerSentEvent]) -> EventSourceResponse:
-    """Returns an event stream that drops a stalled reader, who can resume with the last id."""
+def event_stream(
+    events: AsyncGenerator[ServerSentEvent], session: Session | None
+) -> EventSourceResponse:
+    """Returns an event stream that ends with the reader's session, if they have one.
+
+    It drops a stalled reader, who can resume with the last id.
+    """
+    events = _while_open(events, session) if session else events
     return EventSourceResponse(events, sep="\n", send_timeout=_STALLED_SECONDS)
+
+
+async def _while_open(
+    events: AsyncGenerator[ServerSentEvent], session: Session
+) -> AsyncGenerator[ServerSentEvent]:
+    """Checks the session before each event, and now and then while none comes."""
+    coming = asyncio.ensure_future(anext(events, None))
+    try:
+        while True:
+            await asyncio.wait([coming], timeout=_SESSION_CHECK_SECONDS)
+            if not session.is_open:
+                return
+            if coming.done():
+                if (event := coming.result()) is None:
+                    return
+                yield event
+                coming = asyncio.ensure_future(anext(events, None))
+    finally:
+        if not coming.cancel():  # A cancellation closes the events by itself.
+            await events.aclose()

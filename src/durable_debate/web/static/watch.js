@@ -1,5 +1,5 @@
 // Keeps an open debate's page current. The server renders; this only puts the parts in place.
-import { attempt, complain, onSubmit, post } from "./calls.js";
+import { attempt, call, complain, onSubmit, post } from "./calls.js";
 import { keepDraft, setValue } from "./forms.js";
 import { morph } from "./morph.js";
 import { showTimes } from "./page.js";
@@ -49,7 +49,7 @@ function listen() {
   on("stopped", stop);
   events.onopen = () => complain(form, "");
   events.onerror = () => {
-    if (events.readyState === EventSource.CLOSED) stop("The server refused.");
+    if (events.readyState === EventSource.CLOSED) call(path).then(() => stop("The server refused."), (error) => stop(error.message));
     else complain(form, "The server does not answer. The debate goes on, and this page will catch up.");
   };
 }
