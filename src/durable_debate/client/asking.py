@@ -29,7 +29,7 @@ from durable_debate.models.text import as_markdown_line
 from durable_debate.planning.ask import check_askable
 from durable_debate.planning.moderators import moderators_of
 from durable_debate.rpc.errands import delete_history
-from durable_debate.rpc.queries import described, runs_of
+from durable_debate.rpc.queries import described
 from durable_debate.rpc.runs import is_unstarted, message_of
 from durable_debate.storage.names import file_name
 
@@ -65,7 +65,7 @@ class Asker:
                 ask = await self._result(handle)
             except WorkflowFailureError as error:
                 if is_ours:
-                    raise await _refusal(client, handle, error) from None
+                    raise await self._refusal(client, handle, error) from None
                 continue
             if ask.ask_id == asked.ask_id or (may_join and ask.question == asked.question):
                 break
@@ -82,20 +82,25 @@ class Asker:
     ) -> tuple[WorkflowHandle[object, Ask], bool]:
         """Returns the debate's running ask, and whether this started it."""
         workflow_id = _workflow_id(asked.debate_id)
-        try:
-            started = await client.start_workflow(
-                wire.ASK_WORKFLOW,
-                asked.model_dump(),
-                id=workflow_id,
-                task_queue=self._lookup.task_queue,
-                task_timeout=timedelta(seconds=5),  # A worker may die in a workflow task too.
-                static_summary=as_markdown_line(asked.question, 60),
-            )
-            run_id, is_ours = started.result_run_id, True
-        except WorkflowAlreadyStartedError as error:
-            self._tell("An earlier question is still being answered. Waiting for that.")
-            run_id, is_ours = error.run_id, False
-        return client.get_workflow_handle(workflow_id, run_id=run_id), is_ours
+        # Look first. Temporal stores the input of a start that it refuses, under a run id that
+        # it tells nobody, so no deletion could name it.
+        if (last := await _last_run(client, asked.debate_id)) and not last.close_time:
+            run_id: str | None = last.run_id
+        else:
+            try:
+                started = await client.start_workflow(
+                    wire.ASK_WORKFLOW,
+                    asked.model_dump(),
+                    id=workflow_id,
+                    task_queue=self._lookup.task_queue,
+                    task_timeout=timedelta(seconds=5),  # A worker may die in a workflow task too.
+                    static_summary=as_markdown_line(asked.question, 60),
+                )
+                return client.get_workflow_handle(workflow_id, run_id=started.result_run_id), True
+            except WorkflowAlreadyStartedError as error:
+                run_id = error.run_id
+        self._tell("An earlier question is still being answered. Waiting for that.")
+        return client.get_workflow_handle(workflow_id, run_id=run_id), False
 
     async def _result(self, handle: WorkflowHandle[object, Ask]) -> Ask:
         """Waits through outages, and says once if no worker takes the ask."""
@@ -113,6 +118,19 @@ class Asker:
                     raise
                 client = await self._connection.recover()
                 handle = client.get_workflow_handle(handle.id, run_id=handle.run_id)
+
+    async def _refusal(
+        self, client: Client, handle: WorkflowHandle[object, Ask], error: WorkflowFailureError
+    ) -> DebateError:
+        """Returns the error of a run that failed. If nothing was spent, its history is deleted."""
+        cause, run_id = error.cause, str(handle.run_id)
+        if not isinstance(cause, ApplicationError) or cause.type != BadInputError.__name__:
+            return DebateError(message_of(cause))
+        with suppress(RPCError):
+            await delete_history(client, handle.id, run_id)
+        if self._connection.is_local:  # The service may stop before Temporal has deleted it all.
+            self._lookup.records.deletions.add(run_id, "", refused=True)
+        return BadInputError(cause.message)
 
 
 async def with_remote_asks(lookup: DebateLookup, record: DebateRecord) -> DebateRecord:
@@ -140,9 +158,13 @@ async def ask_runs(
     """Returns the workflow id and the run id of each of a debate's asks."""
     workflow_id = _workflow_id(debate_id)
     runs = {ask.run_id for ask in record.asks} if record else set()
-    if runs or await _last_run(client, debate_id):
-        # The record may lack some: those that were refused, or asked from another home.
-        runs |= await runs_of(client, workflow_id)
+    if last := await _last_run(client, debate_id):  # Lists lag behind.
+        runs.add(last.run_id)
+    if runs:
+        # The record lacks those that were refused, repeated a key, or came from another home.
+        # They are listed even if the last run is gone, as a refused one soon is.
+        listed = client.list_workflows(f"WorkflowId = '{workflow_id}'")
+        runs |= {run.run_id async for run in listed}
     return [(workflow_id, run_id) for run_id in runs]
 
 
@@ -153,15 +175,3 @@ def _workflow_id(debate_id: str) -> str:
 async def _last_run(client: Client, debate_id: str) -> WorkflowExecutionDescription | None:
     run = await described(client, _workflow_id(debate_id))
     return run if run and run.workflow_type == wire.ASK_WORKFLOW else None
-
-
-async def _refusal(
-    client: Client, handle: WorkflowHandle[object, Ask], error: WorkflowFailureError
-) -> DebateError:
-    """Returns the error of a run that failed. If nothing was spent, its history is deleted."""
-    cause = error.cause
-    if not isinstance(cause, ApplicationError) or cause.type != BadInputError.__name__:
-        return DebateError(message_of(cause))
-    with suppress(RPCError):
-        await delete_history(client, handle.id, str(handle.run_id))
-    return BadInputError(cause.message)
