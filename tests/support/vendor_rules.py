@@ -10,6 +10,7 @@ SIGN_IN_ENDED = "This client is no longer supported for Gemini Code Assist for i
 CODE_ASSIST_PROJECT = "licensed-project"
 
 _CLAUDE = re.compile(
+    r"(?:anthropic\.)?"  # As Bedrock's Mantle names them.
     r"claude-(?:haiku-(?:4-5(?:-20251001)?|5-5)|sonnet-(?:4-6|5|5-[56])"
     r"|opus-(?:4-5(?:-20251101)?|4-[678]|5|5-[56])|fable-5(?:-\d)?)"
 )

@@ -8,6 +8,13 @@ from typing import Literal, cast
 
 from durable_debate.agents.agent import Call, Reply
 from durable_debate.agents.claude_events import OUR_TOOLS, ClaudeEvents
+from durable_debate.agents.claude_providers import (
+    OTHER_SWITCHES,
+    SWITCHES,
+    needed_variables,
+    unknown_switches,
+    uses_a_provider,
+)
 from durable_debate.agents.environment import matching
 from durable_debate.agents.vendor_cli import (
     CliConfig,
@@ -37,7 +44,7 @@ _OWN_MARKS = {
     "off": "DISABLE_PROMPT_CACHING",
 }
 """The variable that gives claude's own marks the lifetime of ours. None may outlast an earlier."""
-_LOGIN_HELPERS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport")
+_LOGIN_HELPERS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
 _MODEL_SETTINGS = (
     *("model", "modelSettings", "modelOverrides", "availableModels", "fallbackModel"),
     *("alwaysThinkingEnabled", "maxEffortLevel", "switchModelsOnFlag"),
@@ -59,11 +66,6 @@ _TAKES_TEMPERATURE = re.compile(r"claude-(?:3|[a-z]+-4(?!-[7-9]\b))")
 _TAKES_BUDGET = re.compile(r"claude-(?:3|[a-z]+-4(?!-[6-9]\b))")
 """The models whose thinking is set in tokens, and not as an effort."""
 _BUDGETS = {"low": 2_048, "medium": 8_192, "high": 31_999}
-_CLOUDS = {
-    "CLAUDE_CODE_USE_BEDROCK": ("AWS_*",),
-    "CLAUDE_CODE_USE_VERTEX": ("GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_*", "CLOUD_ML_*"),
-    "CLAUDE_CODE_USE_FOUNDRY": ("AZURE_*",),
-}
 
 
 def _marked(prompt: Prompt, lifetime: str) -> str:
@@ -93,7 +95,7 @@ class Claude(VendorCli):
     reader = ClaudeEvents
     variables = (
         *("ANTHROPIC_*", "CLAUDE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_TOKEN"),
-        *("CLAUDE_CODE_CLIENT_*", "CLAUDE_CODE_SKIP_*_AUTH", *_CLOUDS, *_MODEL_VARIABLES),
+        *("CLAUDE_CODE_CLIENT_*", "CLAUDE_CODE_SKIP_*_AUTH", SWITCHES, *_MODEL_VARIABLES),
     )
 
     @property
@@ -102,10 +104,10 @@ class Claude(VendorCli):
         saved = self._user_settings().get("env")
         saved = {k: str(v) for k, v in saved.items()} if isinstance(saved, dict) else {}
         env = matching(saved, self.variables) | super().env
-        env |= matching(saved, _MODEL_VARIABLES) | self.config.env  # claude lets the file win.
-        for switch, patterns in _CLOUDS.items():
-            if env.get(switch):
-                env = matching(saved | self.settings.env, patterns) | env
+        env |= matching(saved, [*_MODEL_VARIABLES, SWITCHES])  # claude lets the file win.
+        env = {name: value for name, value in env.items() if name not in OTHER_SWITCHES}
+        env |= self.config.env
+        env = matching(saved | self.settings.env, needed_variables(env)) | env
         if self.config.base_url:
             env["ANTHROPIC_BASE_URL"] = self.config.base_url
         return env | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
@@ -126,7 +128,12 @@ class Claude(VendorCli):
         return seat.model_copy(update={"temperature": 1.0}), [notice]
 
     async def check_login(self) -> tuple[bool, list[str]]:
-        if self.env.get("ANTHROPIC_API_KEY"):
+        notices = [
+            f"{switch} is passed on to {self.name}, but durable-debate does not know it. If it "
+            f"chooses a provider, list that provider's variables in agents.{self.name}.pass_env."
+            for switch in unknown_switches(self.env)
+        ]
+        if self.env.get("ANTHROPIC_API_KEY") and not uses_a_provider(self.env):
             subscribed = (
                 self.env.get("CLAUDE_CODE_OAUTH_TOKEN")
                 or (self._folder / ".credentials.json").exists()
@@ -136,9 +143,9 @@ class Claude(VendorCli):
                 f"ANTHROPIC_API_KEY overrides {self.name}'s subscription login, so the key is "
                 "billed. Unset it to use the subscription."
             )
-            return True, [notice] if subscribed else []
+            return True, [*notices, notice] if subscribed else notices
         _, exit = await self.ask("auth", "status")
-        return exit.code == 0, []
+        return exit.code == 0, notices
 
     async def speak(self, call: Call, reply: Reply) -> None:
         if call.temperature is not None and not self._takes_temperature(call):

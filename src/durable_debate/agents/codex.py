@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from durable_debate.agents.agent import Call, Reply
+from durable_debate.agents.agent import Call, Readiness, Reply
 from durable_debate.agents.codex_catalog import Catalog
 from durable_debate.agents.errors import AgentError, OutOfTokensError
 from durable_debate.agents.scratch import scratch_folder
@@ -128,6 +128,12 @@ class Codex(VendorCli):
             return seat, [f"{self.name} cannot set {unmet}, and uses its own."]
         return seat, []
 
+    async def check(self) -> Readiness:
+        readiness = await super().check()
+        if readiness.version and (refusal := self._provider_refusal()):
+            return Readiness(True, readiness.version, None, refusal.problem, refusal.remedy)
+        return readiness
+
     async def check_login(self) -> tuple[bool, list[str]]:
         if (own := self._own_provider()) and not own.get("requires_openai_auth"):
             return True, []
@@ -148,6 +154,8 @@ class Codex(VendorCli):
         await self._read_catalog()
 
     async def speak(self, call: Call, reply: Reply) -> None:
+        if refusal := self._provider_refusal():
+            raise refusal
         await self._read_catalog()
         reply.model = await self.resolve_model(call.model)
         await super().speak(replace(call, model=reply.model), reply)
@@ -216,6 +224,28 @@ class Codex(VendorCli):
                     return dict(own)
         return {}
 
+    def _provider_refusal(self) -> AgentError | None:
+        """Returns an error if the user chose a provider that we cannot call.
+
+        The call would otherwise go to OpenAI, which they did not choose.
+        """
+        saved = self._user_config()
+        name = saved.get("model_provider", "openai")
+        if name == "openai" or self.config.base_url or self._own_provider():
+            return None
+        match saved.get("model_providers", {}).get(name):
+            case {"requires_openai_auth": True} as table if "base_url" not in table:
+                return None  # It is OpenAI under another name.
+            case {"env_key": str(key)} if not self._variable(key):
+                problem = f"needs {key} for its model_provider {name!r}"
+                return AgentError("permanent", problem, f"Set {key}.")
+        return AgentError(
+            "permanent",
+            f"is set to the model_provider {name!r}, which durable-debate cannot call",
+            "In codex's config.toml, choose a provider that has a `base_url` and no `auth` "
+            f"command. Or set agents.{self.name}.base_url, or choose another agent.",
+        )
+
     def _variable(self, name: str | None) -> str:
         return {**self.settings.env, **self.config.env}.get(name or "", "")
 
@@ -253,9 +283,8 @@ class Codex(VendorCli):
         """OPENAI_BASE_URL may be meant for other programs, so a subscription does not go there."""
         url = self.env.get("OPENAI_BASE_URL", "")
         has_key = self._key_variable() or read_json(self._home / "auth.json").get("OPENAI_API_KEY")
-        return self.config.base_url or (
-            url if has_key or is_loopback(urlsplit(url).hostname) else None
-        )
+        chosen: str | None = self.config.base_url or self._user_config().get("openai_base_url")
+        return chosen or (url if has_key or is_loopback(urlsplit(url).hostname) else None)
 
     def _keyring(self) -> str | None:
         store = self._user_config().get("cli_auth_credentials_store")

@@ -22,6 +22,11 @@ def matching(env: Mapping[str, str], patterns: Iterable[str]) -> dict[str, str]:
     return {name: value for name, value in env.items() if either.match(name)}
 
 
+def is_on(switch: str | None) -> bool:
+    """Whether a variable is set, and not to a word for no."""
+    return (switch or "").strip().lower() not in ("", "0", "false", "no", "off")
+
+
 def inherited(env: Mapping[str, str], patterns: Iterable[str]) -> dict[str, str]:
     """What any program needs, and what the patterns name."""
     return matching(env, (*_SYSTEM, *NETWORK, *patterns))

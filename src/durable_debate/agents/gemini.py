@@ -10,7 +10,7 @@ from typing import Annotated
 from pydantic import Field
 
 from durable_debate.agents.agent import Call, Readiness, Reply
-from durable_debate.agents.environment import matching
+from durable_debate.agents.environment import is_on, matching
 from durable_debate.agents.errors import AgentError, SignInEndedError
 from durable_debate.agents.gemini_models import model_configs
 from durable_debate.agents.gemini_responses import RECORDING, check_ending
@@ -57,7 +57,6 @@ _AUTH_BY_VARIABLE = {
     "GOOGLE_GENAI_USE_VERTEXAI": "vertex-ai",
     "GEMINI_API_KEY": "gemini-api-key",
 }
-_UNSET = ("", "false")
 _PROJECT = ("GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_PROJECT_ID")
 # Its exit code is the HTTP status modulo 256, or 41 for missing credentials.
 _STATUS_BY_EXIT = {41: 401} | {status % 256: status for status in (400, 401, 402, 403, 404, 429)}
@@ -118,6 +117,7 @@ class Gemini(VendorCli):
         *("GEMINI_API_KEY*", "GEMINI_CLI_HOME", "GEMINI_FORCE_*_STORAGE", "GOOGLE_API_KEY"),
         *("GOOGLE_GENAI_*", "GOOGLE_CLOUD_*", "GOOGLE_*_BASE_URL"),
         *("GOOGLE_APPLICATION_CREDENTIALS", "CODE_ASSIST_ENDPOINT", "GEMINI_MODEL"),
+        *("GEMINI_CLI_CUSTOM_HEADERS", "GCLOUD_PROJECT", "CLOUDSDK_CONFIG"),
     )
 
     def __init__(self, name: str, config: GeminiConfig, settings: Settings) -> None:
@@ -261,7 +261,7 @@ class Gemini(VendorCli):
         """Returns the first way to log in that can work: the user's choice, then any other."""
         env = self.env
         ways = [self._chosen_auth_type()]
-        ways += [way for name, way in _AUTH_BY_VARIABLE.items() if env.get(name, "") not in _UNSET]
+        ways += [way for name, way in _AUTH_BY_VARIABLE.items() if is_on(env.get(name))]
         ways += [_SIGN_IN] if self._has_signed_in() else []
         # Google serves a sign-in only for Code Assist, which needs a project.
         served = any(map(env.get, _PROJECT)) and self._sign_in() != self._refused_sign_in
@@ -271,7 +271,7 @@ class Gemini(VendorCli):
         match self._user_settings():
             case {"security": {"auth": {"selectedType": str(chosen)}}} if chosen:
                 return chosen
-        return _SIGN_IN if self.env.get("GOOGLE_GENAI_USE_GCA", "") not in _UNSET else None
+        return _SIGN_IN if is_on(self.env.get("GOOGLE_GENAI_USE_GCA")) else None
 
     def _has_signed_in(self) -> bool:
         """Whether there is a trace of a sign-in. Antigravity CLI leaves the same file."""
