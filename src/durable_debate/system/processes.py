@@ -30,7 +30,8 @@ _LEADER = """
 trap '' HUP INT TERM
 read _ || orphaned=1
 for _ in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20; do
-    [ "$orphaned" ] && [ -e "$3" ] && kill -URG 0 && ! grep -q "${1#*=} [0-9]" "$3" || break
+    [ "$orphaned" ] && [ -e "$DEBATE_JOURNAL" ] && kill -URG 0 || break
+    grep -q "${1#*=} [0-9]" <"$DEBATE_JOURNAL" && break
     sleep 0.05
 done
 [ "$1" ] && kill 0
@@ -56,11 +57,10 @@ async def tethered_group(
     """
     leader = await asyncio.create_subprocess_exec(
         *("/bin/sh", "-c", _LEADER, "tether", f"{MARK}={mark}" if mark else "", cleanup_dir or ""),
-        journal.path if journal else "",
         stdin=subprocess.PIPE,
         stdout=journal.descriptor if journal else subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        env={"PATH": os.defpath},
+        env={"PATH": os.defpath, recorder.JOURNAL: str(journal.path) if journal else ""},
         process_group=0,
     )
     assert leader.stdin
@@ -140,8 +140,9 @@ async def run(
     program, env, given = command[0], {**env, MARK: mark}, stdin.encode()
     if journal := journal if journal and journal.begin_program(mark) else None:
         request = marshal.dumps((list(command), env))  # Python would change what it inherits.
-        script = (recorder.__file__, str(journal.path), mark, str(len(request)))
+        script = (recorder.__file__, mark, str(len(request)))
         command, given = [sys.executable, "-I", "-S", *script], request + given
+        env[recorder.JOURNAL] = str(journal.path)
         env |= {name: os.environ[name] for name in _FINDING_PYTHON if name in os.environ}
     async with tethered_group(mark, cleanup_dir, journal) as group:
         transport, pipes = await loop.subprocess_exec(

@@ -1,6 +1,6 @@
 """Runs a program, and appends its output and exit status to a journal, even if the worker is gone.
 
-It is started by path, as `recorder.py JOURNAL MARK SIZE`, and imports little, to start quickly.
+It is started by path, as `recorder.py MARK SIZE`, and imports little, to start quickly.
 The first SIZE bytes of stdin are the program's arguments and environment; the rest is its input.
 It passes the output on, and exits as the program did, with 128 + N for signal N.
 """
@@ -11,6 +11,9 @@ import select
 import signal
 import sys
 
+JOURNAL = "DEBATE_JOURNAL"
+"""The variable with the journal's path. That holds a debate's id, and so words of its question,
+which other users of the machine could read on a command line."""
 NOT_STARTED = "\0errno "
 """On stderr, with the number, if the program could not be started."""
 
@@ -94,14 +97,14 @@ def _follow(pid: int, pipe: int, signals: int, output: _Output) -> int:
     return code if code >= 0 else 128 - code
 
 
-def main(journal: str, mark: str, size: str) -> int:
+def main(mark: str, size: str) -> int:
     (signals, wake_up), (pipe, stdout) = os.pipe(), os.pipe()
     os.set_blocking(wake_up, False)
     os.set_blocking(1, False)
     signal.set_wakeup_fd(wake_up)
     for number in (signal.SIGCHLD, signal.SIGURG, signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
-    output = _Output(journal)
+    output = _Output(os.environ.get(JOURNAL, ""))
     code = _follow(_start(int(size), stdout), pipe, signals, output)
     output.record(f"\0{mark} {code}\n".encode())
     os.set_blocking(1, True)
@@ -111,4 +114,4 @@ def main(journal: str, mark: str, size: str) -> int:
 
 
 if __name__ == "__main__":
-    os._exit(main(*sys.argv[1:]))
+    os._exit(main(*sys.argv[-2:]))
