@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from durable_debate import DebateClient, DebateConfig
 from durable_debate.models import wire
@@ -61,6 +62,22 @@ async def test_a_question_that_is_asked_again_while_it_is_answered(home, keys):
     await asyncio.to_thread(until, lambda: "still being answered" in str(told), "it to wait")
     script.open_gate("go")
     await asyncio.gather(first, again)
+
+    assert left_after_deleting(home, debate_id) == {}
+
+
+async def test_a_start_that_temporal_refused_as_when_two_ask_at_once(home):
+    client = DebateClient()
+    debate_id, script = await held(home, client)
+    first = asyncio.create_task(client.ask(debate_id, "Why?"))
+    await script.reached(stage="ask")
+    temporal = await client._lookup.connection.client()
+    with pytest.raises(WorkflowAlreadyStartedError):
+        await temporal.start_workflow(
+            wire.ASK_WORKFLOW, {}, id=f"debate-ask-{debate_id}", task_queue="debates"
+        )
+    script.open_gate("go")
+    await first
 
     assert left_after_deleting(home, debate_id) == {}
 

@@ -88,20 +88,24 @@ def _delete(db: sqlite3.Connection, gone: set[str], names: re.Pattern[bytes]) ->
         runs = _runs_in(data)
         return not runs & kept and bool(runs & gone or names.search(data))
 
-    def is_their_branch(data: bytes) -> bool:
-        """A branch names its run after a colon. A run that was reset shares the tree of another."""
-        return any(run.decode() in gone for run in re.findall(rb":(%b)" % _UUID.pattern, data))
+    def has_no_run(data: bytes) -> bool:
+        """A branch names its run after a colon. A run that was reset shares the tree of another.
+
+        Temporal also writes a branch, with the input, for each start that it refuses as a repeat.
+        """
+        runs = {run.decode() for run in re.findall(rb":(%b)" % _UUID.pattern, data)}
+        return bool(runs & gone or (runs and not runs & kept))
 
     db.create_function("is_gone", 1, lambda run: _as_text(run) in gone)
     db.create_function("is_their_task", 1, is_their_task)
-    db.create_function("is_their_branch", 1, is_their_branch)
+    db.create_function("has_no_run", 1, has_no_run)
     for table in _tables(db, "CREATE TABLE %"):
         columns = {name for (name,) in db.execute("SELECT name FROM pragma_table_info(?)", [table])}
         if "run_id" in columns:
             db.execute(f'DELETE FROM "{table}" WHERE is_gone(run_id)')
         elif {"task_id", "data"} <= columns:
             db.execute(f'DELETE FROM "{table}" WHERE is_their_task(CAST(data AS BLOB))')
-    db.execute("DELETE FROM history_tree WHERE is_their_branch(CAST(data AS BLOB))")
+    db.execute("DELETE FROM history_tree WHERE has_no_run(CAST(data AS BLOB))")
     db.execute("DELETE FROM history_node WHERE tree_id NOT IN (SELECT tree_id FROM history_tree)")
 
 
