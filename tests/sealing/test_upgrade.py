@@ -7,6 +7,7 @@ import pytest
 from temporalio.client import Client, WorkflowFailureError
 from temporalio.service import RPCError
 
+from durable_debate.service.state import ServiceFolder
 from support.homes import marks_in, says, until
 from support.quizzes import CONFIG, Quiz, column
 from support.releases import Release
@@ -69,7 +70,7 @@ def test_open_debates_finish_and_old_histories_go(release, home):
     home.debate("ask", closed["debate_id"], "Why?")
     until(lambda: not readable_runs(home, "zqword"), "the last history to go")
 
-    assert [call.stage for call in script.calls()] == ["opening"] * 6 + ["conclusion", "ask"]
+    assert [call.stage for call in script.calls()] == [*["opening"] * 3, "conclusion"] * 2 + ["ask"]
     assert home.json("view", closed["debate_id"])["turns"][0]["text"] == closed["turns"][0]["text"]
     assert home.json("view", open_id)["status"] == "completed"
     kept = json.loads((home.path / "service" / "histories" / f"{own_run}.json").read_text())
@@ -81,7 +82,7 @@ def test_open_debates_finish_and_old_histories_go(release, home):
 
     with pytest.raises(WorkflowFailureError):
         without_a_key(home, start_unsealed)
-    assert len(script.calls()) == 8
+    assert len(script.calls()) == 9
     for debate_id in (open_id, closed["debate_id"]):
         home.debate("delete", debate_id)
     home.debate("down")
@@ -112,3 +113,9 @@ def test_an_open_batch_finishes_and_a_closed_one_keeps_its_budget(release, home)
     assert column(rows, "answer") == ["1", "2", "3"]
     assert sorted(running.calls()) == [1, 1, 2, 2, 3, 3]
     assert halted.calls() == paid
+    until(lambda: not ServiceFolder(home.path).unsealed_runs().workflow_ids, "the list to empty")
+    assert ServiceFolder(home.path).unsealed_runs().is_complete
+    for quiz_rows in (rows, halted.batch(code=1)[0]):
+        home.debate("delete", quiz_rows[0]["debate_id"].rpartition("-")[0])
+    home.debate("down")
+    assert marks_in(home, "zqword") == {}

@@ -5,6 +5,7 @@ it, and no two workers write the record at once.
 """
 
 import asyncio
+import re
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
@@ -31,6 +32,8 @@ from durable_debate.planning.moderators import moderators_of
 from durable_debate.rpc.errands import delete_history
 from durable_debate.rpc.queries import described
 from durable_debate.rpc.runs import is_unstarted, message_of
+from durable_debate.service.encryption import local_seal_in
+from durable_debate.storage.deletions import digest_of
 from durable_debate.storage.names import file_name
 
 _UNHEARD_SECONDS, _LOOK_SECONDS = 8, 3
@@ -81,7 +84,7 @@ class Asker:
         self, client: Client, asked: AskInput
     ) -> tuple[WorkflowHandle[object, Ask], bool]:
         """Returns the debate's running ask, and whether this started it."""
-        workflow_id = _workflow_id(asked.debate_id)
+        workflow_id = _workflow_id(client, asked.debate_id)
         # Look first. Temporal stores the input of a start that it refuses, under a run id that
         # it tells nobody, so no deletion could name it.
         if (last := await _last_run(client, asked.debate_id)) and not last.close_time:
@@ -156,7 +159,7 @@ async def ask_runs(
     client: Client, debate_id: str, record: DebateRecord | None
 ) -> list[tuple[str, str]]:
     """Returns the workflow id and the run id of each of a debate's asks."""
-    workflow_id = _workflow_id(debate_id)
+    workflow_id = _workflow_id(client, debate_id)
     runs = {ask.run_id for ask in record.asks} if record else set()
     if last := await _last_run(client, debate_id):  # Lists lag behind.
         runs.add(last.run_id)
@@ -168,10 +171,14 @@ async def ask_runs(
     return [(workflow_id, run_id) for run_id in runs]
 
 
-def _workflow_id(debate_id: str) -> str:
-    return f"debate-ask-{file_name(debate_id)}"
+def _workflow_id(client: Client, debate_id: str) -> str:
+    """Other users see the local service's ids, and that of an old debate has its first words."""
+    is_local = local_seal_in(client.data_converter.payload_codec)
+    may_have_words = not re.fullmatch(r"[0-9a-f]+", debate_id)
+    name = digest_of(debate_id) if is_local and may_have_words else file_name(debate_id)
+    return f"debate-ask-{name}"
 
 
 async def _last_run(client: Client, debate_id: str) -> WorkflowExecutionDescription | None:
-    run = await described(client, _workflow_id(debate_id))
+    run = await described(client, _workflow_id(client, debate_id))
     return run if run and run.workflow_type == wire.ASK_WORKFLOW else None

@@ -15,7 +15,7 @@ from durable_debate.models.errors import DebateError, OpenDebateError
 from durable_debate.models.record import DebateRecord
 from durable_debate.rpc.errands import delete_history
 from durable_debate.rpc.queries import QUERY_TIMEOUT, described, runs_of
-from durable_debate.rpc.runs import NoSuchRunError
+from durable_debate.rpc.runs import NoSuchRunError, summary_of
 from durable_debate.rpc.tombstones import leave_tombstone
 from durable_debate.storage.batch_manifests import SharedRows, batches_with, has_manifest
 from durable_debate.storage.batches import BatchStore
@@ -59,6 +59,8 @@ class Deleter:
                 raise UnknownDebateError.named(name)
             for debate in debates:
                 await self._delete_texts_and_runs(debate)
+            if is_batch:
+                await self._delete_refused_rows(name)
         await asyncio.to_thread(self._records.delete, *ids)
         await asyncio.to_thread(self._lookup.snapshots.free_after, *(d.record for d in debates))
         self._tell(_LOCAL if self._connection.is_local else _CLUSTER)
@@ -128,6 +130,15 @@ class Deleter:
             await leave_tombstone(client, debate_id, debate.run_id)
         await self._delete_run(client, debate.workflow_id, debate.run_id, debate_id)
 
+    async def _delete_refused_rows(self, batch_id: str) -> None:
+        """Deletes the runs of the rows that were turned down, which have no record."""
+        if not (client := await self._connection.client_if_up()):
+            return
+        query = f"WorkflowId STARTS_WITH '{batch_id}' AND ExecutionStatus = 'Failed'"
+        async for run in client.list_workflows(f"{query} AND WorkflowType = 'Debate'"):
+            if not self._records.has(run.id) and not await summary_of(run):
+                await self._delete_run(client, run.id, run.run_id, run.id)
+
     async def _delete_run(
         self, client: Client | None, workflow_id: str, run_id: str, debate_id: str
     ) -> None:
@@ -193,7 +204,9 @@ class Deleter:
             )
             return False
         store, old_runs = BatchStore(self._lookup.store(client), batch_id), set()
-        state, kept = None, Ledger()
+        # The state is in the store if the batch's history was removed, as an unsealed one is.
+        state = await asyncio.to_thread(BatchStore(self._lookup.own_store, batch_id).state)
+        kept = Ledger()
         if run and run.workflow_type == "DebateBatch":
             old_runs = await runs_of(client, batch_id)
             with suppress(WorkflowQueryFailedError):  # It ended before any worker had seen it.

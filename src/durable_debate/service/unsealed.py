@@ -8,7 +8,12 @@ import asyncio
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-from temporalio.client import Client, WorkflowExecutionDescription, WorkflowQueryFailedError
+from temporalio.client import (
+    Client,
+    WorkflowExecutionDescription,
+    WorkflowExecutionStatus,
+    WorkflowQueryFailedError,
+)
 from temporalio.service import RPCError
 
 from durable_debate.models import wire
@@ -76,10 +81,8 @@ class UnsealedHistories:
                     elif run.close_time and not await self._is_needed(client, run):
                         await self._keep_what_has_no_record(client, run)
                         await delete_history(client, workflow_id, run_id)
-            if (
-                not left
-            ):  # All stay listed until now: a parent's history has its children's results.
-                self._folder.write_unsealed_runs(UnsealedRuns())
+            if not left:  # Not before, as a parent's history has the results of its children.
+                self._folder.write_unsealed_runs(_NONE)
             await asyncio.sleep(1)
 
     async def _is_needed(self, client: Client, run: WorkflowExecutionDescription) -> bool:
@@ -98,9 +101,13 @@ class UnsealedHistories:
     async def _keep_what_has_no_record(
         self, client: Client, run: WorkflowExecutionDescription
     ) -> None:
-        """Stores a batch's limits and results, and the whole history of a user's own workflow."""
+        """Stores a batch's limits and results, and the history of a user's own workflow."""
         handle = client.get_workflow_handle(run.id, run_id=run.run_id)
-        if run.workflow_type not in _OUR_TYPES:
+        is_a_verdict = (run.workflow_type, run.status) == (
+            "Debate",
+            WorkflowExecutionStatus.COMPLETED,
+        )
+        if run.workflow_type not in _OUR_TYPES or (is_a_verdict and not self._has_record(run)):
             history = await handle.fetch_history()
             write_atomically(self._folder.histories / f"{run.run_id}.json", history.to_json())
         elif run.workflow_type == "DebateBatch":
@@ -110,3 +117,7 @@ class UnsealedHistories:
                     state = await handle.query("state", rpc_timeout=QUERY_TIMEOUT)
                     store = BatchStore(Store(self._settings), run.id)
                     await asyncio.to_thread(store.put_state, BatchState.model_validate(state))
+
+    def _has_record(self, run: WorkflowExecutionDescription) -> bool:
+        """Whether this home has the debate. If its id was used before, the run's end was added."""
+        return self._records.has(run.id) or self._records.has(f"{run.id}-{run.run_id[-8:]}")
