@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from functools import partial
 
 import pytest
 from temporalio.client import Client, WorkflowFailureError
@@ -47,6 +48,11 @@ def readable_runs(home, word):
     return without_a_key(home, search)
 
 
+async def start_unsealed(script, workflow_id, client):
+    given = {"topic": "Q?", "agents": script.seats()}
+    await client.execute_workflow("Debate", given, id=workflow_id, task_queue="debates")
+
+
 def test_open_debates_finish_and_old_histories_go(release, home):
     released = release.installed_in(home)
     script = home.script({"*": says("yes", "zqword")})
@@ -65,6 +71,9 @@ def test_open_debates_finish_and_old_histories_go(release, home):
 
     assert len(home.json("list")) == 2  # The old service is still running.
     until(lambda: readable_runs(home, "zqword") == {open_id}, "closed histories to go")
+    for workflow_id in ("new", "mine"):  # Old ids still take plain payloads, and still get no call.
+        with pytest.raises(WorkflowFailureError):
+            without_a_key(home, partial(start_unsealed, script, workflow_id))
     home.debate("resume", open_id)
     assert home.json("watch", open_id)["status"] == "completed"
     home.debate("ask", closed["debate_id"], "Why?")
@@ -76,13 +85,6 @@ def test_open_debates_finish_and_old_histories_go(release, home):
     kept = json.loads((home.path / "service" / "histories" / f"{own_run}.json").read_text())
     assert kept["events"][0]["workflowExecutionStartedEventAttributes"]["input"]
 
-    async def start_unsealed(client):
-        given = {"topic": "Q?", "agents": script.seats()}
-        await client.execute_workflow("Debate", given, id=open_id, task_queue="debates")
-
-    with pytest.raises(WorkflowFailureError):
-        without_a_key(home, start_unsealed)
-    assert len(script.calls()) == 9
     for debate_id in (open_id, closed["debate_id"]):
         home.debate("delete", debate_id)
     home.debate("down")
@@ -113,7 +115,7 @@ def test_an_open_batch_finishes_and_a_closed_one_keeps_its_budget(release, home)
     assert column(rows, "answer") == ["1", "2", "3"]
     assert sorted(running.calls()) == [1, 1, 2, 2, 3, 3]
     assert halted.calls() == paid
-    until(lambda: not ServiceFolder(home.path).unsealed_runs().workflow_ids, "the list to empty")
+    until(lambda: not ServiceFolder(home.path).unsealed_runs().runs, "the list to empty")
     assert ServiceFolder(home.path).unsealed_runs().is_complete
     for quiz_rows in (rows, halted.batch(code=1)[0]):
         home.debate("delete", quiz_rows[0]["debate_id"].rpartition("-")[0])

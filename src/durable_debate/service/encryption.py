@@ -9,6 +9,7 @@ from durable_debate.sealing.permits import ClientPermits, Permits
 from durable_debate.sealing.refusing import with_codec
 from durable_debate.service.state import ServiceFolder
 from durable_debate.settings import Settings
+from durable_debate.storage.deletions import digest_of
 
 
 def with_encryption(client: Client, settings: Settings) -> Client:
@@ -34,8 +35,12 @@ def encrypted(config: ClientConfig, settings: Settings) -> ClientConfig:
 
 def local_codec(folder: ServiceFolder, inner: PayloadCodec | None) -> SealingCodec:
     """Returns the codec of a home's local service. `inner`: one that the user has besides."""
-    unsealed = set(folder.unsealed_runs().workflow_ids.values())
-    return SealingCodec(read_keys(folder.key), unsealed.__contains__, binds=True, inner=inner)
+    unsealed = set(folder.unsealed_runs().runs.values())
+
+    def was_unsealed(workflow_id: str) -> bool:
+        return digest_of(workflow_id) in unsealed
+
+    return SealingCodec(read_keys(folder.key), was_unsealed, binds=True, inner=inner)
 
 
 def local_seal_in(codec: PayloadCodec | None) -> SealingCodec | None:

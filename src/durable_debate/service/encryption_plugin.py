@@ -42,7 +42,7 @@ class EncryptionPlugin(SimplePlugin):
         seal = local_seal_in(config["client"].data_converter.payload_codec)
         interceptors = config.get("interceptors", ())
         if seal and not any(isinstance(one, WorkflowPermits) for one in interceptors):
-            exempt = self._folder.unsealed_runs().workflow_ids
+            exempt = self._folder.unsealed_runs().runs
             config["interceptors"] = [*interceptors, WorkflowPermits(Permits(seal.keys[0]), exempt)]
         return config
 
@@ -70,7 +70,7 @@ class EncryptionPlugin(SimplePlugin):
                 "`plugins=[EncryptionPlugin()]`, from durable_debate."
             )
         if is_local and seal:
-            exempt, ledger = self._folder.unsealed_runs().workflow_ids, Ledger(self._folder.ledger)
+            exempt, ledger = self._folder.unsealed_runs().runs, Ledger(self._folder.ledger)
             admission = Admission(seal.keys[0], ledger, exempt, activities)
             config["interceptors"] = [*config.get("interceptors", ()), admission]
         return self.configure_worker(config)

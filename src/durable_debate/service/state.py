@@ -55,8 +55,8 @@ class ServiceState(Frozen):
 class UnsealedRuns(Frozen):
     """What Temporal held when the service first sealed, and has yet to be removed from it."""
 
-    workflow_ids: dict[str, str] = {}
-    """By run id."""
+    runs: dict[str, str] = {}
+    """By the id of each run, the digest of its workflow's id, which has words of the question."""
     is_complete: bool = False
     """False until they are listed, and again after a service of 0.2.0 has run."""
 

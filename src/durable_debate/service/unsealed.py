@@ -26,6 +26,7 @@ from durable_debate.service.database import Database
 from durable_debate.service.state import ServiceFolder, UnsealedRuns
 from durable_debate.settings import Settings
 from durable_debate.storage.batches import BatchStore
+from durable_debate.storage.deletions import digest_of
 from durable_debate.storage.records import Records
 from durable_debate.storage.texts import Store
 from durable_debate.system.files import write_atomically
@@ -64,23 +65,23 @@ class UnsealedHistories:
             async for run in client.list_workflows()
             if run.start_time < self._began and not ledger.has_admitted(run.run_id)
         ]
-        ids = known.workflow_ids | {run.run_id: run.id for run in runs}
-        self._folder.write_unsealed_runs(UnsealedRuns(workflow_ids=ids, is_complete=True))
+        ids = known.runs | {run.run_id: digest_of(run.id) for run in runs}
+        self._folder.write_unsealed_runs(UnsealedRuns(runs=ids, is_complete=True))
         for run in runs:
             if not run.close_time:  # So that the children which it starts are admitted.
                 ledger.admit(run.run_id)
 
     async def remove(self, client: Client) -> None:
         """Deletes each run as soon as nothing needs it. Returns when none is left."""
-        left = dict(self._folder.unsealed_runs().workflow_ids)
+        left = set(self._folder.unsealed_runs().runs)
         while left:
-            for run_id, workflow_id in list(left.items()):
+            for run_id in list(left):
                 with suppress(RPCError, DebateError, OSError):  # It is tried again.
-                    if not (run := await described(client, workflow_id, run_id)):
-                        del left[run_id]
+                    if not (run := await _find(client, run_id)):
+                        left.remove(run_id)
                     elif run.close_time and not await self._is_needed(client, run):
                         await self._keep_what_has_no_record(client, run)
-                        await delete_history(client, workflow_id, run_id)
+                        await delete_history(client, run.id, run_id)
             if not left:  # Not before, as a parent's history has the results of its children.
                 self._folder.write_unsealed_runs(_NONE)
             await asyncio.sleep(1)
@@ -103,10 +104,8 @@ class UnsealedHistories:
     ) -> None:
         """Stores a batch's limits and results, and the history of a user's own workflow."""
         handle = client.get_workflow_handle(run.id, run_id=run.run_id)
-        is_a_verdict = (run.workflow_type, run.status) == (
-            "Debate",
-            WorkflowExecutionStatus.COMPLETED,
-        )
+        is_completed = run.status == WorkflowExecutionStatus.COMPLETED
+        is_a_verdict = run.workflow_type == "Debate" and is_completed
         if run.workflow_type not in _OUR_TYPES or (is_a_verdict and not self._has_record(run)):
             history = await handle.fetch_history()
             write_atomically(self._folder.histories / f"{run.run_id}.json", history.to_json())
@@ -121,3 +120,9 @@ class UnsealedHistories:
     def _has_record(self, run: WorkflowExecutionDescription) -> bool:
         """Whether this home has the debate. If its id was used before, the run's end was added."""
         return self._records.has(run.id) or self._records.has(f"{run.id}-{run.run_id[-8:]}")
+
+
+async def _find(client: Client, run_id: str) -> WorkflowExecutionDescription | None:
+    async for listed in client.list_workflows(f"RunId = '{run_id}'", limit=1):
+        return await described(client, listed.id, run_id)
+    return None
