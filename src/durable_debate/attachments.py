@@ -15,11 +15,11 @@ from durable_debate.workspace.file_text import (
     read_named,
     read_stream,
 )
+from durable_debate.workspace.git_ignores import walk_as_git_would
 from durable_debate.workspace.walk import (
     Exclusions,
     describe_left_out,
     printable,
-    walk,
 )
 
 Tell = Callable[[str], None]
@@ -85,7 +85,7 @@ def _in_folder(
 ) -> Iterator[Attachment]:
     left_out: dict[str, str] = {}
     count = 0
-    for relative, why in walk(folder, exclude):
+    for relative, why in walk_as_git_would(folder, exclude):
         path = folder / relative
         if why:
             if why not in (IGNORED, EXCLUDED, TOOLING):  # Nobody expects those.

@@ -20,6 +20,7 @@ from durable_debate.models.stored_text import StoredText
 from durable_debate.planning.ask import ask_config, ask_request, check_askable
 from durable_debate.planning.moderators import moderators_of
 from durable_debate.planning.planner import Planner
+from durable_debate.planning.screening import screened, screened_value
 from durable_debate.storage.records import Records
 from durable_debate.storage.texts import ONE_STORE, Store
 
@@ -38,6 +39,10 @@ class AskActivities:
         retry_storage = StorageRetry(self._store.where)
         async with reporting_errors():
             record = await retry_storage.run(lambda: self._record(asked.debate_id))
+            question = await asyncio.to_thread(
+                screened_value, asked.question, record.config.show_keys
+            )
+            asked = asked.copy_with(question=question)
             earlier = next((ask for ask in record.asks if ask.ask_id == asked.ask_id), None)
             if earlier and earlier.status != "running":
                 return AskPlan(ask=await retry_storage.run(lambda: self._bounded(record, earlier)))
@@ -82,7 +87,8 @@ class AskActivities:
     async def _plan(self, record: DebateRecord, moderator: SeatConfig) -> Plan:
         config, texts = ask_config(record, moderator), self._store.texts(record.debate_id)
         files = [await asyncio.to_thread(texts.whole, file) for file in config.files]
-        plan = await self._planner.plan(record.debate_id, config.copy_with(files=files))
+        config = await asyncio.to_thread(screened, config.copy_with(files=files))
+        plan = await self._planner.plan(record.debate_id, config)
         if not (seat := plan.moderator).task_queue:
             await self._agent_registry[seat.agent].prepare(seat.model, lambda progress: None)
         return plan

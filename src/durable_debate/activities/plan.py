@@ -16,14 +16,14 @@ from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.models.estimate import Estimate
 from durable_debate.models.events import Preparing
 from durable_debate.models.fork import DebateInput
-from durable_debate.models.plan import Plan
+from durable_debate.models.plan import Plan, ScreenedInput
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.review_request import ReviewRequest
-from durable_debate.models.stored_text import StoredText
 from durable_debate.planning.earlier_findings import with_earlier_findings
 from durable_debate.planning.planner import Planner
 from durable_debate.planning.repo import named_folder, with_snapshot
 from durable_debate.planning.review_request import review_config
+from durable_debate.planning.screening import screened
 from durable_debate.rpc.errands import NoWorkerError, run_errand
 from durable_debate.rpc.queries import registered_attributes
 from durable_debate.settings import Settings
@@ -31,6 +31,8 @@ from durable_debate.storage.records import Records
 from durable_debate.storage.snapshots import Snapshots
 from durable_debate.storage.texts import Store, Texts
 from durable_debate.workspace.snapshot import SnapshotError
+
+_INLINE_BYTES = 256_000
 
 
 class PlanActivities:
@@ -58,10 +60,13 @@ class PlanActivities:
             return Preparing(task=obstacle, stalled=True) if obstacle else progress[0]
 
         async with reporting_errors(details):
-            texts, whole, debate_id = await retry_storage.run(lambda: self._received(config))
+            texts, given, debate_id = await retry_storage.run(lambda: self._received(config))
+            whole = await asyncio.to_thread(screened, given)
+            await retry_storage.run(lambda: whole.with_texts(texts.keep))
+            replacement = _screened_input(given, whole)
             whole, notices = await asyncio.to_thread(self._with_snapshot, whole)
             plan = await self._planner.plan(debate_id, whole)
-            plan = plan.copy_with(notices=[*notices, *plan.notices])
+            plan = plan.copy_with(notices=[*notices, *plan.notices], screened=replacement)
             if plan.review:
                 plan = await asyncio.to_thread(self._with_earlier_findings, plan, whole)
             for seat in plan.everyone if not plan.review or plan.review.parts else ():
@@ -79,7 +84,8 @@ class PlanActivities:
         """Returns an estimate to a client that does not know this worker's agents."""
         async with reporting_errors():
             texts = self._store.texts(given["texts"])
-            config = await asyncio.to_thread(self._unpacked, given["config"], texts, keep=False)
+            config = await asyncio.to_thread(self._unpacked, given["config"], texts)
+            config = await asyncio.to_thread(screened, config)
             config, notices = await asyncio.to_thread(self._with_snapshot, config, dry_run=True)
             estimate = await self._planner.estimate(config)
             return estimate.copy_with(notices=[*notices, *estimate.notices])
@@ -124,16 +130,11 @@ class PlanActivities:
         texts = self._store.texts(debate_id := self._debate_id())
         return texts, self._unpacked(given, texts), debate_id
 
-    def _unpacked(self, given: dict[str, Any], texts: Texts, *, keep: bool = True) -> DebateInput:
-        """Returns the input with its texts whole. `keep`: stores those that came inline."""
-
-        def unpack(stored_text: StoredText) -> StoredText:
-            if keep and not stored_text.text_ref:
-                texts.keep(stored_text)
-            return texts.whole(stored_text)
-
+    def _unpacked(self, given: dict[str, Any], texts: Texts) -> DebateInput:
+        """Returns the input with its texts whole."""
         config = DebateInput(**given)
-        return (config if config.heritage else self._settings.complete(config)).with_texts(unpack)
+        completed = config if config.heritage else self._settings.complete(config)
+        return completed.with_texts(texts.whole)
 
     def _open_record(self, plan: Plan, whole: DebateInput, texts: Texts) -> Plan:
         """Stores the queued record, and returns the plan in the form in which it travels."""
@@ -164,6 +165,16 @@ class PlanActivities:
             if (earlier := self._records.find_anywhere(workflow_id)) and earlier.run_id != run_id:
                 return f"{workflow_id}-{run_id[-8:]}"
         return workflow_id
+
+
+def _screened_input(given: DebateInput, masked: DebateInput) -> ScreenedInput | None:
+    """Returns what screening has changed, if anything, with long files as references."""
+    topic, files, scope = masked.topic, masked.files, masked.review_scope
+    if (topic, files, scope) == (given.topic, given.files, given.review_scope):
+        return None
+    if sum(file.inline_bytes for file in files) > _INLINE_BYTES:
+        files = [file.by_reference() for file in files]
+    return ScreenedInput(topic=topic, files=files, review_scope=scope)
 
 
 async def resolve_remotely(wanted: SeatResolution, agent: str, task_queue: str) -> SeatResolution:

@@ -117,6 +117,7 @@ def batch(
     """
     from durable_debate.cli.batch_progress import BatchCommand
     from durable_debate.evaluation import export
+    from durable_debate.planning.screening import screened_value
 
     output = None if str(output) == "-" else output
     if as_json and (form or output):
@@ -139,6 +140,7 @@ def batch(
         schema=command.config.output_schema,
         min_probability=min_probability,
     )
+    rows = screened_value(rows, command.config.show_keys)
     if as_json:
         print_json({"batch_id": command.batch_id, "rows": rows})
     else:
@@ -190,6 +192,7 @@ def evaluate(
     from durable_debate.cli.evaluating import EvalCommand
     from durable_debate.evaluation import export, metrics
     from durable_debate.evaluation.report import report
+    from durable_debate.planning.screening import screened_value
 
     if calibration and save_calibration:
         raise click.UsageError("give --calibration or --save-calibration, not both.")
@@ -210,7 +213,7 @@ def evaluate(
     else:
         trials = command.debate(command.prepare(flags, own_files))
     marks_below = min_probability if calibration else None
-    rows = export.eval_rows(metrics.scored(trials), marks_below)
+    rows = screened_value(export.eval_rows(metrics.scored(trials), marks_below), flags["show_keys"])
     if output:
         _write(
             (export.as_csv if output.suffix.lower() == ".csv" else export.as_jsonl)(rows), output

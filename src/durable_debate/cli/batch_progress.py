@@ -12,7 +12,7 @@ from typing import Any
 from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeRemainingColumn
 from rich.progress import Progress as Bar
 
-from durable_debate.cli.material import with_material
+from durable_debate.cli.material import unmasked_repo, with_material
 from durable_debate.cli.output import ExitCode, err, out, print_json
 from durable_debate.client.batches import Batches, BatchSummary
 from durable_debate.client.client import DebateClient
@@ -26,6 +26,7 @@ from durable_debate.models.estimate import Estimate
 from durable_debate.models.events import Preparing
 from durable_debate.models.plan import Seat
 from durable_debate.models.usage import BatchUsage
+from durable_debate.planning.screening import screened_value
 from durable_debate.protocols import catalog
 from durable_debate.reports import words
 from durable_debate.reports.text import say
@@ -54,7 +55,10 @@ class BatchCommand:
         """`own_files`: those that the command reads and writes, which are no material."""
         keys = with_material(flags, own_files, dry_run=dry_run)
         self._limits = Limits(**{key: keys.pop(key) for key in Limits.model_fields if key in keys})
-        self._job, self._fresh, self._retry = Job.of(dataset.questions, keys), fresh, retry
+        has_masked_repo = "repo" in keys and keys["repo"].masked
+        unmasked = unmasked_repo(flags, own_files) if has_masked_repo else None
+        self._job = Job.of(dataset.questions, keys, unmasked)
+        self._fresh, self._retry = fresh, retry
         self._unseen = dataset.columns.unseen
         self.batch_id, self.config = self._job.batch_id, self._job.sample
         self.wanted: Sequence[Question] = dataset.questions
@@ -95,7 +99,8 @@ class BatchCommand:
         """Shows the first row as the seats will see it, and names the columns that they won't."""
         question = next(question for question in self.wanted if not question.problem)
         say(err, f"Row {question.number}, as the seats will see it:", "dim")
-        for text in filter(None, (question.text, question.description)):
+        texts = screened_value([question.text, question.description], self.config.show_keys)
+        for text in filter(None, texts):
             more = len(text) - _MOST_CHARACTERS_SHOWN
             rest = f" [and {more:,} more characters]" * (more > 0)
             say(err, text[:_MOST_CHARACTERS_SHOWN] + rest, lead="  ")

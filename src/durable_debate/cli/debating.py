@@ -115,6 +115,7 @@ def watch(debate_id: str, transcript: bool, as_json: bool, **flags: Any) -> Exit
     files="Another file or folder; - for stdin.",
     exclude="Leave these out of -f.",
     encoding="That of the files. Default: detected.",
+    show_keys="Do not mask keys in the follow-up question and -f.",
     rounds="Further rounds. Default: those not yet held, or 1 if nothing else is left to do.",
     consensus="What ends the rounds early.",
     choices="The answers allowed to a follow-up question.",

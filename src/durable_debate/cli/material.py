@@ -9,6 +9,7 @@ from typing import Any
 from durable_debate.cli.options import given, warn
 from durable_debate.client.lookup import DebateLookup
 from durable_debate.models.config import DebateConfig
+from durable_debate.models.evidence import SnapshotSummary
 from durable_debate.settings import Settings
 
 
@@ -31,11 +32,9 @@ def with_material(
     from durable_debate.planning.repo import folder_of, with_snapshot
 
     folder = folder_of(keys["repo"], settings := Settings())
-    root = folder.resolve()
-    inside = [path.relative_to(root).as_posix() for path in own if path.is_relative_to(root)]
-    globs = ["/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", path) for path in sorted(inside)]
+    exclude = _exclusions(flags, folder, own_files)
     config = DebateConfig.model_validate(
-        {"topic": "?", "exclude": [*keys.get("exclude", ()), *globs]}
+        {"topic": "?", "exclude": exclude, "show_keys": keys.get("show_keys")}
     )
 
     async def frozen() -> tuple[DebateConfig, list[str]]:
@@ -47,6 +46,23 @@ def with_material(
     for notice in notices:
         warn(notice)
     return {key: value for key, value in keys.items() if key != "exclude"} | {"repo": config.repo}
+
+
+def unmasked_repo(flags: dict[str, Any], own_files: Sequence[Path]) -> SnapshotSummary:
+    """Returns the snapshot that `repo` would be with its keys. Nothing is stored."""
+    from durable_debate.planning.repo import folder_of
+    from durable_debate.workspace.freeze import freeze
+
+    folder = folder_of(flags["repo"], Settings())
+    exclude = _exclusions(flags, folder, own_files)
+    return freeze(folder, None, exclude, encoding=flags["encoding"], show_keys=True).snapshot
+
+
+def _exclusions(flags: dict[str, Any], folder: Path, own_files: Sequence[Path]) -> list[str]:
+    root, own = folder.resolve(), {path.resolve() for path in own_files}
+    inside = [path.relative_to(root).as_posix() for path in own if path.is_relative_to(root)]
+    globs = ["/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", path) for path in sorted(inside)]
+    return [*flags.get("exclude", ()), *globs]
 
 
 def _tell(notice: object) -> None:

@@ -83,6 +83,7 @@ def review(dry_run: bool, detach: bool, transcript: bool, as_json: bool, **flags
             exclude=config.exclude or (),
             overlay=overlay,
             encoding=flags["encoding"],
+            show_keys=bool(config.show_keys),
             dry_run=dry_run,
         )
         return config.copy_with(repo=snapshot, exclude=None)
@@ -140,7 +141,12 @@ def _config(flags: dict[str, Any]) -> tuple[DebateConfig, Change | None]:
         if earlier and not (base or staged):
             base, staged = _same_change(earlier)
         change = read_change(
-            folder, base, staged=staged, exclude=exclude, encoding=flags["encoding"]
+            folder,
+            base,
+            staged=staged,
+            exclude=exclude,
+            encoding=flags["encoding"],
+            show_keys=bool(flags["show_keys"]),
         )
         asked["diff"], repo, folder = change.diff, str(change.root), None
         skipped = review_request.within_limit(change.skipped)

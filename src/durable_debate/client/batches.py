@@ -20,10 +20,11 @@ from durable_debate.client.lookup import DebateLookup
 from durable_debate.client.paid_rows import BatchJob, BatchQuestion, PaidRows
 from durable_debate.client.runs import TRANSIENT
 from durable_debate.client.starting import agents_of
-from durable_debate.models.batch import ROW_FORMAT, BatchState, Limits, Progress, RowResult
+from durable_debate.models.batch import ROW_FORMAT, BatchState, Limits, Progress, Row, RowResult
 from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.models.events import Preparing
 from durable_debate.models.usage import BatchUsage
+from durable_debate.planning.screening import screened_value
 from durable_debate.rpc.queries import QUERY_TIMEOUT, Handle
 from durable_debate.service.local import Tell
 from durable_debate.settings import Settings
@@ -252,7 +253,10 @@ class Batches:
         """Starts the batch for some rows, and returns its state once it has ended."""
         store = self._store(run)
         await asyncio.to_thread(store.put_files, job.sample.files)
-        page_ref = await asyncio.to_thread(store.put_rows, [q.row for q in questions])
+        rows = await asyncio.to_thread(_screened, [q.row for q in questions], job.sample.show_keys)
+        if count := sum(row != q.row for row, q in zip(rows, questions, strict=True)):
+            self._tell(f"Rows in which a key is masked: {count:,}. Their records say where.")
+        page_ref = await asyncio.to_thread(store.put_rows, rows)
         await run.start(state.copy_with(page_ref=page_ref, offset=0), self._lookup.task_queue)
         await run.follow(self._show)
         await run.raise_if_failed()
@@ -323,6 +327,13 @@ class Batches:
             await run.limit(state.progress.limits.copy_with(**limits.explicit_fields()))
         await run.follow(self._show)
         return _since(before, await self._results(run, await run.state()))
+
+
+def _screened(rows: Sequence[Row], show_keys: bool | None) -> list[Row]:
+    """Masks the keys in the rows' questions. It blocks."""
+    topics = (screened_value(row.config["topic"], show_keys) for row in rows)
+    pairs = zip(rows, topics, strict=True)
+    return [row.copy_with(config=row.config | {"topic": topic}) for row, topic in pairs]
 
 
 def _kept_statuses(retry: bool) -> tuple[str, ...]:

@@ -71,7 +71,9 @@ class DebateClient:
 
     async def estimate(self, config: DebateConfig) -> Estimate:
         """Returns the seats, calls, tokens and cost of a debate. It calls no model."""
-        completed, notices = await self._with_snapshot(self._completed(config), dry_run=True)
+        completed, notices = await self._with_snapshot(
+            await _screened(self._completed(config)), dry_run=True
+        )
         estimate = await self._estimate(completed)
         return estimate.copy_with(notices=[*notices, *estimate.notices])
 
@@ -89,6 +91,7 @@ class DebateClient:
         exclude: Sequence[str] = (),
         overlay: Mapping[str, bytes | None] | None = None,
         encoding: str | None = None,
+        show_keys: bool = False,
         dry_run: bool = False,
     ) -> SnapshotSummary:
         """Stores a folder as it is now, for the `repo` of debates, patterns or HTTP requests.
@@ -101,7 +104,10 @@ class DebateClient:
             await self._lookup.check_key()
         blobs = None if dry_run else (await self._lookup.reachable_store()).reachable_blobs
         folder = Path(folder).expanduser()
-        return (await asyncio.to_thread(freeze, folder, blobs, exclude, overlay, encoding)).snapshot
+        frozen = await asyncio.to_thread(
+            freeze, folder, blobs, exclude, overlay, encoding, show_keys=show_keys
+        )
+        return frozen.snapshot
 
     async def agents(self) -> dict[str, Readiness]:
         """Returns the agents of this machine's config, and whether each could be called here."""
@@ -134,20 +140,24 @@ class DebateClient:
         from durable_debate.planning.fork import for_estimate
 
         options = ForkOptions.model_validate(options or {})
-        return await self._estimate(for_estimate(await self._forked(parent_id, options), options))
+        config = await _screened(await self._forked(parent_id, options))
+        return await self._estimate(for_estimate(config, options))
 
     async def ask(self, debate_id: str, question: str, *, ask_id: str | None = None) -> Ask:
         """Asks a closed debate's moderator, in one call. The same id asked twice is one call."""
         from durable_debate.client.asking import Asker
 
         await self._lookup.check_key()
-        return await Asker(self._lookup, self._tell).ask(
-            await self.get(debate_id), question, ask_id
-        )
+        record = await self.get(debate_id)
+        question = await _screened_text(question, record)
+        return await Asker(self._lookup, self._tell).ask(record, question, ask_id)
 
     async def say(self, debate_id: str, text: str, *, to: str | None = None) -> str:
         """Puts evidence or a challenge into the next round. Returns who will hear it, in words."""
-        return await self._steer(debate_id, "say", Note(text=text, to=to).explicit_fields())
+        note = Note(text=text, to=to)
+        if record := self._records.find(debate_id):  # Else only the worker knows `show_keys`.
+            note = note.copy_with(text=await _screened_text(text, record))
+        return await self._steer(debate_id, "say", note.explicit_fields())
 
     async def pause(self, debate_id: str) -> str:
         """Pauses a debate once its calls in flight have finished. Returns what came of it."""
@@ -354,6 +364,7 @@ class DebateClient:
         from durable_debate.planning.draft import check_config, check_material
         from durable_debate.protocols import catalog
 
+        config = await _screened(config)
         if self._connection.is_local and (config.agents or not (config.files or config.budget_usd)):
             # Refuses what it can before anything is started. Only a worker knows its default panel.
             await asyncio.to_thread(check_config, config, AgentRegistry(self._settings))
@@ -405,6 +416,18 @@ class DebateClient:
                 case Finished():
                     record = event.record
         return record
+
+
+async def _screened(config: DebateInput) -> DebateInput:
+    from durable_debate.planning.screening import screened
+
+    return await asyncio.to_thread(screened, config)
+
+
+async def _screened_text(text: str, record: DebateRecord) -> str:
+    from durable_debate.planning.screening import screened_value
+
+    return await asyncio.to_thread(screened_value, text, record.config.show_keys)
 
 
 def _require_whole(files: Iterable[Attachment]) -> None:

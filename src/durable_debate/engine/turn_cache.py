@@ -6,7 +6,7 @@ from typing import Any
 
 from durable_debate.models.fork import ForkState
 from durable_debate.models.plan import Seat
-from durable_debate.models.stored_text import ref_of
+from durable_debate.models.stored_text import StoredText, ref_of
 from durable_debate.models.turn import Turn, TurnRequest
 
 _NOT_HASHED: dict[str, Any] = {
@@ -26,6 +26,7 @@ class TurnCache:
         self._notes, self._settled = list(fork.notes), fork.settled
         self.least_rounds, self.retired = fork.least_rounds, fork.retired
         self._former_models = fork.former_models
+        self._former_material = fork.former_material
 
     def admits(self, seat: Seat, stage: str, round: int) -> bool:
         """Whether a seat may speak. Nobody joins a finished round: later turns rest on it."""
@@ -59,7 +60,12 @@ class TurnCache:
                 return call
         seat = request.seat
         seat = seat.copy_with(model=self._former_models.get(seat.name, seat.model))
-        asked = digest_of(request.copy_with(seat=seat)) if self._closing else None
+        material = request.material
+        if self._former_material:
+            ref = material.text_ref or ref_of(material.text)
+            material = StoredText(text_ref=self._former_material.get(ref, ref))
+        former = request.copy_with(seat=seat, material=material)
+        asked = digest_of(former) if self._closing else None
         return next((call for call in self._closing if call[0].asked == asked), [])
 
 

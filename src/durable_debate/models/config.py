@@ -237,6 +237,8 @@ class DebateConfig(DebateOptions):
     """
     exclude: list[str] | None = Field(default=None, exclude_if=is_none)
     """Globs for what to leave out of `repo`, as in .gitignore. Default: none."""
+    show_keys: bool | None = Field(default=None, exclude_if=is_none)
+    """Let the seats see the keys and passwords in what they are given. Default: they are masked."""
     review_scope: ReviewScope | None = Field(default=None, exclude_if=is_none)
     """For the protocol `review`. Default: none."""
     panel: Name | None = None

@@ -2,9 +2,14 @@
 
 from typing import Literal
 
-from durable_debate.models.frozen import Frozen
+from pydantic import Field
+
+from durable_debate.models.frozen import Frozen, is_none
 
 RepoAccess = Literal["tools", "folder"]
+
+MOST_MASKED_PLACES = 50
+"""How many a notice names."""
 
 
 class SnapshotSummary(Frozen):
@@ -16,6 +21,10 @@ class SnapshotSummary(Frozen):
     """The git commit that was checked out. The files may have changed since that commit."""
     files: int = 0
     bytes: int = 0
+    masked: list[str] | None = Field(default=None, exclude_if=is_none)
+    """The first places where keys were masked, as in `settings.py:3 (github-pat)`."""
+    shows_keys: bool | None = Field(default=None, exclude_if=is_none)
+    """It was frozen with `show_keys`, so only a debate with that option takes it."""
 
 
 class ToolCall(Frozen):

@@ -32,6 +32,8 @@ class ForkOptions(Strict):
     """A follow-up question. The seats open anew, and are shown how the debate ended."""
     files: list[Attachment] = []
     """More attachments."""
+    show_keys: bool | None = None
+    """Mask no more keys. Those that were masked stay so."""
     choices: list[Name] | None = None
     """For a follow-up question."""
     resolution: Resolution | None = None
@@ -66,6 +68,8 @@ class ForkState(Frozen):
     """Agreement does not end the rounds before this many."""
     former_models: dict[str, str] = {}
     """By seat: the default model of version 0.1.0 that made its `closing` calls."""
+    former_material: dict[str, str] = {}
+    """From the hash of the material to the one that it had before keys in it were masked."""
 
 
 class DebateInput(DebateConfig):

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from typing import Literal, Self
 
 from durable_debate.models.calibration import Calibration
-from durable_debate.models.config import DebateOptions
+from durable_debate.models.config import Attachment, DebateOptions, DebateTopic
 from durable_debate.models.evidence import RepoAccess, SnapshotSummary
 from durable_debate.models.frozen import Frozen, Lenient
 from durable_debate.models.protocol import Perspective, Protocol
-from durable_debate.models.review import ReviewPlan
+from durable_debate.models.review import ReviewPlan, ReviewScope
 from durable_debate.models.schema import OutputSpec
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.usage import Price
@@ -53,6 +53,14 @@ class Seat(Frozen):
         return (self.outlook and self.outlook.name) or self.perspective or ""
 
 
+class ScreenedInput(Frozen):
+    """What the record has in place of an input that reached the worker with keys in it."""
+
+    topic: Lenient[DebateTopic]
+    files: list[Lenient[Attachment]]
+    review_scope: Lenient[ReviewScope] | None = None
+
+
 class Plan(Frozen):
     debate_id: str
     options: Lenient[DebateOptions]
@@ -65,6 +73,8 @@ class Plan(Frozen):
     """The attachments, as one text."""
     snapshot: SnapshotSummary | None = None
     """The repository that the seats can read."""
+    screened: ScreenedInput | None = None
+    """Set if screening changed the input."""
     seats: list[Seat]
     moderator: Seat
     judges: list[Seat] = []

@@ -13,6 +13,9 @@ SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 FindingStatus = Literal["confirmed", "disputed", "unchecked", "refuted", "unverified"]
 STANDING: tuple[FindingStatus, ...] = ("confirmed", "disputed", "unchecked")
 
+DIFF_NAME = "change.diff"
+"""That of the attachment with the change."""
+
 MOST_SKIPPED = 2_000
 MOST_FINDINGS = 100
 """In one reply. The worst are kept, and the rest are a gap."""

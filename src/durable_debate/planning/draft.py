@@ -17,6 +17,7 @@ from durable_debate.models.stored_text import StoredText
 from durable_debate.models.values import Resolution
 from durable_debate.planning.calibration import with_calibrated_defaults
 from durable_debate.planning.schema import output_spec
+from durable_debate.planning.screening import masking_notices
 from durable_debate.planning.seating import moderator_of, perspective_of, seated
 from durable_debate.planning.seats import model_id, resolve_seat
 from durable_debate.protocols import catalog
@@ -66,7 +67,7 @@ def draft_plan(
     config = seated(
         config.copy_with(resolution=_resolution(config, protocol)), protocol, default_panel
     )
-    notices = list(_unused_option_notices(asked, config, protocol))
+    notices = [*masking_notices(config), *_unused_option_notices(asked, config, protocol)]
 
     def seat(entry: SeatConfig, role: Role) -> Seat:
         outlook = perspective_of(entry.perspective, protocol)

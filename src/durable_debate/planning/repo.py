@@ -42,7 +42,9 @@ def with_snapshot(
 
     `blobs`: None for a dry run, which stores nothing.
     """
-    frozen = freeze(folder, blobs, config.exclude or (), encoding=encoding)
+    frozen = freeze(
+        folder, blobs, config.exclude or (), encoding=encoding, show_keys=bool(config.show_keys)
+    )
     files = frozen.snapshot.files
     size = f"{files:,} file{'s' * (files != 1)}, {frozen.snapshot.bytes:,} bytes"
     notices = [f"The seats can read {size}.", *describe_left_out(frozen.left_out)]

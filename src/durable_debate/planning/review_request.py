@@ -9,13 +9,17 @@ from durable_debate.models.config import MAX_ATTACHED_BYTES, Attachment, DebateC
 from durable_debate.models.errors import BadInputError, OpenDebateError, unknown
 from durable_debate.models.left_out import NEEDS_NO_REVIEW
 from durable_debate.models.record import DebateRecord
-from durable_debate.models.review import MOST_FINDINGS, MOST_SKIPPED, Finding, ReviewScope
+from durable_debate.models.review import (
+    DIFF_NAME,
+    MOST_FINDINGS,
+    MOST_SKIPPED,
+    Finding,
+    ReviewScope,
+)
 from durable_debate.models.review_request import ReviewRequest
 from durable_debate.workspace.diffs import is_diff, parse_diff
 from durable_debate.workspace.screening import DiffScreen
 from durable_debate.workspace.walk import printable
-
-DIFF_NAME = "change.diff"
 
 _NOT_IN_A_CONFIG = {"diff", "documents", "description", "repo", "exclude", "since", "dismiss"}
 
@@ -39,7 +43,7 @@ def review_config(
         raise BadInputError("a review needs a `diff`, or `documents`.")
     findings = _earlier_findings(earlier, request.dismiss)
     exclude = exclusions_of(earlier, request.exclude)
-    screen = DiffScreen(exclude, folder)
+    screen = DiffScreen(exclude, folder, show_keys=bool(request.show_keys))
     if any(document.text_ref for document in request.documents):
         raise BadInputError("documents: each has a `name` and a `text`, and no reference.")
 

@@ -1,7 +1,7 @@
 """The one debate workflow. Protocols are data that it runs."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
@@ -44,6 +44,7 @@ _RUNNERS = {
     "check": check,
 }
 _ABANDON = workflow.HandlerUnfinishedPolicy.ABANDON
+_Steer = Callable[[DebateState], str | Awaitable[str]]
 
 
 # Text that is not valid Unicode is turned down by the converter, before `parse` sees it.
@@ -66,6 +67,7 @@ class Debate:
             require_a_valid_object(debate)
             for stage in debate.schedule.deciding:
                 await _RUNNERS[stage.kind](debate, stage)
+            await debate.wait_for_steering()
         except CannotGoOnError as error:
             await self._publish(
                 "failed", debate.stop_reason if debate.ran_out else "error", str(error)
@@ -81,7 +83,7 @@ class Debate:
     @workflow.update(name="say", unfinished_policy=_ABANDON)
     async def say_and_answer(self, note: Any = None) -> str:
         """Takes a text, or `text` and `to`."""
-        return await self._steer(partial(_say, note))
+        return await self._steer(partial(self._say, note))
 
     @workflow.update(name="pause", unfinished_policy=_ABANDON)
     async def pause_and_answer(self, *ignored: Any) -> str:
@@ -93,7 +95,7 @@ class Debate:
 
     @workflow.signal(unfinished_policy=_ABANDON)
     async def say(self, note: Any = None, *ignored: Any) -> None:
-        await self._steer_by_signal(partial(_say, note))
+        await self._steer_by_signal(partial(self._say, note))
 
     @workflow.signal(unfinished_policy=_ABANDON)
     async def pause(self, *ignored: Any) -> None:
@@ -114,7 +116,7 @@ class Debate:
         if not self._is_planned:
             return None
         own = self._config.model_dump(
-            mode="json", include={"files", "session_id", "user_id", "review_scope"}
+            mode="json", include={"files", "session_id", "user_id", "review_scope", "show_keys"}
         )
         plan = self._debate.plan
         config = plan.options.model_dump(mode="json") | own
@@ -141,6 +143,8 @@ class Debate:
     async def _plan(self, config: DebateInput) -> DebateState:
         given, summary = config.explicit_fields(), "seat and check the agents"
         plan: Plan = await run_step(wire.PLAN_DEBATE, given, result_type=Plan, summary=summary)
+        if plan.screened:
+            config = config.copy_with(**dict(plan.screened))
         self._config, self._debate = config, DebateState(plan, self._event_log, config.heritage)
         self._is_planned = True
         self._event_log.add(
@@ -154,13 +158,28 @@ class Debate:
         await workflow.wait_condition(workflow.all_handlers_finished)  # Those that came early.
         return self._debate
 
-    async def _steer(self, act: Callable[[DebateState], str]) -> str:
+    async def _steer(self, act: _Steer) -> str:
         await workflow.wait_condition(lambda: self._is_planned)
+        async with self._debate.steering_lock:
+            self._require_open()
+            answer = act(self._debate)
+            return answer if isinstance(answer, str) else await answer
+
+    def _require_open(self) -> None:
         if self._result:
             raise ApplicationError("the debate has ended.", type=ClosedDebateError.__name__)
-        return act(self._debate)
 
-    async def _steer_by_signal(self, act: Callable[[DebateState], str]) -> None:
+    async def _say(self, given: Any, debate: DebateState) -> str:
+        note = parse(Note, {"text": given} if isinstance(given, str) else given)
+        if not self._config.show_keys and workflow.patched("remarks-are-masked"):
+            text = await run_step(wire.MASK_REMARK, note.text, summary="mask the keys in a remark")
+            self._require_open()
+            if "[masked:" in text:
+                debate.notices.append("A key in a remark is masked, so that no model sees it.")
+            note = note.copy_with(text=text)
+        return debate.add_note(note)
+
+    async def _steer_by_signal(self, act: _Steer) -> None:
         try:
             await self._steer(act)
         except ApplicationError as error:
@@ -245,7 +264,3 @@ class Debate:
             return result.copy_with(settled_answer=settled)
         scope = self._config.review_scope
         return with_gaps(result, gaps_of(result, turns, scope.skipped if scope else {}))
-
-
-def _say(note: Any, debate: DebateState) -> str:
-    return debate.add_note(parse(Note, {"text": note} if isinstance(note, str) else note))

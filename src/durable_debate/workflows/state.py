@@ -1,5 +1,6 @@
 """The state of one running debate, which its stages share."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -39,6 +40,8 @@ class DebateState:
         self.transcript, self.turn_cache = Transcript.of(plan), TurnCache(fork)
         self.scheduler = TurnScheduler(self.transcript, event_log, self.turn_cache)
         self.steering = Steering(event_log)
+        self.steering_lock = asyncio.Lock()
+        """Held while a remark is being masked, so that what was sent after it stays after it."""
         self.schedule = Schedule(plan.protocol, plan.options)
         self.rounds_left = 0 if plan.review else self.schedule.rounds
         self.review_is_due = self.options.review
@@ -124,8 +127,14 @@ class DebateState:
         )
         return self.stop_reason
 
+    async def wait_for_steering(self) -> None:
+        """Waits until the remarks and pauses that have arrived so far have taken effect."""
+        async with self.steering_lock:
+            pass
+
     async def between_phases(self) -> None:
         """Waits out a pause, and collects the notes that the next phase is shown."""
+        await self.wait_for_steering()
         for said in self.turn_cache.notes_due():
             self.steering.notes.append(Note(text=said.text, to=said.to))
             self.scheduler.log_turn(said)

@@ -55,6 +55,7 @@ def read_change(
     staged: bool = False,
     exclude: Sequence[str] = (),
     encoding: str | None = None,
+    show_keys: bool = False,
 ) -> Change:
     """Returns what has changed in the whole repository that holds a folder. It blocks.
 
@@ -66,7 +67,7 @@ def read_change(
     git = Git(folder)
     start, named = _start(git, base, staged)
     overlay = _index_overlay(git) if staged else {}
-    screen = DiffScreen(exclude, git.root, overlay)
+    screen = DiffScreen(exclude, git.root, overlay, show_keys=show_keys)
     try:
         patch = (
             git.run("diff-index", "--cached", *_PATCH, start, "--")
@@ -250,6 +251,6 @@ def _content(git: Git, screen: DiffScreen, path: str) -> bytes:
 
 
 def _ignored(git: Git) -> set[str]:
-    """Returns the files that are tracked against .gitignore. A snapshot leaves them out."""
-    asked = ("ls-files", "-z", "--cached", "--ignored", "--exclude-per-directory=.gitignore")
+    """Returns the files that are tracked though git ignores them. A snapshot leaves them out."""
+    asked = ("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
     return set(git.names(*asked))

@@ -6,6 +6,8 @@ A doubtful file is kept from the seats. It takes more to report one as a finding
 import re
 from fnmatch import translate
 
+from durable_debate.workspace.keys.scanner import known_keys
+
 SECRET_FOLDERS = frozenset({".secrets", ".ssh", ".aws", ".gnupg", ".kube", ".docker"})
 """Where tools keep a person's logins."""
 
@@ -47,7 +49,6 @@ _NO_SECRET = re.compile(
 """Words for people, switches, and variables."""
 _SECRET_COLUMN = re.compile(rf"(?=[^\n]*,)[\w ,\"]{{0,300}}{_SECRET_WORD}[\w ,\"]*+\n", re.I)
 _RANDOM = re.compile(r"(?<![\w+-])(?=[\w+-]{0,200}?\d)(?=[\w+-]{0,200}?[A-Za-z])[\w+-]{24}", re.A)
-_IN_AN_ADDRESS = re.compile(r"://[^\s/:@]{1,100}:[^\s/@$]{1,100}@")
 _SETTING = re.compile(
     r"""\s*+(?:#.*|(?:export |set )?\w+ ?= ?(?:"[^"$]*"|'[^']*'|[^\s$(`]*);?)?\s*"""
 )
@@ -84,7 +85,7 @@ def may_hold_credentials(path: str, text: str) -> bool:
         return "PRIVATE KEY" in text or not _PUBLIC_BLOCK.search(text)
     if _TRANSLATIONS.search(path) and name.endswith(("auth.json", "credentials.json")):
         return has_a_secret(text)  # There, "password" is a word to translate.
-    is_no_store = "{{" in text or folders[:1] == [".github"]  # A chart's template, or a workflow.
+    is_no_store = "{{" in text or ".github" in folders  # A chart's template, or a workflow.
     return bool(is_likely and not is_no_store) or _may_have_a_secret(text)
 
 
@@ -92,7 +93,7 @@ def has_a_secret(text: str) -> bool:
     """Whether a suspect file has a value that is surely one."""
     text = _PUBLIC_BLOCK.sub("", text)
     is_no_word = any(len(v) > 5 and re.search(r"\d|^\S{16}", v) for v in _secret_values(text))
-    return is_no_word or bool(_RANDOM.search(text) or _IN_AN_ADDRESS.search(text))
+    return is_no_word or bool(_RANDOM.search(text)) or any(known_keys(text))
 
 
 def _may_have_a_secret(text: str) -> bool:

@@ -1,11 +1,14 @@
-"""Masks the private keys in a file's diff, and reports the keys and credentials that it adds."""
+"""Masks the keys in a file's diff, and reports the keys and credentials that it adds."""
 
 from dataclasses import replace
 from hashlib import sha256
 
 from durable_debate.models.review import PRODUCT, Claim
-from durable_debate.workspace import credentials, keys
+from durable_debate.workspace import credentials
 from durable_debate.workspace.diffs import FileDiff, Hunk, Row
+from durable_debate.workspace.keys import private_keys
+from durable_debate.workspace.keys.marks import with_marks
+from durable_debate.workspace.keys.masking import find_keys
 
 _DIGEST_CHARS = 4
 """Enough to tell that a secret has changed, and too few to check a guess at it."""
@@ -22,12 +25,12 @@ class DiffSecrets:
         self._file, self._rows, self._has_whole = file, file.rows, whole is not None
         self._old, shown = ("\n".join(r.text for r in self._rows if r.sign != s) for s in "+-")
         self._new = whole or shown
-        self._masked_lines = {
-            line: masked
-            for text in (self._old, shown, whole or "")
-            for line, masked in zip(text.split("\n"), keys.mask_keys(text).split("\n"), strict=True)
-            if line != masked
-        }
+        self._masked_lines: dict[str, str] = {}
+        self._certain: dict[str, dict[str, str]] = {}
+        """By line: each value in it that is surely a key, with its kind."""
+        wholes = [self._whole_before(whole), whole] if whole else []
+        for text in dict.fromkeys([self._old, shown, *wholes]):
+            self._search(text)
 
     @property
     def was_for_credentials(self) -> bool:
@@ -43,18 +46,24 @@ class DiffSecrets:
         for hunk in self._file.hunks:
             numbers, mark, context = hunk.heading.partition(" @@")  # Git repeats an earlier line.
             rows = [row._replace(text=self._masked_row(row)) for row in hunk.rows]
-            hunks.append(Hunk(numbers + mark + keys.mask_base64(context), rows))
+            hunks.append(Hunk(numbers + mark + self._masked_context(context), rows))
         return replace(self._file, hunks=hunks)
 
     def finding(self, content: bytes | None) -> Claim | None:
         """Returns a finding if the change adds a key, or credentials. It quotes nothing."""
         file = self._file
-        removed = {w for row in self._rows if row.sign == "-" for w in keys.base64_in(row.text)}
         added = [row for row in self._rows if row.sign == "+"]
-        of_keys = [row for row in added if row.text in self._masked_lines]
-        if new_keys := [row for row in of_keys if keys.base64_in(row.text) - removed]:
-            secret = "".join(row.text for row in new_keys).encode(errors="replace")
-            return self._claim("Adds a private key", new_keys[0].line, secret)
+        new_keys = [
+            (row.line, kind, value)
+            for row in added
+            for value, kind in self._certain.get(row.text, {}).items()
+            if value not in self._old
+        ]
+        if new_keys:
+            line, kind, _ = new_keys[0]
+            title = "Adds a private key" if kind == private_keys.KIND else f"Adds a key ({kind})"
+            secret = "".join(value for _, _, value in new_keys).encode(errors="replace")
+            return self._claim(title, line, secret)
         if not self.is_for_credentials:
             return None
         is_new = (file.is_added or file.old_path) and (self._new.strip() or file.is_withheld)
@@ -66,18 +75,43 @@ class DiffSecrets:
 
     def _is_for_credentials(self, path: str, text: str) -> bool:
         is_whole = self._has_whole or self._file.is_added or self._file.is_deleted
-        is_a_key = is_whole and keys.is_only_keys(keys.mask_keys(self._new or self._old))
+        either = self._new or self._old
+        masked = with_marks(either, private_keys.private_keys(either))
+        is_a_key = is_whole and private_keys.is_only_private_keys(masked)
         return is_a_key or credentials.may_hold_credentials(path, text)
+
+    def _whole_before(self, whole: str) -> str:
+        """Returns the file before the change. What tells a removed key may lie outside its hunk."""
+        added = {row.line for row in self._rows if row.sign == "+"}
+        kept = [(n, line) for n, line in enumerate(whole.split("\n"), 1) if n not in added]
+        removed = [(row.line, row.text) for row in self._rows if row.sign == "-"]
+        return "\n".join(line for _, line in sorted([*removed, *kept], key=lambda pair: pair[0]))
+
+    def _search(self, text: str) -> None:
+        keys = find_keys(text, self._file.path, has_whole_files=True)
+        for line, masked in zip(text.split("\n"), with_marks(text, keys).split("\n"), strict=True):
+            if line != masked:
+                self._masked_lines[line] = masked
+        for key in (key for key in keys if key.is_certain):
+            start, end = text.rfind("\n", 0, key.start) + 1, text.find("\n", key.end)
+            line = text[start : end if end >= 0 else None]
+            self._certain.setdefault(line, {})[text[key.start : key.end]] = key.kind
 
     def _masked_row(self, row: Row) -> str:
         """A hunk may show the middle of a key without its markers."""
         if masked := self._masked_lines.get(row.text):
             return masked
         if self._has_whole:
-            is_of_a_key = row.sign == "-" and bool(self._masked_lines)
-        else:
-            is_of_a_key = keys.is_like_a_keys_middle(row.text)
-        return keys.mask_base64(row.text) if is_of_a_key else row.text
+            return row.text
+        return with_marks(row.text, private_keys.lines_like_a_keys_middle(row.text))
+
+    def _masked_context(self, context: str) -> str:
+        """Masks the earlier line that a hunk's heading repeats, and may have cut short."""
+        start = context.strip()
+        lines = (masked for line, masked in self._masked_lines.items() if line.startswith(start))
+        if start and (masked := next(lines, None)):
+            return f" {masked[:200]}"
+        return private_keys.mask_base64(context)
 
     def _claim(self, title: str, line: int, secret: bytes) -> Claim:
         return Claim(

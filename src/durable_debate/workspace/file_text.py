@@ -12,7 +12,8 @@ from durable_debate.models.left_out import NOT_TEXT, SECRET, UNREADABLE
 from durable_debate.models.text import storable
 from durable_debate.system.files import decode, decode_source, is_mostly_utf8
 from durable_debate.workspace.credentials import may_hold_credentials
-from durable_debate.workspace.keys import is_only_keys, mask_keys
+from durable_debate.workspace.keys.marks import with_marks
+from durable_debate.workspace.keys.private_keys import is_only_private_keys, private_keys
 from durable_debate.workspace.lines import join_pages
 
 MAX_FILE_BYTES = MAX_ATTACHED_BYTES
@@ -48,7 +49,7 @@ def read_named(path: Path | str, decoder: Decode = decode_source, flags: int = 0
 
 
 def read_found(name: str, file: Path | str | bytes, decoder: Decode = decode_source) -> str:
-    """Returns the text of a file that a walk found, with its private keys masked.
+    """Returns the text of a file that a walk found, unless the file is for credentials.
 
     `name` is its path within the folder. `file` may be the content that stands for it.
     """
@@ -56,10 +57,10 @@ def read_found(name: str, file: Path | str | bytes, decoder: Decode = decode_sou
         text = read_stream(io.BytesIO(file), decoder)
     else:  # By now it may be a link, or a pipe.
         text = read_named(file, decoder, os.O_NOFOLLOW | os.O_NONBLOCK)
-    masked = mask_keys(text)
-    if is_only_keys(masked) or may_hold_credentials(name, text):
+    is_a_key = is_only_private_keys(with_marks(text, private_keys(text)))
+    if is_a_key or may_hold_credentials(name, text):
         raise UnusableError(SECRET)
-    return masked
+    return text
 
 
 def read_stream(file: BinaryIO, decoder: Decode = decode_source) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from durable_debate.models.errors import BadInputError, DebateError
-from durable_debate.models.evidence import SnapshotSummary
+from durable_debate.models.evidence import MOST_MASKED_PLACES, SnapshotSummary
 from durable_debate.models.left_out import LINK, ODD_NAME
 from durable_debate.models.stored_text import ref_of
 from durable_debate.workspace.claims import claim, claim_name
@@ -20,6 +20,9 @@ from durable_debate.workspace.file_text import (
     read_found,
 )
 from durable_debate.workspace.git import head_commit
+from durable_debate.workspace.git_ignores import walk_as_git_would
+from durable_debate.workspace.keys.marks import marked_places, with_marks
+from durable_debate.workspace.keys.scan_cache import ScanCache
 from durable_debate.workspace.packs import (
     ObjectStore,
     Pack,
@@ -29,7 +32,7 @@ from durable_debate.workspace.packs import (
     is_plain_path,
     object_key,
 )
-from durable_debate.workspace.walk import Exclusions, printable, walk
+from durable_debate.workspace.walk import Exclusions, printable
 
 MAX_SNAPSHOT_FILES, MAX_SNAPSHOT_BYTES = 100_000, 1_000_000_000
 
@@ -54,6 +57,8 @@ def freeze(
     exclude: Sequence[str] = (),
     overlay: Mapping[str, bytes | None] | None = None,
     encoding: str | None = None,
+    *,
+    show_keys: bool = False,
 ) -> FreezeResult:
     """Stores the text files of a folder, and returns their snapshot. It blocks.
 
@@ -63,6 +68,7 @@ def freeze(
         overlay: Contents by relative path, in place of the folder's. None removes a file.
             They pass the same filters, except .gitignore.
         encoding: That of the files that are not UTF-8. Default: a guess for each.
+        show_keys: Mask no keys. Files for credentials are left out all the same.
     """
     if not folder.is_dir():
         raise BadInputError(f"{printable(folder)} is not a folder.")
@@ -70,15 +76,25 @@ def freeze(
     sources = _find(folder, exclude, left_out)
     _apply_overlay(sources, overlay or {}, Exclusions(exclude, folder), left_out)
     _require_within_limits(folder, sources)
+    scans = None if show_keys else ScanCache(folder)
     for _ in range(_MOST_TRIES):
         unusable: dict[str, str] = {}
         notices: list[str] = []
-        root, packs, objects = _store(_read(sources, encoding, unusable, notices), blobs)
+        masked: list[str] = []
+        texts = _read(sources, encoding, unusable, notices)
+        root, packs, objects = _store(_masked(texts, scans, masked) if scans else texts, blobs)
+        if scans and blobs is not None:
+            scans.save()
         if not (sizes := [size for pack in packs for _, size in pack.files]):
             raise BadInputError(f"{printable(folder)} holds no text that seats could read.")
         if blobs is None or _is_kept(blobs, root, objects):
             summary = SnapshotSummary(
-                hash=root, commit=head_commit(folder), files=len(sizes), bytes=sum(sizes)
+                hash=root,
+                commit=head_commit(folder),
+                files=len(sizes),
+                bytes=sum(sizes),
+                masked=masked[: MOST_MASKED_PLACES + 1] or None,
+                shows_keys=show_keys or None,
             )
             return FreezeResult(summary, dict(sorted((left_out | unusable).items())), notices)
     raise DebateError(
@@ -88,7 +104,7 @@ def freeze(
 
 
 def _store(
-    files: Iterable[tuple[str, bytes]], blobs: ObjectStore | None
+    files: Iterable[tuple[str, str]], blobs: ObjectStore | None
 ) -> tuple[str, list[Pack], list[str]]:
     """Stores what the store lacks. Returns the root's hash, the packs, and every object's key."""
     packs, keys = [], []
@@ -103,7 +119,7 @@ def _store(
                 writes.popleft().result()
             return object_hash
 
-        for pack, content in cut_into_packs(files):
+        for pack, content in cut_into_packs((path, text.encode()) for path, text in files):
             put(pack.hash, content.decode())
             packs.append(pack)
         indexes = [put(ref_of(index), index) for index in cut_into_indexes(packs)]
@@ -128,7 +144,7 @@ def _find(folder: Path, exclude: Sequence[str], left_out: dict[str, str]) -> _So
     real = folder.resolve()
     sources: _Sources = {}
     links = []
-    for path, why in walk(folder, exclude):
+    for path, why in walk_as_git_would(folder, exclude):
         if not is_plain_path(path):
             left_out[repr(printable(path))] = why or ODD_NAME
         elif why == LINK:
@@ -203,7 +219,7 @@ def _too_large(folder: Path, amounts: Counter[str]) -> BadInputError:
 
 def _read(
     sources: _Sources, encoding: str | None, left_out: dict[str, str], notices: list[str]
-) -> Iterator[tuple[str, bytes]]:
+) -> Iterator[tuple[str, str]]:
     def decoder(data: bytes) -> str:
         return decode_in_a_repository(data, encoding, guesses.append)
 
@@ -215,7 +231,18 @@ def _read(
             left_out[path] = str(error)
         else:
             notices += [f"{path} {guess}" for guess in guesses]
-            yield path, text.encode()
+            yield path, text
+
+
+def _masked(
+    texts: Iterable[tuple[str, str]], scans: ScanCache, places: list[str]
+) -> Iterator[tuple[str, str]]:
+    """Masks the keys in files, and adds where they stood to `places`."""
+    for path, text in texts:
+        if keys := scans.keys_in(text, path):
+            text = with_marks(text, keys)
+            places += marked_places(path, text)
+        yield path, text
 
 
 def _store_if_new(blobs: ObjectStore, key: str, text: str) -> None:

@@ -46,16 +46,19 @@ class DiffScreen:
         exclude: Sequence[str] = (),
         folder: Path | None = None,
         overlay: Mapping[str, bytes | None] | None = None,
+        *,
+        show_keys: bool = False,
     ) -> None:
         """`folder` and `overlay` have the whole files, which show what a hunk may not."""
         self._exclusions, self._folder, self._overlay = Exclusions(exclude), folder, overlay or {}
+        self._show_keys = show_keys
         self.skipped: dict[str, str] = {}
         """By path: why, in words that complete a sentence that starts with the path."""
         self.secrets: list[Claim] = []
         """A finding for each file to which the change adds a key, or that is for credentials."""
 
     def kept(self, files: Iterable[FileDiff]) -> str:
-        """Returns the diff of the files that pass, with their private keys masked."""
+        """Returns the diff of the files that pass, with their keys masked."""
         text = "".join(passed.text for file in files if (passed := self._screened(file)))
         return text.replace("\0", "␀")
 
@@ -96,7 +99,7 @@ class DiffScreen:
             secrets = DiffSecrets(file, decode_source(content or b"") if is_text else None)
             self.secrets += filter(None, [secrets.finding(content)])
             if not (why := _why_secret(file, secrets) or _why_unfit(file, content)):
-                return secrets.masked()
+                return file if self._show_keys else secrets.masked()
         self.skip(file.path, why)
         return None
 

@@ -1,9 +1,15 @@
-"""Masks the private keys in a text. Every line keeps its number."""
+"""Finds the lines of private keys.
+
+The scanner's rule needs both of a key's markers, which a hunk may lack, and takes any code between
+them for the key.
+"""
 
 import re
 from collections.abc import Iterator
 
-MASK = "[masked]"
+from durable_debate.workspace.keys.marks import Key, mark
+
+KIND = "private-key"
 
 _MARKER = re.compile(r"-----(BEGIN|END) [A-Z ]{0,40}PRIVATE KEY[A-Z ]{0,40}-----")
 _WORD = re.compile(r"(?<!\\)(?:[\w+/-]|\\/|\\u002[Bb]|%2[BF])++={0,2}", re.ASCII)
@@ -15,37 +21,31 @@ _LEAST_CHARS, _LONGER_THAN_A_NAME = 20, 48
 _ALONE_ON_ITS_LINE = re.compile(r"""[\s"'`#*]*+([A-Za-z0-9+/]{64,76}+)(?:\\[rn]|[\s"'`,;+\\])*+""")
 
 
-def mask_keys(text: str) -> str:
-    def masked(word: re.Match[str]) -> str:
-        is_code = _CODE_GOES_ON.match(word.string, word.end()) or not word[0].strip("+/-=")
-        return word[0] if is_code and not _is_base64(word[0]) else MASK
-
-    pieces, position = [], 0
+def private_keys(text: str) -> Iterator[Key]:
+    """Yields each line of each key, without the code around it."""
     for start, end in _bodies(text):
-        pieces += [text[position:start], _WORD.sub(masked, text[start:end])]
-        position = end
-    return "".join([*pieces, text[position:]])
+        for word in _WORD.finditer(body := text[start:end]):
+            is_code = _CODE_GOES_ON.match(body, word.end()) or not word[0].strip("+/-=")
+            if not is_code or _is_base64(word[0]):
+                yield Key(start + word.start(), start + word.end(), KIND, is_certain=True)
 
 
-def is_only_keys(masked: str) -> bool:
-    """Whether nothing is left of a text once its keys are masked."""
-    return MASK in masked and not _MARKER.sub("", masked).replace(MASK, "").strip()
-
-
-def base64_in(line: str) -> set[str]:
-    """Returns the words that look like lines of a key."""
-    return set(filter(_is_base64, _WORD.findall(line)))
+def is_only_private_keys(masked: str) -> bool:
+    """Whether nothing is left of a text once its private keys are masked."""
+    return mark(KIND) in masked and not _MARKER.sub("", masked).replace(mark(KIND), "").strip()
 
 
 def mask_base64(line: str) -> str:
     """Masks a line of a key that is seen without its markers."""
-    return _WORD.sub(lambda word: MASK if _is_base64(word[0]) else word[0], line)
+    return _WORD.sub(lambda word: mark(KIND) if _is_base64(word[0]) else word[0], line)
 
 
-def is_like_a_keys_middle(line: str) -> bool:
-    """Whether a line has the usual width of a key's, and is no hash, path or name."""
-    alone = _ALONE_ON_ITS_LINE.fullmatch(line)
-    return bool(alone and _has_many_capitals(alone[1]) and re.search("[G-Zg-z]", alone[1]))
+def lines_like_a_keys_middle(text: str) -> Iterator[Key]:
+    """Yields the lines that have the usual width of a key's, and are no hash, path or name."""
+    for line in re.finditer(".{64,}", text):
+        alone = _ALONE_ON_ITS_LINE.fullmatch(text, *line.span())
+        if alone and _has_many_capitals(alone[1]) and re.search("[G-Zg-z]", alone[1]):
+            yield Key(*alone.span(1), KIND)
 
 
 def _bodies(text: str) -> Iterator[tuple[int, int]]:

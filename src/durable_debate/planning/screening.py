@@ -1,0 +1,106 @@
+"""Masks the keys in what a debate is given. Every debate's input passes through here.
+
+A client screens before it stores or sends anything. The worker screens again before it plans,
+since an input may come straight from Temporal. Screening twice changes nothing.
+"""
+
+from collections.abc import Iterator
+from typing import Any, TypeVar, cast
+
+from durable_debate.models.config import Attachment, DebateConfig
+from durable_debate.models.errors import BadInputError
+from durable_debate.models.evidence import MOST_MASKED_PLACES
+from durable_debate.models.fork import DebateInput, ForkState
+from durable_debate.models.review import DIFF_NAME, MOST_FINDINGS, ReviewScope
+from durable_debate.models.stored_text import ref_of
+from durable_debate.workspace.keys.marks import marked_places
+from durable_debate.workspace.keys.masking import mask_keys
+from durable_debate.workspace.material import numbered_material
+
+C = TypeVar("C", bound=DebateConfig)
+T = TypeVar("T")
+
+
+def screened(config: C) -> C:
+    """Returns a config with its keys masked. Its files must be whole. It blocks."""
+    is_a_fork = isinstance(config, DebateInput) and config.heritage
+    if config.is_review and not (config.review_scope or is_a_fork):
+        config = _with_diffs_screened(config)
+    if config.show_keys:
+        return config
+    if config.snapshot and config.snapshot.shows_keys:
+        raise BadInputError("repo: it was frozen with `show_keys`, so the debate needs that too.")
+    title, description = map(mask_keys, (config.topic.title, config.topic.description))
+    config = config.copy_with(topic=config.topic.copy_with(title=title, description=description))
+    from_git = DIFF_NAME if config.review_scope and config.review_scope.base else None
+    files = [
+        file.copy_with(text=mask_keys(file.text, file.name, has_whole_files=file.name == from_git))
+        for file in config.files
+    ]
+    if files == config.files:
+        return config
+    if isinstance(config, DebateInput) and config.heritage:
+        fork = _with_former_material(config.heritage, config.files, files)
+        return config.copy_with(files=files, heritage=fork)
+    return config.copy_with(files=files)
+
+
+def screened_value(value: T, show_keys: bool | None) -> T:
+    """Masks the keys in a remark, a question, or each text of a batch's row. It blocks."""
+
+    def masked(item: Any) -> Any:
+        if isinstance(item, dict):
+            return {name: masked(inner) for name, inner in item.items()}
+        if isinstance(item, list):
+            return list(map(masked, item))
+        return mask_keys(item) if isinstance(item, str) else item
+
+    return value if show_keys else cast(T, masked(value))
+
+
+def masking_notices(config: DebateConfig) -> list[str]:
+    """Says where a screened config has keys masked, and of what kinds."""
+    if not (places := list(_places(config))):
+        return []
+    rest = " and more" if len(places) > MOST_MASKED_PLACES else ""
+    listed = ", ".join(places[:MOST_MASKED_PLACES])
+    return [f"Masked, so that no model sees them: {listed}{rest}. `show_keys` turns that off."]
+
+
+def _places(config: DebateConfig) -> Iterator[str]:
+    yield from marked_places("the question", config.topic.text)
+    for file in config.files:
+        yield from marked_places(file.name, file.text)
+    yield from (config.snapshot and config.snapshot.masked) or ()
+
+
+def _with_diffs_screened(config: C) -> C:
+    """Screens the diffs of a review that was not made by `review_config`, as that would."""
+    from durable_debate.planning.review_request import within_limit
+    from durable_debate.workspace.diffs import is_diff, parse_diff
+    from durable_debate.workspace.screening import DiffScreen
+
+    screen = DiffScreen(show_keys=bool(config.show_keys))
+    files = [
+        file.copy_with(text=screen.kept(parse_diff(file.text, file.name)))
+        if is_diff(file.name, file.text)
+        else file
+        for file in config.files
+    ]
+    if not (screen.skipped or screen.secrets):
+        return config
+    scope = ReviewScope(
+        source="the given diff",
+        skipped=within_limit(screen.skipped),
+        secrets=screen.secrets[:MOST_FINDINGS] or None,
+    )
+    return config.copy_with(files=files, review_scope=scope)
+
+
+def _with_former_material(
+    fork: ForkState, former: list[Attachment], masked: list[Attachment]
+) -> ForkState:
+    """Lets a fork reuse the calls that were made before a key in their material was masked."""
+
+    new, old = (ref_of(numbered_material(f, line_numbers=False)) for f in (masked, former))
+    return fork.copy_with(former_material={new: old})

@@ -1,0 +1,1 @@
+"""Finds the keys and passwords in a text, and masks them."""
