@@ -40,4 +40,4 @@ def _git_for(folder: Path) -> Git | None:
 def _ignored(git: Git, paths: Sequence[Path]) -> set[str]:
     asked = ("check-ignore", "--no-index", "-z", "--stdin")
     printed = git.run(*asked, stdin=joined(map(str, paths)), worst_code=1)  # 1 says that none is.
-    return set(os.fsdecode(printed).split("\0"))
+    return set(os.fsdecode(printed).split("\0")[:-1])

@@ -22,7 +22,7 @@ _SETTINGS = [re.compile(name + _ASSIGNED) for name in _NAMES]
 """One for each name, because a pattern that starts with plain letters is searched much faster."""
 _DATA_FILE = re.compile(r"\.(?:ya?ml|json|toml|ini|cfg|conf|cnf|properties|tfvars)$", re.I)
 _STAND_IN = re.compile(
-    r"\$[{(]|\{[{%\w]*\}|\{\{|://|^(?:\$[a-z_]+\d?$|[<*&!]|%[(s]|[~.]{0,2}/[a-z.]+/)"
+    r"\$[{(]|\{[{%\w]*\}|\{\{|://|^(?:\$[a-z_]+\d?$|#[\da-f]{6}$|[<*&!]|%[(s]|[~.]{0,2}/[a-z.]+/)"
     r"|example|change.?(?:me|this)|your|xxx|\.\.\.|placeholder|dummy|redacted",
     re.I,
 )
