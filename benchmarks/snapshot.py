@@ -3,12 +3,14 @@
     ./uv run python benchmarks/snapshot.py
 
 Times are compared with `git add` into an empty index, in the same run. Each step has a process
-of its own, whose time includes its imports, and whose peak memory is given.
+of its own, whose time includes its imports, and whose peak memory is given. Each first freeze
+scans every file for keys.
 """
 
 import asyncio
 import os
 import random
+import shutil
 import statistics
 import subprocess
 import sys
@@ -71,7 +73,10 @@ def step(name, store, *arguments):
 def main(scratch):
     make_repository(repository := scratch / "repository")
     ours, ratios = (sys.executable, __file__), []
+    os.environ["DEBATE_CACHE"] = str(cache := scratch / "cache")
+    measure(*ours, "freeze", scratch / "warm", repository / "package0/part0")  # Compiles the rules.
     for repeat in range(REPEATS):
+        shutil.rmtree(cache / "keys/scans")
         store = scratch / f"store{repeat}"
         git = ("git", f"--git-dir={scratch}/git{repeat}", f"--work-tree={repository}")
         measure(*git, "init", "-q", env=GIT_ENV)
@@ -88,9 +93,9 @@ def main(scratch):
         for path in random.Random(edits).sample(sorted(repository.rglob("*.py")), edits):
             path.write_text(f"# Edited.\n{path.read_text('utf-8')}", "utf-8")
         before = stored(store)
-        measure(*ours, "freeze", store, repository)
+        seconds, _, _ = measure(*ours, "freeze", store, repository)
         objects, size = (now - then for now, then in zip(stored(store), before, strict=True))
-        print(f"again, with {edits} edited: {objects} new objects, {size:,} bytes")
+        print(f"again, with {edits} edited: {seconds:.1f} s, {objects} new objects, {size:,} bytes")
 
 
 if __name__ == "__main__":

@@ -107,6 +107,8 @@ def test_a_hunk_need_not_show_what_tells_a_key():
         ("a.py", "password = form.password1\ntoken = next_token2\nsecret: Base64Secret = load()"),
         ("a.py", 'RESET_PASSWORD = "reset_password"\nkey = "column_12"\ntoken = "<|end_1|>"'),
         ("stdin", "token = sha256(text)\nlogin(password=password1, user=user)"),
+        ("", "Why does `token: OAuth2Token = load()` fail?"),
+        ("stdin", "--- a/a.go\n+++ b/a.go\n@@ -1 +1 @@\n-token: sha256sum\n+token: sha512sum\n"),
         ("compose.yml", "POSTGRES_PASSWORD: ${DB_PASSWORD}\npassword: /run/secrets/db1"),
         ("ci.yml", "token: ${{ secrets.TOKEN2 }}\nid-token: write\nref: " + "0f" * 20),
         ("en.json", '{"password": "Password", "secret": "Secret"}'),

@@ -108,9 +108,9 @@ class DiffSecrets:
     def _masked_context(self, context: str) -> str:
         """Masks the earlier line that a hunk's heading repeats, and may have cut short."""
         start = context.strip()
-        lines = (masked for line, masked in self._masked_lines.items() if line.startswith(start))
-        if start and (masked := next(lines, None)):
-            return f" {masked[:200]}"
+        for line, masked in self._masked_lines.items():
+            if line.strip() == start or (len(context.encode()) >= 78 and line.startswith(start)):
+                return f" {masked[:200]}"
         return private_keys.mask_base64(context)
 
     def _claim(self, title: str, line: int, secret: bytes) -> Claim:

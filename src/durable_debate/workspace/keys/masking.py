@@ -59,7 +59,8 @@ def _in_a_file(text: str, path: str) -> Iterator[Key]:
     yield from private_keys.private_keys(text)
     yield from known_keys(text)
     yield from passwords.kubernetes_secrets(text)
-    yield from passwords.named_passwords(text, path, is_source=credentials.is_source(path))
+    is_code = credentials.is_source(path) or "\n+++ " in text  # A diff is searched again by file.
+    yield from passwords.named_passwords(text, path, is_source=is_code)
 
 
 def _in_diffs(text: str, has_whole_files: bool) -> Iterator[Key]:

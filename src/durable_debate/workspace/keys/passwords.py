@@ -26,6 +26,7 @@ _STAND_IN = re.compile(
     r"|example|change.?(?:me|this)|your|xxx|\.\.\.|placeholder|dummy|redacted",
     re.I,
 )
+_TYPE = re.compile(r"(?:[A-Z]{1,2}[a-z]{2,}+\d{0,3}+){2,}")
 _MEMBER = re.compile(r"[a-z_]+\d*(?:\.[a-z_]+\d*)+", re.I)
 
 _IS_A_SECRET = re.compile(r"""kind:[ \t]*["']?Secret["']?[ \t\r]*$""", re.M)
@@ -57,7 +58,7 @@ def named_passwords(text: str, path: str, *, is_source: bool) -> Iterator[Key]:
         name, value = text[found.start() : found.start("sign")], text[start:end]
         is_data = bool(_DATA_FILE.search(path))
         is_of_a_shell = name.isupper() and found["sign"] == b"="
-        may_be_code = is_source or found["sign"].strip() != b":"
+        may_be_code = is_source or found["sign"].strip() != b":" or _TYPE.fullmatch(value)
         if may_be_code and not (found["quote"] or is_data or is_of_a_shell):
             continue
         is_for_a_password = name.startswith("PASSW") or (
