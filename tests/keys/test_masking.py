@@ -152,9 +152,10 @@ def test_a_second_freeze_scans_only_what_changed_and_mixes_nothing(tmp_path, mon
 
 def test_a_plain_question_loads_no_rules():
     program = (
-        "import sys; from durable_debate.workspace.keys.masking import mask_keys;"
-        "mask_keys('Is internationalization a well-established need in 2026?');"
-        "print('kingfisher_sdk' in sys.modules)"
+        "import sys; from durable_debate import DebateConfig;"
+        "from durable_debate.planning.screening import screened;"
+        "screened(DebateConfig(topic='Is internationalization a well-established need in 2026?'));"
+        "print(any('kingfisher' in name or 'keys.masking' in name for name in sys.modules))"
     )
 
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"

@@ -168,9 +168,7 @@ async def test_show_keys_holds_for_remarks_asks_and_forks(temporal, tmp_path):
 async def test_a_fork_repays_no_call_that_was_made_before_a_key_was_masked(temporal, monkeypatch):
     async with scripted_debates(["yes"], client=temporal) as env:
         with monkeypatch.context() as patch:
-            patch.setattr(
-                "durable_debate.planning.screening.mask_keys", lambda text, *_, **__: text
-            )
+            patch.setattr("durable_debate.planning.screening._masked", lambda text, *_, **__: text)
             parent = await env.debates.run(DebateConfig(topic="Safe?", files=FILES, rounds=0))
         calls = len(env.calls)
 

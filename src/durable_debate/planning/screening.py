@@ -14,7 +14,7 @@ from durable_debate.models.fork import DebateInput, ForkState
 from durable_debate.models.review import DIFF_NAME, MOST_FINDINGS, ReviewScope
 from durable_debate.models.stored_text import ref_of
 from durable_debate.workspace.keys.marks import marked_places
-from durable_debate.workspace.keys.masking import mask_keys
+from durable_debate.workspace.keys.precheck import is_plain_prose
 from durable_debate.workspace.material import numbered_material
 
 C = TypeVar("C", bound=DebateConfig)
@@ -30,11 +30,11 @@ def screened(config: C) -> C:
         return config
     if config.snapshot and config.snapshot.shows_keys:
         raise BadInputError("repo: it was frozen with `show_keys`, so the debate needs that too.")
-    title, description = map(mask_keys, (config.topic.title, config.topic.description))
+    title, description = map(_masked, (config.topic.title, config.topic.description))
     config = config.copy_with(topic=config.topic.copy_with(title=title, description=description))
     from_git = DIFF_NAME if config.review_scope and config.review_scope.base else None
     files = [
-        file.copy_with(text=mask_keys(file.text, file.name, has_whole_files=file.name == from_git))
+        file.copy_with(text=_masked(file.text, file.name, has_whole_files=file.name == from_git))
         for file in config.files
     ]
     if files == config.files:
@@ -53,7 +53,7 @@ def screened_value(value: T, show_keys: bool | None) -> T:
             return {name: masked(inner) for name, inner in item.items()}
         if isinstance(item, list):
             return list(map(masked, item))
-        return mask_keys(item) if isinstance(item, str) else item
+        return _masked(item) if isinstance(item, str) else item
 
     return value if show_keys else cast(T, masked(value))
 
@@ -65,6 +65,14 @@ def masking_notices(config: DebateConfig) -> list[str]:
     rest = " and more" if len(places) > MOST_MASKED_PLACES else ""
     listed = ", ".join(places[:MOST_MASKED_PLACES])
     return [f"Masked, so that no model sees them: {listed}{rest}. `show_keys` turns that off."]
+
+
+def _masked(text: str, path: str = "", *, has_whole_files: bool = False) -> str:
+    if not path and is_plain_prose(text):
+        return text
+    from durable_debate.workspace.keys.masking import mask_keys  # Its patterns are slow to load.
+
+    return mask_keys(text, path, has_whole_files=has_whole_files)
 
 
 def _places(config: DebateConfig) -> Iterator[str]:

@@ -9,8 +9,8 @@ from durable_debate.workspace.keys.marks import Key
 
 _ASSIGNED = (
     rb"""(?:\\?["'])?\]?(?P<sign>[ \t]{0,40}(?:=>|:=|[:=])[ \t]{0,40})"""
-    rb"""(?:\\?(?P<quote>["'])(?P<quoted>[^\s"'\\]{6,10000}+)\\?(?P=quote)"""
-    rb"""|(?P<bare>[^\s"'`()\[\]{}<>,;\\]{6,10000}+)(?=["'`]?(?:\s|\Z)))"""
+    rb"""(?:\\?(?P<quote>["'])(?P<quoted>[^\s"'\\]{6,}+)\\?(?P=quote)"""
+    rb"""|(?P<bare>[^\s"'`()\[\]{}<>,;\\]{6,}+)(?P<ends>["'`]?(?:\s|\Z))?)"""
 )
 _NAMES = (
     *(rb"pass(?:word|wd|phrase)?", rb"pwd(?<=[_-]pwd)", rb"secret(?:_?key(?:_base)?)?", b"token"),
@@ -54,6 +54,8 @@ def named_passwords(text: str, path: str, *, is_source: bool) -> Iterator[Key]:
     """Yields the values of settings with names such as `password`, `token` or `api_key`."""
     data = text.encode("ascii", "replace").lower()  # It has one byte for each character.
     for found in (found for pattern in _SETTINGS for found in pattern.finditer(data)):
+        if found["bare"] and found["ends"] is None:  # It is part of an expression.
+            continue
         start, end = found.span("quoted" if found["quote"] else "bare")
         name, value = text[found.start() : found.start("sign")], text[start:end]
         is_data = bool(_DATA_FILE.search(path))

@@ -17,6 +17,7 @@ import platformdirs
 
 from durable_debate.workspace.keys.marks import Key
 from durable_debate.workspace.keys.passwords import looks_like_a_password
+from durable_debate.workspace.keys.precheck import may_have_a_known_shape
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Finding, Scanner
@@ -28,9 +29,6 @@ _OFTEN_MADE_UP = re.compile("jwt|curl-|generic-credential-uri|mongodb-connection
 _SECRET_PART = re.compile("secret-access-key|api-secret|passphrase|security-token")
 """Of the rules for one part of a pair, those whose part is secret. The others match ids."""
 
-_LONG_WORD = re.compile(r"[\w+/=-]{16,}", re.ASCII)
-_PLAIN_WORD = re.compile(r"[A-Z]?[a-z/-]{1,23}")
-_LOGIN = re.compile(r"://\S{0,400}@|curl")
 _DRIVER = re.compile(rb"\+\w{4,20}(?=://)")
 _PUNCTUATION = b",?!&()[]{}<>*|"
 _WITHOUT_PUNCTUATION = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
@@ -39,7 +37,7 @@ _loading = threading.Lock()
 
 def known_keys(text: str) -> Iterator[Key]:
     """Yields the keys in a text, some of them twice. It blocks."""
-    if not _is_worth_scanning(text):
+    if not may_have_a_known_shape(text):
         return
     with _loading:
         scanner = _scanner()
@@ -60,12 +58,6 @@ def cache_folder() -> Path:
     named = os.environ.get("DEBATE_CACHE")
     top = Path(named).expanduser() if named else platformdirs.user_cache_path("durable-debate")
     return top.absolute() / "keys"
-
-
-def _is_worth_scanning(text: str) -> bool:
-    """Spares a plain question the third of a second that it takes to load the rules."""
-    words = (word[0] for word in _LONG_WORD.finditer(text))
-    return not all(map(_PLAIN_WORD.fullmatch, words)) or bool(_LOGIN.search(text))
 
 
 @cache
