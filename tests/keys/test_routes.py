@@ -100,7 +100,7 @@ def test_http(keys_home, script):
         config = CONFIG | {"agents": script.seats(), "repo": "shop", "review": True}
         path = server.http.post("/debates", json=config).headers["Location"]
         server.http.post(f"{path}/say", json={"text": TEXT}).raise_for_status()
-        next(event for event in server.events(path) if "'waiting': 'review'" in repr(event))
+        next(event for event in server.events(path) if vars(event).get("waiting") == "review")
         server.http.post(f"{path}/resume").raise_for_status()
         events = list(server.events(path))
         record = server.http.get(path).json()
