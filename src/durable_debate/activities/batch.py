@@ -10,7 +10,6 @@ from temporalio.client import WorkflowQueryFailedError
 from temporalio.exceptions import ApplicationError
 
 from durable_debate.activities.heartbeat import heartbeating
-from durable_debate.activities.masking import mask_remark
 from durable_debate.models import wire
 from durable_debate.models.batch import Page, RowResult
 from durable_debate.models.errors import DebateError
@@ -29,7 +28,6 @@ class BatchActivities:
             self.copy_files,
             self.save_results,
             self.sum_up,
-            mask_remark,
         ]
 
     @activity.defn(name=wire.READ_BATCH_PAGE)

@@ -14,6 +14,7 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
 
 from durable_debate.activities.ask import AskActivities
 from durable_debate.activities.batch import BatchActivities
+from durable_debate.activities.masking import mask_remark
 from durable_debate.activities.plan import PlanActivities
 from durable_debate.activities.records import RecordActivities
 from durable_debate.activities.storage import StorageActivities
@@ -69,6 +70,7 @@ class DebatePlugin(SimplePlugin):
             asker.plan_ask,
             asker.save_ask,
             planner.prepare_review,
+            mask_remark,
             recorder.save_record,
             recorder.read_final_position,
             *BatchActivities(self._records, store).activities,
