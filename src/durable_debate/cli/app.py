@@ -11,18 +11,7 @@ import click
 from click.shell_completion import CompletionItem
 from pydantic import ValidationError
 
-from durable_debate.cli import (
-    ask,
-    batch,
-    catalog,
-    debating,
-    doctor,
-    records,
-    review,
-    serve,
-    service,
-    steering,
-)
+from durable_debate.cli.commands import Commands
 from durable_debate.cli.output import ExitCode, complain
 from durable_debate.models.errors import BadInputError, DebateError, explain
 
@@ -57,7 +46,9 @@ class _DefaultToRun(click.Group):
 
         Any lone word may be one, unless an option with a value shows that a debate is wanted.
         """
-        options = [param for param in debating.run.params if isinstance(param, click.Option)]
+        options = [
+            param for param in self.commands["run"].params if isinstance(param, click.Option)
+        ]
         switches = {name for option in options if option.is_flag for name in option.opts}
         word, *rest = [arg for arg in args if arg not in switches] or [""]
         if not re.fullmatch(r"[A-Za-z][\w-]*", word, re.ASCII):
@@ -75,13 +66,16 @@ class _DefaultToRun(click.Group):
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         """Offers the default command's options too."""
         own = super().shell_complete(ctx, incomplete)
-        return own + debating.run.shell_complete(click.Context(debating.run), incomplete)
+        run = self.commands["run"]
+        return own + run.shell_complete(click.Context(run), incomplete)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
 
-@click.group(cls=_DefaultToRun, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_DefaultToRun, commands=Commands(), context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(package_name="durable-debate")
 def debate() -> None:
     """Have AI agents argue a question, and get a verdict with its dissent and its cost.
@@ -94,23 +88,9 @@ def debate() -> None:
     `debate status` names the folder in which debates are kept.
     """
     if click.get_current_context().invoked_subcommand in _NEED_NO_SERVICE:
-        service.revive()
+        from durable_debate.cli.service import revive
 
-
-for _command in (
-    *debating.COMMANDS,
-    review.review,
-    *steering.COMMANDS,
-    ask.ask,
-    *records.COMMANDS,
-    *batch.COMMANDS,
-    *catalog.COMMANDS,
-    *service.COMMANDS,
-    serve.serve,
-    doctor.doctor,
-    serve.mcp,
-):
-    debate.add_command(_command)
+        revive()
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:

@@ -278,6 +278,3 @@ def _write(text: str, output: Path | None) -> None:
         say(err, f"The results are in {output}.")
     else:
         click.echo(text.encode(), nl=False)
-
-
-COMMANDS = (batch, evaluate)

@@ -50,9 +50,6 @@ def perspectives(name: str | None, as_json: bool) -> None:
         click.echo("\n".join([f"[perspectives.{key}]", *lines]))
 
 
-COMMANDS = (protocols, perspectives)
-
-
 def _print_list(descriptions: dict[str, str], as_json: bool) -> None:
     if as_json:
         print_json([{"name": name, "description": text} for name, text in descriptions.items()])

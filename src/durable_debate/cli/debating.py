@@ -169,9 +169,6 @@ def fork(
     )
 
 
-COMMANDS = (run, watch, fork)
-
-
 def _topic(flags: dict[str, Any]) -> dict[str, str] | None:
     """Takes the flags that make up the question out of `flags`."""
     words, file = flags.pop("question"), flags.pop("topic_file", None)

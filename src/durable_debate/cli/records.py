@@ -151,6 +151,3 @@ def prune(prompts: bool, dry_run: bool, as_json: bool) -> None:
     else:
         what = f"{pruned.texts:,} texts, {pruned.bytes / 1e6:,.1f} MB, from {pruned.store}"
         say(out, f"{'Would remove' if dry_run else 'Removed'} {what}.")
-
-
-COMMANDS = (list_debates, view, export, delete, prune)

@@ -142,6 +142,3 @@ def down(now: bool, as_json: bool) -> None:
     stopped = asyncio.run(service.stop(grace=0 if now else _GRACE_SECONDS))
     text = "Stopped the local service." if stopped else "The local service is not running."
     print_result(as_json, {"stopped": stopped}, text)
-
-
-COMMANDS = (worker, status, down)

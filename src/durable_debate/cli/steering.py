@@ -51,8 +51,5 @@ def cancel(debate_id: str, as_json: bool) -> None:
     print_result(as_json, record.model_dump(mode="json"), text)
 
 
-COMMANDS = (say, pause, resume, cancel)
-
-
 def _report(debate_id: str, message: str, as_json: bool) -> None:
     print_result(as_json, {"debate_id": debate_id, "message": message}, message)

@@ -28,8 +28,8 @@ from durable_debate.models.errors import (
 )
 from durable_debate.models.events import InFlight, LoggedEvent, Preparing, Speaking, TurnFinished
 from durable_debate.models.record import DebateSummary
-from durable_debate.models.wire import MEMO
-from durable_debate.rpc.queries import described, events_of, whole_if_here
+from durable_debate.models.wire import MEMO, SAVE_RECORD
+from durable_debate.rpc.queries import described, event_pages, whole_if_here
 from durable_debate.rpc.runs import (
     ORDERLY,
     RunReader,
@@ -40,6 +40,7 @@ from durable_debate.rpc.runs import (
 from durable_debate.storage.names import file_name, id_of
 from durable_debate.storage.records import Records
 from durable_debate.storage.search import matches
+from durable_debate.storage.texts import Texts
 
 _POLL_SECONDS = 0.1
 _UNHEARD_SECONDS, _ANSWER_SECONDS = 8, 60
@@ -57,38 +58,46 @@ class Run(RunReader):
 
     async def follow(self, connection: Connection) -> AsyncIterator[LoggedEvent | InFlight]:
         """Yields every logged event once, until the run closes. It waits through outages."""
-        closing = asyncio.create_task(self._closing())
+        ending = asyncio.Event()
+        listening = asyncio.create_task(self._listen_for_the_end(ending, connection.is_local))
         try:
-            async for event in self._poll(connection, closing):
+            async for event in self._poll(connection, ending):
                 yield event
         finally:
-            closing.cancel()
+            listening.cancel()
 
-    async def _closing(self) -> None:
-        """Returns when the run closes, so that the end is seen before the next poll."""
+    async def _listen_for_the_end(self, ending: asyncio.Event, is_local: bool) -> None:
+        """Sets `ending` when the run closes, so that this is seen before the next poll.
+
+        Where reading the whole history is free, it does so when the record is being saved too.
+        The last events can then be asked for while the run is open, and need no replay.
+        """
+        kinds = WorkflowHistoryEventFilterType
+        wanted = kinds.ALL_EVENT if is_local else kinds.CLOSE_EVENT
         with suppress(RPCError):
-            only_the_last = WorkflowHistoryEventFilterType.CLOSE_EVENT
-            async for _ in self._handle.fetch_history_events(
-                wait_new_event=True, event_filter_type=only_the_last
+            async for event in self._handle.fetch_history_events(
+                wait_new_event=True, event_filter_type=wanted
             ):
-                return
+                if event.activity_task_scheduled_event_attributes.activity_type.name == SAVE_RECORD:
+                    ending.set()
+            ending.set()
 
     async def _poll(
-        self, connection: Connection, closing: asyncio.Task[None]
+        self, connection: Connection, ending: asyncio.Event
     ) -> AsyncIterator[LoggedEvent | InFlight]:
         texts, seen, length = self._store.texts(self._debate_id), 0, 0
-        shown, heard_at = InFlight(work=[]), time.monotonic()
+        shown, heard_at, has_all = InFlight(work=[]), time.monotonic(), False
         while True:
+            ending.clear()
             try:
                 run = await self.describe()
                 unstarted = is_unstarted(run)
-                if run.history_length != length and not unstarted:
-                    async for event in events_of(self._handle, seen):
-                        seen += 1
-                        if isinstance(event, TurnFinished) and event.turn.text_ref:
-                            turn = await asyncio.to_thread(whole_if_here, texts, event.turn)
-                            event = event.copy_with(turn=turn)
-                        yield event
+                if run.history_length != length and not (unstarted or has_all):
+                    async for page in event_pages(self._handle, seen):
+                        has_all = page.has_ended and not page.more
+                        for event in page.events:
+                            seen += 1
+                            yield await _with_whole_text(event, texts)
                     length = run.history_length
                 if run.close_time:
                     return
@@ -110,10 +119,8 @@ class Run(RunReader):
                 work = [Preparing(task=task, stalled=True)]
             if work != shown.work:
                 yield (shown := InFlight(work=work))
-            if closing.done():
-                await asyncio.sleep(_POLL_SECONDS)
-            else:
-                await asyncio.wait([closing], timeout=_POLL_SECONDS)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(ending.wait(), _POLL_SECONDS)
 
     async def cancel(self) -> None:
         run = await self.describe()
@@ -168,6 +175,12 @@ class Run(RunReader):
         unserved = {one.activity_options.task_queue.name or run.task_queue for one in unheard}
         waits = [f"Waiting for a free worker on task queue {queue}." for queue in sorted(unserved)]
         return [*work, *(Preparing(task=wait, stalled=True) for wait in waits)]
+
+
+async def _with_whole_text(event: LoggedEvent, texts: Texts) -> LoggedEvent:
+    if isinstance(event, TurnFinished) and event.turn.text_ref:
+        return event.copy_with(turn=await asyncio.to_thread(whole_if_here, texts, event.turn))
+    return event
 
 
 def _is_unheard(activity: PendingActivityInfo) -> bool:

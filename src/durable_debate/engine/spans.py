@@ -6,24 +6,20 @@ of its own of where code begins.
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import accumulate
-from typing import Literal, NamedTuple
-
-from markdown_it import MarkdownIt
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from durable_debate.engine.quotes import find_quotes
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
 
 Kind = Literal["code_block", "inline_code", "quote", "block_quote", "json"]
 """A `quote` is a `<quote>` tag, and a `block_quote` is a line that starts with `>`."""
 
 MASK = "\ufffc"
 """Stands for each character of a span. It is no letter, digit, space or Markdown mark."""
-
-# Only blocks are parsed, since inline tokens have no positions. The rule for block quotes is off:
-# its time can grow with the square of the text, and it takes in the unmarked lines that follow.
-_PARSER = MarkdownIt("zero").enable(["code", "fence", "list", "heading", "hr"]).disable("inline")
-_PARSER.parse("Its rules are compiled on first use, which is not safe between threads.")
 
 _MAY_HAVE_BLOCKS = re.compile(r"```|~~~|    |\t")
 _BEFORE_A_FENCE = re.compile(r"(?<=[^\s*+.)-]) (?=```[a-z]{1,20}$)", re.MULTILINE)
@@ -120,12 +116,26 @@ def sub_in_prose(
     return "".join([*parts, text[position:]])
 
 
+@cache
+def block_parser() -> "MarkdownIt":
+    """Returns the parser of Markdown's blocks. It is slow to load, and a start needs none.
+
+    Only blocks are parsed, since inline tokens have no positions. The rule for block quotes is off:
+    its time can grow with the square of the text, and it takes in the unmarked lines that follow.
+    """
+    from markdown_it import MarkdownIt
+
+    parser = MarkdownIt("zero").enable(["code", "fence", "list", "heading", "hr"]).disable("inline")
+    parser.parse("Its rules are compiled on first use, which is not safe between threads.")
+    return parser
+
+
 def _code_blocks(text: str, source: str) -> Iterator[Span]:
     if not _MAY_HAVE_BLOCKS.search(source):
         return
     lines = source.split("\n")
     starts = list(accumulate((len(line) + 1 for line in lines), initial=0))
-    for token in _PARSER.parse(source):
+    for token in block_parser().parse(source):
         if token.type not in ("fence", "code_block") or not token.map:
             continue
         first, after = token.map

@@ -65,6 +65,8 @@ LoggedEvent = Annotated[
 class EventPage(Frozen):
     events: list[LoggedEvent]
     more: bool
+    has_ended: bool = False
+    """The debate has its verdict, and will log nothing further."""
 
 
 class Speaking(Frozen):

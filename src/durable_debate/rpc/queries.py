@@ -12,7 +12,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from durable_debate.engine.prose import expand_labels
 from durable_debate.models import wire
 from durable_debate.models.errors import DebateError
-from durable_debate.models.events import EventPage, LoggedEvent, TurnFinished
+from durable_debate.models.events import EventPage, TurnFinished
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.stored_text import StoredText
 from durable_debate.storage.texts import ONE_STORE, Store, Texts
@@ -52,11 +52,10 @@ async def runs_of(client: Client, workflow_id: str) -> set[str]:
     return {last.run_id, *[run.run_id async for run in listed]}
 
 
-async def events_of(handle: Handle, after: int = 0) -> AsyncIterator[LoggedEvent]:
+async def event_pages(handle: Handle, after: int = 0) -> AsyncIterator[EventPage]:
     while True:
         page = EventPage.model_validate(await _query(handle, "events", after))
-        for event in page.events:
-            yield event
+        yield page
         if not page.more:
             return
         after += len(page.events)
@@ -68,7 +67,8 @@ async def fetch_record(handle: Handle, store: Store) -> DebateRecord | None:
         return None
     head["config"]["topic"] = head["topic"]
     record = DebateRecord.model_validate(head)
-    turns = [event.turn async for event in events_of(handle) if isinstance(event, TurnFinished)]
+    events = [event async for page in event_pages(handle) for event in page.events]
+    turns = [event.turn for event in events if isinstance(event, TurnFinished)]
     record = record.copy_with(turns=sorted(turns, key=lambda turn: turn.number))
     return await asyncio.to_thread(_with_whole_texts, record, store.texts(record.debate_id))
 

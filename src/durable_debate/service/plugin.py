@@ -20,6 +20,7 @@ from durable_debate.activities.records import RecordActivities
 from durable_debate.activities.storage import StorageActivities
 from durable_debate.activities.turn import TurnActivities
 from durable_debate.agents.registry import AgentRegistry
+from durable_debate.engine.spans import block_parser
 from durable_debate.models import wire
 from durable_debate.patterns import registry
 from durable_debate.patterns.workflow import PatternWorkflow
@@ -80,6 +81,7 @@ class DebatePlugin(SimplePlugin):
         ]
         self._our_activities, self._encryption = our_activities, EncryptionPlugin(settings)
         registry.list()  # Loads other packages' patterns now, outside the sandbox.
+        block_parser()  # And this, which workflows use.
         super().__init__(
             "durable_debate.DebatePlugin",
             data_converter=_with_pydantic,

@@ -108,7 +108,8 @@ class Debate:
     @workflow.query
     def events(self, after: int = 0) -> EventPage:
         """What has happened, a page at a time, leaving out the first `after` events."""
-        return self._event_log.page(after)
+        has_ended = self._result is not None and self._result.status == "completed"
+        return self._event_log.page(after).copy_with(has_ended=has_ended)
 
     @workflow.query
     def record(self) -> dict[str, Any] | None:
