@@ -21,9 +21,9 @@ from typing import NamedTuple
 
 from rich.console import Console
 
+from durable_debate.batch.rows import read_questions, with_golds
 from durable_debate.engine.voting import leaders
 from durable_debate.evaluation.calibration import Example, fit, predict
-from durable_debate.evaluation.dataset import read_questions, with_golds
 from durable_debate.evaluation.reliability import reliability_of
 from durable_debate.evaluation.trials import of_recordings
 from durable_debate.models.calibration import PanelSeat

@@ -34,7 +34,7 @@ from pathlib import Path
 import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from durable_debate.storage.records import Records
+from durable_debate.records.store import Records
 from support.homes import PATIENCE, Home, alive, says
 
 FAULTS = (

@@ -13,10 +13,10 @@ import sysconfig
 from collections import Counter
 from pathlib import Path
 
+from durable_debate.files.reading import UnusableError, read_found
+from durable_debate.masking.texts import find_keys
 from durable_debate.models.left_out import SECRET
-from durable_debate.workspace.file_text import UnusableError, read_found
-from durable_debate.workspace.keys.masking import find_keys
-from durable_debate.workspace.walk import walk
+from durable_debate.snapshots.walk import walk
 
 
 def count(folder, lists_them):

@@ -29,9 +29,9 @@ from pathlib import Path
 from durable_debate import ReviewRequest
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.review import Claim
-from durable_debate.planning.review_request import review_config
+from durable_debate.review.change.from_git import read_change
+from durable_debate.review.planning.request import review_config
 from durable_debate.testing import Call, ScriptedDebates, scripted_debates
-from durable_debate.workspace.changes import read_change
 
 QUOTES_IN_A_COMMIT, MOST_CHANGED_LINES, LONGEST_LINE = 10, 2_000, 1_000
 

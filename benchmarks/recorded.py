@@ -16,11 +16,11 @@ from typing import Any, NamedTuple
 
 from rich.console import Console
 
+from durable_debate.batch.rows import Question, read_questions, with_golds
+from durable_debate.batch.rows.scorer import is_right
 from durable_debate.engine.voting import leaders
-from durable_debate.evaluation.dataset import Question, read_questions, with_golds
 from durable_debate.evaluation.metrics import Contender, Evaluation, evaluate
 from durable_debate.evaluation.replay import Recording, replay
-from durable_debate.evaluation.scorer import is_right
 from durable_debate.evaluation.statistics import mcnemar
 from durable_debate.evaluation.trials import of_recordings
 from durable_debate.models.config import DebateOptions

@@ -27,9 +27,9 @@ from typing import Any
 
 from rich.console import Console
 
-from durable_debate.engine.findings import Findings
 from durable_debate.models.review import Claim, Finding, ReviewPlan
 from durable_debate.reports.text import table
+from durable_debate.review.rules.findings import Findings
 
 Row = dict[str, Any]
 Groups = list[list[str]]

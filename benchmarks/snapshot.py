@@ -59,12 +59,12 @@ def step(name, store, *arguments):
     from durable_debate.storage.blobs import Folder
 
     if name == "freeze":
-        from durable_debate.workspace.freeze import freeze
+        from durable_debate.snapshots.freeze import freeze
 
         print(freeze(Path(arguments[0]), Folder(Path(store))).snapshot.hash)
     else:
-        from durable_debate.workspace.snapshot import Snapshot
-        from durable_debate.workspace.toolbox import Toolbox
+        from durable_debate.snapshots.snapshot import Snapshot
+        from durable_debate.tools.toolbox import Toolbox
 
         toolbox = Toolbox(Snapshot(Folder(Path(store)), arguments[0]))
         print(asyncio.run(toolbox.call("search_files", {"pattern": arguments[1]})).text[:60])

@@ -9,9 +9,9 @@ from pypdf import PdfWriter
 from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
 from durable_debate.attachments import read_attachments
+from durable_debate.files.lines import pages_of
 from durable_debate.protocols import catalog
 from durable_debate.settings import Settings
-from durable_debate.workspace.lines import pages_of
 from support.homes import says
 
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256))
@@ -187,10 +187,10 @@ def test_a_pdf_is_not_read_past_a_limit(monkeypatch):
     read = []
     monkeypatch.setattr("pypdf.PageObject.extract_text", lambda page: read.append(1) or "x" * 10)
 
-    monkeypatch.setattr("durable_debate.workspace.file_text.MAX_FILE_BYTES", 45)
+    monkeypatch.setattr("durable_debate.files.reading.MAX_FILE_BYTES", 45)
     with pytest.raises(ValueError, match="is over the limit"):
         attach("long.pdf")
-    monkeypatch.setattr("durable_debate.workspace.file_text._MAX_PDF_PAGES", 29)
+    monkeypatch.setattr("durable_debate.files.reading._MAX_PDF_PAGES", 29)
     with pytest.raises(ValueError, match="limit of 29 pages"):
         attach("long.pdf")
 

@@ -32,8 +32,9 @@ from durable_debate.models.errors import DebateError, explain
 from durable_debate.models.review import Claim
 from durable_debate.models.turn import Turn
 from durable_debate.models.usage import Usage
-from durable_debate.reports import review_words, words
+from durable_debate.reports import words
 from durable_debate.reports.text import say, table
+from durable_debate.review.reports import words as review_words
 
 CHANGES = Path(__file__).with_name("changes")
 MOST_QUOTED_LINES = 8

@@ -4,23 +4,23 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from durable_debate.models.config import MAX_ATTACHED_BYTES, MAX_FILES, Attachment
-from durable_debate.models.errors import BadInputError
-from durable_debate.models.left_out import EXCLUDED, IGNORED, TOOLING
-from durable_debate.system.files import decode_source
-from durable_debate.workspace.file_text import (
+from durable_debate.files.reading import (
     Decode,
     UnusableError,
     read_found,
     read_named,
     read_stream,
 )
-from durable_debate.workspace.git_ignores import walk_as_git_would
-from durable_debate.workspace.walk import (
+from durable_debate.models.config import MAX_ATTACHED_BYTES, MAX_FILES, Attachment
+from durable_debate.models.errors import BadInputError
+from durable_debate.models.left_out import EXCLUDED, IGNORED, TOOLING
+from durable_debate.snapshots.git_ignores import walk_as_git_would
+from durable_debate.snapshots.walk import (
     Exclusions,
     describe_left_out,
     printable,
 )
+from durable_debate.system.files import decode_source
 
 Tell = Callable[[str], None]
 

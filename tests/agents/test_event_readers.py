@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from durable_debate.agents.agent import Call, Reply
-from durable_debate.agents.claude import Claude
-from durable_debate.agents.codex import Codex
+from durable_debate.agents.cli.claude import Claude
+from durable_debate.agents.cli.codex import Codex
+from durable_debate.agents.cli.gemini import Gemini
 from durable_debate.agents.errors import AgentError
-from durable_debate.agents.gemini import Gemini
 from durable_debate.models.prompt import Prompt
 from durable_debate.system.processes import Exit
 

@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 from durable_debate.agents import agent as agent_module
-from durable_debate.agents import gemini_session, process_pool
 from durable_debate.agents.agent import Call, Reply
+from durable_debate.agents.cli import gemini_session, process_pool
 from durable_debate.agents.errors import AgentError
 from durable_debate.agents.registry import AgentRegistry
 from durable_debate.models.prompt import Prompt

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from durable_debate.agents.claude import Claude
+from durable_debate.agents.cli.claude import Claude
 from durable_debate.agents.environment import matching
 from durable_debate.system.programs import Program
 from support.homes import CACHE, OUTSIDE, ROOT

@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from durable_debate.agents.errors import AgentError
-from durable_debate.agents.ollama import OLLAMA, Ollama, name_of
+from durable_debate.agents.local.server import OLLAMA, Ollama, name_of
 from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.system.programs import Program
 from support.api_calls import ask, roster_of

@@ -7,7 +7,7 @@ import pytest
 
 from durable_debate.agents.agent import Call, Reply
 from durable_debate.models.prompt import Prompt
-from durable_debate.workspace.toolbox import Toolbox
+from durable_debate.tools.toolbox import Toolbox
 from support import real_clis
 from support.homes import says
 from support.prompt_cache import relative_cost

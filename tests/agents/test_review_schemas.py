@@ -8,8 +8,8 @@ import pytest
 
 from durable_debate.agents.agent import Reply
 from durable_debate.agents.errors import BadRequestError
-from durable_debate.agents.ollama import Ollama
-from durable_debate.workspace.toolbox import Toolbox
+from durable_debate.agents.local.server import Ollama
+from durable_debate.tools.toolbox import Toolbox
 from support import real_clis
 from support.api_calls import call_of, roster_of
 from support.loopback_api import as_object, using_tools

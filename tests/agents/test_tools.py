@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from durable_debate.agents.agent import Reply
-from durable_debate.workspace.toolbox import Toolbox
+from durable_debate.tools.toolbox import Toolbox
 from support import real_clis
 from support.api_calls import ask, roster_of
 from support.homes import says

@@ -5,9 +5,9 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
+from durable_debate.records.format import parse_record
 from durable_debate.reports.export import document
 from durable_debate.reports.markdown_text import block_quote, inline
-from durable_debate.storage.record_format import parse_record
 from support.homes import says
 from support.records import KEPT_RECORDS
 

@@ -12,7 +12,7 @@ import pytest
 
 from durable_debate.cli import main
 from durable_debate.cli.app import debate
-from durable_debate.storage.records import Records
+from durable_debate.records.store import Records
 from support.homes import OUTSIDE, ROOT
 from support.records import record_of
 

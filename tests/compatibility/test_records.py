@@ -8,8 +8,8 @@ import pytest
 from durable_debate import DebateClient, ForkOptions
 from durable_debate.planning.fork import forked
 from durable_debate.protocols import catalog
+from durable_debate.records.format import parse_record
 from durable_debate.reports.export import document
-from durable_debate.storage.record_format import parse_record
 from support.records import KEPT_RECORDS
 
 

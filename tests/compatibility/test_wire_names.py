@@ -17,9 +17,9 @@ from temporalio.client import WorkflowFailureError
 
 from compatibility import released_payloads as released
 from durable_debate import DebatePlugin
+from durable_debate.batch.job import Job
+from durable_debate.batch.rows import read_questions
 from durable_debate.engine.turn_cache import digest_of
-from durable_debate.evaluation.batches import Job
-from durable_debate.evaluation.dataset import read_questions
 from durable_debate.models import wire
 from durable_debate.models.batch import BatchState, Page
 from durable_debate.models.errand import Errand, SeatResolution, StoreRequest

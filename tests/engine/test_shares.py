@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from durable_debate.engine.batch_budget import MOST_FAILURES_IN_A_ROW, counting, share_for
+from durable_debate.batch.budget import MOST_FAILURES_IN_A_ROW, counting, share_for
 from durable_debate.models.batch import Limits, Progress, RowResult
 from durable_debate.models.usage import BatchUsage
 

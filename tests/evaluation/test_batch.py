@@ -12,9 +12,9 @@ from temporalio.client import Client
 from temporalio.worker import Worker
 
 from durable_debate import DebatePlugin
-from durable_debate.client.batches import Batches
-from durable_debate.evaluation.batches import Job
-from durable_debate.evaluation.dataset import read_questions
+from durable_debate.batch.job import Job
+from durable_debate.batch.rows import read_questions
+from durable_debate.batch.running import Batches
 from durable_debate.models.batch import Limits
 from support.homes import until
 from support.quizzes import CONFIG, column
@@ -192,8 +192,8 @@ async def test_a_long_batch_goes_on_in_new_runs_and_loses_no_row(quiz):
     env = quiz.home.env | {"TEMPORAL_ADDRESS": address, "DEBATE_CONFIG": str(own)}
     with (
         mock.patch.dict(os.environ, env, clear=True),
-        mock.patch.multiple("durable_debate.workflows.batch", _RUN_EVENTS=20, _RECENT_RESULTS=2),
-        mock.patch("durable_debate.storage.batches._PAGE_ROWS", 3),
+        mock.patch.multiple("durable_debate.batch.workflow", _RUN_EVENTS=20, _RECENT_RESULTS=2),
+        mock.patch("durable_debate.batch.store._PAGE_ROWS", 3),
     ):
         temporal, job = (
             await Client.connect(address, plugins=[DebatePlugin()]),

@@ -4,10 +4,10 @@ import csv
 import io
 import json
 
-from durable_debate.evaluation.dataset import read_dataset
+from durable_debate.batch.rows import read_dataset
 from durable_debate.evaluation.export import as_csv, batch_rows
 from durable_debate.models.batch import RowResult
-from durable_debate.storage.records import Records
+from durable_debate.records.store import Records
 from support.records import record_of
 
 

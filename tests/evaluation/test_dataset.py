@@ -9,8 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from durable_debate.evaluation.dataset import ColumnFlags, read_dataset, with_golds
-from durable_debate.evaluation.dataset.gold import require_gradable
+from durable_debate.batch.rows import ColumnFlags, read_dataset, with_golds
+from durable_debate.batch.rows.gold import require_gradable
 from durable_debate.evaluation.export import as_csv, batch_rows
 from durable_debate.models.batch import RowResult
 from durable_debate.models.errors import BadInputError

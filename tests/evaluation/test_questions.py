@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from durable_debate.evaluation.dataset import read_questions
+from durable_debate.batch.rows import read_questions
 from durable_debate.models.errors import BadInputError
 
 CAFE, LINES = "Café, or “thé”?", 'Two\n"lines"?'

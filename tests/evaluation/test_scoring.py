@@ -4,12 +4,12 @@ import json
 
 import pytest
 
+from durable_debate.batch.rows import Question, read_questions, with_golds
+from durable_debate.batch.rows.entries import Entry
+from durable_debate.batch.rows.scorer import is_right
 from durable_debate.evaluation import export, trials
-from durable_debate.evaluation.dataset import Question, read_questions, with_golds
-from durable_debate.evaluation.dataset.entries import Entry
 from durable_debate.evaluation.metrics import Trial, Trials, evaluate
 from durable_debate.evaluation.report import report
-from durable_debate.evaluation.scorer import is_right
 from durable_debate.evaluation.statistics import mcnemar, wilson
 from durable_debate.models.batch import RowResult
 from durable_debate.reports.text import as_text

@@ -10,12 +10,12 @@ from unittest import mock
 
 import pytest
 
+from durable_debate.masking import scan_cache
+from durable_debate.masking.marks import MARK, marked_places
+from durable_debate.masking.texts import mask_keys
+from durable_debate.snapshots.freeze import freeze
+from durable_debate.snapshots.snapshot import Snapshot
 from durable_debate.storage.blobs import Folder
-from durable_debate.workspace.freeze import freeze
-from durable_debate.workspace.keys import scan_cache
-from durable_debate.workspace.keys.marks import MARK, marked_places
-from durable_debate.workspace.keys.masking import mask_keys
-from durable_debate.workspace.snapshot import Snapshot
 from support.made_up_keys import leaked, made_up_keys, settings_with_keys
 
 KEYS = made_up_keys()
@@ -163,7 +163,7 @@ def test_a_plain_question_loads_no_rules():
 
 _WITHOUT_SOCKETS = """
 import ctypes, platform, struct, sys
-from durable_debate.workspace.keys.masking import mask_keys
+from durable_debate.masking.texts import mask_keys
 
 # A seccomp filter, by which the kernel kills the process if any of its threads asks for a socket.
 socket_call = {"x86_64": 41, "aarch64": 198}[platform.machine()]

@@ -6,7 +6,7 @@ from typing import get_args
 import pytest
 
 from durable_debate import DebateConfig, ForkOptions
-from durable_debate.evaluation.batches import Job
+from durable_debate.batch.job import Job
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.record import DebateRecord
 from durable_debate.reports.export import Format, document
@@ -88,7 +88,7 @@ def test_a_batch(keys_home, script):
 
 def test_a_batch_keeps_its_id_whatever_is_masked(monkeypatch):
     masked = Job.of([], {"files": FILES})
-    monkeypatch.setattr("durable_debate.evaluation.batches.screened", lambda config: config)
+    monkeypatch.setattr("durable_debate.batch.job.screened", lambda config: config)
     unmasked = Job.of([], {"files": FILES})
 
     assert (masked.batch_id, masked.options_key) == (unmasked.batch_id, unmasked.options_key)

@@ -10,9 +10,9 @@ from markdown_it import MarkdownIt
 
 from durable_debate import DebateConfig
 from durable_debate.activities.evidence import Evidence
-from durable_debate.engine.findings import Findings
 from durable_debate.engine.transcript import Transcript
 from durable_debate.engine.verdict import verdict_of
+from durable_debate.files.material import numbered_material
 from durable_debate.models.config import Attachment, DebateOptions
 from durable_debate.models.plan import Plan, Seat
 from durable_debate.models.review import ReviewPlan
@@ -24,7 +24,7 @@ from durable_debate.parsing.turn import read_reply
 from durable_debate.planning.schema import output_spec
 from durable_debate.protocols import catalog
 from durable_debate.reports.export import document
-from durable_debate.workspace.material import numbered_material
+from durable_debate.review.rules.findings import Findings
 from support.code_samples import some_code
 from support.records import record_of
 

@@ -9,7 +9,7 @@ from temporalio.client import WorkflowFailureError
 
 from durable_debate import DebateClient, DebateConfig
 from durable_debate.protocols import catalog
-from durable_debate.storage.records import Records
+from durable_debate.records.store import Records
 from support.homes import says
 from support.mcp_host import Host
 from support.servers import Server

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import pytest
 
 from durable_debate.models.review import Claim
+from durable_debate.review.placing.excerpts import ExcerptFinder
 from durable_debate.testing import scripted_debates
-from durable_debate.workspace.excerpts import ExcerptFinder
 from support.homes import ROOT
 
 

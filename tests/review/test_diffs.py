@@ -3,8 +3,8 @@
 import pytest
 
 from durable_debate.models.errors import BadInputError
-from durable_debate.workspace.diffs import parse_diff
-from durable_debate.workspace.excerpts import ExcerptFinder
+from durable_debate.review.change.diffs import parse_diff
+from durable_debate.review.placing.excerpts import ExcerptFinder
 from support.reviewing import finding
 
 BEFORE = "".join(f"n{number} = {number}\n" for number in range(20))

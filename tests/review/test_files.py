@@ -7,11 +7,11 @@ import random
 import pytest
 
 from durable_debate import ReviewRequest
+from durable_debate.masking.texts import mask_keys
 from durable_debate.models.left_out import NEEDS_NO_REVIEW
-from durable_debate.planning.review_request import review_config
-from durable_debate.workspace.changes import read_change
-from durable_debate.workspace.diffs import parse_diff
-from durable_debate.workspace.keys.masking import mask_keys
+from durable_debate.review.change.diffs import parse_diff
+from durable_debate.review.change.from_git import read_change
+from durable_debate.review.planning.request import review_config
 from support.reviewing import checks, finding, quiet
 
 BUG = "ratio = hits / 0"

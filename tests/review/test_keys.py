@@ -8,9 +8,9 @@ import pytest
 from durable_debate import DebateConfig
 from durable_debate.attachments import read_attachments
 from durable_debate.reports.export import Format, document
+from durable_debate.review.change.from_git import read_change
+from durable_debate.snapshots.freeze import freeze
 from durable_debate.testing import scripted_debates
-from durable_debate.workspace.changes import read_change
-from durable_debate.workspace.freeze import freeze
 from support.made_up_keys import leaked, made_up_keys, settings_with_keys
 from support.reviewing import finding, quiet
 

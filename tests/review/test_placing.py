@@ -7,9 +7,9 @@ import pytest
 
 from durable_debate.models.plan import Seat
 from durable_debate.models.turn import AttemptStats, Turn, TurnRequest
-from durable_debate.parsing.findings import RaisedEntry, read_entries
 from durable_debate.parsing.turn import read_reply
-from durable_debate.workspace.excerpts import ExcerptFinder
+from durable_debate.review.placing.excerpts import ExcerptFinder
+from durable_debate.review.replies.reading import RaisedEntry, read_entries
 
 
 def finder_of(old, new, path="a.py", *, has_repository=True):

@@ -11,17 +11,19 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from durable_debate.cli.app import debate
-from durable_debate.engine.findings import Findings
-from durable_debate.engine.gaps import gaps_of, with_gaps
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.events import Speaking
 from durable_debate.models.review import Check, Claim, ReviewPlan
 from durable_debate.models.turn import Turn
-from durable_debate.reports import github, review_words, words
+from durable_debate.records.store import Records
+from durable_debate.reports import words
 from durable_debate.reports.export import document
 from durable_debate.reports.result import result as terminal_result
 from durable_debate.reports.text import as_text
-from durable_debate.storage.records import Records
+from durable_debate.review.reports import github
+from durable_debate.review.reports import words as review_words
+from durable_debate.review.rules.findings import Findings
+from durable_debate.review.rules.gaps import gaps_of, with_gaps
 from support.records import record_of
 
 DIFF = """\

@@ -13,12 +13,12 @@ from uuid import uuid4
 import pytest
 
 from durable_debate import DebateClient, DebateConfig
+from durable_debate.records.store import Records
 from durable_debate.service.database import Database
 from durable_debate.service.dev_server import TEMPORAL
 from durable_debate.service.recovery import recover
 from durable_debate.service.state import ServiceFolder
 from durable_debate.settings import Settings
-from durable_debate.storage.records import Records
 from support.homes import CACHE, OUTSIDE, says, until
 from support.records import record_of
 

@@ -12,10 +12,10 @@ from contextlib import closing
 import pytest
 
 from durable_debate import DebateClient, DebateConfig
+from durable_debate.records.store import Records
 from durable_debate.service.purge import purge
 from durable_debate.service.state import ServiceFolder
 from durable_debate.settings import Settings
-from durable_debate.storage.records import Records
 from support.homes import marks_in, says, until
 from support.records import ended, event_of, record_of
 

@@ -10,8 +10,8 @@ import pytest
 
 from durable_debate import DebateClient, DebateConfig
 from durable_debate.models.errors import DebateError
+from durable_debate.records.store import Records
 from durable_debate.service.dev_server import TEMPORAL
-from durable_debate.storage.records import Records
 from support.homes import says
 from support.records import ended, record_of
 

@@ -5,11 +5,11 @@ from uuid import uuid4
 import pytest
 
 from durable_debate.models.turn import Turn
+from durable_debate.records.pruning import Pruning
+from durable_debate.records.store import Records
 from durable_debate.service.purge import purge
 from durable_debate.service.state import ServiceFolder
 from durable_debate.settings import Settings
-from durable_debate.storage.pruning import Pruning
-from durable_debate.storage.records import Records
 from durable_debate.storage.texts import Store
 from support.records import record_of
 

@@ -6,8 +6,8 @@ import pytest
 
 from durable_debate import DebateClient, DebateConfig
 from durable_debate.models.errors import BadInputError, DebateError
+from durable_debate.records.store import Records
 from durable_debate.settings import Settings
-from durable_debate.storage.records import Records
 from durable_debate.storage.texts import Store
 from support.records import record_of
 

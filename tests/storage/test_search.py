@@ -1,8 +1,8 @@
 import pytest
 
 from durable_debate.models.record import DebateSummary
-from durable_debate.storage.records import Records
-from durable_debate.storage.search import matches
+from durable_debate.records.search import matches
+from durable_debate.records.store import Records
 from support.records import record_of
 from support.releases import Release
 

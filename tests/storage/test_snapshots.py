@@ -7,14 +7,14 @@ from datetime import UTC, datetime
 
 import pytest
 
+from durable_debate.records.pruning import Pruning
+from durable_debate.records.store import Records
 from durable_debate.settings import Settings
+from durable_debate.snapshots.freeze import freeze
+from durable_debate.snapshots.packs import FOLDER
+from durable_debate.snapshots.store import Snapshots
 from durable_debate.storage.blobs import Folder
-from durable_debate.storage.pruning import Pruning
-from durable_debate.storage.records import Records
-from durable_debate.storage.snapshots import Snapshots
 from durable_debate.storage.texts import Store
-from durable_debate.workspace.freeze import freeze
-from durable_debate.workspace.packs import FOLDER
 from support.records import record_of
 
 FILES = {f"{n}.txt": f"{n}" * 1_000_000 for n in range(3)}

@@ -10,10 +10,10 @@ import pytest
 from filelock import FileLock
 
 from durable_debate.agents.agent import Call, Reply
-from durable_debate.agents.claude import Claude
-from durable_debate.agents.codex import Codex
+from durable_debate.agents.cli.claude import Claude
+from durable_debate.agents.cli.codex import Codex
+from durable_debate.agents.cli.gemini import Gemini
 from durable_debate.agents.environment import NETWORK, matching
-from durable_debate.agents.gemini import Gemini
 from durable_debate.agents.registry import AgentRegistry
 from durable_debate.models.prompt import Prompt
 from durable_debate.settings import Settings

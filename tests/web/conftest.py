@@ -6,7 +6,7 @@ from unittest import mock
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from durable_debate.agents.command import CommandAgent
+from durable_debate.agents.cli.command import CommandAgent
 from durable_debate.agents.registry import APIS, CLIS, FALLBACK, AgentRegistry
 from durable_debate.settings import Settings
 from support.homes import OUTSIDE, PATIENCE, Home

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import pytest
 
-from durable_debate.storage.records import Records
+from durable_debate.records.store import Records
 from support.homes import OUTSIDE, ROOT, says, until
 from support.records import record_of
 from support.servers import events_in, of_type, read_until, turns_in

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from durable_debate.storage.records import Records
+from durable_debate.records.store import Records
 from support.homes import says
 from support.pages import press, tab_to, view
 from support.records import record_of

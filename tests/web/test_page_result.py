@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from durable_debate.storage.records import Records
+from durable_debate.records.store import Records
 from support.homes import says, until
 from support.pages import open_ended, view
 from support.records import record_of

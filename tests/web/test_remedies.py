@@ -4,8 +4,8 @@ import pytest
 
 from durable_debate.agents.errors import model_remedy
 from durable_debate.models.errors import ClosedDebateError
+from durable_debate.records.store import UnknownDebateError
 from durable_debate.reports.remedies import reword
-from durable_debate.storage.records import UnknownDebateError
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,10 @@ import pytest
 from durable_debate import DebateClient, DebateConfig, ForkOptions
 from durable_debate.client import deleting
 from durable_debate.models.errors import DebateError, OpenDebateError
+from durable_debate.records.store import Records
 from durable_debate.reports.export import document
 from durable_debate.service.state import ServiceFolder
 from durable_debate.settings import Settings
-from durable_debate.storage.records import Records
 from durable_debate.storage.texts import Store
 from durable_debate.testing import scripted_debates
 from support.homes import says, until

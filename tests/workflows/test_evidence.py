@@ -14,8 +14,8 @@ from durable_debate.models.plan import Seat
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.turn import TurnRequest
 from durable_debate.reports.export import document
+from durable_debate.snapshots.claims import claim_name
 from durable_debate.storage.names import file_name
-from durable_debate.workspace.claims import claim_name
 from support.homes import says
 from support.records import ended
 

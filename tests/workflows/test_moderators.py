@@ -6,7 +6,7 @@ import pytest
 
 from durable_debate import DebateClient, DebateConfig, ForkOptions
 from durable_debate.models.errors import DebateError
-from durable_debate.storage.records import Records
+from durable_debate.records.store import Records
 from support.homes import says
 from support.records import ended
 

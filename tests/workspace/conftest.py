@@ -1,8 +1,8 @@
 import pytest
 
+from durable_debate.snapshots.freeze import freeze
+from durable_debate.snapshots.snapshot import Snapshot
 from durable_debate.storage.blobs import Folder
-from durable_debate.workspace.freeze import freeze
-from durable_debate.workspace.snapshot import Snapshot
 
 
 @pytest.fixture

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from durable_debate.citations.checking import QuoteChecker
+from durable_debate.citations.markup import NOT_FOUND, VERIFIED, for_peers, with_places
+from durable_debate.files.lines import join_pages
+from durable_debate.files.material import numbered_material, texts_in
 from durable_debate.models.config import MAX_ATTACHED_BYTES, Attachment
 from durable_debate.protocols.quoting import quoted
-from durable_debate.workspace.citations import QuoteChecker
-from durable_debate.workspace.lines import join_pages
-from durable_debate.workspace.markup import NOT_FOUND, VERIFIED, for_peers, with_places
-from durable_debate.workspace.material import numbered_material, texts_in
 
 CODE = """\
 def pay(amount):

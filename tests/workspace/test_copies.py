@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from durable_debate.workspace.copies import read_only_copy, remove_copies
+from durable_debate.snapshots.copies import read_only_copy, remove_copies
 
 FILES = {"a.py": "one\n", "src/b.py": "two\n"}
 

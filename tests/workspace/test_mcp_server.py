@@ -10,8 +10,8 @@ import pytest
 from mcp.client.streamable_http import streamable_http_client
 
 from durable_debate.system.ports import is_listening
-from durable_debate.workspace.mcp_server import serve_tools
-from durable_debate.workspace.toolbox import Toolbox
+from durable_debate.tools.mcp_server import serve_tools
+from durable_debate.tools.toolbox import Toolbox
 from mcp import Client
 
 READ = {"name": "read_file", "arguments": {"path": "a.py"}}

@@ -4,8 +4,8 @@ import io
 
 import pytest
 
-from durable_debate.workspace.file_text import read_stream
-from durable_debate.workspace.lines import pages_of
+from durable_debate.files.lines import pages_of
+from durable_debate.files.reading import read_stream
 
 FONT = "/Resources << /Font << /F1 << /Subtype /Type1 /BaseFont /Helvetica >> >> >>"
 

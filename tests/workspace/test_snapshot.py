@@ -10,13 +10,13 @@ import pytest
 
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.stored_text import ref_of
+from durable_debate.snapshots import freeze as freezing
+from durable_debate.snapshots.claims import claim_name
+from durable_debate.snapshots.freeze import freeze
+from durable_debate.snapshots.packs import FOLDER, object_key
+from durable_debate.snapshots.snapshot import Snapshot, SnapshotError
 from durable_debate.storage.blobs import Folder
 from durable_debate.storage.names import id_of
-from durable_debate.workspace import freeze as freezing
-from durable_debate.workspace.claims import claim_name
-from durable_debate.workspace.freeze import freeze
-from durable_debate.workspace.packs import FOLDER, object_key
-from durable_debate.workspace.snapshot import Snapshot, SnapshotError
 
 GIT = shutil.which("git")
 KEY = "-----BEGIN RSA " + "PRIVATE KEY-----\n" + "A" * 64

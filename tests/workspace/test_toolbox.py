@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from durable_debate.workspace import tools
-from durable_debate.workspace.packs import FOLDER
-from durable_debate.workspace.search import LineSearch
-from durable_debate.workspace.toolbox import RESULT_BYTES, Toolbox, file_list, tool_specs
+from durable_debate.snapshots.packs import FOLDER
+from durable_debate.tools import definitions as tools
+from durable_debate.tools.search import LineSearch
+from durable_debate.tools.toolbox import RESULT_BYTES, Toolbox, file_list, tool_specs
 
 FILES = {"README.md": "Pay here.\n", "src/pay.py": "def pay(x):\n\n    return x < 1\n"}
 

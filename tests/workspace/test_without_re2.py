@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from durable_debate.workspace.freeze import freeze
-from durable_debate.workspace.search import LineSearch, PatternError
+from durable_debate.snapshots.freeze import freeze
+from durable_debate.tools.search import LineSearch, PatternError
 
 
 @pytest.fixture(autouse=True, scope="module")

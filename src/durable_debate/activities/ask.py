@@ -21,7 +21,7 @@ from durable_debate.planning.ask import ask_config, ask_request, check_askable
 from durable_debate.planning.moderators import moderators_of
 from durable_debate.planning.planner import Planner
 from durable_debate.planning.screening import screened, screened_value
-from durable_debate.storage.records import Records
+from durable_debate.records.store import Records
 from durable_debate.storage.texts import ONE_STORE, Store
 
 _INLINE_BYTES = 128_000

@@ -16,7 +16,6 @@ from durable_debate.activities import metrics
 from durable_debate.activities.earlier_call import EarlierCall, journal_of, wait_for_earlier_call
 from durable_debate.activities.evidence import Evidence
 from durable_debate.activities.prompts import render
-from durable_debate.activities.records import own_workflow
 from durable_debate.activities.retry_storage import StorageRetry
 from durable_debate.agents.agent import Agent, Call, Reply
 from durable_debate.agents.environment import redact, secrets_in
@@ -40,9 +39,10 @@ from durable_debate.models.turn import (
 from durable_debate.models.usage import Usage
 from durable_debate.parsing.reply import readable_so_far
 from durable_debate.parsing.turn import read_reply
+from durable_debate.records.activities import own_workflow
 from durable_debate.rpc.queries import QUERY_TIMEOUT
 from durable_debate.settings import Settings
-from durable_debate.storage.snapshots import Snapshots
+from durable_debate.snapshots.store import Snapshots
 from durable_debate.storage.texts import Store
 from durable_debate.system.clock import Stopwatch, running_timeout
 from durable_debate.system.logs import logger

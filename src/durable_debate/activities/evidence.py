@@ -6,20 +6,20 @@ from dataclasses import replace
 from typing import TypeVar
 
 from durable_debate.agents.agent import Call
+from durable_debate.citations.checking import QuoteChecker
+from durable_debate.citations.markup import for_peers
 from durable_debate.engine.cost import prompt_tokens
 from durable_debate.engine.window import BYTES_IN_A_TOKEN, room_for_material
+from durable_debate.files.material import numbered_material, texts_in
 from durable_debate.models.config import Attachment
 from durable_debate.models.evidence import Citation, RepoAccess, ToolCall
 from durable_debate.models.review import Claim, Excerpt
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.turn import Turn, TurnRequest
-from durable_debate.storage.snapshots import Snapshots
-from durable_debate.workspace.citations import QuoteChecker
-from durable_debate.workspace.copies import read_only_copy
-from durable_debate.workspace.excerpts import ExcerptFinder
-from durable_debate.workspace.markup import for_peers
-from durable_debate.workspace.material import numbered_material, texts_in
-from durable_debate.workspace.toolbox import MAX_BYTES, MAX_CALLS, Toolbox, file_list
+from durable_debate.review.placing.excerpts import ExcerptFinder
+from durable_debate.snapshots.copies import read_only_copy
+from durable_debate.snapshots.store import Snapshots
+from durable_debate.tools.toolbox import MAX_BYTES, MAX_CALLS, Toolbox, file_list
 
 _LEAST_RESULT_TOKENS = 1_000
 _LIST_BYTES, _SMALL_LIST_BYTES = 8_000, 1_200

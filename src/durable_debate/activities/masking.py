@@ -5,8 +5,8 @@ import asyncio
 from temporalio import activity
 
 from durable_debate.activities.heartbeat import heartbeating
+from durable_debate.masking.texts import mask_keys
 from durable_debate.models import wire
-from durable_debate.workspace.keys.masking import mask_keys
 
 
 @activity.defn(name=wire.MASK_REMARK)

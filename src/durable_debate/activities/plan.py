@@ -19,18 +19,18 @@ from durable_debate.models.fork import DebateInput
 from durable_debate.models.plan import Plan, ScreenedInput
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.review_request import ReviewRequest
-from durable_debate.planning.earlier_findings import with_earlier_findings
 from durable_debate.planning.planner import Planner
 from durable_debate.planning.repo import named_folder, with_snapshot
-from durable_debate.planning.review_request import review_config
 from durable_debate.planning.screening import screened
+from durable_debate.records.store import Records
+from durable_debate.review.planning.earlier_findings import with_earlier_findings
+from durable_debate.review.planning.request import review_config
 from durable_debate.rpc.errands import NoWorkerError, run_errand
 from durable_debate.rpc.queries import registered_attributes
 from durable_debate.settings import Settings
-from durable_debate.storage.records import Records
-from durable_debate.storage.snapshots import Snapshots
+from durable_debate.snapshots.snapshot import SnapshotError
+from durable_debate.snapshots.store import Snapshots
 from durable_debate.storage.texts import Store, Texts
-from durable_debate.workspace.snapshot import SnapshotError
 
 _INLINE_BYTES = 256_000
 

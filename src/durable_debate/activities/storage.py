@@ -12,11 +12,11 @@ from durable_debate.models.errand import PART_CHARS, StoreRequest
 from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.stored_text import ref_of
+from durable_debate.records.store import Records
+from durable_debate.snapshots.packs import FOLDER
+from durable_debate.snapshots.store import Snapshots
 from durable_debate.storage.names import id_of
-from durable_debate.storage.records import Records
-from durable_debate.storage.snapshots import Snapshots
 from durable_debate.storage.texts import ONE_STORE, RECORD, Store
-from durable_debate.workspace.packs import FOLDER
 
 _FOLDER = r"[\w%~-][\w%~.-]*"
 _KEYS = {

@@ -8,11 +8,11 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from durable_debate.activities.attempt import Attempt
 from durable_debate.activities.heartbeat import heartbeating
-from durable_debate.activities.records import own_workflow
 from durable_debate.agents.registry import AgentRegistry
 from durable_debate.models import wire
 from durable_debate.models.events import Speaking
 from durable_debate.models.turn import Turn, TurnRequest
+from durable_debate.records.activities import own_workflow
 from durable_debate.rpc.queries import QUERY_TIMEOUT
 from durable_debate.settings import Settings
 from durable_debate.storage.texts import Store

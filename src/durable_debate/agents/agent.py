@@ -34,7 +34,7 @@ from durable_debate.system.journal import Journal, RecordedOutput
 from durable_debate.system.programs import Report
 
 if TYPE_CHECKING:
-    from durable_debate.workspace.toolbox import Toolbox
+    from durable_debate.tools.toolbox import Toolbox
 
 MAX_REPLY_CHARS = 1_000_000
 

@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from durable_debate.agents.agent import Agent, AgentConfig, Call, Reply
-from durable_debate.agents.command import CommandAgent
-from durable_debate.agents.openai import OpenAi
+from durable_debate.agents.api.openai import OpenAi
+from durable_debate.agents.cli.command import CommandAgent
 from durable_debate.models.usage import Price, Usage, tokens_in
 
 if TYPE_CHECKING:

@@ -9,13 +9,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from durable_debate.agents.agent import Agent, Readiness
-from durable_debate.agents.claude import Claude
-from durable_debate.agents.codex import Codex
-from durable_debate.agents.command import CommandAgent
-from durable_debate.agents.gemini import Gemini
-from durable_debate.agents.local import Local
-from durable_debate.agents.openai import OpenAi
-from durable_debate.agents.presets import OllamaApi, OpenRouter
+from durable_debate.agents.api.openai import OpenAi
+from durable_debate.agents.api.presets import OllamaApi, OpenRouter
+from durable_debate.agents.cli.claude import Claude
+from durable_debate.agents.cli.codex import Codex
+from durable_debate.agents.cli.command import CommandAgent
+from durable_debate.agents.cli.gemini import Gemini
+from durable_debate.agents.local.model import Local
 from durable_debate.agents.remote import Remote
 from durable_debate.models.errors import BadInputError, explain, unknown
 from durable_debate.models.values import DEFAULT_SEATS, MAX_SEATS

@@ -14,8 +14,8 @@ from durable_debate.cli.output import ExitCode, err, json_option, out, print_jso
 from durable_debate.reports.text import print_blocks, say
 
 if TYPE_CHECKING:
+    from durable_debate.batch.rows import Dataset, GoldForm
     from durable_debate.cli.options import F
-    from durable_debate.evaluation.dataset import Dataset, GoldForm
 
 _FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 _PATH = click.Path(dir_okay=False, path_type=Path)
@@ -237,7 +237,7 @@ def _exit_code(is_whole: bool, marked_rows: list[dict[str, Any]], reason: str) -
 
 def _read(file: Path, flags: dict[str, Any], for_seats: bool = True) -> Dataset:
     """Returns the file's questions, and takes the flags that say how to read it out of `flags`."""
-    from durable_debate.evaluation.dataset import ColumnFlags, read_dataset
+    from durable_debate.batch.rows import ColumnFlags, read_dataset
 
     columns = ColumnFlags(**{part: flags.pop(f"{part}_column") for part in _COLUMN_HELP})
     if str(file) == "-" and "-" in flags["files"]:

@@ -12,14 +12,14 @@ from typing import Any
 from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeRemainingColumn
 from rich.progress import Progress as Bar
 
+from durable_debate.batch.budget import MOST_FAILURES_IN_A_ROW
+from durable_debate.batch.job import Job
+from durable_debate.batch.rows import Dataset, Question, require_one
+from durable_debate.batch.running import Batches, BatchSummary
 from durable_debate.cli.material import unmasked_repo, with_material
 from durable_debate.cli.output import ExitCode, err, out, print_json
-from durable_debate.client.batches import Batches, BatchSummary
 from durable_debate.client.client import DebateClient
-from durable_debate.engine.batch_budget import MOST_FAILURES_IN_A_ROW
 from durable_debate.engine.calibration import form_mismatch
-from durable_debate.evaluation.batches import Job
-from durable_debate.evaluation.dataset import Dataset, Question, require_one
 from durable_debate.models.batch import Limits, Progress, RowResult
 from durable_debate.models.config import DebateConfig
 from durable_debate.models.estimate import Estimate

@@ -7,14 +7,14 @@ from typing import Any
 
 import click
 
+from durable_debate.batch.rows import Dataset, GoldForm, Question, with_golds
+from durable_debate.batch.rows.gold import require_gradable
 from durable_debate.cli.batch_progress import BatchCommand
 from durable_debate.cli.options import show_choices
 from durable_debate.cli.output import err
 from durable_debate.engine.calibration import Seated
 from durable_debate.evaluation import trials, weighting
 from durable_debate.evaluation.calibration import read_calibration
-from durable_debate.evaluation.dataset import Dataset, GoldForm, Question, with_golds
-from durable_debate.evaluation.dataset.gold import require_gradable
 from durable_debate.evaluation.metrics import Trials
 from durable_debate.reports.text import say
 

@@ -51,7 +51,7 @@ def with_material(
 def unmasked_repo(flags: dict[str, Any], own_files: Sequence[Path]) -> SnapshotSummary:
     """Returns the snapshot that `repo` would be with its keys. Nothing is stored."""
     from durable_debate.planning.repo import folder_of
-    from durable_debate.workspace.freeze import freeze
+    from durable_debate.snapshots.freeze import freeze
 
     folder = folder_of(flags["repo"], Settings())
     exclude = _exclusions(flags, folder, own_files)

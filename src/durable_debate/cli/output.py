@@ -9,10 +9,10 @@ from rich.console import Console
 
 from durable_debate.client.client import DebateClient
 from durable_debate.models.errors import DebateError
+from durable_debate.records.store import Records
 from durable_debate.reports.text import say
 from durable_debate.reports.words import as_json
 from durable_debate.settings import Settings
-from durable_debate.storage.records import Records
 
 out, err = Console(highlight=False), Console(stderr=True, highlight=False)
 

@@ -28,9 +28,10 @@ from durable_debate.models.events import (
 from durable_debate.models.record import Standings
 from durable_debate.models.text import shorten
 from durable_debate.models.turn import Turn
-from durable_debate.reports import review_words, words
+from durable_debate.reports import words
 from durable_debate.reports.live import LiveState
 from durable_debate.reports.text import say, say_reply
+from durable_debate.review.reports import words as review_words
 
 if TYPE_CHECKING:
     from durable_debate.client.client import DebateClient

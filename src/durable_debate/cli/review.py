@@ -26,7 +26,7 @@ from durable_debate.reports.text import say
 from durable_debate.settings import Settings
 
 if TYPE_CHECKING:
-    from durable_debate.workspace.changes import Change
+    from durable_debate.review.change.from_git import Change
 
 _NOT_FOR_A_REVIEW = (
     *("consensus", "escalate", "choices", "output_schema", "resolution", "vote_rule", "protocol"),
@@ -115,10 +115,10 @@ def _config(flags: dict[str, Any]) -> tuple[DebateConfig, Change | None]:
     """Returns the review that the flags ask for, and its change if git gave that."""
     from durable_debate.attachments import text_of
     from durable_debate.models.review_request import ReviewRequest
-    from durable_debate.planning import review_request
     from durable_debate.planning.repo import folder_of
-    from durable_debate.workspace.changes import read_change
-    from durable_debate.workspace.walk import printable
+    from durable_debate.review.change.from_git import read_change
+    from durable_debate.review.planning import request as review_request
+    from durable_debate.snapshots.walk import printable
 
     base, staged, diff, repo = (flags.pop(key) for key in ("base", "staged", "diff", "repo"))
     earlier = _earlier_review(flags["since"]) if flags["since"] else None
@@ -172,7 +172,7 @@ def _earlier_review(name: str) -> DebateRecord:
 
 def _check_same_repository(earlier: DebateRecord, folder: Path) -> None:
     """Refuses a review of another repository, all of whose findings would seem to be fixed."""
-    from durable_debate.workspace.git_command import Git
+    from durable_debate.snapshots.git_command import Git
 
     base = earlier.config.review_scope.base if earlier.config.review_scope else None
     if base and not Git(folder).optional_line("rev-parse", "--verify", "-q", f"{base}^{{tree}}"):
@@ -192,7 +192,7 @@ def _same_change(earlier: DebateRecord) -> tuple[str, bool]:
 
 
 def _announce(config: DebateConfig) -> None:
-    from durable_debate.workspace.walk import describe_left_out
+    from durable_debate.snapshots.walk import describe_left_out
 
     assert config.review_scope
     say(err, f"Reviewing {config.review_scope.source}.")

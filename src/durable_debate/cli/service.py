@@ -8,10 +8,10 @@ import click
 from durable_debate.cli.output import json_option, out, print_json, print_result
 from durable_debate.cli.progress import ProgressDisplay
 from durable_debate.models.errors import DebateError
+from durable_debate.records.store import Records
 from durable_debate.reports.text import say
 from durable_debate.service.state import Pids, ServiceFolder
 from durable_debate.settings import Settings
-from durable_debate.storage.records import Records
 from durable_debate.storage.texts import Store
 from durable_debate.system.files import require_room
 from durable_debate.system.peers import can_tell_owner

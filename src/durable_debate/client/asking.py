@@ -29,11 +29,11 @@ from durable_debate.models.record import DebateRecord
 from durable_debate.models.text import as_markdown_line
 from durable_debate.planning.ask import check_askable
 from durable_debate.planning.moderators import moderators_of
+from durable_debate.records.deletions import digest_of
 from durable_debate.rpc.errands import delete_history
 from durable_debate.rpc.queries import described
 from durable_debate.rpc.runs import is_unstarted, message_of
 from durable_debate.service.encryption import local_seal_in
-from durable_debate.storage.deletions import digest_of
 from durable_debate.storage.names import file_name
 
 _UNHEARD_SECONDS, _LOOK_SECONDS = 8, 3

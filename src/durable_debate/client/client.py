@@ -26,9 +26,9 @@ from durable_debate.models.fork import DebateInput, ForkOptions
 from durable_debate.models.record import DebateRecord, DebateResult, DebateSummary
 from durable_debate.models.schema import as_instance
 from durable_debate.models.steering import Note
+from durable_debate.records.pruning import Pruned
+from durable_debate.records.store import UnknownDebateError
 from durable_debate.settings import Settings, protocol_from_file
-from durable_debate.storage.pruning import Pruned
-from durable_debate.storage.records import UnknownDebateError
 from durable_debate.system.files import require_room
 
 # Temporal's SDK is slow to load, and reading a finished debate needs none of it.
@@ -79,7 +79,7 @@ class DebateClient:
 
     async def review_config(self, request: ReviewRequest) -> DebateConfig:
         """Returns the config of a review, for `start`, `run` or `estimate`."""
-        from durable_debate.planning.review_request import review_config
+        from durable_debate.review.planning.request import review_config
 
         earlier = await self.get(await self.full_id(request.since)) if request.since else None
         return await asyncio.to_thread(review_config, request, earlier)
@@ -98,7 +98,7 @@ class DebateClient:
 
         `overlay` has contents by relative path, in place of the folder's. None removes a file.
         """
-        from durable_debate.workspace.freeze import freeze
+        from durable_debate.snapshots.freeze import freeze
 
         if not dry_run:
             await self._lookup.check_key()
@@ -122,7 +122,7 @@ class DebateClient:
 
     async def snapshot(self, record: DebateRecord) -> Mapping[str, str]:
         """Returns the texts of the repository that a debate read, by path. Reading one blocks."""
-        from durable_debate.storage.snapshots import Snapshots
+        from durable_debate.snapshots.store import Snapshots
 
         if not (frozen := record.config.snapshot):
             return {}
@@ -203,8 +203,8 @@ class DebateClient:
 
     async def cancel(self, debate_id: str) -> DebateRecord:
         """Stops a debate and its agents, and returns the record of what was finished."""
+        from durable_debate.records.lost_runs import close_lost
         from durable_debate.rpc.runs import NoSuchRunError
-        from durable_debate.storage.lost_runs import close_lost
 
         record = self._records.find(debate_id)
         if record and record.is_open:  # Cancelling is the way out for a debate whose keys are gone.

@@ -13,9 +13,9 @@ from durable_debate.models.batch import RowId
 from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.models.events import Preparing
 from durable_debate.models.record import OPEN, DebateRecord, DebateSummary
+from durable_debate.records.pruning import Pruned, Pruning
+from durable_debate.records.store import Records, UnknownDebateError
 from durable_debate.settings import Settings
-from durable_debate.storage.pruning import Pruned, Pruning
-from durable_debate.storage.records import Records, UnknownDebateError
 from durable_debate.storage.texts import Store
 
 # Temporal's SDK is slow to load, and reading a finished debate needs none of it.
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
     from durable_debate.client.connection import Connection
     from durable_debate.client.runs import Run
-    from durable_debate.storage.snapshots import Snapshots
+    from durable_debate.snapshots.store import Snapshots
 
 
 class DebateLookup:
@@ -175,7 +175,7 @@ class DebateLookup:
 
     @property
     def snapshots(self) -> Snapshots:
-        from durable_debate.storage.snapshots import Snapshots
+        from durable_debate.snapshots.store import Snapshots
 
         return Snapshots(self.own_store, self._settings.home)
 

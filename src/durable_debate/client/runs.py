@@ -29,6 +29,8 @@ from durable_debate.models.errors import (
 from durable_debate.models.events import InFlight, LoggedEvent, Preparing, Speaking, TurnFinished
 from durable_debate.models.record import DebateSummary
 from durable_debate.models.wire import MEMO, SAVE_RECORD
+from durable_debate.records.search import matches
+from durable_debate.records.store import Records
 from durable_debate.rpc.queries import described, event_pages, whole_if_here
 from durable_debate.rpc.runs import (
     ORDERLY,
@@ -38,8 +40,6 @@ from durable_debate.rpc.runs import (
     summary_of,
 )
 from durable_debate.storage.names import file_name, id_of
-from durable_debate.storage.records import Records
-from durable_debate.storage.search import matches
 from durable_debate.storage.texts import Texts
 
 _POLL_SECONDS = 0.1

@@ -20,9 +20,9 @@ from durable_debate.models.record import DebateRecord, DebateSummary
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.text import as_markdown_line
 from durable_debate.models.wire import MEMO
+from durable_debate.records.store import Records
 from durable_debate.rpc.errands import run_errand
 from durable_debate.settings import Settings
-from durable_debate.storage.records import Records
 from durable_debate.storage.texts import Store, Texts
 
 _INLINE_BYTES = 256_000

@@ -10,9 +10,9 @@ from temporalio.service import RPCError
 from durable_debate.models.errand import PART_CHARS, Errand, StoreRequest
 from durable_debate.models.errors import DebateError
 from durable_debate.rpc.errands import run_errand
+from durable_debate.snapshots.packs import FOLDER
 from durable_debate.storage.blobs import Folder
 from durable_debate.storage.texts import RECORD
-from durable_debate.workspace.packs import FOLDER
 
 
 class WorkerBlobStore:

@@ -1,8 +1,8 @@
 """Asks again for what a reply lacks, and merges the answer into its turn."""
 
-from durable_debate.engine.review_repair import with_repaired_claims
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.turn import OUTPUT_FIELDS, PartState, Turn, TurnRequest
+from durable_debate.review.rules.repair import with_repaired_claims
 
 _LACKS_AN_END = (
     "Your reply, quoted above, did not end in a form that can be read. Do not argue again, and "

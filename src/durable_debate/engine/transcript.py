@@ -7,12 +7,12 @@ from typing import TypeVar
 
 from durable_debate.engine.answers import folded
 from durable_debate.engine.fields import FieldTally
-from durable_debate.engine.findings import Findings
 from durable_debate.engine.proposals import Proposals
 from durable_debate.engine.voting import outcome_of
 from durable_debate.models.plan import Plan, Seat
 from durable_debate.models.record import Judging, Position, Standings
 from durable_debate.models.turn import PriorTurn, Proposal, Turn
+from durable_debate.review.rules.findings import Findings
 
 T = TypeVar("T")
 

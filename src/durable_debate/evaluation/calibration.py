@@ -9,10 +9,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from durable_debate.batch.rows import Question
+from durable_debate.batch.rows.scorer import is_right, quantity_of
 from durable_debate.engine.answers import normalize_answer
 from durable_debate.engine.calibration import WeightedVote, form_of, next_to_ask, weighted_vote
-from durable_debate.evaluation.dataset import Question
-from durable_debate.evaluation.scorer import is_right, quantity_of
 from durable_debate.evaluation.softmax import Case, fit_softmax
 from durable_debate.models.calibration import (
     CALIBRATION_VERSION,

@@ -8,8 +8,8 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from durable_debate.evaluation.dataset import Question
-from durable_debate.evaluation.dataset.entries import JsonFloat
+from durable_debate.batch.rows import Question
+from durable_debate.batch.rows.entries import JsonFloat
 from durable_debate.evaluation.metrics import ScoredRow
 from durable_debate.models.batch import RowResult
 from durable_debate.models.text import storable

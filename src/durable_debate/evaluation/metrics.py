@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+from durable_debate.batch.rows import Question
+from durable_debate.batch.rows.scorer import is_right
 from durable_debate.engine.calibration import WeightedVote
 from durable_debate.engine.voting import leaders
-from durable_debate.evaluation.dataset import Question
 from durable_debate.evaluation.reliability import Reliability, reliability_of
-from durable_debate.evaluation.scorer import is_right
 from durable_debate.evaluation.statistics import LEVEL, Accuracy, mcnemar
 from durable_debate.models.batch import Opening, RowResult
 from durable_debate.models.frozen import Frozen

@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import Field, ValidationError
 
+from durable_debate.batch.rows import Question
 from durable_debate.engine.transcript import FIRST_ASKED, Transcript
 from durable_debate.engine.verdict import verdict_of
-from durable_debate.evaluation.dataset import Question
 from durable_debate.evaluation.metrics import Trial
 from durable_debate.models.batch import RowResult
 from durable_debate.models.config import DebateOptions

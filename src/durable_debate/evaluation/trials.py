@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from durable_debate.batch.rows import Question, require_one
 from durable_debate.engine.calibration import WeightedVote
-from durable_debate.evaluation.dataset import Question, require_one
 from durable_debate.evaluation.metrics import Trial, Trials, Weighted
 from durable_debate.evaluation.replay import replay
 from durable_debate.models.batch import RowResult

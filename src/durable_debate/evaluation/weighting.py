@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from durable_debate.batch.rows import Question
+from durable_debate.batch.rows.scorer import quantity_of
 from durable_debate.engine.calibration import (
     Seated,
     form_mismatch,
@@ -14,9 +16,7 @@ from durable_debate.engine.calibration import (
 )
 from durable_debate.evaluation import calibration as estimation
 from durable_debate.evaluation.calibration import Example, Prediction
-from durable_debate.evaluation.dataset import Question
 from durable_debate.evaluation.metrics import Trial, Trials, Weighted
-from durable_debate.evaluation.scorer import quantity_of
 from durable_debate.models.batch import Opening
 from durable_debate.models.calibration import Calibration, PanelSeat, QuestionForm
 from durable_debate.models.errors import BadInputError

@@ -15,9 +15,10 @@ from durable_debate.models.record import (
     StopReason,
 )
 from durable_debate.models.review import Finding, FindingStatus, Gap, Severity
-from durable_debate.reports import review_words, words
+from durable_debate.reports import words
 from durable_debate.reports.live import LiveState
 from durable_debate.reports.remedies import reworded
+from durable_debate.review.reports import words as review_words
 
 TRANSCRIPT = "debate://transcripts/{debate_id}"
 
@@ -144,7 +145,7 @@ def result_of(record: DebateRecord, progress: str | None = None) -> Result:
 
 
 def _with_findings(result: Result, record: DebateRecord) -> Result:
-    from durable_debate.workspace.walk import describe_left_out
+    from durable_debate.snapshots.walk import describe_left_out
 
     if record.status != "completed":
         ended = f"The review did not finish ({record.status}), so the change may have faults."

@@ -19,10 +19,10 @@ from durable_debate.parsing.output import (
     Schema,
     object_of,
 )
-from durable_debate.parsing.review_outputs import ChecksOutput, DuplicatesOutput, FindingsOutput
 from durable_debate.parsing.scores import read_scores
 from durable_debate.parsing.stance import amendment_in, read_qualified, read_stance
 from durable_debate.parsing.validation import InvalidObjectError, wrapped_schema
+from durable_debate.review.replies.outputs import ChecksOutput, DuplicatesOutput, FindingsOutput
 
 
 class StanceOutput(Output):

@@ -5,8 +5,8 @@ This package is light and does no I/O when imported, so workflow code may import
 
 from durable_debate.patterns.builtin import Debate, Ensemble, Reflection
 from durable_debate.patterns.pattern import Pattern, PatternInput, PatternResult
-from durable_debate.patterns.review import Review
 from durable_debate.patterns.selection import PatternRegistry
+from durable_debate.review.pattern import Review
 
 __all__ = ["Pattern", "PatternInput", "PatternRegistry", "PatternResult", "registry"]
 

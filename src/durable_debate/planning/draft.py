@@ -7,6 +7,7 @@ from durable_debate.agents.registry import CLIS, AgentRegistry
 from durable_debate.engine.cost import opening_of
 from durable_debate.engine.proposals import label_letter
 from durable_debate.engine.window import material_bytes
+from durable_debate.files.material import numbered_material
 from durable_debate.models.config import Attachment, DebateConfig, DebateOptions, SeatConfig
 from durable_debate.models.errand import SeatRequirements
 from durable_debate.models.errors import BadInputError
@@ -21,7 +22,6 @@ from durable_debate.planning.screening import masking_notices
 from durable_debate.planning.seating import moderator_of, perspective_of, seated
 from durable_debate.planning.seats import model_id, resolve_seat
 from durable_debate.protocols import catalog
-from durable_debate.workspace.material import numbered_material
 
 _LONG_JOB_CHARS = 2_000
 
@@ -59,7 +59,7 @@ def draft_plan(
     defaults = protocol.defaults.explicit_fields()
     config = config.copy_with(**{key: defaults[key] for key in defaults if key not in given})
     if protocol.is_review:
-        from durable_debate.planning.review import check_review  # Clients load this file.
+        from durable_debate.review.planning.parts import check_review  # Clients load this file.
 
         check_review(config)
     output = output_spec(config, protocol)

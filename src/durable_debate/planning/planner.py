@@ -55,7 +55,7 @@ class Planner:
             plan, notices = plan.with_seats(resolution.seats), [*notices, *resolution.notices]
         plan = with_calibration(plan.copy_with(notices=[]))
         if plan.protocol.is_review and not is_empty:
-            from durable_debate.planning.review import with_parts
+            from durable_debate.review.planning.parts import with_parts
 
             plan = await asyncio.to_thread(with_parts, plan, config.files)
         check_budget(plan, config)

@@ -7,9 +7,9 @@ from typing import TypeVar
 from durable_debate.models.config import DebateConfig
 from durable_debate.models.errors import BadInputError, unknown
 from durable_debate.settings import Settings
-from durable_debate.workspace.freeze import freeze
-from durable_debate.workspace.packs import ObjectStore
-from durable_debate.workspace.walk import describe_left_out
+from durable_debate.snapshots.freeze import freeze
+from durable_debate.snapshots.packs import ObjectStore
+from durable_debate.snapshots.walk import describe_left_out
 
 C = TypeVar("C", bound=DebateConfig)
 

@@ -7,15 +7,15 @@ since an input may come straight from Temporal. Screening twice changes nothing.
 from collections.abc import Iterator
 from typing import Any, TypeVar, cast
 
+from durable_debate.files.material import numbered_material
+from durable_debate.masking.marks import marked_places
+from durable_debate.masking.precheck import is_plain_prose
 from durable_debate.models.config import Attachment, DebateConfig
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.evidence import MOST_MASKED_PLACES
 from durable_debate.models.fork import DebateInput, ForkState
 from durable_debate.models.review import DIFF_NAME, MOST_FINDINGS, ReviewScope
 from durable_debate.models.stored_text import ref_of
-from durable_debate.workspace.keys.marks import marked_places
-from durable_debate.workspace.keys.precheck import is_plain_prose
-from durable_debate.workspace.material import numbered_material
 
 C = TypeVar("C", bound=DebateConfig)
 T = TypeVar("T")
@@ -70,7 +70,7 @@ def masking_notices(config: DebateConfig) -> list[str]:
 def _masked(text: str, path: str = "", *, has_whole_files: bool = False) -> str:
     if not path and is_plain_prose(text):
         return text
-    from durable_debate.workspace.keys.masking import mask_keys  # Its patterns are slow to load.
+    from durable_debate.masking.texts import mask_keys  # Its patterns are slow to load.
 
     return mask_keys(text, path, has_whole_files=has_whole_files)
 
@@ -84,9 +84,9 @@ def _places(config: DebateConfig) -> Iterator[str]:
 
 def _with_diffs_screened(config: C) -> C:
     """Screens the diffs of a review that was not made by `review_config`, as that would."""
-    from durable_debate.planning.review_request import within_limit
-    from durable_debate.workspace.diffs import is_diff, parse_diff
-    from durable_debate.workspace.screening import DiffScreen
+    from durable_debate.review.change.diffs import is_diff, parse_diff
+    from durable_debate.review.change.screening import DiffScreen
+    from durable_debate.review.planning.request import within_limit
 
     screen = DiffScreen(show_keys=bool(config.show_keys))
     files = [

@@ -17,11 +17,11 @@ def document(record: DebateRecord, format: Format) -> str:
     if format == "decision":
         return as_markdown(decision(record))
     if format == "sarif":
-        from durable_debate.reports.sarif import as_sarif
+        from durable_debate.review.reports.sarif import as_sarif
 
         return words.as_json(as_sarif(record)) + "\n"
     if format == "github":
-        from durable_debate.reports.github import as_github_review
+        from durable_debate.review.reports.github import as_github_review
 
         return words.as_json(as_github_review(record)) + "\n"
     if format == "html":

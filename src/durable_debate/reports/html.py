@@ -21,10 +21,12 @@ from durable_debate.models.review import SEVERITIES, Finding
 from durable_debate.models.text import shorten
 from durable_debate.models.turn import Turn
 from durable_debate.protocols import catalog
-from durable_debate.reports import findings, outline, review_words, words
+from durable_debate.reports import outline, words
 from durable_debate.reports.blocks import Block, Heading
 from durable_debate.reports.html_places import with_links
 from durable_debate.reports.remedies import reword
+from durable_debate.review.reports import findings
+from durable_debate.review.reports import words as review_words
 
 
 @dataclass(frozen=True)

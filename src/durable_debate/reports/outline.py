@@ -9,7 +9,7 @@ from durable_debate.models.events import ConsensusChecked, StageStarted, TurnFin
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.text import plural, shorten
 from durable_debate.models.usage import Usage
-from durable_debate.reports import findings, words
+from durable_debate.reports import words
 from durable_debate.reports.asks import ask_facts
 from durable_debate.reports.blocks import (
     Block,
@@ -21,6 +21,7 @@ from durable_debate.reports.blocks import (
     Table,
     Verbatim,
 )
+from durable_debate.review.reports import findings
 
 _OUTCOMES = {
     "consensus": "All seats agreed",

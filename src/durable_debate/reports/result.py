@@ -5,8 +5,10 @@ from collections.abc import Collection, Iterator
 from durable_debate.models.record import DebateRecord, Position
 from durable_debate.models.review import Finding
 from durable_debate.models.text import shorten
-from durable_debate.reports import findings, outline, review_words, words
+from durable_debate.reports import outline, words
 from durable_debate.reports.blocks import Block, Heading, Items, Line, Speech, Verbatim
+from durable_debate.review.reports import findings
+from durable_debate.review.reports import words as review_words
 
 _WHOLE_DISSENT_CHARS, _POINTS = 400, 2
 

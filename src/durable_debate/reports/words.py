@@ -13,7 +13,7 @@ from durable_debate.models.linked_text import joined
 from durable_debate.models.record import Standings, Verdict
 from durable_debate.models.text import trimmed
 from durable_debate.models.turn import Proposal, Turn
-from durable_debate.reports import review_words
+from durable_debate.review.reports import words as review_words
 
 Clock = Callable[[str], str]
 """Formats a time that is given in ISO 8601."""
@@ -95,7 +95,7 @@ def with_quotes(text: str, citations: Sequence[Citation]) -> str:
     """Returns a text with each quote as code, and its place after it."""
     if not citations:
         return text
-    from durable_debate.workspace.markup import with_places
+    from durable_debate.citations.markup import with_places
 
     return with_places(text, citations)
 

@@ -7,7 +7,7 @@ from temporalio.client import Client
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 
-from durable_debate.storage.deletions import digest_of
+from durable_debate.records.deletions import digest_of
 
 _TYPE, _PREFIX = "DebateDeleted", "debate-deleted"
 

@@ -3,13 +3,13 @@
 from temporalio.client import Client, ClientConfig
 from temporalio.converter import PayloadCodec
 
+from durable_debate.records.deletions import digest_of
 from durable_debate.sealing.codec import SealingCodec, configured_codec
 from durable_debate.sealing.keys import read_keys
 from durable_debate.sealing.permits import ClientPermits, Permits
 from durable_debate.sealing.refusing import with_codec
 from durable_debate.service.state import ServiceFolder
 from durable_debate.settings import Settings
-from durable_debate.storage.deletions import digest_of
 
 
 def with_encryption(client: Client, settings: Settings) -> Client:

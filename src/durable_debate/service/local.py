@@ -11,13 +11,13 @@ from math import inf
 
 from durable_debate.models.errors import DebateError
 from durable_debate.models.events import Preparing
+from durable_debate.records.deletions import Deletions
 from durable_debate.service.dev_server import TEMPORAL
 from durable_debate.service.purge import purge
 from durable_debate.service.recovery import recover
 from durable_debate.service.staleness import check_open_debates, setups_of
 from durable_debate.service.state import ServiceFolder, ServiceState, Setup
 from durable_debate.settings import Settings
-from durable_debate.storage.deletions import Deletions
 from durable_debate.system.files import require_room
 
 Tell = Callable[[str | Preparing], None]

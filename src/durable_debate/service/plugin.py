@@ -13,26 +13,26 @@ from temporalio.worker import ReplayerConfig, Worker, WorkerConfig, WorkflowRunn
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
 
 from durable_debate.activities.ask import AskActivities
-from durable_debate.activities.batch import BatchActivities
 from durable_debate.activities.masking import mask_remark
 from durable_debate.activities.plan import PlanActivities
-from durable_debate.activities.records import RecordActivities
 from durable_debate.activities.storage import StorageActivities
 from durable_debate.activities.turn import TurnActivities
 from durable_debate.agents.registry import AgentRegistry
+from durable_debate.batch.activities import BatchActivities
+from durable_debate.batch.workflow import Batch
 from durable_debate.engine.spans import block_parser
 from durable_debate.models import wire
 from durable_debate.patterns import registry
 from durable_debate.patterns.workflow import PatternWorkflow
+from durable_debate.records.activities import RecordActivities
+from durable_debate.records.bookkeeping import keep_records
+from durable_debate.records.store import Records
 from durable_debate.sealing.refusing import in_place_of_the_default
-from durable_debate.service.bookkeeping import keep_records
 from durable_debate.service.encryption_plugin import EncryptionPlugin
 from durable_debate.settings import Settings
-from durable_debate.storage.records import Records
-from durable_debate.storage.snapshots import Snapshots
+from durable_debate.snapshots.store import Snapshots
 from durable_debate.storage.texts import Store
 from durable_debate.workflows.ask import AskWorkflow
-from durable_debate.workflows.batch import Batch
 from durable_debate.workflows.debate import Debate
 from durable_debate.workflows.errand import ErrandWorkflow
 

@@ -6,13 +6,13 @@ import shutil
 import sqlite3
 from pathlib import Path
 
+from durable_debate.records.deletions import Deletion, digest_of_file_name
+from durable_debate.records.store import Records
 from durable_debate.service.database import Database
 from durable_debate.service.state import ServiceFolder
 from durable_debate.settings import Settings
 from durable_debate.storage.blobs import Folder
-from durable_debate.storage.deletions import Deletion, digest_of_file_name
 from durable_debate.storage.names import file_name
-from durable_debate.storage.records import Records
 
 _LOG_ENTRY = re.compile(rb"^(?=\d{4}-\d\d-\d\dT|\{|time=)", re.M)
 """Where one begins. A traceback belongs to the line before it."""

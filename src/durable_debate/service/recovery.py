@@ -3,11 +3,11 @@
 from contextlib import suppress
 
 from durable_debate.models.errors import DebateError
+from durable_debate.records.lost_runs import close_lost
+from durable_debate.records.store import Records
 from durable_debate.service.database import Database
 from durable_debate.service.state import ServiceFolder
 from durable_debate.settings import Settings
-from durable_debate.storage.lost_runs import close_lost
-from durable_debate.storage.records import Records
 from durable_debate.storage.texts import Store
 
 

@@ -12,9 +12,9 @@ from pathlib import Path
 from durable_debate.agents.environment import NETWORK, matching
 from durable_debate.agents.registry import AgentRegistry
 from durable_debate.models.errors import DebateError
+from durable_debate.records.store import Records
 from durable_debate.service.state import Setup
 from durable_debate.settings import Settings
-from durable_debate.storage.records import Records
 
 
 def setups_of(settings: Settings, only: Collection[str] = ()) -> dict[str, Setup]:

@@ -16,18 +16,18 @@ from temporalio.client import (
 )
 from temporalio.service import RPCError
 
+from durable_debate.batch.store import BatchStore
 from durable_debate.models import wire
 from durable_debate.models.batch import BatchState
 from durable_debate.models.errors import DebateError
+from durable_debate.records.deletions import digest_of
+from durable_debate.records.store import Records
 from durable_debate.rpc.errands import delete_history
 from durable_debate.rpc.queries import QUERY_TIMEOUT, described
 from durable_debate.sealing.ledger import Ledger
 from durable_debate.service.database import Database
 from durable_debate.service.state import ServiceFolder, UnsealedRuns
 from durable_debate.settings import Settings
-from durable_debate.storage.batches import BatchStore
-from durable_debate.storage.deletions import digest_of
-from durable_debate.storage.records import Records
 from durable_debate.storage.texts import Store
 from durable_debate.system.files import write_atomically
 

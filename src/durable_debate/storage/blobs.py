@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from durable_debate.models.errors import DamagedTextError
+from durable_debate.snapshots.packs import FOLDER
 from durable_debate.system.files import write_atomically
-from durable_debate.workspace.packs import FOLDER
 
 
 class Blobs(Protocol):

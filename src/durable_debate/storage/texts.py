@@ -8,10 +8,10 @@ from typing import TypeVar
 from durable_debate.models.errors import DamagedTextError, DebateError
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.stored_text import StoredText, ref_of
+from durable_debate.records.format import parse_record
 from durable_debate.settings import Settings
 from durable_debate.storage.blobs import Blobs, Folder, ListedBlobs
 from durable_debate.storage.names import file_name, is_file_name
-from durable_debate.storage.record_format import parse_record
 from durable_debate.storage.sealed_blobs import SealedBlobs
 from durable_debate.system.extras import needing
 

@@ -17,8 +17,8 @@ from durable_debate.models.errors import (
     explain_fault,
 )
 from durable_debate.models.frozen import Frozen
+from durable_debate.records.store import UnknownDebateError
 from durable_debate.reports.remedies import reword
-from durable_debate.storage.records import UnknownDebateError
 from durable_debate.web.rendering import page
 
 _STATUSES: dict[type[Exception], int] = {

@@ -14,8 +14,8 @@ from durable_debate.models.fork import ForkOptions
 from durable_debate.models.text import storable
 from durable_debate.planning.choices import read_choices
 from durable_debate.protocols import catalog
+from durable_debate.records.store import UnknownDebateError
 from durable_debate.reports.remedies import reword, reworded
-from durable_debate.storage.records import UnknownDebateError
 from durable_debate.web.api import Config, get_source, list_agents, list_debates
 from durable_debate.web.bodies import TypedChoices
 from durable_debate.web.fork_budget import check_fork_budget

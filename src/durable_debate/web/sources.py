@@ -7,13 +7,13 @@ from contextlib import suppress
 
 from starlette.exceptions import HTTPException
 
+from durable_debate.citations.checking import QuoteChecker
 from durable_debate.client.client import DebateClient
+from durable_debate.files.lines import lines_of, on_one_line
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.record import DebateRecord
+from durable_debate.review.change.diffs import diffs_in
 from durable_debate.web.bodies import Source
-from durable_debate.workspace.citations import QuoteChecker
-from durable_debate.workspace.diffs import diffs_in
-from durable_debate.workspace.lines import lines_of, on_one_line
 
 
 async def source_of(client: DebateClient, record: DebateRecord, path: str, line: int) -> Source:

@@ -2,12 +2,12 @@
 
 import io
 
+from durable_debate.files.reading import UnusableError, read_stream
 from durable_debate.models.config import Attachment
 from durable_debate.models.errors import BadInputError
 from durable_debate.reports.remedies import reword
 from durable_debate.system.files import decode
 from durable_debate.web.bodies import Uploaded
-from durable_debate.workspace.file_text import UnusableError, read_stream
 
 
 def read_upload(name: str, content: bytes) -> Uploaded:

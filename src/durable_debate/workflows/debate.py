@@ -12,7 +12,6 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError
 
-from durable_debate.engine.gaps import gaps_of, with_gaps
 from durable_debate.engine.verdict import state_of, verdict_of, why_no_probability
 from durable_debate.models import wire
 from durable_debate.models.errors import ClosedDebateError
@@ -23,12 +22,13 @@ from durable_debate.models.record import DebateResult, Status, StopReason
 from durable_debate.models.settlement import settled_answer_of
 from durable_debate.models.steering import Note
 from durable_debate.models.usage import Usage
+from durable_debate.review.rules.gaps import gaps_of, with_gaps
+from durable_debate.review.stages import check, find
 from durable_debate.system.logs import logger
 from durable_debate.workflows import display
 from durable_debate.workflows.deciding import ballot, conclude, require_a_valid_object
 from durable_debate.workflows.event_log import EventLog
 from durable_debate.workflows.inputs import parse
-from durable_debate.workflows.review import check, find
 from durable_debate.workflows.speaking import review, rounds, speak
 from durable_debate.workflows.state import CannotGoOnError, DebateState
 from durable_debate.workflows.steps import run_step

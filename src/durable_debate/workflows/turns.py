@@ -15,7 +15,6 @@ from durable_debate.engine import context
 from durable_debate.engine.budget import Budget
 from durable_debate.engine.cost import NOTHING, CostEstimate
 from durable_debate.engine.repair import repair_for, repaired, with_added_parts
-from durable_debate.engine.review_repair import review_repair_for
 from durable_debate.engine.transcript import Transcript
 from durable_debate.engine.turn_cache import TurnCache, digest_of
 from durable_debate.models import wire
@@ -24,6 +23,7 @@ from durable_debate.models.plan import Seat
 from durable_debate.models.record import StopReason
 from durable_debate.models.turn import Failure, Interjected, PriorTurn, Turn, TurnRequest
 from durable_debate.models.usage import Usage, tokens_in
+from durable_debate.review.rules.repair import review_repair_for
 from durable_debate.workflows.event_log import EventLog
 
 T = TypeVar("T")

@@ -1,0 +1,1 @@
+"""Agents that are programs: the vendors' CLIs, and any command."""

@@ -1,0 +1,76 @@
+"""The activities that read a batch's rows, and store its debates' results."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from temporalio import activity
+from temporalio.client import WorkflowQueryFailedError
+from temporalio.exceptions import ApplicationError
+
+from durable_debate.activities.heartbeat import heartbeating
+from durable_debate.batch.store import BatchStore
+from durable_debate.models import wire
+from durable_debate.models.batch import Page, RowResult
+from durable_debate.models.errors import DebateError
+from durable_debate.models.record import DebateRecord
+from durable_debate.records.store import Records
+from durable_debate.rpc.queries import fetch_record
+from durable_debate.storage.texts import Store
+
+
+class BatchActivities:
+    def __init__(self, records: Records, store: Store) -> None:
+        self._records, self._store = records, store
+        self.activities: list[Callable[..., Any]] = [
+            self.read_page,
+            self.copy_files,
+            self.save_results,
+            self.sum_up,
+        ]
+
+    @activity.defn(name=wire.READ_BATCH_PAGE)
+    async def read_page(self, ref: str) -> Page:
+        try:
+            async with heartbeating():
+                return await asyncio.to_thread(self._batch().page, ref)
+        except DebateError as error:
+            raise ApplicationError(str(error), non_retryable=True) from None
+
+    @activity.defn(name=wire.COPY_BATCH_FILES)
+    async def copy_files(self, refs: list[str], debate_id: str) -> None:
+        try:
+            async with heartbeating():
+                await asyncio.to_thread(self._batch().copy_files, refs, debate_id)
+        except DebateError as error:
+            raise ApplicationError(str(error), non_retryable=True) from None
+
+    @activity.defn(name=wire.SAVE_BATCH_RESULTS)
+    async def save_results(self, results: list[RowResult]) -> str:
+        async with heartbeating():
+            return await asyncio.to_thread(self._batch().put_results, results)
+
+    @activity.defn(name=wire.SUM_UP_DEBATE)
+    async def sum_up(self, ended: RowResult, run_id: str) -> RowResult:
+        """Adds what the record says. A debate that failed has no result, but has cost money."""
+        async with heartbeating():
+            record = await self._record(str(ended.debate_id), run_id)
+        if not record:
+            return ended
+        message = (record.error_message or ended.error_message or "")[:1000] or None
+        return RowResult.of_record(ended.number, record, status=ended.status, error_message=message)
+
+    async def _record(self, workflow_id: str, run_id: str) -> DebateRecord | None:
+        """Returns the record that this home has, else the one that the workflow gives."""
+        with suppress(DebateError):
+            stored = await asyncio.to_thread(self._records.load, workflow_id)
+            if stored.run_id == run_id and not stored.is_open:
+                return stored
+        handle = activity.client().get_workflow_handle(workflow_id, run_id=run_id)
+        with suppress(WorkflowQueryFailedError):  # It ended before any worker had seen it.
+            return await fetch_record(handle, self._store)
+        return None
+
+    def _batch(self) -> BatchStore:
+        return BatchStore(self._store, str(activity.info().workflow_id))

@@ -1,0 +1,1 @@
+"""Checks the quotes in a reply against the files that they name."""

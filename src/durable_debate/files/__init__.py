@@ -1,0 +1,1 @@
+"""Reads a user's files as text, and shows them in a prompt."""

@@ -1,0 +1,81 @@
+"""Finds keys of known shapes with Kingfisher's rules.
+
+Only its `Scanner` is used, which works offline. Its `Validator` would send each key to its vendor.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import threading
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import platformdirs
+
+from durable_debate.masking.marks import Key
+from durable_debate.masking.passwords import looks_like_a_password
+from durable_debate.masking.precheck import may_have_a_known_shape
+
+if TYPE_CHECKING:
+    from kingfisher_sdk import Finding, Scanner
+
+_TOO_WIDE = ("private-key", "gcp-service-account")
+"""These rules match the code or JSON around a key too. `private_keys` finds the key alone."""
+_OFTEN_MADE_UP = re.compile("jwt|curl-|generic-credential-uri|mongodb-connection-string")
+"""Kinds that tests and manuals are full of."""
+_SECRET_PART = re.compile("secret-access-key|api-secret|passphrase|security-token")
+"""Of the rules for one part of a pair, those whose part is secret. The others match ids."""
+
+_DRIVER = re.compile(rb"\+\w{4,20}(?=://)")
+_PUNCTUATION = b",?!&()[]{}<>*|"
+_WITHOUT_PUNCTUATION = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
+_loading = threading.Lock()
+
+
+def known_keys(text: str) -> Iterator[Key]:
+    """Yields the keys in a text, some of them twice. It blocks."""
+    if not may_have_a_known_shape(text):
+        return
+    with _loading:
+        scanner = _scanner()
+    # With one byte for each character, offsets hold for the text. Zeros would pass for UTF-16.
+    data = text.encode("ascii", "replace").replace(b"\0", b" ") + b"\n"
+    # The rule for addresses knows `http://`, but no driver as in `postgresql+psycopg://`.
+    as_written = _DRIVER.sub(lambda driver: b"http".rjust(len(driver[0])), data)
+    # Many rules want a quote or a space after a key. In a sentence, punctuation follows it.
+    as_words = data.translate(_WITHOUT_PUNCTUATION).replace(b". ", b"  ").replace(b".\n", b" \n")
+    yield from filter(None, map(_key, scanner.scan(as_written)))
+    for key in filter(None, map(_key, scanner.scan(as_words))):
+        if data[key.start : key.end] == as_words[key.start : key.end]:
+            yield key
+
+
+def cache_folder() -> Path:
+    """Returns where the compiled rules, and what earlier scans found, are kept."""
+    named = os.environ.get("DEBATE_CACHE")
+    top = Path(named).expanduser() if named else platformdirs.user_cache_path("durable-debate")
+    return top.absolute() / "keys"
+
+
+@cache
+def _scanner() -> Scanner:
+    from kingfisher_sdk import Rules, Scanner
+
+    return Scanner(Rules(cache_dir=cache_folder() / "rules"))
+
+
+def _key(finding: Finding) -> Key | None:
+    name = re.split("[./]", finding.rule_id.removeprefix("veles."))[1]
+    kind = re.sub("[^a-z0-9]+", "-", name.lower())[:60]
+    if kind in _TOO_WIDE and not finding.is_base64_encoded:
+        return None
+    if not (finding.visible or _SECRET_PART.search(kind)):
+        return None
+    is_doubtful = finding.confidence == "low"
+    if is_doubtful and not looks_like_a_password(finding.secret):
+        return None
+    is_certain = finding.visible and not (is_doubtful or _OFTEN_MADE_UP.match(kind))
+    return Key(finding.location["start_offset"], finding.location["end_offset"], kind, is_certain)

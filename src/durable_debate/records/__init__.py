@@ -1,0 +1,1 @@
+"""Records of debates: assembling, storing, indexing, migrating and deleting them."""

@@ -1,0 +1,47 @@
+"""Closes the record of a debate whose run Temporal has lost."""
+
+from contextlib import suppress
+
+from pydantic import ValidationError
+
+from durable_debate.engine.repair import repaired
+from durable_debate.models.errors import DebateError
+from durable_debate.models.record import DebateRecord
+from durable_debate.models.turn import Turn
+from durable_debate.models.usage import Usage
+from durable_debate.records.store import Records
+from durable_debate.storage.texts import Store
+
+
+def close_lost(records: Records, store: Store, record: DebateRecord, cause: str) -> None:
+    """Stores it as failed, with the turns that ended since it was last renewed. It blocks."""
+    turns = {turn.number: turn for turn in record.turns}
+    latest: dict[tuple[str, int], Turn] = {}
+    for turn in sorted(_stored_turns(store, record), key=lambda turn: turn.number):
+        if turn.number in turns:
+            continue
+        if turn.stage != "repair":
+            turns[turn.number] = latest[turn.seat, turn.part] = turn
+        elif unread := latest.pop((turn.seat, turn.part), None):
+            turns |= {unread.number: repaired(unread, turn), turn.number: turn}
+    usage = Usage.total(turns.values())
+    closed = record.copy_with(
+        status="failed",
+        stop_reason="error",
+        waiting=None,
+        error_message=f"{cause} `debate fork {record.debate_id}` goes on from its finished turns.",
+        turns=[turns[number] for number in sorted(turns)],
+        total_tokens=usage.tokens,
+        tokens_estimated=usage.tokens_estimated,
+        cost_usd=usage.cost_usd,
+    )
+    records.update(closed)
+
+
+def _stored_turns(store: Store, record: DebateRecord) -> list[Turn]:
+    texts, turns = store.texts(record.debate_id), []
+    for text in store.finished_turns(record.debate_id, record.run_id):
+        with suppress(ValidationError, DebateError):  # A power cut may have damaged it too.
+            turn = texts.whole(Turn.model_validate_json(text))
+            turns.append(turn.copy_with(mended=turn.mended and texts.whole(turn.mended)))
+    return turns

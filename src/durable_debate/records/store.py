@@ -1,0 +1,168 @@
+"""Stored debates: one JSON file each, readable with no service running."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock
+
+from durable_debate.models.errors import BadInputError, DebateError
+from durable_debate.models.record import DebateRecord, DebateSummary
+from durable_debate.records.deletions import Deletions
+from durable_debate.records.format import DamagedRecordError, parse_record
+from durable_debate.records.index import Index
+from durable_debate.storage.names import file_name
+from durable_debate.storage.texts import RECORD, Store
+from durable_debate.system.files import make_private_folder, write_atomically
+
+_PRIVATE = ("index.sqlite", "texts", "deleted", "batches", "snapshot-cache", "ollama.log")
+"""What 0.1.0 left readable in a home that others can enter."""
+
+
+class UnknownDebateError(BadInputError):
+    @classmethod
+    def named(cls, debate_id: str) -> "UnknownDebateError":
+        return cls(f"there is no debate {debate_id!r}. `debate list` shows those there are.")
+
+
+class Records:
+    """The repository of records. Nothing else writes one, in the home or in a shared store."""
+
+    def __init__(
+        self,
+        home: Path,
+        on_damage: Callable[[str], None] = lambda message: None,
+        store: Store | None = None,
+    ) -> None:
+        """`on_damage` is told of each record that a listing leaves out. Workers give a `store`."""
+        self.home, self._on_damage, self._store = home, on_damage, store
+        self.deletions = Deletions(home)
+        for name in _PRIVATE:
+            with suppress(OSError):
+                if (mode := (home / name).stat().st_mode) & 0o077:
+                    (home / name).chmod(mode & ~0o077)
+        self._index = Index(home / "index.sqlite", home / "debates", self._unless_damaged)
+
+    def path(self, debate_id: str) -> Path:
+        return self._path_named(file_name(debate_id))
+
+    def save(self, record: DebateRecord, *, create: bool = True) -> None:
+        """Writes the home's copy, unless a worker or a client has stored a later state of it."""
+        with self._lock():
+            if not create and not self.has(record.debate_id):
+                return
+            with suppress(DebateError):
+                stored = self.load(record.debate_id)
+                if stored.run_id == record.run_id:  # No workflow's own record has the asks.
+                    later = max(record, stored, key=_progress)
+                    record = later.with_asks([*stored.asks, *record.asks])
+                    if later is stored and record.asks == stored.asks:
+                        return
+            self._write(record)
+
+    def save_queued(self, record: DebateRecord) -> None:
+        """Writes a client's first record, unless a quick worker has stored the planned one."""
+        with self._lock():
+            with suppress(DebateError):
+                if self.load(record.debate_id).run_id == record.run_id:
+                    return
+            self._write(record)
+
+    def publish(self, record: DebateRecord) -> None:
+        """Writes the home's copy and the shared one, which outlasts workers and histories."""
+        self.save(record)
+        self._share(record)
+
+    def update(self, record: DebateRecord) -> None:
+        """Renews a record that has not been deleted, and shares it once it is closed."""
+        self.save(record, create=False)
+        if not record.is_open and self.has(record.debate_id):
+            self._share(record)
+
+    def has(self, debate_id: str) -> bool:
+        return self.path(debate_id).exists()
+
+    def load(self, debate_id: str) -> DebateRecord:
+        try:
+            return _read(self.path(debate_id))
+        except FileNotFoundError:
+            raise UnknownDebateError.named(debate_id) from None
+        except DamagedRecordError as error:
+            raise DebateError(f"{error}. `debate delete {debate_id}` removes it.") from None
+
+    def find(self, debate_id: str) -> DebateRecord | None:
+        return self.load(debate_id) if self.has(debate_id) else None
+
+    def find_by_file_name(self, name: str) -> DebateRecord | None:
+        """Returns the home's record of a folder of texts, whose name may not give its id."""
+        with suppress(FileNotFoundError):
+            return _read(self._path_named(name))
+        return None
+
+    def has_file_name(self, name: str) -> bool:
+        return self._path_named(name).exists()
+
+    def find_anywhere(self, debate_id: str) -> DebateRecord | None:
+        """Returns the shared copy, else the home's."""
+        shared = self._store.texts(debate_id).record() if self._store else None
+        return shared or self.find(debate_id)
+
+    def newest(
+        self, limit: int | None = None, search: str = "", prefix: str = ""
+    ) -> list[DebateSummary]:
+        return self._index.newest(limit, prefix, search=search)
+
+    def still_open(self) -> list[DebateSummary]:
+        return self._index.newest(only_open=True)
+
+    def delete(self, *debate_ids: str) -> None:
+        """Removes the home's copies. The shared ones go with the debates' texts."""
+        with self._lock():
+            drafts = self.home.glob("debates/.*.tmp")  # Of writers that were killed.
+            for path in (*map(self.path, debate_ids), *drafts):
+                path.unlink(missing_ok=True)
+        self._index.newest(0)  # Their questions and verdicts are in the index too.
+
+    def _path_named(self, name: str) -> Path:
+        return self.home / "debates" / f"{name}.json"
+
+    def _write(self, record: DebateRecord) -> None:
+        if not self.deletions.has(record.run_id):
+            write_atomically(self.path(record.debate_id), record.model_dump_json(indent=2) + "\n")
+
+    def _share(self, record: DebateRecord) -> None:
+        if not (store := self._store) or not store.is_shared:
+            return
+        # What is not final never takes the place of what may be.
+        is_final = not (record.is_open or record.references)
+        stored = None
+        with suppress(*([DebateError] if is_final else [])):
+            stored = store.texts(record.debate_id).record()
+        kept = record if is_final or not stored or stored.is_open else stored
+        if stored and stored.run_id == record.run_id:
+            kept = kept.with_asks([*stored.asks, *record.asks])
+        if kept != stored:
+            store.blobs.write(f"{file_name(record.debate_id)}/{RECORD}", kept.model_dump_json())
+
+    def _lock(self) -> FileLock:
+        make_private_folder(self.home)
+        return FileLock(self.home / "debates.lock", mode=0o600)
+
+    def _unless_damaged(self, path: Path) -> DebateRecord | None:
+        try:
+            return _read(path)
+        except DebateError as error:
+            self._on_damage(str(error))
+            return None
+
+
+def _progress(record: DebateRecord) -> tuple[bool, int, int, bool]:
+    whole = not record.references
+    return not record.is_open, len(record.turns), record.total_execution_time_ms, whole
+
+
+def _read(path: Path) -> DebateRecord:
+    try:
+        return parse_record(path.read_bytes(), str(path))
+    except (PermissionError, IsADirectoryError) as error:
+        raise DebateError(f"{path} is damaged: {error}") from None

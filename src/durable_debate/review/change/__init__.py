@@ -1,0 +1,1 @@
+"""The change under review: reading it from git or a diff, and screening it."""

@@ -1,0 +1,1 @@
+"""Finds the lines of the source that a finding's quote comes from."""

@@ -1,0 +1,89 @@
+"""Looks up the findings of an earlier review in the change as it is now."""
+
+from collections.abc import Mapping, Sequence
+
+from durable_debate.files.lines import on_one_line
+from durable_debate.models.config import DebateConfig
+from durable_debate.models.left_out import NEEDS_NO_REVIEW
+from durable_debate.models.plan import Plan
+from durable_debate.models.review import PRODUCT, Check, Claim, Finding, ReviewScope
+from durable_debate.models.stored_text import StoredText
+from durable_debate.review.placing.excerpts import ExcerptFinder
+from durable_debate.review.rules.findings import status_of
+
+
+def with_earlier_findings(
+    plan: Plan, config: DebateConfig, repository: Mapping[str, str] | None
+) -> Plan:
+    """Returns the plan with the findings that the review starts from."""
+    if not (plan.review and (scope := config.review_scope)):
+        return plan
+    finder = ExcerptFinder(repository, {file.name: file.text for file in config.files})
+    earlier, gone, changed, secrets = [], [], [], list(scope.secrets or ())
+    for finding in scope.earlier:
+        if finding.seat == PRODUCT:
+            now = _secret_again(finding, secrets, scope)
+        else:
+            now = _looked_up(finding, finder, scope)
+            now = now and now.copy_with(part=_part_with(now, plan.review.parts))
+        if now:
+            earlier.append(now)
+            if now.since_then == "quote_gone" or now.file_digest != finding.file_digest:
+                changed.append(now.id)
+        elif finding.stands:
+            gone.append(finding)
+    last_number = max([scope.last_number or 0, *(finding.number for finding in scope.earlier)])
+    review = plan.review.copy_with(
+        earlier=earlier, gone=gone, changed=changed, secrets=secrets, last_number=last_number
+    )
+    return plan.copy_with(review=review)
+
+
+def _looked_up(finding: Finding, finder: ExcerptFinder, scope: ReviewScope) -> Finding | None:
+    """Returns a finding at its new place, or None if nothing is left to ask about it."""
+    if finding.path in scope.skipped:
+        return finding.copy_with(since_then="out_of_sight")
+    if place := finding.verified and finder.find_again(finding):
+        checks = [check for check in finding.checks if not _is_outdated(check, finder)]
+        found = finding.at(place).copy_with(
+            file_digest=finder.digest(place.path), checks=checks, since_then="in_sight"
+        )
+        return found.copy_with(status=status_of(found))
+    if not finder.can_see(finding.path):
+        return finding.copy_with(since_then="out_of_sight")
+    if finding.verified and not finding.stands:  # It was settled for code that is gone.
+        return None
+    nearest = finder.nearest(finding.path, finding.quote, removed_too=finding.removed)
+    if not finding.verified:
+        return finding.copy_with(nearest=nearest, since_then="in_sight")
+    is_deleted = finder.is_deleted(finding.path)
+    if is_deleted and not nearest:
+        return None
+    if nearest and (is_deleted or nearest.path == finder.path_now(finding.path)):
+        finding = finding.copy_with(
+            **nearest.model_dump(include={"path", "start_line", "end_line"})
+        )
+    return finding.copy_with(nearest=nearest, since_then="quote_gone")
+
+
+def _secret_again(finding: Finding, secrets: list[Claim], scope: ReviewScope) -> Finding | None:
+    """Returns an earlier finding of a key, if the key is still there. Takes it out of `secrets`."""
+    for claim in secrets:
+        is_same_file = (claim.path, claim.title) == (finding.path, finding.title)
+        if is_same_file and (claim.file_digest == finding.file_digest or not finding.dismissed):
+            secrets.remove(claim)
+            return finding.at(claim)
+    return finding if scope.skipped.get(finding.path) in NEEDS_NO_REVIEW else None
+
+
+def _is_outdated(check: Check, finder: ExcerptFinder) -> bool:
+    """Whether the code that a check relied on is gone."""
+    return check.verified and finder.can_see(check.path) and not finder.find_again(check)
+
+
+def _part_with(finding: Finding, parts: Sequence[StoredText]) -> int:
+    """Returns the part of the material that shows a finding's code, or else its file."""
+    place = finding.nearest or finding
+    line = on_one_line(max(map(str.strip, place.quote.split("\n")), key=len))
+    fits = [(place.path in part.text, line in part.text) for part in parts]
+    return fits.index(max(fits)) if parts else 0

@@ -1,0 +1,143 @@
+"""What the stages of a review ask for."""
+
+from durable_debate.models.review import MOST_FINDINGS, SEVERITIES, Check, Claim
+from durable_debate.models.turn import Turn
+from durable_debate.parsing.output import Output, Schema, object_of
+from durable_debate.review.replies.reading import (
+    CheckEntry,
+    RaisedEntry,
+    read_duplicates,
+    read_entries,
+)
+
+_TEXT = {"type": "string"}
+_PLACE = (
+    '"path" is the file, and "quote" is a few whole lines of it, copied exactly, without line '
+    'numbers or a diff\'s "+". Keep the "-" before a removed line. "line" is the number of its '
+    "first line in the new file if that text is there more than once, and else null."
+)
+
+
+class _ListOutput(Output):
+    """A JSON object with one list. Its quotes are found in the source afterwards."""
+
+    is_prose, is_json = False, True
+    key: str
+
+    def json_form(self) -> str:
+        return self.text_form()
+
+    def text_of(self, reply: str) -> str:
+        return reply
+
+    def _list_of(self, first: dict[str, Schema], last: dict[str, Schema]) -> dict[str, Schema]:
+        """`last`: the judgement, which a model makes better once it has explained."""
+        place = {"path": _TEXT, "line": self._line(), "quote": _TEXT}
+        entry = first | place | {"explanation": self._text(300)} | last
+        return {self.key: {"type": "array", "items": object_of(entry)}}
+
+    def _line(self) -> Schema:
+        """In a repair, a model that cannot copy can still choose among the lines it is shown."""
+        nearest = [claim.nearest for claim in self.request.misquoted]
+        if not (nearest and all(lines in self.request.nearest for lines in nearest)):
+            return {"type": ["integer", "null"]}
+        shown = sorted(
+            {number for lines in self.request.nearest for number in lines.numbered_lines}
+        )
+        return {"type": "integer", "enum": shown} if shown else {"type": ["integer", "null"]}
+
+
+class FindingsOutput(_ListOutput):
+    key, listing = "findings", "settled"
+
+    def text_form(self) -> str:
+        return (
+            "End with one JSON object, whose list is empty if you found nothing:\n"
+            '{"findings": [{"title": ..., "path": ..., "line": ..., "quote": ..., '
+            '"explanation": ..., "severity": ...}]}\n'
+            '"title" names the fault in one line. "explanation" says when it strikes, and what '
+            f"happens then. {_PLACE}\n"
+            '"severity" is "critical" for lost data or a security hole, "high" for wrong results '
+            'or a crash in ordinary use, "medium" for the same in rare cases, and "low" for the '
+            "rest."
+        )
+
+    def _fields(self) -> dict[str, Schema]:
+        severity = {"type": "string", "enum": list(SEVERITIES)}
+        return self._list_of({"title": self._text(100, 1)}, {"severity": severity})
+
+    def read(self, turn: Turn, reply: str) -> Turn:
+        entries = read_entries(reply, self.key, RaisedEntry)
+        turn = turn.copy_with(unread_findings=entries.unread, unread_because=entries.problem)
+        if entries.read is None:
+            return turn
+        claims = [
+            Claim(**entry.model_dump(), start_line=entry.line, seat=turn.seat, part=turn.part)
+            for entry in entries.read
+        ]
+        claims = list({(c.title, c.path, c.quote, c.start_line): c for c in claims}.values())
+        if (excess := len(claims) - MOST_FINDINGS) > 0:
+            claims.sort(key=lambda claim: SEVERITIES.index(claim.severity), reverse=True)
+            turn = turn.copy_with(
+                unread_findings=entries.unread + excess,
+                unread_because=f"Only the worst {MOST_FINDINGS} of a reply are kept. Mend those, "
+                "and start a new review.",
+            )
+        return turn.copy_with(claims=claims[:MOST_FINDINGS])
+
+
+class ChecksOutput(_ListOutput):
+    key, listing = "checks", "findings"
+
+    def text_form(self) -> str:
+        fixed = ', or "fixed" for an earlier finding that the code as it is now no longer has'
+        fixed = fixed if self._has_earlier_findings else ""
+        return (
+            "End with one JSON object, with an entry for each finding:\n"
+            '{"checks": [{"id": ..., "path": ..., "line": ..., "quote": ..., '
+            '"explanation": ..., "verdict": ...}]}\n'
+            f'"verdict" is "confirm", "refute" or "unsure"{fixed}. For your evidence: {_PLACE}'
+        )
+
+    @property
+    def _has_earlier_findings(self) -> bool:
+        return any(finding.may_be_fixed for finding in self.request.findings)
+
+    def _fields(self) -> dict[str, Schema]:
+        ids = {"type": "string", "enum": [finding.id for finding in self.request.findings]}
+        verdicts = ["confirm", "refute", "unsure", *["fixed"] * self._has_earlier_findings]
+        return self._list_of({"id": ids}, {"verdict": {"type": "string", "enum": verdicts}})
+
+    def read(self, turn: Turn, reply: str) -> Turn:
+        entries = read_entries(reply, self.key, CheckEntry)
+        if entries.read is None or entries.unread:
+            return turn.copy_with(unread_because=entries.problem)
+        asked, checks = {finding.id: finding for finding in self.request.findings}, {}
+        for entry in (entry for entry in entries.read if entry.id in asked):
+            finding = asked[entry.id]
+            if entry.verdict == "fixed" and not finding.may_be_fixed:
+                entry.verdict = "unsure"
+            checks[entry.id] = Check(
+                **entry.model_dump() | {"path": entry.path or finding.path},
+                start_line=entry.line,
+                seat=turn.seat,
+                round=turn.round,
+            )
+        return turn.copy_with(checks=list(checks.values()))
+
+
+class DuplicatesOutput(Output):
+    """The findings that are one fault in different words."""
+
+    is_prose = has_schema = False
+    listing = "findings"
+
+    def text_form(self) -> str:
+        return (
+            'For each group write one line like the following. If there is none, write "none".\n'
+            "SAME: <id = id>"
+        )
+
+    def read(self, turn: Turn, reply: str) -> Turn:
+        ids = {finding.id for finding in self.request.findings}
+        return turn.copy_with(groups=read_duplicates(reply, ids))

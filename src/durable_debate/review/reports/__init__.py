@@ -1,0 +1,1 @@
+"""A review for people, for GitHub, and as SARIF."""

@@ -1,0 +1,134 @@
+"""A review as SARIF 2.1.0.
+
+Only findings that count are results. The others are listed in the run's properties, since a
+reader that ignores `suppressions` would raise an alert for each.
+"""
+
+import re
+from collections import Counter
+from hashlib import sha256
+from importlib.metadata import version
+from typing import Any
+from urllib.parse import quote
+
+from durable_debate.models.left_out import NEEDS_NO_REVIEW
+from durable_debate.models.record import DebateRecord
+from durable_debate.models.review import Finding
+from durable_debate.review.reports import words as review_words
+from durable_debate.review.reports.findings import require_review
+from durable_debate.review.reports.reviewed_diff import diffs_by_path
+
+_SCHEMA = (
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+)
+_LEVELS = {"critical": "error", "high": "error", "medium": "warning", "low": "note"}
+_RULE = {
+    "id": "review-finding",
+    "name": "ReviewFinding",
+    "shortDescription": {"text": "A fault that a model raised in a review"},
+    "fullDescription": {"text": "Its quote is in the source, and it was not refuted."},
+    "help": {"text": "A model's claim may be wrong. `debate view ID` shows all the evidence."},
+}
+"""One rule for all, so that a finding keeps its identity when its severity changes."""
+
+
+def as_sarif(record: DebateRecord) -> dict[str, Any]:
+    require_review(record, "sarif")
+    scope, fingerprints = record.config.review_scope, _fingerprints(record)
+    is_complete = record.status == "completed" and not record.gaps
+    results = [
+        _result(finding, fingerprints[finding.id], has_baseline=bool(scope and scope.since))
+        for finding in record.findings
+        if finding.stands
+    ]
+    driver = {"name": "durable-debate", "version": version("durable-debate"), "rules": [_RULE]}
+    invocation = {
+        "executionSuccessful": is_complete,
+        "toolExecutionNotifications": _notifications(record, is_complete),
+    }
+    properties = {
+        "debateId": record.debate_id,
+        "headline": review_words.headline(record),
+        "complete": is_complete,
+        "gaps": [gap.model_dump(exclude_none=True) for gap in record.gaps],
+        "setAside": [
+            {"id": f.id, "status": review_words.status(f), "path": f.path, "title": f.title}
+            for f in record.findings
+            if not f.stands
+        ],
+    }
+    run = {"tool": {"driver": driver}, "invocations": [invocation], "properties": properties}
+    if results or record.status == "completed":  # An empty list means "looked, and found none".
+        run["results"] = results
+    return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
+
+
+def _notifications(record: DebateRecord, is_complete: bool) -> list[dict[str, Any]]:
+    lines, scope = review_words.gaps(record), record.config.review_scope
+    if not is_complete:
+        lines = [review_words.headline(record), *lines]
+    return [
+        *({"level": "error", "message": _message(line)} for line in lines),
+        *(
+            {"level": "note", "message": _message(f"Skipped {path}: {why}")}
+            for path, why in (scope.skipped.items() if scope else ())
+            if why in NEEDS_NO_REVIEW
+        ),
+    ]
+
+
+def _result(finding: Finding, fingerprint: str, *, has_baseline: bool) -> dict[str, Any]:
+    history = [
+        *(["The change removes the quoted code."] if finding.removed else []),
+        f"{finding.status.capitalize()}. Raised by {', '.join(finding.raised_by)}.",
+        *map(review_words.check_line, finding.checks),
+    ]
+    text = "\n\n".join(filter(None, [finding.title, finding.explanation, " ".join(history)]))
+    result = {
+        "ruleId": _RULE["id"],
+        "ruleIndex": 0,
+        "level": _LEVELS[finding.severity],
+        "message": _message(text),
+        "locations": [{"physicalLocation": _location(finding)}],
+        "partialFingerprints": {"quotedCode/v1": fingerprint},
+        "properties": finding.model_dump(include={"id", "severity", "status", "raised_by"}),
+    }
+    if has_baseline:
+        result["baselineState"] = "unchanged" if finding.earlier_id else "new"
+    return result
+
+
+def _location(finding: Finding) -> dict[str, Any]:
+    uri, first = quote(finding.path, errors="replace"), finding.start_line or 1
+    artifact = {"uri": f"file://{uri}"} if uri[:1] == "/" else {"uri": uri, "uriBaseId": "SRCROOT"}
+    region: dict[str, Any] = {"startLine": first, "endLine": finding.end_line or first}
+    if finding.quote and not finding.removed and finding.since_then != "quote_gone":
+        region["snippet"] = {"text": finding.quote}
+    return {"artifactLocation": artifact, "region": region}
+
+
+def _message(text: str) -> dict[str, str]:
+    """Escapes what SARIF would read as a link or a placeholder."""
+    if "](" in text:
+        text = re.sub(r"[\\\[\]]", r"\\\g<0>", text)
+    return {"text": re.sub("[{}]", r"\g<0>\g<0>", text)}
+
+
+def _fingerprints(record: DebateRecord) -> dict[str, str]:
+    """Returns by id a digest of each finding's path and code, without white space.
+
+    The code is the whole lines where the diff has them, however much of them a model quoted.
+    Findings on equal code are numbered from the top of the file, whatever their status.
+    """
+    diffs, seen, found = diffs_by_path(record), Counter[str](), {}
+    verified = (finding for finding in record.findings if finding.verified)
+    for finding in sorted(verified, key=lambda f: (f.start_line or 0, len(f.id), f.id)):
+        shown = diffs[finding.path].new_lines if finding.path in diffs else {}
+        numbers = range(first := finding.start_line or 0, (finding.end_line or first) + 1)
+        is_shown = not finding.removed and all(number in shown for number in numbers)
+        code = "".join(shown[number] for number in numbers) if is_shown else finding.quote
+        key = f"{finding.path}\0{''.join(code.split())}"
+        digest = sha256(key.encode(errors="replace")).hexdigest()[:32]
+        seen[digest] += 1
+        found[finding.id] = f"{digest}:{seen[digest]}"
+    return found

@@ -1,0 +1,139 @@
+"""The stages of a review: `find`, and `check`, which merges duplicates first."""
+
+from collections.abc import Sequence
+
+from temporalio import workflow
+
+from durable_debate.models.plan import Seat
+from durable_debate.models.protocol import Stage
+from durable_debate.models.review import Finding
+from durable_debate.models.stored_text import StoredText
+from durable_debate.models.turn import Turn, TurnRequest
+from durable_debate.review.rules.findings import Findings, may_repeat
+from durable_debate.workflows.state import CannotGoOnError, DebateState
+
+_CHECKED_AT_ONCE = 25
+_DUPLICATES = (
+    "Several reviewers wrote these findings, and some may be one fault in different words. Group "
+    "only those that one and the same correction would mend. When in doubt, keep them apart."
+)
+
+
+async def find(debate: DebateState, stage: Stage) -> None:
+    """Has each seat read each part of the material alone. A part without a quorum fails it."""
+    assert debate.plan.review
+    try:
+        await _read_parts(debate, stage, debate.plan.review.parts)
+    finally:
+        _findings(debate).add(debate.plan.review.secrets)
+
+
+async def _read_parts(debate: DebateState, stage: Stage, parts: Sequence[StoredText]) -> None:
+    findings = _findings(debate)
+    for number, part in enumerate(parts):
+        await debate.between_phases()
+        where = f" in part {number + 1} of {len(parts)}" if parts[1:] else ""
+        shown = {"material": part, "part": number, "findings": findings.settled}
+        requests = [_request(debate, seat, stage, **shown) for seat in debate.transcript.active]
+        if (reserved := debate.scheduler.reserve(requests)) is None:
+            reason = debate.run_out()
+            raise CannotGoOnError(f"the review did not finish: the {reason} ran out{where}.")
+        if not number:
+            debate.begin(stage, 0)
+        try:
+            turns = await debate.scheduler.run_turns(reserved)
+        finally:  # A review that is cancelled keeps what was found so far.
+            findings.add(claim for turn in _logged(debate, reserved) for claim in turn.claims or ())
+        silent = [turn for turn in turns if turn.claims is None]
+        if (heard := len(turns) - len(silent)) < debate.options.quorum:
+            summary = (
+                f"the review did not finish: {heard} of {len(debate.plan.seats)} seats gave "
+                f"findings that could be read{where}, and {debate.options.quorum} must."
+            )
+            raise CannotGoOnError("\n".join([summary, *map(_why_silent, silent)]))
+
+
+async def check(debate: DebateState, stage: Stage) -> None:
+    """Has the seats try to refute the findings, and then go on over those that are disputed."""
+    await _merge_duplicates(debate, stage)
+    for round in range(1, debate.schedule.times(stage) + 1):
+        await debate.between_phases()
+        requests = [
+            request
+            for seat in debate.transcript.active
+            for request in _check_requests(debate, seat, stage, round)
+        ]
+        if not requests:
+            return
+        if (reserved := debate.scheduler.reserve(requests)) is None:
+            debate.shortfall = f"The {debate.run_out()} left no room for {stage.heading(round)}."
+            return
+        debate.begin(stage, round)
+        try:
+            await debate.scheduler.run_turns(reserved)
+        finally:
+            _take_checks(debate, reserved)
+
+
+def _take_checks(debate: DebateState, requests: Sequence[TurnRequest]) -> None:
+    asked = [(finding.id, each.seat.name) for each in requests for finding in each.findings]
+    checks = [check for turn in _logged(debate, requests) for check in turn.checks or ()]
+    _findings(debate).add_checks(checks, asked=asked)
+
+
+def _placed_only_if_unpatched(findings: Sequence[Finding]) -> list[Finding]:
+    """Version 0.2.0 asked only about the findings whose quote was found."""
+    if workflow.patched("review-asks-about-every-finding"):
+        return list(findings)
+    return [finding for finding in findings if finding.verified]
+
+
+async def _merge_duplicates(debate: DebateState, stage: Stage) -> None:
+    findings, moderator = _findings(debate), debate.moderator
+    if moderator.small or not may_repeat(compared := _placed_only_if_unpatched(findings.of_seats)):
+        return
+    brief = [finding.copy_with(checks=[], duplicates=[]) for finding in compared]
+    groups = await debate.ask_for_groups(
+        stage, expects="duplicates", findings=brief, title="duplicates", instruction=_DUPLICATES
+    )
+    if groups is None:
+        debate.notices.append("The findings could not be compared, so some may be duplicates.")
+    findings.merge(groups or [])
+
+
+def _check_requests(debate: DebateState, seat: Seat, stage: Stage, round: int) -> list[TurnRequest]:
+    """Returns a seat's calls in a round. Each finding goes with the part that it was found in."""
+    assert debate.plan.review
+    parts, wanted = debate.plan.review.parts, _findings(debate).to_check(seat.name, round)
+    wanted = _placed_only_if_unpatched(wanted)
+    if not parts:  # The change is empty now, but the seats may still have a repository.
+        parts, wanted = [StoredText()], [finding for finding in wanted if finding.may_be_fixed]
+    batches: list[tuple[StoredText, Sequence[Finding]]] = []
+    for number, part in enumerate(parts):
+        own = [finding for finding in wanted if min(finding.part, len(parts) - 1) == number]
+        starts = range(0, len(own), _CHECKED_AT_ONCE)
+        batches += [(part, own[start : start + _CHECKED_AT_ONCE]) for start in starts]
+    return [
+        _request(debate, seat, stage, round=round, material=part, findings=some, part=number)
+        for number, (part, some) in enumerate(batches)
+    ]
+
+
+def _request(debate: DebateState, seat: Seat, stage: Stage, **fields: object) -> TurnRequest:
+    whole = debate.plan.material.by_reference()
+    return debate.request(seat, stage, whole_material=whole, **fields)
+
+
+def _logged(debate: DebateState, requests: Sequence[TurnRequest]) -> list[Turn]:
+    """Returns the turns of those requests that have ended, in the order of the requests."""
+    by_number = {turn.number: turn for turn in debate.event_log.turns}
+    return [by_number[request.number] for request in requests if request.number in by_number]
+
+
+def _findings(debate: DebateState) -> Findings:
+    assert debate.transcript.findings
+    return debate.transcript.findings
+
+
+def _why_silent(turn: Turn) -> str:
+    return turn.error_message or f"{turn.seat}: {turn.unread_because}"

@@ -1,0 +1,1 @@
+"""Frozen copies of a repository, which seats can read."""

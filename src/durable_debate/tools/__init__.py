@@ -1,0 +1,1 @@
+"""The tools with which a seat lists, searches and reads a snapshot."""
