@@ -139,7 +139,7 @@ def escalation(panel: Sequence[Question]) -> Iterator[Figure]:
         seats = [seat.name for seat in best_first(contenders(other).values())]
         results += [(question, replay(question, options, seats).result) for question in half]
     right = sum(result.answer == question.gold for question, result in results)
-    calls = sum(result.bill.calls for _, result in results) / asked
+    calls = sum(result.usage.calls for _, result in results) / asked
     alone = {
         r.question.number: r.answer for r in readings(panel) if r.recorded["agent"] == best.name
     }

@@ -16,7 +16,6 @@ from pydantic import AfterValidator, Field, StringConstraints
 from durable_debate.models.config import DebateConfig, DebateOptions
 from durable_debate.models.errors import BadInputError, unknown
 from durable_debate.models.frozen import Strict
-from durable_debate.models.protocol import Protocol
 from durable_debate.models.values import Duration
 from durable_debate.system.files import read_text, read_toml
 
@@ -165,7 +164,7 @@ class Settings:
         return config.model_validate(merged | {"panel": None})
 
 
-def protocol_from_file(options: DebateOptions, folder: Path) -> dict[str, Protocol]:
+def protocol_from_file(options: DebateOptions, folder: Path) -> dict[str, Any]:
     """Returns the `protocol` key with the file that it names read in, if it names one."""
     from durable_debate.protocols import catalog
 

@@ -123,8 +123,8 @@ def test_a_seat_shows_what_it_reads_and_for_how_long_and_leaves_room_for_ctrl_c(
     read = ToolCall(tool="read_file", path="src/\x1b[5m" + "deep/" * 20)
     turn = {"stage": "opening", "state": "writing", "since": 1000}
     work = [
-        Speaking(number=1, seat="a", effort=AttemptStats(reads=[read]), **turn),
-        Speaking(number=2, seat="b", effort=AttemptStats(), **turn),
+        Speaking(number=1, seat="a", attempt_stats=AttemptStats(reads=[read]), **turn),
+        Speaking(number=2, seat="b", attempt_stats=AttemptStats(), **turn),
     ]
 
     with progress.ProgressDisplay() as display:

@@ -63,7 +63,6 @@ def test_a_config_passed_to_a_child_workflow_still_says_what_was_left_to_the_age
     sent = DebateConfig(topic="Q?", temperature=0.7).model_dump_json()
 
     assert DebateConfig.model_validate_json(sent).unset_options == ["tier", "max_tokens", "timeout"]
-    assert not {"reasoning", "words"} & json.loads(sent).keys()
 
 
 @pytest.mark.parametrize(

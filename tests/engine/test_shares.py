@@ -7,7 +7,7 @@ from durable_debate.models.usage import BatchUsage
 
 
 def result(tokens=0, usd=0, status="completed"):
-    return RowResult(number=1, status=status, bill=BatchUsage(input_tokens=tokens), priced_usd=usd)
+    return RowResult(number=1, status=status, usage=BatchUsage(input_tokens=tokens), priced_usd=usd)
 
 
 @given(st.integers(1, 8), st.integers(1, 200_000), st.floats(0.01, 20), st.randoms())
@@ -23,7 +23,7 @@ def test_debates_that_use_up_their_shares_stay_within_the_total(slots, tokens, u
             used = min(wanted, caps["budget_tokens"]), min(wanted / 1e4, caps["budget_usd"])
             progress = counting(progress, result(*used))
         assert len(held) <= slots
-        assert progress.bill.tokens + sum(s.caps["budget_tokens"] for s in held) <= tokens
+        assert progress.usage.tokens + sum(s.caps["budget_tokens"] for s in held) <= tokens
         assert progress.priced_usd + sum(s.caps["budget_usd"] for s in held) <= usd + 1e-6
 
 

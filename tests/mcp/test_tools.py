@@ -94,7 +94,7 @@ async def test_a_debate_may_last_longer_than_a_host_will_wait(shared_home, monke
 
 def test_progress_says_what_a_debate_waits_for_as_long_as_it_does():
     status_line, until = StatusLine(), "2030-01-01T00:00:00+00:00"
-    speaking = Speaking(number=1, seat="a", stage="opening", effort=AttemptStats())
+    speaking = Speaking(number=1, seat="a", stage="opening", attempt_stats=AttemptStats())
 
     status_line.apply(RateLimited(seat="a", message="429", until=until))
     status_line.apply(Held(waiting="paused"))

@@ -193,7 +193,7 @@ def test_turns_read_as_findings_and_checks():
     ],
 )
 def test_a_reply_that_is_being_written_shows_no_json(stage, text, shown):
-    speaking = Speaking(number=1, seat="a", stage=stage, text=text, effort={})
+    speaking = Speaking(number=1, seat="a", stage=stage, text=text, attempt_stats={})
 
     assert review_words.unfinished_reply(speaking) == shown
 

@@ -23,7 +23,7 @@ async def test_on_a_cluster_a_new_call_is_worth_a_beat_and_new_text_is_not(timeo
 
     def details():
         attempts, text = states.pop(0)
-        return Speaking(**turn, text=text, effort=AttemptStats(attempts=attempts))
+        return Speaking(**turn, text=text, attempt_stats=AttemptStats(attempts=attempts))
 
     async def speak():
         async with heartbeating(details):

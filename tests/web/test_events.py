@@ -168,8 +168,10 @@ def test_an_id_holds_exactly_what_was_delivered(delivered):
 
 
 def writing(text, attempts=1):
-    effort = AttemptStats(attempts=attempts)
-    turn = Speaking(number=1, seat="a", stage="opening", state="writing", text=text, effort=effort)
+    attempt_stats = AttemptStats(attempts=attempts)
+    turn = Speaking(
+        number=1, seat="a", stage="opening", state="writing", text=text, attempt_stats=attempt_stats
+    )
     return InFlight(work=[turn])
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import ConfigDict, ValidationError
 from temporalio import activity
@@ -26,7 +26,7 @@ from durable_debate.engine.window import room_for_quotes
 from durable_debate.models.errors import DebateError
 from durable_debate.models.events import Speaking
 from durable_debate.models.evidence import ToolCall
-from durable_debate.models.frozen import Frozen
+from durable_debate.models.frozen import Frozen, stored_as
 from durable_debate.models.text import trimmed
 from durable_debate.models.turn import (
     LONGEST_REPLY_TOKENS,
@@ -58,7 +58,7 @@ log = logger(__name__)
 
 class _FinishedCall(Frozen):
     reply: Reply
-    effort: AttemptStats
+    attempt_stats: Annotated[AttemptStats, stored_as("effort")]
 
     model_config = ConfigDict(defer_build=False)  # Not in the moment when a reply races a kill.
 
@@ -79,7 +79,7 @@ class Attempt:
         self.name = f"{activity.info().workflow_run_id}-{request.number}-{request.seat.name}"
         details = activity.info().heartbeat_details
         last = Speaking.model_validate(details[0]) if details and details[0] else None
-        self._stats = last.effort if last else request.effort
+        self._stats = last.attempt_stats if last else request.attempt_stats
         self._reply = Reply(last.text) if last and last.state == "writing" else None
         """That of the call in flight, which at first may be another worker's."""
         self.journal = journal_of(settings, request.debate_id, self.name)
@@ -102,7 +102,7 @@ class Attempt:
             aside=self._request.aside,
             state="retrying" if self._failed else "writing" if self._reply else "queued",
             text=(readable_so_far(text) if len(text) < _LIVE_CHARS else text)[-_LIVE_CHARS:],
-            effort=self._stats,
+            attempt_stats=self._stats,
             obstacle=self._retry_storage.obstacle,
         )
 
@@ -134,7 +134,7 @@ class Attempt:
                 stats, reply = AttemptStats.model_validate_json(header), Reply()
                 async with self._evidence.opened(call, self._log_read) as equipped:
                     await agent.answer(replace(equipped, journal=recording), reply)
-                finished = _FinishedCall(reply=reply, effort=stats)
+                finished = _FinishedCall(reply=reply, attempt_stats=stats)
                 await asyncio.to_thread(
                     self._texts.finish_call, self.name, finished.model_dump_json()
                 )
@@ -163,7 +163,7 @@ class Attempt:
     async def _finish(self, agent: Agent[Any], call: Call, finished: _FinishedCall) -> Turn:
         reply = finished.reply
         # A stalled worker may store its reply after a later call was begun, and has counted it.
-        self._stats = max(finished.effort, self._stats, key=lambda stats: stats.attempts)
+        self._stats = max(finished.attempt_stats, self._stats, key=lambda stats: stats.attempts)
         await self._add_usage(agent, call, reply, worked=True)
         turn = await self._retry_storage.run(lambda: self._build_turn(reply))
         metrics.turn_ended(agent.name, "replied")
@@ -215,7 +215,7 @@ class Attempt:
             metrics.retried(request.seat.agent, error.kind)
         else:
             metrics.turn_ended(request.seat.agent, "failed")
-        failure = Failure(kind=error.kind, effort=self._stats, retry_after=error.retry_after)
+        failure = Failure(kind=error.kind, attempt_stats=self._stats, retry_after=error.retry_after)
         return ApplicationError(
             message,
             failure.model_dump(mode="json"),
@@ -262,7 +262,7 @@ class Attempt:
                 if equipped.toolbox and (failure := equipped.toolbox.failure):
                     notice = f"{call.seat} could not read all that it asked for: {failure}"
                     reply.notices.append(notice)
-                finished = _FinishedCall(reply=reply, effort=self._stats)
+                finished = _FinishedCall(reply=reply, attempt_stats=self._stats)
                 store = partial(self._texts.finish_call, self.name, finished.model_dump_json())
                 await self._retry_storage.run(store, at_once=at_once)
             return finished

@@ -15,7 +15,7 @@ from durable_debate.models.frozen import Frozen
 
 _LOOK_SECONDS = 0.15
 _BEATS_IN_A_TIMEOUT = 4
-_CAN_WAIT: dict[str, Any] = {"text": True, "effort": {"reads"}}
+_CAN_WAIT: dict[str, Any] = {"text": True, "attempt_stats": {"reads"}}
 _beating: set[asyncio.Task[None]] = set()
 
 

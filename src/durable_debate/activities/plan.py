@@ -133,7 +133,7 @@ class PlanActivities:
     def _unpacked(self, given: dict[str, Any], texts: Texts) -> DebateInput:
         """Returns the input with its texts whole."""
         config = DebateInput(**given)
-        completed = config if config.heritage else self._settings.complete(config)
+        completed = config if config.fork_state else self._settings.complete(config)
         return completed.with_texts(texts.whole)
 
     def _open_record(self, plan: Plan, whole: DebateInput, texts: Texts) -> Plan:
@@ -151,7 +151,7 @@ class PlanActivities:
         record = DebateRecord.queued(
             plan.debate_id, *run, whole.config.copy_with(**dict(plan.options))
         )
-        parent_id = whole.heritage.debate_id if whole.heritage else None
+        parent_id = whole.fork_state.debate_id if whole.fork_state else None
         self._records.publish(
             record.copy_with(unset_options=plan.unset_options, forked_from=parent_id)
         )

@@ -42,7 +42,9 @@ def render(evidence: Evidence, agent: Agent[Any], max_tokens: int | None) -> Pro
         small=seat.small,
         seat=seat.name,
         perspective=seat.viewpoint,
-        opening_hook=seat.outlook.opening_hook if seat.outlook else "",
+        opening_hook=seat.perspective_definition.opening_hook
+        if seat.perspective_definition
+        else "",
     )
     shown = dict(request) | {
         "small": seat.small,

@@ -99,6 +99,8 @@ async def _is_awaited(attempt: Attempt) -> bool:
         if pending.activity_id == activity.info().activity_id and not run.close_time:
             payloads = pending.heartbeat_details.payloads
             beats = await activity.client().data_converter.decode(payloads)
-            ours = attempt.progress().effort.attempts
-            return all(Speaking.model_validate(beat).effort.attempts <= ours for beat in beats)
+            ours = attempt.progress().attempt_stats.attempts
+            return all(
+                Speaking.model_validate(beat).attempt_stats.attempts <= ours for beat in beats
+            )
     return False

@@ -141,19 +141,19 @@ class Reply:
             self.cut(f"The reply was cut at {MAX_REPLY_CHARS:,} characters.")
             raise ReplyTooLongError
 
-    def set_aside(self) -> None:
+    def restart_after_tool_call(self) -> None:
         """Starts the text anew, because the model has called a tool."""
-        if self._aside_is_outdone():
+        if self._has_newer_answer():
             self.aside = self.text
         self.text, self.began = "", True
 
     def settle(self) -> None:
         """Brings back an answer that came before the last tool call, if none came after it."""
-        if self.aside and not self._aside_is_outdone():
+        if self.aside and not self._has_newer_answer():
             self.text = f"{self.aside}\n\n{self.text}".strip()
         self.aside = ""
 
-    def _aside_is_outdone(self) -> bool:
+    def _has_newer_answer(self) -> bool:
         if _STATES_AN_ANSWER.search(self.aside):
             return bool(_STATES_AN_ANSWER.search(self.text))
         return bool(self.text.strip())

@@ -31,7 +31,7 @@ def share_for(progress: Progress, running: Collection[Share], expected_tokens: i
         return None
     caps, is_the_rest = {}, False
     for key, limit, spent, most in (
-        ("budget_tokens", limits.budget_tokens, progress.bill.tokens, progress.most_tokens),
+        ("budget_tokens", limits.budget_tokens, progress.usage.tokens, progress.most_tokens),
         ("budget_usd", limits.budget_usd, progress.priced_usd, progress.most_usd),
     ):
         if limit is None:
@@ -51,16 +51,16 @@ def share_for(progress: Progress, running: Collection[Share], expected_tokens: i
 
 def counting(progress: Progress, result: RowResult) -> Progress:
     """Returns the progress after one more row."""
-    bill, completed = result.bill, result.status == "completed"
+    usage, completed = result.usage, result.status == "completed"
     failures = {"completed": 0, "failed": progress.failures_in_a_row + 1}
     in_a_row = failures.get(result.status, progress.failures_in_a_row)
     return progress.copy_with(
         done=progress.done + 1,
         failed=progress.failed + (not completed),
         failures_in_a_row=in_a_row,
-        bill=BatchUsage.together([progress.bill, bill]),
+        usage=BatchUsage.together([progress.usage, usage]),
         priced_usd=round(progress.priced_usd + result.priced_usd, 9),
-        most_tokens=max(progress.most_tokens, bill.tokens if completed else 0),
+        most_tokens=max(progress.most_tokens, usage.tokens if completed else 0),
         most_usd=max(progress.most_usd, result.priced_usd if completed else 0),
         halt=progress.halt or ("failures" if in_a_row >= MOST_FAILURES_IN_A_ROW else None),
     )

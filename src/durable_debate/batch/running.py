@@ -225,7 +225,7 @@ class Batches:
             if result := latest.get(paid.keys[number]) or paid.result(number, ("failed",)):
                 kept[number] = result
         rows = [_result(question, kept) for question in wanted]
-        return rows, BatchSummary(state.progress, BatchUsage.together(r.bill for r in new))
+        return rows, BatchSummary(state.progress, BatchUsage.together(r.usage for r in new))
 
     async def cancel(self, batch_id: str) -> Progress:
         """Stops the batch and its debates. The results so far are kept."""
@@ -238,7 +238,9 @@ class Batches:
     async def _batch(self, batch_id: str, agents: Collection[str] = ()) -> BatchRun:
         await self._lookup.check_key()
         # Cancelling is the way out for a batch whose keys are gone.
-        client = await self._lookup.connection.client(fresh_for=agents, careful=bool(agents))
+        client = await self._lookup.connection.client(
+            fresh_for=agents, protect_open_debates=bool(agents)
+        )
         return self._run_of(batch_id, client)
 
     def _run_of(self, batch_id: str, client: Client) -> BatchRun:
@@ -310,7 +312,7 @@ class Batches:
     async def _was_deleted(self, result: RowResult, client: Client) -> bool:
         """Returns whether a result's debate is gone. One that was never planned had no record."""
         records, debate_id = self._lookup.records, result.debate_id
-        is_unplanned = result.status != "completed" and not result.bill.calls
+        is_unplanned = result.status != "completed" and not result.usage.calls
         if not debate_id or is_unplanned or records.has(debate_id):
             return False
         if self._lookup.connection.is_local:

@@ -183,8 +183,8 @@ class BatchCommand:
         statuses = Counter(row.status for row in rows)
         counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
         say(err, f"Rows: {counts}. Paid now: {_spent(summary.paid_now)}", "bold")
-        if progress.bill.calls > summary.paid_now.calls:
-            say(err, f"The batch in all: {_spent(progress.bill)}")
+        if progress.usage.calls > summary.paid_now.calls:
+            say(err, f"The batch in all: {_spent(progress.usage)}")
         if short := sum(row.stop_reason == "budget" for row in rows):
             say(err, f"Debates that the budget cut short: {short:,}.", "yellow")
         if progress.halt and (statuses["skipped"] or statuses["cancelled"]):
@@ -207,9 +207,9 @@ def _list(problems: Sequence[str], label: str) -> None:
         say(err, f"and {more:,} more", "yellow", lead=f"{label}: ")
 
 
-def _spent(bill: BatchUsage) -> str:
-    tokens = words.tokens(bill.tokens, bill.tokens_estimated)
-    return f"{bill.calls:,} calls · {tokens} · cost {words.dollars(bill.cost_usd)}"
+def _spent(usage: BatchUsage) -> str:
+    tokens = words.tokens(usage.tokens, usage.tokens_estimated)
+    return f"{usage.calls:,} calls · {tokens} · cost {words.dollars(usage.cost_usd)}"
 
 
 class _Display:
@@ -245,7 +245,7 @@ class _Display:
 
     def show(self, progress: Progress) -> None:
         failed = f"{progress.failed:,} without a verdict · " if progress.failed else ""
-        details = failed + _spent(progress.bill)
+        details = failed + _spent(progress.usage)
         if not self._bar.tasks:
             self._bar.add_task(details, total=progress.total, completed=progress.done)
         self._bar.update(

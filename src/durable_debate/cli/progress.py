@@ -123,8 +123,8 @@ class ProgressDisplay:
         for item in self._state.work:
             if isinstance(item, Speaking) and item.obstacle:
                 self._say_once(item.obstacle, "red")
-            elif isinstance(item, Speaking) and item.effort.failures:
-                self._say_once(f"Trying again: {item.effort.error_message}", "yellow")
+            elif isinstance(item, Speaking) and item.attempt_stats.failures:
+                self._say_once(f"Trying again: {item.attempt_stats.error_message}", "yellow")
             elif isinstance(item, Preparing) and not err.is_interactive:
                 self._say_once(item.task, "dim")
 

@@ -208,7 +208,7 @@ class DebateClient:
 
         record = self._records.find(debate_id)
         if record and record.is_open:  # Cancelling is the way out for a debate whose keys are gone.
-            await self._connection.client(careful=False)
+            await self._connection.client(protect_open_debates=False)
         with reaching_temporal():
             if run := await self._run_to_follow(debate_id, record):
                 try:

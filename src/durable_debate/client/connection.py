@@ -86,10 +86,12 @@ class Connection:
         namespace = namespace if namespace and not self.is_local else "default"
         return f"{url}/namespaces/{namespace}/workflows/{quote(workflow_id, safe='')}/{run_id}"
 
-    async def client(self, *, fresh_for: Collection[str] = (), careful: bool = True) -> Client:
+    async def client(
+        self, *, fresh_for: Collection[str] = (), protect_open_debates: bool = True
+    ) -> Client:
         """Starts the local service if need be: see `LocalService.ensure`."""
         if self.is_local:
-            await self.local.ensure(fresh_for=fresh_for, careful=careful)
+            await self.local.ensure(fresh_for=fresh_for, protect_open_debates=protect_open_debates)
         return await self._connect()
 
     async def client_if_up(self) -> Client | None:

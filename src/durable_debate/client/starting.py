@@ -40,7 +40,9 @@ async def start_debate(
     """Returns the queued record, or None if the id is taken. A refused debate frees its id."""
     payload = await asyncio.to_thread(_packed, config, store.texts(debate_id))
     queued = DebateRecord.queued(debate_id, debate_id, "", config.config)
-    queued = queued.copy_with(forked_from=config.heritage and config.heritage.debate_id)
+    queued = queued.copy_with(
+        forked_from=config.fork_state.debate_id if config.fork_state else None
+    )
 
     async def start(policy: WorkflowIDReusePolicy) -> DebateRecord | None:
         with suppress(WorkflowAlreadyStartedError):
@@ -54,7 +56,7 @@ async def start_debate(
                 memo={MEMO: DebateSummary.of(queued).model_dump(mode="json")},
                 id_reuse_policy=policy,
             )
-            return queued.copy_with(run_id=handle.result_run_id)
+            return queued.copy_with(run_id=str(handle.result_run_id))
         return None
 
     if started := await start(WorkflowIDReusePolicy.REJECT_DUPLICATE):

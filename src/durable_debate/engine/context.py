@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from string import ascii_uppercase
+from typing import Any
 
 from durable_debate.engine.transcript import Transcript, rotated
 from durable_debate.models.plan import Seat
-from durable_debate.models.stored_text import StoredText
 from durable_debate.models.turn import PriorTurn, Proposal, Turn, TurnRequest
 
 REMEMBERED_TURNS = 3
@@ -92,7 +92,7 @@ def _gist(turn: Turn) -> Turn:
 
 def packed(request: TurnRequest, room: int) -> TurnRequest:
     """Turns the longest texts into references, until those left inline fit in `room` bytes."""
-    texts: list[StoredText] = [request.question, request.material, *request.quotes]
+    texts: list[Any] = [request.question, request.material, *request.quotes]
     for index in sorted(range(len(texts)), key=lambda index: -texts[index].inline_bytes):
         if sum(text.inline_bytes for text in texts) <= room:
             break

@@ -67,7 +67,11 @@ def prompt_tokens(request: TurnRequest) -> int:
     listed = [StoredText(text=item.text) for item in request.proposals]
     said = [StoredText(text=note.text) for note in request.notes]
     # The frame allows for an instruction and a perspective of the usual length.
-    perspective = request.seat.outlook.model_dump_json() if request.seat.outlook else ""
+    perspective = (
+        request.seat.perspective_definition.model_dump_json()
+        if request.seat.perspective_definition
+        else ""
+    )
     schema = json.dumps(request.object.spec.json_schema) if request.object else ""
     asks = [
         schema,

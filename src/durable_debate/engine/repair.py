@@ -22,6 +22,8 @@ def repair_for(request: TurnRequest, turn: Turn) -> TurnRequest | None:
         return None
     if turn.unread_because:
         request = request.copy_with(fault=turn.unread_because)
+    if not missed:  # Only the reply's end is asked for, which needs nothing but the reply.
+        request = request.copy_with(quotes=[], notes=[], material=StoredText())
     return request.copy_with(
         stage="repair",
         aside=True,
@@ -31,7 +33,6 @@ def repair_for(request: TurnRequest, turn: Turn) -> TurnRequest | None:
         words=None,
         may_read=False,
         interjections=[],
-        **({} if missed else {"quotes": [], "notes": [], "material": StoredText()}),
     )
 
 

@@ -24,7 +24,7 @@ _AGREEMENTS = ("from the opening", "only later", "never")
 @dataclass(frozen=True)
 class Weighted:
     vote: WeightedVote
-    bill: BatchUsage
+    usage: BatchUsage
     """For the seats that it asked."""
 
 
@@ -116,7 +116,7 @@ class Evaluation(Frozen):
 class _Attempt:
     answer: str | None
     is_right: bool
-    bill: BatchUsage
+    usage: BatchUsage
 
 
 def evaluate(trials: Trials, min_probability: float | None = None) -> Evaluation:
@@ -124,8 +124,8 @@ def evaluate(trials: Trials, min_probability: float | None = None) -> Evaluation
     attempts: dict[tuple[Kind, str], list[_Attempt]] = {}
     seats_vote = any(t.result.opening_outcome for t in trials.all)  # Assigned sides do not.
     for trial in trials.all:
-        for kind, name, answer, bill in _answers(trial, seats_vote):
-            attempt = _Attempt(answer, trial.is_right(answer), bill)
+        for kind, name, answer, usage in _answers(trial, seats_vote):
+            attempt = _Attempt(answer, trial.is_right(answer), usage)
             attempts.setdefault((kind, name), []).append(attempt)
     order = sorted(attempts, key=lambda key: get_args(Kind).index(key[0]))
     contenders = [_contender(kind, name, attempts[kind, name]) for kind, name in order]
@@ -174,7 +174,7 @@ def scored(trials: Trials) -> list[ScoredRow]:
                 gold=trial.question.gold,
                 correct=trial.is_right(answer),
                 probability=weighted.vote.probability if weighted else None,
-                calls=(weighted or trial.result).bill.calls,
+                calls=(weighted or trial.result).usage.calls,
                 debate_id=trial.result.debate_id,
             )
         )
@@ -185,16 +185,16 @@ def _answers(trial: Trial, seats_vote: bool) -> Iterable[tuple[Kind, str, str | 
     result, whole = trial.result, trial.whole_recording
     if seats_vote:
         for opening in trial.openings:
-            yield "seat", _name(opening), opening.answer, opening.bill
+            yield "seat", _name(opening), opening.answer, opening.usage
         leading = leaders(result.opening_votes)
         is_decided = len(leading) == 1 and result.opening_outcome != "no_quorum"
         vote = leading[0] if is_decided else None
-        yield "opening_vote", "opening vote", vote, result.opening_bill
+        yield "opening_vote", "opening vote", vote, result.opening_usage
     if weighted := trial.weighted:
-        yield "weighted_vote", "weighted vote", weighted.vote.answer, weighted.bill
-    yield "debate", "debate", result.answer, result.bill
+        yield "weighted_vote", "weighted vote", weighted.vote.answer, weighted.usage
+    yield "debate", "debate", result.answer, result.usage
     if whole:
-        yield "whole_recording", "whole recording", whole.answer, whole.bill
+        yield "whole_recording", "whole recording", whole.answer, whole.usage
 
 
 def _name(opening: Opening) -> str:
@@ -203,16 +203,16 @@ def _name(opening: Opening) -> str:
 
 
 def _contender(kind: Kind, name: str, attempts: Sequence[_Attempt]) -> Contender:
-    bill = BatchUsage.together(attempt.bill for attempt in attempts)
+    usage = BatchUsage.together(attempt.usage for attempt in attempts)
     return Contender(
         **dict(Accuracy.of(attempt.is_right for attempt in attempts)),
         name=name,
         kind=kind,
         unanswered=sum(attempt.answer is None for attempt in attempts),
-        calls=bill.calls,
-        tokens=bill.tokens or None,
-        tokens_estimated=bill.tokens_estimated,
-        cost_usd=bill.cost_usd,
+        calls=usage.calls,
+        tokens=usage.tokens or None,
+        tokens_estimated=usage.tokens_estimated,
+        cost_usd=usage.cost_usd,
     )
 
 

@@ -44,7 +44,7 @@ def with_votes_as_held(trials: Trials) -> Trials:
             heads.values(), default=0
         )
         vote = WeightedVote(result.answer, result.probability, result.votes, overrules)
-        return replace(trial, weighted=Weighted(vote, result.bill))
+        return replace(trial, weighted=Weighted(vote, result.usage))
 
     return replace(trials, all=list(map(held, trials.all)))
 

@@ -162,5 +162,5 @@ def _models(openings: Sequence[Opening], seat: str) -> list[str]:
 
 
 def _weighted(trial: Trial, prediction: Prediction) -> Weighted:
-    bills = (opening.bill for opening in trial.openings if opening.seat in prediction.asked)
-    return Weighted(prediction.vote, BatchUsage.together(bills))
+    usages = (opening.usage for opening in trial.openings if opening.seat in prediction.asked)
+    return Weighted(prediction.vote, BatchUsage.together(usages))

@@ -35,7 +35,7 @@ _TEMPLATES = Environment(
 class Role(Frozen):
     name: str
     role: plan.Role
-    outlook: Perspective | None = None
+    perspective_definition: Perspective | None = None
 
 
 class Phase(Frozen):
@@ -110,7 +110,11 @@ def program_of(organ: Organ, topic: str = "") -> str:
 
 
 def _role(seat: SeatConfig, role: plan.Role, protocol: Protocol) -> Role:
-    return Role(name=str(seat.name), role=role, outlook=perspective_of(seat.perspective, protocol))
+    return Role(
+        name=str(seat.name),
+        role=role,
+        perspective_definition=perspective_of(seat.perspective, protocol),
+    )
 
 
 def _filled(template: str, roles: Sequence[Role], config: DebateConfig, round: int = 0) -> str:
@@ -123,8 +127,11 @@ def _filled(template: str, roles: Sequence[Role], config: DebateConfig, round: i
                 rounds=config.rounds,
                 resolution=str(config.resolution),
                 seat=role.name,
-                perspective=(role.outlook and role.outlook.name) or role.name,
-                opening_hook=role.outlook.opening_hook if role.outlook else "",
+                perspective=(role.perspective_definition and role.perspective_definition.name)
+                or role.name,
+                opening_hook=role.perspective_definition.opening_hook
+                if role.perspective_definition
+                else "",
             ),
         )
         for role in roles

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field
 
-from durable_debate.models.frozen import Frozen, Lenient, Strict
+from durable_debate.models.frozen import Frozen, Lenient, Strict, stored_as
 from durable_debate.models.record import DebateRecord, Outcome, Verdict
 from durable_debate.models.schema import NO_VALID_OBJECT, Json, value_text
 from durable_debate.models.stored_text import ref_of
@@ -67,13 +67,13 @@ def _usage_of(turns: Sequence[Turn]) -> BatchUsage:
 
 
 class Opening(Frozen):
-    """What one seat answered before it had seen another, with any repair in its `bill`."""
+    """What one seat answered before it had seen another, with any repair in its `usage`."""
 
     seat: str
     agent: str
     model: str | None
     answer: str | None
-    bill: BatchUsage
+    usage: Annotated[BatchUsage, stored_as("bill")]
 
     @classmethod
     def among(cls, turns: Sequence[Turn]) -> list[Self]:
@@ -85,7 +85,7 @@ class Opening(Frozen):
             repairs = [t for t in later[:1] if t.stage == "repair"]
             answer = next((t.answer for t in (turn, *repairs) if t.answer), None)
             who = turn.model_dump(include={"seat", "agent", "model"})
-            openings.append(cls(**who, answer=answer, bill=_usage_of([turn, *repairs])))
+            openings.append(cls(**who, answer=answer, usage=_usage_of([turn, *repairs])))
         return openings
 
 
@@ -124,9 +124,9 @@ class RowResult(Frozen):
     opening_votes: dict[str, float] = {}
     opening_outcome: Outcome | None = None
     openings: list[Opening] = []
-    opening_bill: BatchUsage = BatchUsage()
+    opening_usage: Annotated[BatchUsage, stored_as("opening_bill")] = BatchUsage()
     """The openings, and the call that compared their wordings."""
-    bill: BatchUsage = BatchUsage()
+    usage: Annotated[BatchUsage, stored_as("bill")] = BatchUsage()
     priced_usd: float = 0
     """The part of the cost that is known. One lost turn must not hide the rest from a budget."""
 
@@ -138,8 +138,8 @@ class RowResult(Frozen):
             number=number,
             opening_outcome=verdict.standings[0].outcome if verdict.standings else None,
             openings=openings,
-            opening_bill=BatchUsage.together([grouping, *(opening.bill for opening in openings)]),
-            bill=_usage_of(turns),
+            opening_usage=BatchUsage.together([grouping, *(opening.usage for opening in openings)]),
+            usage=_usage_of(turns),
             priced_usd=Usage.known_cost(turns),
             winning_values=_winning_values(verdict) if verdict.output is None else {},
             **verdict.model_dump(include=set(cls.model_fields))
@@ -171,7 +171,7 @@ class Progress(Frozen):
     failed: int = 0
     """Those of `done` that have no verdict."""
     failures_in_a_row: int = 0
-    bill: BatchUsage = BatchUsage()
+    usage: Annotated[BatchUsage, stored_as("bill")] = BatchUsage()
     """Since the batch was first started, with the debates that were run again."""
     priced_usd: float = 0
     """The part of the cost that is known."""

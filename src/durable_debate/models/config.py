@@ -14,7 +14,7 @@ from pydantic import (
 
 from durable_debate.models.calibration import Calibration
 from durable_debate.models.evidence import SnapshotSummary
-from durable_debate.models.frozen import Strict, is_none
+from durable_debate.models.frozen import Strict
 from durable_debate.models.protocol import Protocol
 from durable_debate.models.review import ReviewScope
 from durable_debate.models.schema import OutputSchema
@@ -102,7 +102,7 @@ class SeatConfig(Strict):
     """The longest reply. Default: the debate's."""
     timeout_seconds: Duration | None = None
     """The time for one call. Default: the debate's `timeout`."""
-    reasoning: Reasoning | None = Field(default=None, exclude_if=is_none)
+    reasoning: Reasoning | None = None
     """Default: the debate's."""
 
     @model_validator(mode="before")
@@ -139,7 +139,7 @@ class DebateOptions(Strict):
     """How much agreement ends the rounds early. Default: `unanimous`."""
     choices: Annotated[list[Name], Field(max_length=26)] | None = None
     """The answers allowed. Default: none, an open question."""
-    output_schema: OutputSchema | None = Field(default=None, exclude_if=is_none)
+    output_schema: OutputSchema | None = None
     """A JSON schema, or a pydantic class, for the verdict's `output`. Default: none."""
     resolution: Resolution | None = None
     """How the verdict is reached. Default: `voting` with choices or a schema, else `synthesis`."""
@@ -161,9 +161,9 @@ class DebateOptions(Strict):
     """For each seat that sets none. Default: each model's own; 0.7 for commands and `local`."""
     max_tokens: MaxTokens = 2000
     """For thinking and reply together. Default: each agent's own; 2,000 for commands, `local`."""
-    reasoning: Reasoning | None = Field(default=None, exclude_if=is_none)
+    reasoning: Reasoning | None = None
     """How hard the models think, for each seat that sets none. Default: each agent's own."""
-    words: WordLimit | None = Field(default=None, exclude_if=is_none)
+    words: WordLimit | None = None
     """The most words that a reply is asked for. Default: the protocol's."""
     timeout: Duration = 1200
     """Seconds for one call, for each seat that sets none. Default: 1,200."""
@@ -175,7 +175,7 @@ class DebateOptions(Strict):
     """The same in US dollars. Every agent needs a known price. Default: no limit."""
     review: bool = False
     """Wait for a person's `resume` before the resolution. Default: false."""
-    calibration: Calibration | None = Field(default=None, exclude_if=is_none)
+    calibration: Calibration | None = None
     """What `eval --save-calibration` wrote. It weighs the vote. Default: none."""
     escalate: bool = False
     """Ask the first two seats, and the rest only if those differ. Default: false."""
@@ -230,16 +230,16 @@ class DebateConfig(DebateOptions):
     """The question."""
     files: Annotated[list[Attachment], Field(max_length=MAX_FILES)] = []
     """Each is a `name` and a `text`. Default: none."""
-    repo: SnapshotSummary | str | None = Field(default=None, exclude_if=is_none)
+    repo: SnapshotSummary | str | None = None
     """What the seats can read: a name in the worker's `[repos]`, or what `freeze` returned.
 
     A client also takes a folder. Default: none.
     """
-    exclude: list[str] | None = Field(default=None, exclude_if=is_none)
+    exclude: list[str] | None = None
     """Globs for what to leave out of `repo`, as in .gitignore. Default: none."""
-    show_keys: bool | None = Field(default=None, exclude_if=is_none)
+    show_keys: bool | None = None
     """Let the seats see the keys and passwords in what they are given. Default: they are masked."""
-    review_scope: ReviewScope | None = Field(default=None, exclude_if=is_none)
+    review_scope: ReviewScope | None = None
     """For the protocol `review`. Default: none."""
     panel: Name | None = None
     """A panel in the config file, which fills in what is not said here. Default: none."""

@@ -1,8 +1,8 @@
 """Small jobs that only some worker can do, for a client or for another worker."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from durable_debate.models.frozen import Frozen
+from durable_debate.models.frozen import Frozen, stored_as
 from durable_debate.models.plan import Seat
 from durable_debate.models.values import Tier
 
@@ -34,7 +34,7 @@ class SeatResolution(Frozen):
     """One agent's seats: as they were asked for, or as that agent can serve them."""
 
     seats: list[Seat]
-    terms: SeatRequirements
+    requirements: Annotated[SeatRequirements, stored_as("terms")]
     notices: list[str] = []
 
 

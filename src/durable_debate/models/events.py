@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from durable_debate.models.frozen import Frozen, is_none
+from durable_debate.models.frozen import Frozen, stored_as
 from durable_debate.models.plan import Seat
 from durable_debate.models.record import DebateRecord, Standings
 from durable_debate.models.steering import Hold
@@ -80,10 +80,10 @@ class Speaking(Frozen):
     state: Literal["queued", "writing", "retrying"] = "queued"
     text: str = ""
     """The end of what this attempt has written so far."""
-    effort: AttemptStats
+    attempt_stats: Annotated[AttemptStats, stored_as("effort")]
     obstacle: str | None = None
     """Why it cannot go on for now, such as a full disk."""
-    since: float | None = Field(default=None, exclude_if=is_none)
+    since: float | None = None
     """When the turn began, in Unix time. The client adds it, from what Temporal says."""
 
 

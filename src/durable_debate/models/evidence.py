@@ -2,9 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
-
-from durable_debate.models.frozen import Frozen, is_none
+from durable_debate.models.frozen import Frozen
 
 RepoAccess = Literal["tools", "folder"]
 
@@ -21,9 +19,9 @@ class SnapshotSummary(Frozen):
     """The git commit that was checked out. The files may have changed since that commit."""
     files: int = 0
     bytes: int = 0
-    masked: list[str] | None = Field(default=None, exclude_if=is_none)
+    masked: list[str] | None = None
     """The first places where keys were masked, as in `settings.py:3 (github-pat)`."""
-    shows_keys: bool | None = Field(default=None, exclude_if=is_none)
+    shows_keys: bool | None = None
     """It was frozen with `show_keys`, so only a debate with that option takes it."""
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field
 
 from durable_debate.models.config import Attachment, DebateConfig, DebateTopic, SeatConfig
-from durable_debate.models.frozen import Frozen, Strict
+from durable_debate.models.frozen import Frozen, Strict, stored_as
 from durable_debate.models.turn import Turn
 from durable_debate.models.values import (
     Consensus,
@@ -75,15 +75,15 @@ class ForkState(Frozen):
 class DebateInput(DebateConfig):
     """The input of the workflow. Only a client's `fork` adds to the config."""
 
-    heritage: ForkState | None = None
+    fork_state: Annotated[ForkState | None, stored_as("heritage")] = None
 
     @property
     def has_opened(self) -> bool:
-        return bool(self.heritage and self.heritage.speeches)
+        return bool(self.fork_state and self.fork_state.speeches)
 
     @property
     def config(self) -> DebateConfig:
-        return DebateConfig(**{k: getattr(self, k) for k in self.model_fields_set - {"heritage"}})
+        return DebateConfig(**{k: getattr(self, k) for k in self.model_fields_set - {"fork_state"}})
 
     def with_texts(self, change: Callable[[Any], Any]) -> Self:
         """Returns a copy with `change` applied to each text that a debate starts out with."""
@@ -92,8 +92,8 @@ class DebateInput(DebateConfig):
             new: Turn = change(old.copy_with(mended=old.mended and change(old.mended)))
             return new
 
-        heritage = self.heritage and self.heritage.copy_with(
-            speeches=[list(map(turn, call)) for call in self.heritage.speeches],
-            closing=[list(map(turn, call)) for call in self.heritage.closing],
+        fork_state = self.fork_state and self.fork_state.copy_with(
+            speeches=[list(map(turn, call)) for call in self.fork_state.speeches],
+            closing=[list(map(turn, call)) for call in self.fork_state.closing],
         )
-        return self.copy_with(files=list(map(change, self.files)), heritage=heritage)
+        return self.copy_with(files=list(map(change, self.files)), fork_state=fork_state)

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Self, TypeVar
 from pydantic import (
     BaseModel,
     ConfigDict,
+    Field,
     ValidatorFunctionWrapHandler,
     WrapValidator,
     model_validator,
@@ -37,9 +38,9 @@ Lenient = Annotated[T, WrapValidator(_leniently)]
 """A person's input within a payload or a record, where a later version's keys are ignored."""
 
 
-def is_none(value: object) -> bool:
-    """Serves as `exclude_if`: version 0.1.0 refuses a new key in a config, even a null one."""
-    return value is None
+def stored_as(key: str) -> Any:
+    """Annotates a field that payloads and records have under another key than its name."""
+    return Field(validation_alias=key, serialization_alias=key)
 
 
 @cache
@@ -64,19 +65,30 @@ def _describe(schema: dict[str, Any], model: type[BaseModel]) -> None:
         schema.get("properties", {}).get(name, {}).setdefault("description", description)
 
 
+@cache
+def _keys_of(model: type[BaseModel]) -> set[str]:
+    stored = (field.serialization_alias for field in model.model_fields.values())
+    return {*model.model_fields, *filter(None, stored)}
+
+
 class Frozen(BaseModel):
     """Written by the program. Unknown keys are ignored, so old code reads new payloads."""
 
-    model_config = ConfigDict(frozen=True, defer_build=True, json_schema_extra=_describe)
+    model_config = ConfigDict(
+        frozen=True,
+        defer_build=True,
+        json_schema_extra=_describe,
+        validate_by_name=True,
+        serialize_by_alias=True,
+    )
 
     def copy_with(self, **changes: Any) -> Self:
-        """Returns a copy with some fields changed. The values are not validated."""
+        """Returns a copy with some fields changed.
+
+        The values are not validated. mypy checks them, through `.ci/check_copy_with.py`.
+        """
         if unknown := changes.keys() - type(self).model_fields.keys():
             raise TypeError(f"{type(self).__name__} has no field {min(unknown)!r}")
-        return self.model_copy(update=changes)
-
-    def but(self, **changes: Any) -> Self:
-        """The released name of `copy_with`. It takes any key."""
         return self.model_copy(update=changes)
 
 
@@ -88,10 +100,11 @@ class Strict(Frozen):
     @model_validator(mode="before")
     @classmethod
     def _has_known_keys(cls, value: Any) -> Any:
+        known = _keys_of(cls)
         if _lenient.get() and isinstance(value, dict):
-            return {key: item for key, item in value.items() if key in cls.model_fields}
+            return {key: item for key, item in value.items() if key in known}
         for key in value if isinstance(value, dict) else ():
-            if key not in cls.model_fields:
+            if key not in known:
                 shown = str(key).encode(errors="backslashreplace").decode()
                 context = {"key": shown, "advice": advice(shown, cls.model_fields)}
                 raise PydanticCustomError("unknown_key", "unknown key '{key}'. {advice}", context)
@@ -100,7 +113,3 @@ class Strict(Frozen):
     def explicit_fields(self) -> dict[str, Any]:
         """Returns the keys that were spelled out, without the defaults."""
         return self.model_dump(mode="json", exclude_unset=True, exclude_none=True)
-
-    def given(self) -> dict[str, Any]:
-        """The released name of `explicit_fields`."""
-        return self.explicit_fields()

@@ -1,12 +1,12 @@
 """A config worked out against a worker's agents: all that the workflow needs to run."""
 
 from collections.abc import Iterable
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from durable_debate.models.calibration import Calibration
 from durable_debate.models.config import Attachment, DebateOptions, DebateTopic
 from durable_debate.models.evidence import RepoAccess, SnapshotSummary
-from durable_debate.models.frozen import Frozen, Lenient
+from durable_debate.models.frozen import Frozen, Lenient, stored_as
 from durable_debate.models.protocol import Perspective, Protocol
 from durable_debate.models.review import ReviewPlan, ReviewScope
 from durable_debate.models.schema import OutputSpec
@@ -26,7 +26,7 @@ class Seat(Frozen):
     agent: str
     model: str | None = None
     perspective: str | None = None
-    outlook: Lenient[Perspective] | None = None
+    perspective_definition: Annotated[Lenient[Perspective] | None, stored_as("outlook")] = None
     """What the perspective means, unless it is in the user's own words."""
     temperature: float
     max_tokens: int
@@ -50,7 +50,11 @@ class Seat(Frozen):
 
     @property
     def viewpoint(self) -> str:
-        return (self.outlook and self.outlook.name) or self.perspective or ""
+        return (
+            (self.perspective_definition and self.perspective_definition.name)
+            or self.perspective
+            or ""
+        )
 
 
 class ScreenedInput(Frozen):

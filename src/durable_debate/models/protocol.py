@@ -12,7 +12,7 @@ from pydantic import (
 )
 
 from durable_debate.models import values
-from durable_debate.models.frozen import Strict, is_none
+from durable_debate.models.frozen import Strict
 
 Template = Annotated[str, StringConstraints(max_length=10_000)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2_000)]
@@ -155,7 +155,7 @@ class Defaults(Strict):
 class Protocol(Strict):
     name: values.Name = "custom"
     description: Text = ""
-    needs_material: Text | None = Field(default=None, exclude_if=is_none)
+    needs_material: Text | None = None
     """A sentence that asks for what the seats examine. Without any, a debate is refused."""
     charter: Template = ""
     seats: Seating = Seating()

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field
 
-from durable_debate.models.frozen import Frozen, Strict, is_none
+from durable_debate.models.frozen import Frozen, Strict
 from durable_debate.models.stored_text import StoredText
 
 Severity = Literal["low", "medium", "high", "critical"]
@@ -167,9 +167,9 @@ class ReviewScope(Strict):
     """The diff ends at git's index, and not at the working tree."""
     exclude: list[str] = []
     """The globs for what was left out. A later review keeps them."""
-    secrets: list[Claim] | None = Field(default=None, exclude_if=is_none)
+    secrets: list[Claim] | None = None
     """The keys and credential files that the change adds."""
-    last_number: int | None = Field(default=None, exclude_if=is_none)
+    last_number: int | None = None
     """That of the last id which the earlier reviews used, if `earlier` no longer has it."""
 
 

@@ -6,7 +6,6 @@ from pydantic import Field
 
 from durable_debate.models.config import MAX_FILES, Attachment, DebateOptions
 from durable_debate.models.evidence import SnapshotSummary
-from durable_debate.models.frozen import is_none
 from durable_debate.models.values import Name
 
 
@@ -24,7 +23,7 @@ class ReviewRequest(DebateOptions):
     """What the seats can read, with the change applied: a name in the worker's `[repos]`."""
     exclude: list[str] = []
     """Globs for what to leave out of `diff` and `repo`. Those of `since` apply too."""
-    show_keys: bool | None = Field(default=None, exclude_if=is_none)
+    show_keys: bool | None = None
     """Let the seats see the keys and passwords in what they are given. Default: they are masked."""
     since: str | None = None
     """The id of an earlier review, whose findings are each fixed or still open."""

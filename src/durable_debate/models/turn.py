@@ -1,9 +1,9 @@
 """One seat speaking once: the input and the result of the `take_debate_turn` activity."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from durable_debate.models.evidence import Citation, ToolCall
-from durable_debate.models.frozen import Frozen, Lenient
+from durable_debate.models.frozen import Frozen, Lenient, stored_as
 from durable_debate.models.plan import Role, Seat
 from durable_debate.models.protocol import Interjection, Part
 from durable_debate.models.review import Check, Claim, Excerpt, Finding
@@ -145,7 +145,7 @@ class TurnRequest(Frozen):
     tone: Tone | None = None
     rounds: int
     resolution: str
-    effort: AttemptStats = AttemptStats()
+    attempt_stats: Annotated[AttemptStats, stored_as("effort")] = AttemptStats()
     """Spent before a rate limit made the turn wait."""
     allowance: int | None = None
     """Under a budget: the tokens that it may use besides one prompt, on failed calls too."""
@@ -231,7 +231,7 @@ class Turn(Usage, StoredText):
     """A digest of what it was asked, by which a fork knows whether the reply still holds."""
 
     @classmethod
-    def of(cls, request: TurnRequest, effort: AttemptStats) -> Self:
+    def of(cls, request: TurnRequest, attempt_stats: AttemptStats) -> Self:
         """Returns the turn that a request led to, still without a reply."""
         return cls(
             number=request.number,
@@ -246,11 +246,11 @@ class Turn(Usage, StoredText):
             perspective=request.seat.perspective,
             agent=request.seat.agent,
             model=request.seat.model,
-            attempts=effort.attempts,
-            execution_time_ms=effort.elapsed_ms,
-            prompt_ref=effort.prompt_ref,
-            reads=effort.reads,
-            **effort.usage.model_dump(),
+            attempts=attempt_stats.attempts,
+            execution_time_ms=attempt_stats.elapsed_ms,
+            prompt_ref=attempt_stats.prompt_ref,
+            reads=attempt_stats.reads,
+            **attempt_stats.usage.model_dump(),
         )
 
     def failed(self, kind: ErrorKind, message: str) -> Self:
@@ -261,6 +261,6 @@ class Failure(Frozen):
     """The details of the error that ends a `take_debate_turn` activity without a reply."""
 
     kind: ErrorKind
-    effort: AttemptStats
+    attempt_stats: Annotated[AttemptStats, stored_as("effort")]
     retry_after: float | None = None
     """Seconds until a rate limit lifts, if the agent said."""

@@ -17,7 +17,7 @@ from pydantic import (
 from temporalio import workflow
 
 from durable_debate.models.errors import explain
-from durable_debate.models.frozen import Strict, is_none
+from durable_debate.models.frozen import Strict
 from durable_debate.models.schema import OutputSchema
 from durable_debate.models.values import Name, Tier
 from durable_debate.workflows.inputs import bad_input
@@ -75,7 +75,7 @@ class PatternResult(_FailsFast):
 
     result: str
     """The answer in full."""
-    output: Any = Field(default=None, exclude_if=is_none)
+    output: Any = None
     """With `output_schema` in the config: the object, as an instance if that was a class."""
     tokens_used: int = 0
     """Over all of its calls. Default: 0."""

@@ -1,5 +1,7 @@
 """Applies a calibration to a debate, or says why it does not hold there."""
 
+from typing import Any
+
 from durable_debate.engine.calibration import form_mismatch, panel_mismatch, seated
 from durable_debate.models.calibration import CALIBRATION_VERSION
 from durable_debate.models.config import DebateConfig, SeatConfig
@@ -18,7 +20,7 @@ def with_calibrated_defaults(config: DebateConfig) -> DebateConfig:
         SeatConfig(agent=seat.agent, model=seat.model, perspective=known.get(seat.name))
         for seat in calibration.seats
     ]
-    defaults = {"agents": panel, "rounds": 0, "resolution": "voting"}
+    defaults: dict[str, Any] = {"agents": panel, "rounds": 0, "resolution": "voting"}
     given = {key for key, value in config.explicit_fields().items() if value != []}
     return config.copy_with(**{key: value for key, value in defaults.items() if key not in given})
 

@@ -70,9 +70,11 @@ def draft_plan(
     notices = [*masking_notices(config), *_unused_option_notices(asked, config, protocol)]
 
     def seat(entry: SeatConfig, role: Role) -> Seat:
-        outlook = perspective_of(entry.perspective, protocol)
+        perspective_definition = perspective_of(entry.perspective, protocol)
         queue = agent_registry[entry.agent].config.task_queue
-        return _seat(entry, config).copy_with(role=role, outlook=outlook, task_queue=queue)
+        return _seat(entry, config).copy_with(
+            role=role, perspective_definition=perspective_definition, task_queue=queue
+        )
 
     plan = Plan(
         debate_id=debate_id,
@@ -123,7 +125,7 @@ def _resolution(config: DebateConfig, protocol: Protocol) -> Resolution:
 def _unused_option_notices(
     asked: DebateConfig, config: DebateConfig, protocol: Protocol
 ) -> Iterator[str]:
-    is_a_fork = isinstance(asked, DebateInput) and asked.heritage  # Its config has every key.
+    is_a_fork = isinstance(asked, DebateInput) and asked.fork_state  # Its config has every key.
     given = {} if is_a_fork else asked.explicit_fields()
     if config.resolution != "voting" and config.vote_rule != "plurality":
         yield f"The vote rule is not used, because the resolution is {config.resolution}."

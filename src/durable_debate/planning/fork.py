@@ -40,8 +40,9 @@ def forked(
         if options.topic or options.choices or options.resolution or options.vote_rule:
             raise BadInputError("a review has no question or vote to change. Try `debate ask`.")
         fork = _review_state(origin, fork, config)
-        is_as_intended = intended_rounds is not None and options.rounds is None
-        rounds = intended_rounds if is_as_intended else _review_rounds(origin, options)
+        rounds = intended_rounds
+        if rounds is None or options.rounds is not None:
+            rounds = _review_rounds(origin, options)
         config = config.copy_with(rounds=rounds, resolution="voting")
     elif options.topic:
         earlier = Attachment(name=_EARLIER_DEBATE, text=_summary_for_follow_up(origin))
@@ -61,7 +62,7 @@ def forked(
         models = {turn.seat: turn.model for turn, *_ in fork.closing if turn.model}
         fork = fork.copy_with(former_models=models)
     unset = set(unset_options_of(record)) - options.explicit_fields().keys()
-    return DebateInput(**{k: v for k, v in config if k not in unset}, heritage=fork)
+    return DebateInput(**{k: v for k, v in config if k not in unset}, fork_state=fork)
 
 
 def has_begun(record: DebateRecord) -> bool:
@@ -86,13 +87,13 @@ def _notes(origin: DebateRecord, record: DebateRecord) -> list[Turn]:
 
 def for_estimate(config: DebateInput, options: ForkOptions) -> DebateInput:
     """Returns a fork's input without the ballots and checks that its options make stale."""
-    assert config.heritage
+    assert config.fork_state
     closing = [
         call
-        for call in config.heritage.closing
+        for call in config.fork_state.closing
         if not (options.files or {call[0].seat, call[0].agent} & options.replace.keys())
     ]
-    return config.copy_with(heritage=config.heritage.copy_with(closing=closing))
+    return config.copy_with(fork_state=config.fork_state.copy_with(closing=closing))
 
 
 def _review_state(record: DebateRecord, fork: ForkState, config: DebateConfig) -> ForkState:
@@ -141,8 +142,10 @@ def _reseated(
 
     def replaced(seat: SeatConfig) -> SeatConfig:
         new = replace.get(seat.name or "") or replace.get(seat.agent)
-        own = {"name": seat.name, "perspective": seat.perspective}
-        return seat.copy_with(**{"model": None} | new.explicit_fields() | own) if new else seat
+        if not new:
+            return seat
+        changed = seat.copy_with(model=None).copy_with(**new.explicit_fields())
+        return changed.copy_with(name=seat.name, perspective=seat.perspective)
 
     moderator = replace.get(moderators_seat) or (config.moderator and replaced(config.moderator))
     was_seated = config.agents and all(seat.perspective for seat in config.agents)
@@ -167,7 +170,8 @@ def _changed(config: DebateConfig, options: ForkOptions) -> DebateConfig:
     elif options.moderator and config.resolution == "voting":
         implied["resolution"] = "moderator"
     said = {key: getattr(options, key) for key in options.explicit_fields() if key != "replace"}
-    config = config.copy_with(**implied | said | {"files": [*config.files, *options.files]})
+    files = [*config.files, *options.files]
+    config = config.copy_with(**implied | said).copy_with(files=files)
     return config.copy_with(
         vote_rule=config.vote_rule if config.resolution in ("voting", None) else "plurality",
         budget_tokens=config.budget_tokens or None,

@@ -46,7 +46,7 @@ class Planner:
         notices = [*notices, *plan.notices, *_require(checks)]
         for name, check in checks.items():
             seats = [seat for seat in plan.everyone if seat.agent == name]
-            wanted = SeatResolution(seats=seats, terms=requirements_of(plan, priced=priced))
+            wanted = SeatResolution(seats=seats, requirements=requirements_of(plan, priced=priced))
             resolution = await (
                 self._resolve_remotely(wanted, name, check.task_queue)
                 if check.task_queue and self._resolve_remotely
@@ -68,7 +68,7 @@ class Planner:
         return plan.copy_with(notices=list(dict.fromkeys(notices)))
 
     async def estimate(self, config: DebateConfig) -> Estimate:
-        fork = config.heritage if isinstance(config, DebateInput) else None
+        fork = config.fork_state if isinstance(config, DebateInput) else None
         return estimate_of(await self.plan("", config, priced=True), fork)
 
     async def resolve_here(self, wanted: SeatResolution) -> SeatResolution:

@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 def screened(config: C) -> C:
     """Returns a config with its keys masked. Its files must be whole. It blocks."""
-    is_a_fork = isinstance(config, DebateInput) and config.heritage
+    is_a_fork = isinstance(config, DebateInput) and config.fork_state
     if config.is_review and not (config.review_scope or is_a_fork):
         config = _with_diffs_screened(config)
     if config.show_keys:
@@ -39,9 +39,9 @@ def screened(config: C) -> C:
     ]
     if files == config.files:
         return config
-    if isinstance(config, DebateInput) and config.heritage:
-        fork = _with_former_material(config.heritage, config.files, files)
-        return config.copy_with(files=files, heritage=fork)
+    if isinstance(config, DebateInput) and config.fork_state:
+        fork = _with_former_material(config.fork_state, config.files, files)
+        return config.copy_with(files=files, fork_state=fork)
     return config.copy_with(files=files)
 
 

@@ -18,11 +18,11 @@ _LONG_TOKENS = 4_000
 
 async def resolve_seats(wanted: SeatResolution, agent: Agent[Any]) -> SeatResolution:
     """Returns one agent's seats with the models that it would call."""
-    ids = [model_id(seat, agent, wanted.terms) for seat in wanted.seats]
+    ids = [model_id(seat, agent, wanted.requirements) for seat in wanted.seats]
     models = {model: await agent.resolve_model(model) for model in dict.fromkeys(ids)}
     resolved = [
         await asyncio.to_thread(
-            resolve_seat, seat.copy_with(model=models[model]), agent, wanted.terms
+            resolve_seat, seat.copy_with(model=models[model]), agent, wanted.requirements
         )
         for seat, model in zip(wanted.seats, ids, strict=True)
     ]
@@ -30,23 +30,25 @@ async def resolve_seats(wanted: SeatResolution, agent: Agent[Any]) -> SeatResolu
     return wanted.copy_with(seats=[seat for seat, _ in resolved], notices=notices)
 
 
-def model_id(seat: Seat, agent: Agent[Any], terms: SeatRequirements) -> str | None:
-    return agent.model_id(seat.model, None if terms.own_model else terms.tier)
+def model_id(seat: Seat, agent: Agent[Any], requirements: SeatRequirements) -> str | None:
+    return agent.model_id(seat.model, None if requirements.own_model else requirements.tier)
 
 
-def resolve_seat(seat: Seat, agent: Agent[Any], terms: SeatRequirements) -> tuple[Seat, list[str]]:
-    """Returns the seat and its notices. Raises `BadInputError` if it cannot meet the terms."""
+def resolve_seat(
+    seat: Seat, agent: Agent[Any], requirements: SeatRequirements
+) -> tuple[Seat, list[str]]:
+    """Returns the seat and its notices. Raises `BadInputError` if it cannot serve."""
     if not agent.has_own_settings:
         seat = seat.copy_with(own_temperature=False, own_max_tokens=False)
     seat, notices = agent.fit(seat)
-    tokens = FRAME_TOKENS + tokens_in(terms.material_bytes)
+    tokens = FRAME_TOKENS + tokens_in(requirements.material_bytes)
     window = (
         window_of(agent, seat.model)
-        if tokens > _LONG_TOKENS or terms.needs_window
+        if tokens > _LONG_TOKENS or requirements.needs_window
         else agent.config.context_tokens
     )
     name, price = ":".join(filter(None, [seat.agent, seat.model])), None
-    if terms.priced or terms.needs_price:
+    if requirements.priced or requirements.needs_price:
         price = price_of(agent, seat.model, tokens)
         if not price and (price := cautious_price(agent, seat.model, tokens)):
             notices = [
@@ -58,14 +60,15 @@ def resolve_seat(seat: Seat, agent: Agent[Any], terms: SeatRequirements) -> tupl
     seat = seat.copy_with(
         context_tokens=window, repo_access=agent.repo_access(seat.model), price=price
     )
-    if terms.needs_price and not price:
+    if requirements.needs_price and not price:
         raise BadInputError(
             f"budget_usd: the price of {name} is not known. Set `price` under "
             f"[agents.{seat.agent}] in the config, or use budget_tokens."
         )
-    if (room := room_for_material(seat)) is not None and terms.material_bytes > room:
+    if (room := room_for_material(seat)) is not None and requirements.material_bytes > room:
         raise BadInputError(
-            f"the question and any files have {terms.material_bytes:,} bytes, and {seat.agent} "
+            f"the question and any files have {requirements.material_bytes:,} bytes, "
+            f"and {seat.agent} "
             f"(seat {seat.name}) has room for {room:,} in its context of {window:,} tokens. Give "
             "it less, choose another agent, or correct context_tokens in the config."
         )

@@ -59,7 +59,7 @@ def _review(record: DebateRecord) -> Iterator[Block]:
         yield from _finding(finding, record)
     if record.fixed:
         yield from (Heading("Fixed"), Items(list(map(findings.fixed_line, record.fixed))))
-    if aside := findings.set_aside(record):
+    if aside := findings.not_standing(record):
         yield from (Heading("Set aside"), Items(list(map(findings.in_a_line, aside))))
 
 

@@ -203,4 +203,4 @@ def activity(turn: Speaking) -> str:
     """Returns what a seat is doing. Until it writes, that is its last tool call, or thinking."""
     if turn.state != "writing" or turn.text:
         return turn.state
-    return turn.effort.reads[-1].summary if turn.effort.reads else "thinking"
+    return turn.attempt_stats.reads[-1].summary if turn.attempt_stats.reads else "thinking"

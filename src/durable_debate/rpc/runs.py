@@ -16,7 +16,7 @@ from temporalio.service import RPCError
 
 from durable_debate.models.config import DebateConfig
 from durable_debate.models.errors import DebateError
-from durable_debate.models.record import OPEN, DebateRecord, DebateSummary
+from durable_debate.models.record import OPEN, DebateRecord, DebateSummary, Status
 from durable_debate.models.wire import MEMO
 from durable_debate.rpc.queries import Handle, described, fetch_record
 from durable_debate.storage.texts import Store
@@ -119,7 +119,7 @@ async def summary_of(run: WorkflowExecution) -> DebateSummary | None:
         await require_readable(run)
         summary = DebateSummary.model_validate(await run.memo_value(MEMO))
         if run.close_time and summary.status in OPEN:
-            status = "cancelled" if run.status in _BY_A_USER else "failed"
+            status: Status = "cancelled" if run.status in _BY_A_USER else "failed"
             return summary.copy_with(status=status, waiting=None)
         return summary
     return None

@@ -34,11 +34,11 @@ class LocalService:
         self._checked_at = -inf
 
     async def ensure(
-        self, *, fresh_for: Collection[str] = (), careful: bool = True
+        self, *, fresh_for: Collection[str] = (), protect_open_debates: bool = True
     ) -> ServiceState:
         """Restarts a service that would run the agents `fresh_for` on stale code, config or keys.
 
-        `careful`: refuses a start that would leave an open debate without a key or a program.
+        `protect_open_debates`: refuses a start that would leave one without a key or a program.
         """
         async with self.folder.changing():
             self.folder.mark_used()
@@ -50,7 +50,7 @@ class LocalService:
             if state and all(state.setups.get(name) == wanted.get(name) for name in fresh_for):
                 return state
             setups = setups_of(self._settings)
-            if careful:
+            if protect_open_debates:
                 check_open_debates(self._settings, self.folder.read().setups, setups)
             if state or self.folder.runs_unsealed():
                 self._tell("The code, config, PATH or keys changed. Restarting the local service.")

@@ -119,7 +119,7 @@ class Reader:
                     yield from self._once(scored, turn.number)
             case RateLimited():
                 for item in [s for s in self._speaking.values() if s.seat == event.seat]:
-                    yield self._withdraw(item, item.effort.attempts, event.message)
+                    yield self._withdraw(item, item.attempt_stats.attempts, event.message)
                 yield from self._once(event)
             case Finished(record=record):
                 for turn in record.turns:  # A run that is terminated may not have told them all.
@@ -140,12 +140,14 @@ class Reader:
         if self.cursor.has("turn.finished", now.number):
             return
         # Counted, not taken from the state alone, which may have passed between two looks.
-        lost = now.effort.attempts - (now.state != "retrying")
+        lost = now.attempt_stats.attempts - (now.state != "retrying")
         if lost > self._lost_calls[now.number]:
-            yield self._withdraw(now, lost, now.effort.error_message or "its worker stopped.")
+            yield self._withdraw(
+                now, lost, now.attempt_stats.error_message or "its worker stopped."
+            )
         before = self._speaking.get(now.number)
         if now.state == "writing":
-            is_new = now.effort.attempts > self._lost_calls[now.number]
+            is_new = now.attempt_stats.attempts > self._lost_calls[now.number]
         else:  # A whole reply is `queued` again while it is read, and its text must stay.
             is_new = now.state == "queued" and not before
         if now != before and (is_new or now.obstacle):

@@ -29,7 +29,7 @@ from durable_debate.workflows import display
 from durable_debate.workflows.deciding import ballot, conclude, require_a_valid_object
 from durable_debate.workflows.event_log import EventLog
 from durable_debate.workflows.inputs import parse
-from durable_debate.workflows.speaking import review, rounds, speak
+from durable_debate.workflows.speaking import rounds, speak, wait_for_approval
 from durable_debate.workflows.state import CannotGoOnError, DebateState
 from durable_debate.workflows.steps import run_step
 
@@ -63,7 +63,7 @@ class Debate:
         try:
             for stage in debate.schedule.speaking:
                 await _RUNNERS[stage.kind](debate, stage)
-            await review(debate)
+            await wait_for_approval(debate)
             require_a_valid_object(debate)
             for stage in debate.schedule.deciding:
                 await _RUNNERS[stage.kind](debate, stage)
@@ -146,7 +146,7 @@ class Debate:
         plan: Plan = await run_step(wire.PLAN_DEBATE, given, result_type=Plan, summary=summary)
         if plan.screened:
             config = config.copy_with(**dict(plan.screened))
-        self._config, self._debate = config, DebateState(plan, self._event_log, config.heritage)
+        self._config, self._debate = config, DebateState(plan, self._event_log, config.fork_state)
         self._is_planned = True
         self._event_log.add(
             Planned(
@@ -246,7 +246,7 @@ class Debate:
             debate_id=transcript.plan.debate_id,
             workflow_id=info.workflow_id,
             run_id=info.run_id,
-            forked_from=self._config.heritage.debate_id if self._config.heritage else None,
+            forked_from=self._config.fork_state.debate_id if self._config.fork_state else None,
             topic=self._config.topic,
             created_at=info.workflow_start_time.isoformat(timespec="milliseconds"),
             status=status,

@@ -47,7 +47,7 @@ def _needs_another_round(debate: DebateState) -> bool:
     return debate.transcript.has_new_amendment and workflow.patched("new-amendment-uses-a-round")
 
 
-async def review(debate: DebateState) -> None:
+async def wait_for_approval(debate: DebateState) -> None:
     """Waits for a person's review, if due. The seats answer any note, if a round is left."""
     if debate.review_is_due:
         debate.review_is_due = False

@@ -62,7 +62,7 @@ class DebateState:
         if self.options.moderator or not active:
             return moderator
         return (self._able_to_moderate or active)[0].copy_with(
-            name=moderator.name, role="moderator", perspective=None, outlook=None
+            name=moderator.name, role="moderator", perspective=None, perspective_definition=None
         )
 
     @property

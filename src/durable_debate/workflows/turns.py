@@ -170,7 +170,7 @@ class TurnScheduler:
         """Calls the agent and waits out rate limits. Unlike a retry, this wait can be given up."""
         began, waits = workflow.now(), 0
         while isinstance(outcome := await self._execute(request), Failure):
-            message = str(outcome.effort.error_message)
+            message = str(outcome.attempt_stats.error_message)
             pause = outcome.retry_after or min(2 * 2**waits, 300)
             delay = (workflow.now() - began).total_seconds() + pause
             waits += 1
@@ -179,8 +179,8 @@ class TurnScheduler:
                 and waits <= MAX_WAITS
                 and await self._wait(request.seat, message, pause, delay, can_skip)
             ):
-                return Turn.of(request, outcome.effort).failed(outcome.kind, message)
-            request = request.copy_with(effort=outcome.effort)
+                return Turn.of(request, outcome.attempt_stats).failed(outcome.kind, message)
+            request = request.copy_with(attempt_stats=outcome.attempt_stats)
         return outcome
 
     async def _wait(
@@ -229,7 +229,7 @@ class TurnScheduler:
         except ActivityError as error:
             failure = _failure(request, error.cause)
             # A routed turn that no worker took has no reply, and nobody to look for one.
-            may_have_begun = failure.effort.attempts or not seat.task_queue
+            may_have_begun = failure.attempt_stats.attempts or not seat.task_queue
             if isinstance(error.cause, ActivityTimeout) and may_have_begun:
                 return await self._collect(request) or failure
             return failure
@@ -262,8 +262,7 @@ def _repair_for(request: TurnRequest, turn: Turn, reply: PriorTurn) -> TurnReque
         if not repair or workflow.patched("review-repairs-show-the-code"):
             return repair
         if turn.claims and not turn.reused:  # As version 0.2.0 asked, and reserved, for quotes.
-            as_before = {"quotes": [reply], "misquoted": [], "may_read": request.may_read}
-            return repair.copy_with(**as_before)
+            return repair.copy_with(quotes=[reply], misquoted=[], may_read=request.may_read)
     repair = None if turn.reused else repair_for(request, turn)
     return repair and repair.copy_with(quotes=[*repair.quotes, reply])
 
@@ -271,17 +270,23 @@ def _repair_for(request: TurnRequest, turn: Turn, reply: PriorTurn) -> TurnReque
 def _failure(request: TurnRequest, cause: BaseException | None) -> Failure:
     if isinstance(cause, ApplicationError) and cause.details:
         return Failure.model_validate(cause.details[0])
-    effort = request.effort
+    attempt_stats = request.attempt_stats
     if isinstance(cause, ActivityTimeout) and cause.last_heartbeat_details:
-        effort = Speaking.model_validate(cause.last_heartbeat_details[0]).effort
+        attempt_stats = Speaking.model_validate(cause.last_heartbeat_details[0]).attempt_stats
     why = "the deadline passed" if isinstance(cause, ActivityTimeout) else str(cause)
-    if isinstance(cause, ActivityTimeout) and not effort.attempts and request.seat.task_queue:
+    if (
+        isinstance(cause, ActivityTimeout)
+        and not attempt_stats.attempts
+        and request.seat.task_queue
+    ):
         why += f" before a worker on task queue {request.seat.task_queue} took the turn"
     why = "the debate was cancelled" if _cancelled() else why
     # What the call had used by then is not known.
-    usage = Usage.total([effort.usage, Usage(cost_usd=None)])
+    usage = Usage.total([attempt_stats.usage, Usage(cost_usd=None)])
     message = f"{request.seat.agent} was stopped (seat {request.seat.name}): {why}."
-    return Failure(kind="transient", effort=effort.copy_with(usage=usage, error_message=message))
+    return Failure(
+        kind="transient", attempt_stats=attempt_stats.copy_with(usage=usage, error_message=message)
+    )
 
 
 def _cancelled() -> bool:

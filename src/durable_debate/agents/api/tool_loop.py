@@ -55,7 +55,7 @@ async def converse(
             written = reply.output_tokens or tokens_in(len(str(message)))
         if not message.get("tool_calls") or conversation.is_closing or reply.truncated:
             return
-        reply.set_aside()
+        reply.restart_after_tool_call()
         conversation.messages.append(message)
         for asked in message["tool_calls"]:
             function = asked.get("function") or {}

@@ -33,7 +33,7 @@ class ClaudeEvents(EventReader):
             case {"type": "stream_event", "event": {"type": "message_start"} as start}:
                 if self._stop_reason == "end_turn":  # It was prose, and claude asks for an object.
                     self._earlier = ""
-                    self.reply.set_aside()
+                    self.reply.restart_after_tool_call()
                 self.reply.text, self._stop_reason = self._earlier, ""
                 self._read_start(start["message"])
             case {"type": "stream_event", "event": {"delta": {"text": str(text)}}}:

@@ -105,7 +105,7 @@ class Session:
                 if status in ("in_progress", "completed"):
                     check_tool(self._call, tool)
                 if self._call.toolbox:
-                    self._reply.set_aside()
+                    self._reply.restart_after_tool_call()
 
     def _read_usage(self, result: Json) -> None:
         if not (usage := result.get("usage")):  # Older releases have only these two counts.

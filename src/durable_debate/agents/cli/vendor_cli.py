@@ -70,7 +70,7 @@ class EventReader(ABC):
     def read(self, event: Json) -> None: ...
 
     def called_tool(self) -> None:
-        self.reply.set_aside()
+        self.reply.restart_after_tool_call()
         self._tool_calls += 1
         if self._tool_calls > MAX_TOOL_CALLS:
             raise AgentError("permanent", "kept calling tools instead of answering")

@@ -31,7 +31,7 @@ def report(record: DebateRecord) -> Iterator[Block]:
         yield Heading("Fixed")
         for finding in record.fixed:
             yield from fixed_in_full(finding)
-    if aside := set_aside(record):
+    if aside := not_standing(record):
         yield Heading("Set aside")
         for finding in aside:
             yield from in_full(finding, record)
@@ -43,7 +43,7 @@ def behind_gaps(record: DebateRecord) -> list[Finding]:
     return [finding for finding in record.findings if finding.id in ids]
 
 
-def set_aside(record: DebateRecord) -> list[Finding]:
+def not_standing(record: DebateRecord) -> list[Finding]:
     unplaced = behind_gaps(record)
     return [f for f in record.findings if not f.stands and f not in unplaced]
 

@@ -62,7 +62,7 @@ def _summary(record: DebateRecord, elsewhere: Sequence[Finding], *, whole: bool)
     if record.fixed:
         blocks += [Heading("Fixed"), *(Items([findings.fixed_line(f)]) for f in record.fixed)]
     parts = _markdown(blocks)
-    if aside := findings.set_aside(record):
+    if aside := findings.not_standing(record):
         folded = _markdown(block for finding in aside for block in shown(finding))
         summary = f"<details><summary>Set aside: {len(aside)}</summary>"
         parts.append("\n\n".join([summary, *folded, "</details>"]))
