@@ -189,3 +189,92 @@ def test_the_scanner_opens_no_socket(tmp_path):
     assert run.stdout.endswith("Done.\n"), run.stderr
     assert not leaked(secrets, run.stdout)
     assert run.returncode == -31, "the filter should have killed it at its own last line"
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        r'{"out": "first\nKEY\tnext"}',
+        "\x1b[32mKEY\x1b[0m",
+        r"\u001b[1;31mKEY\u001b[0m",
+        "curl -u KEY: \\",
+        "https://KEY@host/KEY/x#KEY",
+        "q=Bearer%20KEY%22",
+        "_KEY_ and KEY...",
+        "k=[-KEY-]{+x+}",
+    ],
+)
+def test_a_key_is_found_whatever_sticks_to_it(place):
+    secrets = [
+        KEYS[kind][1] for kind in ("stripe", "anthropic", "openai", "google", "hugging face")
+    ]
+
+    assert not leaked(
+        secrets, "".join(mask_keys(place.replace("KEY", s), "a.log") for s in secrets)
+    )
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("a.py", 'DB_PASSWORD: str = "VALUE"'),
+        ("a.rs", 'const API_KEY: &str = "VALUE";'),
+        ("a.py", 'os.getenv("DB_PASSWORD", "VALUE")'),
+        ("a.py", 'SECRET_KEY = (\n    b"VALUE"\n)'),
+        ("a.js", "const secret = process.env.JWT_SECRET || `VALUE`"),
+        ("compose.yml", "POSTGRES_PASSWORD: ${PW:-VALUE}"),
+        ("pod.yaml", "- name: DB_PASSWORD\n  value: VALUE"),
+        ("task.json", '[{"name": "DB_PASSWORD", "value": "VALUE"}]'),
+        ("a.yml", "db: {user: a, password: VALUE}\ntoken: >-\n  VALUE"),
+        ("settings.xml", "<password>VALUE</password>"),
+        ("web.config", '<add connection="User Id=sa;Password=VALUE;Encrypt=true" />'),
+        ("Dockerfile", "ENV DB_PASSWORD VALUE"),
+        ("stdin", "[db]\npassword = VALUE\nGET /x?access_token=VALUE&page=2"),
+        ("", "Why does Bearer VALUE fail?"),
+        ("s.json", '{"kind": "Secret", "data": {"url": "VALUE"}}'),
+        ("stdin", "--- a/.env\n+++ b/.env\n@@ -1,2 +1,2 @@\nA=VALUE\n[-B=VALUE-]{+B=VALUE+}\n"),
+    ],
+)
+def test_a_password_is_found_in_any_usual_syntax(path, text):
+    text = text.replace("VALUE", WORD)
+
+    masked = mask_keys(text, path)
+
+    assert WORD not in masked
+    assert only_keys_differ(text, masked)
+    assert mask_keys(masked, path) == masked
+
+
+def test_generated_passwords_are_masked_whatever_their_signs():
+    chance, signs = random.Random(0), "abcdefghijklmnopqrstuvwxyz0123456789!@#$%^&*(-_=+)"
+    secrets = ["".join(chance.choices(signs, k=50)) for _ in range(300)]
+
+    masked = mask_keys("".join(f"SECRET_KEY = '{secret}'\n" for secret in secrets), "settings.py")
+
+    assert not leaked(secrets, masked)
+
+
+def test_the_file_of_keys_that_aws_hands_out_is_masked():
+    key_id, secret = re.findall('"(.+)"', KEYS["aws"][0])
+
+    assert secret not in mask_keys(f"Access key ID,Secret access key\n{key_id},{secret}\n", "a.csv")
+
+
+BEGIN = "-----BEGIN " + "RSA PRIVATE KEY-----"
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("run.sh", 'TOKEN="1`/tmp/x|sh`"\nPASSWORD="a1$(/tmp/x|sh)"'),
+        ("map.yaml", "kind: ConfigMap\ndata:\n  a.sh: |\n    rm -rf /data\n    kind: Secret\n"),
+        ("map.yaml", 'metadata:\n  owners:\n  - kind: Secret\ndata:\n  anonymous: "true"\n'),
+        ("k.go", f'if has(s, "{BEGIN}") {{\n\treturn x509.ParsePKCS1PrivateKey(block.Bytes)\n}}'),
+        ("k.js", f'const pem = "{BEGIN}\\n" + arrayBufferToBase64PEM(key) + end;'),
+        ("", "Should we use auth: OAuth2.1 or token: SHA-256 here?"),
+        ("values.yml", "existingSecret: postgres-auth-v2\nbypass: stage2only"),
+        ("nl.json", '{"forgotPassword": "Wachtwoordvergeten"}'),
+    ],
+)
+def test_what_a_review_must_see_is_not_masked(path, text):
+    assert mask_keys(text, path) == text

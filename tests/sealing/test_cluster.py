@@ -37,7 +37,9 @@ def fleet(tmp_path, temporal, shared_home):
 
 def with_keys(fleet, *keys, more=""):
     home = fleet.home(f'[encryption]\nkey_file = "debate.key"\n{more}')
-    (home.path / "debate.key").write_text("\r\n".join(keys) + "\r\n\r\n")
+    (home.path / "debate.key").write_text(
+        "\r\n".join([f"# {secrets.token_hex(20)}", *keys]) + "\r\n\r\n"
+    )
     return home
 
 
@@ -92,7 +94,9 @@ def test_nothing_is_plain_and_a_client_without_the_key_does_nothing(fleet, share
     assert [row["debate_id"] for row in client.json("list")] == [debate_id]
     assert len(script.calls()) == 4
     worker.kill()
-    assert "[encryption]" in keyless.debate(*start, code=1).err
+    for home in (keyless, wrong):
+        assert "[encryption]" in home.debate(*start, code=1).err
+    assert "[encryption]" in wrong.debate("view", debate_id, code=1).err
     everything = in_temporal(fleet) + in_the_store(fleet)
     assert debate_id.encode() in everything
     assert not [word for word in (b"zqquestion", b"zqreply", b"zqfile") if word in everything]

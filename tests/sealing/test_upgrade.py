@@ -10,6 +10,7 @@ from temporalio.service import RPCError
 
 from durable_debate.service.state import ServiceFolder
 from support.homes import marks_in, says, until
+from support.made_up_keys import made_up_keys
 from support.quizzes import CONFIG, Quiz, column
 from support.releases import Release
 
@@ -121,3 +122,20 @@ def test_an_open_batch_finishes_and_a_closed_one_keeps_its_budget(release, home)
         home.debate("delete", quiz_rows[0]["debate_id"].rpartition("-")[0])
     home.debate("down")
     assert marks_in(home, "zqword") == {}
+
+
+def test_a_fork_reads_a_masked_copy_of_the_repository_that_the_release_froze(release, home):
+    line, secret = made_up_keys()["stripe"]
+    (repo := home.user / "shop").mkdir()
+    (repo / "settings.py").write_text(line)
+    reading = 'read line < "$DEBATE_REPO/settings.py"; [ $DEBATE_STAGE = opening ] || echo "$line"'
+    command = json.dumps(["/bin/sh", "-c", f"{reading}; echo 'ANSWER: yes'"])
+    home.configure(f'[agents.reader]\nkind = "command"\ncommand = {command}\n')
+    flags = ("-a", "reader", "--repo", "shop", "--choices", "yes,no")
+    parent = release.installed_in(home).json("Q?", *flags)
+
+    fork = home.debate("fork", parent["debate_id"], "--rounds", "1", "--json").out
+
+    assert secret not in fork
+    assert "[masked:stripe" in json.loads(fork)["turns"][-1]["text"]
+    assert "settings.py:1" in str(json.loads(fork)["notices"])

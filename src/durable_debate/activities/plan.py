@@ -28,6 +28,7 @@ from durable_debate.review.planning.request import review_config
 from durable_debate.rpc.errands import NoWorkerError, run_errand
 from durable_debate.rpc.queries import registered_attributes
 from durable_debate.settings import Settings
+from durable_debate.snapshots.masked_copy import masked_copy
 from durable_debate.snapshots.snapshot import SnapshotError
 from durable_debate.snapshots.store import Snapshots
 from durable_debate.storage.texts import Store, Texts
@@ -116,7 +117,10 @@ class PlanActivities:
             return with_snapshot(config, folder, None if dry_run else self._store.blobs)
         if config.repo and not dry_run:
             try:
-                Snapshots(self._store, self._settings.home).open(config.repo.hash)
+                texts = Snapshots(self._store, self._settings.home).open(config.repo.hash)
+                if config.repo.shows_keys is None and not config.show_keys:
+                    repo = masked_copy(config.repo, texts, self._store.blobs)
+                    config = config.copy_with(repo=repo)
             except SnapshotError as error:
                 raise BadInputError(f"repo: {error}") from None
         return config, []

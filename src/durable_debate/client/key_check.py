@@ -26,10 +26,13 @@ async def require_the_workers_key(client: Client, task_queue: str) -> None:
     with suppress(RPCError):  # The client may not be allowed to look. Its own call then says more.
         if await _has_workers(client, task_queue) and await _workers_answer(client, task_queue):
             return
-        if not client.data_converter.payload_codec and not set(task_queue) & set("'\"\\"):
+        if not set(task_queue) & set("'\"\\"):
             query = f"WorkflowType = 'Debate' AND TaskQueue = '{task_queue}'"
             async for run in client.list_workflows(query, limit=1, page_size=1):
-                await require_readable(run)
+                memos = run.raw_info.memo.fields.values()
+                # One that is plain may be from before there was a key, and so shows nothing.
+                if any(memo.metadata.get("encoding") != b"json/plain" for memo in memos):
+                    await require_readable(run)
 
 
 async def _has_workers(client: Client, task_queue: str) -> bool:

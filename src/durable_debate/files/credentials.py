@@ -30,6 +30,8 @@ _LIKELY = _globs(
 _POSSIBLE = _globs("auth.json token.json .npmrc")
 """Names of files that are kept back if they seem to have a secret value."""
 _TEMPLATE = _globs("*.example *.example.* *.sample *.template *.dist *.pub example.* sample.*")
+_COMPOSE = _globs("compose*.y*ml docker-compose*.y*ml")
+"""They are often kept in `.docker/`. Their passwords are masked."""
 _SOURCE = re.compile(
     r"\.(?:py|pyi|[cm]?[jt]sx?|vue|svelte|go|mod|rs|java|kts?|scala|rb|php|pl|lua|r|cs|fs|swift"
     r"|dart|[ch]|[ch]pp|cc|mm?|exs?|erl|hs|clj|sh|bash|zsh|ps1|bat|sql|tf|proto|html|s?css|md|rst)$"
@@ -76,7 +78,7 @@ def may_hold_credentials(path: str, text: str) -> bool:
     is_likely = _LIKELY.match(name) or ".secrets" in folders
     is_in_a_suspect_folder = any(each in SECRET_FOLDERS or _LIKELY.match(each) for each in folders)
     is_suspect = is_likely or _POSSIBLE.match(name) or is_in_a_suspect_folder
-    if not is_suspect or _TEMPLATE.match(name):
+    if not is_suspect or _TEMPLATE.match(name) or _COMPOSE.match(name):
         return False
     if is_source(name) and not name.startswith(".env"):
         is_only_settings = all(map(_SETTING.fullmatch, text.split("\n")))
@@ -87,6 +89,11 @@ def may_hold_credentials(path: str, text: str) -> bool:
         return has_a_secret(text)  # There, "password" is a word to translate.
     is_no_store = "{{" in text or ".github" in folders  # A chart's template, or a workflow.
     return bool(is_likely and not is_no_store) or _may_have_a_secret(text)
+
+
+def without_certificates(text: str) -> str:
+    """Returns a text of the same length, with spaces for its certificates and public keys."""
+    return _PUBLIC_BLOCK.sub(lambda block: " " * len(block[0]), text)
 
 
 def has_a_secret(text: str) -> bool:

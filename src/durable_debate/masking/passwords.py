@@ -1,38 +1,53 @@
-"""Finds secrets that have no shape of their own, by the name or the file that they stand in."""
+"""Finds secrets that have no shape of their own, by the name or the file that they stand in.
+
+A value that looks random is masked after any telling name. One that could be a word or a name is
+masked only where the syntax shows that it is a setting's value.
+"""
 
 import re
-from base64 import b64decode
 from collections.abc import Iterator
-from contextlib import suppress
 
 from durable_debate.masking.marks import Key
 
+_SIGNS = (
+    rb"[ \t]{0,40}:[ \t]?[&\w][\w.|\[\]' ]{0,30}=",  # password: str =
+    rb""",?\s{1,80}["']?value["']?[ \t]?[:=]|,"value":""",  # name: PASSWORD, value:
+    rb":[ \t][>|]-?\r?\n",  # A block of YAML.
+    rb"[ \t]{0,40}[:=][ \t]{0,40}\$\{\w{1,60}:-",  # A variable's default.
+    rb"[ \t]{0,40}(?:=>|:=|[:=])(?:[ \t]?\(\r?\n)?",
+    rb"(?P<loose>[,> ]|\)?[ \t](?:\|\||\?\?|or))",  # An argument, an XML tag, or a fallback.
+)
 _ASSIGNED = (
-    rb"""(?:\\?["'])?\]?(?P<sign>[ \t]{0,40}(?:=>|:=|[:=])[ \t]{0,40})"""
-    rb"""(?:\\?(?P<quote>["'])(?P<quoted>[^\s"'\\]{6,}+)\\?(?P=quote)"""
-    rb"""|(?P<bare>[^\s"'`()\[\]{}<>,;\\]{6,}+)(?P<ends>["'`]?(?:\s|\Z))?)"""
+    rb"""(?:\\?["'])?\]?(?P<sign>(?:%b)[ \t]{0,40})"""
+    % b"|".join(_SIGNS)
+    + rb"""(?:[bru]?\\?(?P<quote>["'`])(?P<quoted>[^\s"'`\\]{6,}+)\\?(?P=quote)"""
+    rb"""|(?!process\.env\.)"""
+    rb"""(?P<bare>(?:(?!&\w+=)[^\s"'`()\[\]{}<>,;\\]){6,}+)(?![(\[])(?P<ends>["'`]?(?:\s|\Z))?)"""
 )
 _NAMES = (
-    *(rb"pass(?:word|wd|phrase)?", rb"pwd(?<=[_-]pwd)", rb"secret(?:_?key(?:_base)?)?", b"token"),
+    *(rb"pass(?:word|wd|phrase)?", rb"pwd(?<=[_;-]pwd)", rb"secret(?:_?key(?:_base)?)?", b"token"),
     rb"key(?:(?<=api.key)|(?<=apikey)|(?<=access.key)|(?<=private.key)|(?<=account.key)"
-    rb"|(?<=accountkey)|(?<=signing.key)|(?<=encryption.key)|-data)",
-    rb"auth(?:ident)?",
+    rb"|(?<=accountkey)|(?<=signing.key)|(?<=encryption.key)|(?<=master.key)|(?<=masterkey)|-data)",
+    *(rb"auth(?:ident)?", b"bearer"),
 )
 _SETTINGS = [re.compile(name + _ASSIGNED) for name in _NAMES]
 """One for each name, because a pattern that starts with plain letters is searched much faster."""
 _DATA_FILE = re.compile(r"\.(?:ya?ml|json|toml|ini|cfg|conf|cnf|properties|tfvars)$", re.I)
+_TRANSLATIONS = re.compile(r"(?:^|/)[a-z]{2}(?:[_-][A-Z]{2})?\.(?:json|ya?ml)$")
 _STAND_IN = re.compile(
-    r"\$[{(]|\{[{%\w]*\}|\{\{|://|^(?:\$[a-z_]+\d?$|#[\da-f]{6}$|[<*&!]|%[(s]|[~.]{0,2}/[a-z.]+/)"
+    r"\$\{.*\}|\$\{\w*$|\{[{%\w]*\}|\{\{|://|^<.*>$|^\*+$|^\$\(.*\)$"
+    r"|^(?:\$[a-z_]+\d?$|#[\da-f]{6}$|%\(\w+\)|%s|[~.]{0,2}/[a-z.-]+(?:/|$))"
     r"|example|change.?(?:me|this)|your|xxx|\.\.\.|placeholder|dummy|redacted",
     re.I,
 )
+_COMMAND = re.compile(r"\$\(.*\)")
+"""A shell runs it, so a review must see it."""
 _TYPE = re.compile(r"(?:[A-Z]{1,2}[a-z]{2,}+\d{0,3}+){2,}")
 _MEMBER = re.compile(r"[a-z_]+\d*(?:\.[a-z_]+\d*)+", re.I)
-
-_IS_A_SECRET = re.compile(r"""kind:[ \t]*["']?Secret["']?[ \t\r]*$""", re.M)
-_DOCUMENT = re.compile(r"(?:(?![ \t]*---).*\n?)+|.*\n?")
-_DATA = re.compile(r"^( *+)(?:data|stringData):[ \t\r]*\n((?:\1 .*\n?|[ \t\r]*\n)+)", re.M)
-_BASE64_ENTRY = re.compile(r"^ ++[\w.-]++: ++[\"']?([A-Za-z0-9+/]{11,}+={0,2})[\"']?\r?$", re.M)
+_WORDS = re.compile(r"(?:(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+(?![a-z])|\d++)[-_.]?+)++")
+_RESOURCE_NAME = re.compile(r"[a-z\d]{2,12}(?:-[a-z\d]{1,12})+")
+_RUN = re.compile(r"[A-Z]+[a-z]*|[a-z]+|\d+")
+_AWS_PAIR = re.compile(r"""AKIA[A-Z2-7]{16}["',;:\t ]{1,5}([A-Za-z\d+/]{40})(?![\w+/])""")
 _LINE = re.compile(
     r"""^[ \t]*+(?P<comment>#[ \t]*+)?(?:export )?"""
     r"""(?P<name>["']?[\w.-]{1,60}+["']?[ \t]*+(?::|=(?=[^=\r\n]))|[A-Z_0-9]{1,60}=)?+"""
@@ -54,40 +69,53 @@ def named_passwords(text: str, path: str, *, is_source: bool) -> Iterator[Key]:
     """Yields the values of settings with names such as `password`, `token` or `api_key`."""
     data = text.encode("ascii", "replace").lower()  # It has one byte for each character.
     for found in (found for pattern in _SETTINGS for found in pattern.finditer(data)):
-        if found["bare"] and found["ends"] is None:  # It is part of an expression.
-            continue
         start, end = found.span("quoted" if found["quote"] else "bare")
         name, value = text[found.start() : found.start("sign")], text[start:end]
-        is_data = bool(_DATA_FILE.search(path))
-        is_of_a_shell = name.isupper() and found["sign"] == b"="
-        may_be_code = is_source or found["sign"].strip() != b":" or _TYPE.fullmatch(value)
-        if may_be_code and not (found["quote"] or is_data or is_of_a_shell):
-            continue
-        is_for_a_password = name.startswith("PASSW") or (
-            is_data and name.lower().startswith("passw") and len(value) >= 12
+        is_bypass = (
+            name.rstrip("\"']") == "pass" and text[found.start() - 1 : found.start()].isalpha()
         )
-        is_a_label = "pass" in value.lower() or not value.isascii() or _STAND_IN.search(value)
-        if looks_like_a_password(value) or (is_for_a_password and not is_a_label):
+        is_a_yaml_tag = not found["quote"] and value[0] in "!&*"
+        may_run = found["quote"] != b"'" and not path.endswith(".py") and _COMMAND.search(value)
+        if is_bypass or may_run or (is_a_yaml_tag and not _looks_random(value[1:])):
+            continue
+        if _looks_random(value) or _is_a_settings_value(found, name, value, path, is_source):
             yield Key(start, end, "password")
 
 
-def kubernetes_secrets(text: str) -> Iterator[Key]:
-    """Yields the values under `data` and `stringData` in each YAML document that is a Secret."""
-    for document in _DOCUMENT.finditer(text) if _IS_A_SECRET.search(text) else ():
-        if _IS_A_SECRET.search(text, *document.span()):
-            for data in _DATA.finditer(text, *document.span()):
-                for key in all_values(data[2], "kubernetes-secret"):
-                    start, end = key.start + data.start(2), key.end + data.start(2)
-                    if not re.search(r"\{\{|\$[{(]", text[start:end]):
-                        yield key._replace(start=start, end=end)
+def _looks_random(value: str) -> bool:
+    """Whether letters, capitals and digits change places too often for words."""
+    if len(value) < 12 or not looks_like_a_password(value) or not value.isascii():
+        return False
+    return len(_RUN.findall(value)) * 4 > len(value) and not _WORDS.fullmatch(value)
 
 
-def encoded_values(text: str) -> Iterator[Key]:
-    """Yields the YAML values that are text in base64, for a hunk that may be of a Secret."""
-    for entry in _BASE64_ENTRY.finditer(text):
-        with suppress(ValueError):
-            if b64decode(entry[1]).decode("ascii").replace("\n", "").isprintable():
-                yield Key(*entry.span(1), "kubernetes-secret")
+def _is_a_settings_value(
+    found: re.Match[bytes], name: str, value: str, path: str, is_source: bool
+) -> bool:
+    """Whether a value that is not plainly random is a secret, by its name and the syntax."""
+    sign, is_data = found["sign"], bool(_DATA_FILE.search(path))
+    is_named_password = name.lower().startswith("passw")
+    if found["loose"]:  # Only as in `getenv("DB_PASSWORD", "...")`.
+        return name.isupper() and bool(found["quote"]) and looks_like_a_password(value)
+    if found["bare"] and found["ends"] is None and not sign.endswith(b":-"):
+        return False  # It is part of an expression.
+    is_of_a_shell = name.isupper() and sign == b"="
+    may_be_code = is_source or sign.strip() != b":" or _TYPE.fullmatch(value)
+    if may_be_code and not (found["quote"] or is_data or is_of_a_shell):
+        return False
+    is_prose = not (path or found["quote"] or is_of_a_shell)
+    if not is_named_password and (is_prose or _RESOURCE_NAME.fullmatch(value)):
+        return False
+    is_long_data = is_data and len(value) >= 12 and not _TRANSLATIONS.search(path)
+    is_a_label = "pass" in value.lower() or not value.isascii() or _STAND_IN.search(value)
+    is_for_a_password = is_named_password and (name.isupper() or is_long_data)
+    return looks_like_a_password(value) or (is_for_a_password and not is_a_label)
+
+
+def aws_secrets_beside_their_ids(text: str) -> Iterator[Key]:
+    """Yields the secrets in a row such as that of the CSV file which AWS hands out."""
+    for pair in _AWS_PAIR.finditer(text):
+        yield Key(*pair.span(1), "aws-secret-access-key", is_certain=True)
 
 
 def all_values(text: str, kind: str) -> Iterator[Key]:

@@ -15,4 +15,4 @@ def may_have_a_known_shape(text: str) -> bool:
 
 def is_plain_prose(text: str) -> bool:
     """Whether a text has no setting, no diff and nothing like a key, so that no rule can match."""
-    return not (re.search("[:=@]", text) or may_have_a_known_shape(text))
+    return not (re.search("[:=@>]|(?i:bearer )|PASSW", text) or may_have_a_known_shape(text))

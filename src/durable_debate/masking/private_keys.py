@@ -16,6 +16,8 @@ _WORD = re.compile(r"(?<!\\)(?:[\w+/-]|\\/|\\u002[Bb]|%2[BF])++={0,2}", re.ASCII
 """Base64, however it is escaped. The `n` of an escaped line break before it is not part of it."""
 _CODE_GOES_ON = re.compile(r"""[.(]| ["']| [+.]?=""")
 """What follows a name in the code around a key's lines, as in `key.append("` or `echo "`."""
+_BEFORE_A_LINE = re.compile(r"""(?:^|[\s"'`-]|\\n)\Z""")
+_AFTER_A_LINE = re.compile(r"""\Z|[\r\n"'`\\]| ?--""")
 _MOST_BETWEEN_LINES, _MOST_PGP_HEADERS = 300, 1_000
 _LEAST_CHARS, _LONGER_THAN_A_NAME = 20, 48
 _ALONE_ON_ITS_LINE = re.compile(r"""[\s"'`#*]*+([A-Za-z0-9+/]{64,76}+)(?:\\[rn]|[\s"'`,;+\\])*+""")
@@ -40,7 +42,7 @@ def mask_base64(line: str) -> str:
     return _WORD.sub(lambda word: mark(KIND) if _is_base64(word[0]) else word[0], line)
 
 
-def lines_like_a_keys_middle(text: str) -> Iterator[Key]:
+def possible_key_lines(text: str) -> Iterator[Key]:
     """Yields the lines that have the usual width of a key's, and are no hash, path or name."""
     for line in re.finditer(".{64,}", text):
         alone = _ALONE_ON_ITS_LINE.fullmatch(text, *line.span())
@@ -56,13 +58,25 @@ def _bodies(text: str) -> Iterator[tuple[int, int]]:
             end = after.start() if after else len(text)
             reach = _MOST_PGP_HEADERS if "PGP" in marker[0] else _MOST_BETWEEN_LINES
             words = _chained(_base64_spans(text, marker.end(), end), marker.end(), reach)
-            if words:
+            if _are_a_key(text, words):
                 is_closed = after and after[1] == "END" and end - words[-1][1] <= reach
                 yield words[0][0], end if is_closed else words[-1][1]
         elif not (before and before[1] == "BEGIN"):
             spans = _base64_spans(text, before.end() if before else 0, marker.start())
-            if words := _chained(spans[::-1], marker.start(), _MOST_BETWEEN_LINES):
+            if _are_a_key(
+                text, words := _chained(spans[::-1], marker.start(), _MOST_BETWEEN_LINES)
+            ):
                 yield words[-1][0], marker.start()
+
+
+def _are_a_key(text: str, words: list[tuple[int, int]]) -> bool:
+    """Tells a key's lines from long names in the code that handles one."""
+    for start, end in words:
+        before, after = text[max(start - 2, 0) : start], text[end : end + 3]
+        is_apart = _BEFORE_A_LINE.search(before) and _AFTER_A_LINE.match(after)
+        if end - start >= _LONGER_THAN_A_NAME or is_apart:
+            return True
+    return False
 
 
 def _base64_spans(text: str, start: int, end: int) -> list[tuple[int, int]]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,6 +32,16 @@ _SECRET_PART = re.compile("secret-access-key|api-secret|passphrase|security-toke
 _DRIVER = re.compile(rb"\+\w{4,20}(?=://)")
 _PUNCTUATION = b",?!&()[]{}<>*|"
 _WITHOUT_PUNCTUATION = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
+_ONLY_WORDS = bytes(c if re.match(rb"[\w.-]", bytes([c])) else ord(" ") for c in range(256))
+_ESCAPES = [
+    re.compile(pattern)
+    for pattern in (
+        rb"\x1b\[[\d;]*m",
+        rb"\\(?:(?:u001b|x1b|033|e)\[[\d;]*m|[nrt]|u\w{4})",
+        rb"%[\dA-F]{2}",
+    )
+]
+"""Colours, backslash escapes and percent signs. Each starts with one plain byte, for speed."""
 _loading = threading.Lock()
 
 
@@ -45,12 +55,27 @@ def known_keys(text: str) -> Iterator[Key]:
     data = text.encode("ascii", "replace").replace(b"\0", b" ") + b"\n"
     # The rule for addresses knows `http://`, but no driver as in `postgresql+psycopg://`.
     as_written = _DRIVER.sub(lambda driver: b"http".rjust(len(driver[0])), data)
-    # Many rules want a quote or a space after a key. In a sentence, punctuation follows it.
-    as_words = data.translate(_WITHOUT_PUNCTUATION).replace(b". ", b"  ").replace(b".\n", b" \n")
     yield from filter(None, map(_key, scanner.scan(as_written)))
-    for key in filter(None, map(_key, scanner.scan(as_words))):
-        if data[key.start : key.end] == as_words[key.start : key.end]:
-            yield key
+    # Many rules want a space or a quote on each side of a key. Other text has punctuation there.
+    in_sentences = _blanked(data.translate(_WITHOUT_PUNCTUATION), (b". ", b".\n"))
+    for view in (in_sentences, _as_bare_words(data)):
+        for key in filter(None, map(_key, scanner.scan(view))):
+            if data[key.start : key.end] == view[key.start : key.end]:
+                yield key
+
+
+def _as_bare_words(data: bytes) -> bytes:
+    """Returns the text with spaces for all that sticks to a key in logs, addresses and JSON."""
+    for pattern in _ESCAPES:
+        data = pattern.sub(lambda escape: b" " * len(escape[0]), data)
+    edges = (b"...", b". ", b" .", b" _", b"_ ", b" -", b"- ")
+    return _blanked(b" " + data.translate(_ONLY_WORDS), edges)[1:]
+
+
+def _blanked(data: bytes, parts: Iterable[bytes]) -> bytes:
+    for part in parts:
+        data = data.replace(part, b" " * len(part))
+    return data
 
 
 def cache_folder() -> Path:

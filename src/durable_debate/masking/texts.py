@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain, pairwise
+from functools import partial
+from itertools import chain, pairwise, product
 
 from durable_debate.files import credentials
-from durable_debate.masking import passwords, private_keys
+from durable_debate.masking import kubernetes, passwords, private_keys
 from durable_debate.masking.marks import (
     MARK,
     Key,
@@ -20,6 +21,7 @@ _HUNK = r"@@+ -\d[\d ,+-]*+@@+"
 _NAMES = r"--- (?P<old>.+)\n\+\+\+ (?P<new>.+)\n"
 _STARTS_A_FILE = re.compile(rf"^(?:{_NAMES})(?=@@)|^(?:diff |commit [0-9a-f]{{7}})", re.M)
 _NOT_CONTENT = re.compile(rf"^(?:{_HUNK}|\\ No newline.*|[+-])", re.M)
+_CHANGED_WORDS = re.compile(r"\[-(?P<old>[^\n]{1,500}?)-\]|\{\+(?P<new>[^\n]{1,500}?)\+\}")
 _CUT_CONTEXT = re.compile(rf"^{_HUNK} (?=.{{78}}).*?(?<![\w+/-])([\w+/-]{{16,}}+)\r?$", re.M)
 """Git repeats an earlier line in a hunk's heading, and cuts it at 80 bytes, even within a key."""
 
@@ -58,7 +60,8 @@ def _is_masked(text: str, key: Key) -> bool:
 def _in_a_file(text: str, path: str) -> Iterator[Key]:
     yield from private_keys.private_keys(text)
     yield from known_keys(text)
-    yield from passwords.kubernetes_secrets(text)
+    yield from kubernetes.secret_values(text)
+    yield from passwords.aws_secrets_beside_their_ids(text)
     is_code = credentials.is_source(path) or "\n+++ " in text  # A diff is searched again by file.
     yield from passwords.named_passwords(text, path, is_source=is_code)
 
@@ -70,19 +73,26 @@ def _in_diffs(text: str, has_whole_files: bool) -> Iterator[Key]:
     for header, following in pairwise([*_STARTS_A_FILE.finditer(plain), None]):
         if header and header["new"]:
             hunks = plain[header.end() : following.start() if following else None]
-            hunks = hunks[: _length_of_hunks(hunks)]
             names = {header[side].partition("\t")[0].strip('"\r') for side in ("old", "new")}
             paths = {re.sub("^[a-z]/", "", name) for name in names - {"/dev/null"}}
-            for path in sorted(paths):
-                for key in _in_hunks(hunks, path, has_whole_files):
+            for path, version in product(sorted(paths), _versions(hunks)):
+                for key in _in_hunks(version, path, has_whole_files):
                     start, last = header.end() + key.start, header.end() + key.end - 1
                     yield key._replace(start=offsets[start], end=offsets[last] + 1)
 
 
-def _length_of_hunks(text: str) -> int:
-    """Returns where the lines of a diff end, and any prose after it begins."""
-    prose = re.search(r"^[^-+ @\\\r\n]", text, re.M)
-    return prose.start() if prose else len(text)
+def _versions(hunks: str) -> list[str]:
+    """Returns a file's hunks without any prose after them. A word diff gives its two sides."""
+    prose = re.search(r"^[^-+ @\\\r\n]", hunks, re.M)
+    lines = hunks[: prose.start()] if prose else hunks
+    if re.search(r"^[-+]", lines, re.M) or not _CHANGED_WORDS.search(hunks):
+        return [lines]
+    return [_CHANGED_WORDS.sub(partial(_one_side, side), hunks) for side in ("old", "new")]
+
+
+def _one_side(side: str, change: re.Match[str]) -> str:
+    """Returns the words of one side in their place, with spaces for all else of the change."""
+    return f"  {change[side]}  " if change[side] else " " * len(change[0])
 
 
 def _offsets_without_colours(text: str) -> list[int]:
@@ -98,8 +108,8 @@ def _in_hunks(hunks: str, path: str, has_whole_files: bool) -> Iterator[Key]:
     ):
         found += passwords.all_values(content, "credentials")
     if not (has_whole_files or hunks.startswith("@@ -0,0 ")):
-        found += private_keys.lines_like_a_keys_middle(content)
-        found += passwords.encoded_values(content) if path.endswith((".yml", ".yaml")) else ()
+        found += private_keys.possible_key_lines(credentials.without_certificates(content))
+        found += kubernetes.encoded_values(content) if path.endswith((".yml", ".yaml")) else ()
     for context in _CUT_CONTEXT.finditer(hunks):
         if passwords.looks_like_a_password(context[1]):
             found.append(Key(*context.span(1), "cut-key"))

@@ -22,7 +22,10 @@ class SnapshotSummary(Frozen):
     masked: list[str] | None = None
     """The first places where keys were masked, as in `settings.py:3 (github-pat)`."""
     shows_keys: bool | None = None
-    """It was frozen with `show_keys`, so only a debate with that option takes it."""
+    """It was frozen with `show_keys`, so only a debate with that option takes it.
+
+    Null if it was frozen before keys were masked. A debate then gets a masked copy.
+    """
 
 
 class ToolCall(Frozen):

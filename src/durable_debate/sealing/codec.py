@@ -15,8 +15,8 @@ from durable_debate.settings import Encryption
 SEALED = b"binary/debate-sealed"
 REFUSED = b"binary/debate-refused"
 """The encoding of the empty payload that takes the place of one that may not be used."""
-TYPED_BY_THE_OWNER = "*"
-"""In place of a workflow's id: Temporal's CLI and UI do not say what their input is for."""
+ANY_WORKFLOW = "*"
+"""What the codec endpoint seals for, as Temporal's CLI and UI do not name the workflow."""
 
 _KEY_ID, _WORKFLOW_ID = "key-id", "workflow-id"
 
@@ -33,7 +33,7 @@ class SealingCodec(PayloadCodec, WithSerializationContext):
     """The first seals. All of them open."""
     accepts_unsealed: Callable[[str], bool]
     """Whether the workflow with this id may hold payloads that are not sealed."""
-    binds: bool = False
+    binds_to_workflow: bool = False
     """Whether a payload opens only in the workflow that it was sealed for."""
     inner: PayloadCodec | None = None
     """The user's own codec, which sees the plain payloads."""
@@ -57,7 +57,7 @@ class SealingCodec(PayloadCodec, WithSerializationContext):
         return opened
 
     def _sealed(self, payload: Payload) -> Payload:
-        key, label = self.keys[0], self.workflow_id.encode() if self.binds else b""
+        key, label = self.keys[0], self.workflow_id.encode() if self.binds_to_workflow else b""
         metadata = {"encoding": SEALED, _KEY_ID: key.id.encode()}
         if label:
             metadata[_WORKFLOW_ID] = label
@@ -66,12 +66,12 @@ class SealingCodec(PayloadCodec, WithSerializationContext):
     def _opened(self, payload: Payload) -> Payload:
         key_id = payload.metadata.get(_KEY_ID, b"")
         if not (key := next((key for key in self.keys if key.id.encode() == key_id), None)):
-            is_for_nobody = payload.metadata.get("encoding") == SEALED and not self.inner
-            may_pass = self.accepts_unsealed(self.workflow_id) and not is_for_nobody
-            return payload if may_pass else _refused()
+            if payload.metadata.get("encoding") == SEALED and not self.inner:
+                return _refused()  # It has another key, and no further codec could know that.
+            return payload if self.accepts_unsealed(self.workflow_id) else _refused()
         label = payload.metadata.get(_WORKFLOW_ID, b"")
-        allowed = (b"", TYPED_BY_THE_OWNER.encode(), self.workflow_id.encode())
-        if self.binds and self.workflow_id and label not in allowed:
+        allowed = (b"", ANY_WORKFLOW.encode(), self.workflow_id.encode())
+        if self.binds_to_workflow and self.workflow_id and label not in allowed:
             return _refused()
         data = key.open(payload.data, label)
         return _refused() if data is None else Payload.FromString(data)
@@ -83,7 +83,7 @@ def is_refused(payload: Payload) -> bool:
 
 def was_typed_by_the_owner(payload: Payload, key: Key) -> bool:
     """Whether the codec endpoint sealed this payload."""
-    return key.open(payload.data, TYPED_BY_THE_OWNER.encode()) is not None
+    return key.open(payload.data, ANY_WORKFLOW.encode()) is not None
 
 
 def configured_codec(encryption: Encryption) -> PayloadCodec | None:

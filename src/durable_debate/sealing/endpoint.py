@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 from google.protobuf import json_format
 from temporalio.api.common.v1 import Payloads
 
-from durable_debate.sealing.codec import TYPED_BY_THE_OWNER, SealingCodec, is_refused
+from durable_debate.sealing.codec import ANY_WORKFLOW, SealingCodec, is_refused
 from durable_debate.sealing.keys import Key
 from durable_debate.system.peers import is_own_connection
 from durable_debate.system.ports import LOOPBACK, is_loopback
@@ -38,7 +38,7 @@ class CodecEndpoint(ThreadingTCPServer):
     def __init__(self, port: int, codec: SealingCodec, ui_port: int) -> None:
         super().__init__((LOOPBACK, port), _Request)
         self.opener = codec
-        self.sealer = replace(codec, workflow_id=TYPED_BY_THE_OWNER)
+        self.sealer = replace(codec, workflow_id=ANY_WORKFLOW)
         self.token = sign_in_token(codec.keys[0])
         self.origins: Collection[str] = [f"http://{h}:{ui_port}" for h in (LOOPBACK, "localhost")]
 

@@ -47,11 +47,12 @@ def new_secret() -> str:
 
 
 def read_keys(path: Path) -> list[Key]:
-    """Reads a file with one key on each line."""
-    lines = [line.strip() for line in read_text(path).splitlines() if line.strip()]
-    if not lines or any(len(line) < _LEAST_CHARACTERS for line in lines):
+    """Reads a file with one key on each line. A line that starts with `#` is a comment."""
+    stripped = map(str.strip, read_text(path).splitlines())
+    lines = [line for line in stripped if line and not line.startswith("#")]
+    if not lines or any(len(line) < _LEAST_CHARACTERS or len(line.split()) > 1 for line in lines):
         raise BadInputError(
             f"{path} should hold a random key of {_LEAST_CHARACTERS} or more characters on each "
-            "line. `openssl rand -hex 32` makes one."
+            "line, with no space in it. `openssl rand -hex 32` makes one."
         )
     return [Key(line) for line in lines]

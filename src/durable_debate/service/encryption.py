@@ -40,9 +40,9 @@ def local_codec(folder: ServiceFolder, inner: PayloadCodec | None) -> SealingCod
     def was_unsealed(workflow_id: str) -> bool:
         return digest_of(workflow_id) in unsealed
 
-    return SealingCodec(read_keys(folder.key), was_unsealed, binds=True, inner=inner)
+    return SealingCodec(read_keys(folder.key), was_unsealed, binds_to_workflow=True, inner=inner)
 
 
 def local_seal_in(codec: PayloadCodec | None) -> SealingCodec | None:
     """Returns the codec if it is that of a local service."""
-    return codec if isinstance(codec, SealingCodec) and codec.binds else None
+    return codec if isinstance(codec, SealingCodec) and codec.binds_to_workflow else None

@@ -94,7 +94,7 @@ def freeze(
                 files=len(sizes),
                 bytes=sum(sizes),
                 masked=masked[: MOST_MASKED_PLACES + 1] or None,
-                shows_keys=show_keys or None,
+                shows_keys=show_keys,
             )
             return FreezeResult(summary, dict(sorted((left_out | unusable).items())), notices)
     raise DebateError(

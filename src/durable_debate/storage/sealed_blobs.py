@@ -4,6 +4,7 @@ import asyncio
 import base64
 import threading
 from collections.abc import Coroutine
+from contextlib import suppress
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -47,9 +48,10 @@ class SealedBlobs:
         except (ValueError, DecodeError):
             raise DamagedTextError(f"{where} is damaged.") from None
         if self._codec and sealed:
-            (opened, *_) = _wait_for(self._codec.decode(sealed))
-            if opened.metadata.get("encoding") == _PLAIN:
-                return opened.data.decode()
+            with suppress(Exception):  # The user's own codec can raise anything for a wrong key.
+                (opened, *_) = _wait_for(self._codec.decode(sealed))
+                if opened.metadata.get("encoding") == _PLAIN:
+                    return opened.data.decode()
         raise DebateError(
             f"{where} is sealed with a key that is not set here, or is damaged. Give "
             f"{self._settings.config_path} the workers' [encryption]."

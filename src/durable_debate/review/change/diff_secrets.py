@@ -103,7 +103,7 @@ class DiffSecrets:
             return masked
         if self._has_whole:
             return row.text
-        return with_marks(row.text, private_keys.lines_like_a_keys_middle(row.text))
+        return with_marks(row.text, private_keys.possible_key_lines(row.text))
 
     def _masked_context(self, context: str) -> str:
         """Masks the earlier line that a hunk's heading repeats, and may have cut short."""
