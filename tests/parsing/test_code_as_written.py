@@ -24,6 +24,7 @@ from durable_debate.parsing.turn import read_reply
 from durable_debate.planning.schema import output_spec
 from durable_debate.protocols import catalog
 from durable_debate.reports.export import document
+from durable_debate.review.evidence import ReviewEvidence
 from durable_debate.review.rules.findings import Findings
 from support.code_samples import some_code
 from support.records import record_of
@@ -46,7 +47,7 @@ def read(reply, seat=0, **asked):
         **usual | asked,
     )
     turn = read_reply(request, Turn.of(request, AttemptStats()), reply)
-    return Evidence(request, None).checked(turn)
+    return (ReviewEvidence if request.whole_material else Evidence)(request, None).checked(turn)
 
 
 def voted(turns, **plan):

@@ -40,6 +40,7 @@ from durable_debate.models.usage import Usage
 from durable_debate.parsing.reply import readable_so_far
 from durable_debate.parsing.turn import read_reply
 from durable_debate.records.activities import own_workflow
+from durable_debate.review.evidence import ReviewEvidence
 from durable_debate.rpc.queries import QUERY_TIMEOUT
 from durable_debate.settings import Settings
 from durable_debate.snapshots.store import Snapshots
@@ -60,7 +61,8 @@ class _FinishedCall(Frozen):
     reply: Reply
     attempt_stats: Annotated[AttemptStats, stored_as("effort")]
 
-    model_config = ConfigDict(defer_build=False)  # Not in the moment when a reply races a kill.
+    # Build the validator at import, so that saving a reply is not delayed.
+    model_config = ConfigDict(defer_build=False)
 
 
 class Attempt:
@@ -227,15 +229,11 @@ class Attempt:
 
     def _build_call(self, agent: Agent[Any]) -> Call:
         request, seat = self._request, self._request.seat
-        self._whole = request.copy_with(
-            question=self._texts.whole(request.question),
-            material=self._texts.whole(request.material),
-            whole_material=request.whole_material and self._texts.whole(request.whole_material),
-            quotes=[self._texts.whole(quote) for quote in request.quotes],
-        )
+        self._whole = request.with_texts(self._texts.whole)
         limit = self._max_tokens or self._full_max_tokens
         max_tokens = None if seat.own_max_tokens and limit == LONGEST_REPLY_TOKENS else limit
-        self._evidence = Evidence(self._whole, self._snapshots)
+        evidence = ReviewEvidence if request.whole_material else Evidence
+        self._evidence = evidence(self._whole, self._snapshots)
         prompt = render(self._evidence, agent, max_tokens)
         self._stats = self._stats.copy_with(prompt_ref=self._texts.put(prompt.text, sync=False))
         return Call(

@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from typing import TypeVar
 
 from durable_debate.agents.agent import Call
 from durable_debate.citations.checking import QuoteChecker
@@ -13,25 +12,23 @@ from durable_debate.engine.window import BYTES_IN_A_TOKEN, room_for_material
 from durable_debate.files.material import numbered_material, texts_in
 from durable_debate.models.config import Attachment
 from durable_debate.models.evidence import Citation, RepoAccess, ToolCall
-from durable_debate.models.review import Claim, Excerpt
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.turn import Turn, TurnRequest
-from durable_debate.review.placing.excerpts import ExcerptFinder
 from durable_debate.snapshots.copies import read_only_copy
 from durable_debate.snapshots.store import Snapshots
 from durable_debate.tools.toolbox import MAX_BYTES, MAX_CALLS, Toolbox, file_list
 
 _LEAST_RESULT_TOKENS = 1_000
 _LIST_BYTES, _SMALL_LIST_BYTES = 8_000, 1_200
-E = TypeVar("E", bound=Excerpt)
-
-_QUOTE_CHARS, _MOST_HINTS = 2_000, 10
 _CITED_BYTES = 24_000
 """Citations travel in the workflow's history. Past this, only the start of each quote does."""
 
 
 class Evidence:
-    """Takes a request whose texts are whole. Making one and checking quotes block."""
+    """The sources of one turn. A review's turns use the subclass in `review/evidence.py`.
+
+    The request's texts must be whole. The constructor and `checked` block.
+    """
 
     def __init__(self, request: TurnRequest, snapshots: Snapshots) -> None:
         self._request, self._snapshots = request, snapshots
@@ -70,17 +67,19 @@ class Evidence:
             turn.copy_with(text=for_peers(turn.text, checker.check_reply(turn.text)))
             for turn in request.quotes
         ]
-        if request.whole_material:  # A diff has line numbers of its own.
-            return request.copy_with(quotes=turns)
+        return request.copy_with(quotes=turns, material=self._shown_material())
+
+    def _shown_material(self) -> StoredText:
+        """Returns the material with line numbers, if the seat has room for them."""
+        request = self._request
         files = [Attachment.model_construct(name=n, text=t) for n, t in self._files.items()]
         numbered, room = StoredText(text=numbered_material(files)), room_for_material(request.seat)
         fits = room is None or numbered.inline_bytes + request.question.inline_bytes <= room
-        material = numbered if fits and not request.seat.small else request.material
-        return request.copy_with(quotes=turns, material=material)
+        return numbered if fits and not request.seat.small else request.material
 
     @asynccontextmanager
     async def opened(self, call: Call, on_read: Callable[[ToolCall], None]) -> AsyncIterator[Call]:
-        """Lends the call its way into the repository."""
+        """Yields the call with the folder or the tools by which it reads the repository."""
         if self._snapshot and self.access == "folder":
             async with read_only_copy(self._snapshot, self._snapshots.copies) as folder:
                 yield replace(call, repo_folder=folder)
@@ -92,42 +91,7 @@ class Evidence:
 
     def checked(self, turn: Turn) -> Turn:
         """Returns the turn with each of its quotes looked up."""
-        turn = turn.copy_with(citations=self._citations(turn.text))
-        if not (whole := self._request.whole_material):
-            return turn
-        finder = ExcerptFinder(self._snapshot, texts_in(whole.text))
-
-        def located(entry: E) -> E:
-            place = finder.find(entry.path, entry.quote, line := entry.start_line)
-            if not place.verified and (chosen := self._line_chosen(place.path, line)):
-                place = finder.find(*chosen, line)
-            return entry.copy_with(**dict(place) | {"quote": _whole_lines(place.quote)})
-
-        # Where its JSON is broken, its quotes are still somewhere in its text.
-        text = turn.text.replace("\\n", "\n").replace('\\"', '"')
-
-        def with_hints(claim: Claim) -> Claim:
-            """Adds what a later review, or a repair, needs to find the claim's code."""
-            like = None if claim.verified else finder.nearest(claim.path, claim.quote or text)
-            return claim.copy_with(file_digest=finder.digest(claim.path), nearest=like)
-
-        claims = turn.claims and [with_hints(located(claim)) for claim in turn.claims]
-        claims = claims and _under_their_titles(claims, self._request.misquoted)
-        nearest = [claim.nearest for claim in claims or ()]
-        nearest += [finder.nearest("", text)] if turn.unread_because else []
-        return turn.copy_with(
-            claims=claims,
-            nearest=list(dict.fromkeys(filter(None, nearest)))[:_MOST_HINTS],
-            checks=turn.checks and [located(check) for check in turn.checks],
-        )
-
-    def _line_chosen(self, path: str, line: int | None) -> tuple[str, str] | None:
-        """Returns the path and text of a line that a repair showed, and its reply names."""
-        shown = self._request.nearest if self._request.misquoted else []
-        fitting = [lines for lines in shown if line in lines.numbered_lines]
-        if len({lines.path for lines in fitting}) > 1:
-            fitting = [lines for lines in fitting if lines.path == path]
-        return (fitting[0].path, fitting[0].numbered_lines[line]) if fitting and line else None
+        return turn.copy_with(citations=self._citations(turn.text))
 
     def _citations(self, text: str) -> list[Citation]:
         room, citations = _CITED_BYTES, []
@@ -135,26 +99,6 @@ class Evidence:
             room -= len(citation.quote.encode())
             citations.append(citation.copy_with(quote=citation.quote[: None if room > 0 else 100]))
         return citations
-
-
-def _under_their_titles(repairs: list[Claim], misquoted: list[Claim]) -> list[Claim]:
-    """Gives a repair's findings the titles that they had, where the seat has reworded them."""
-    given = {repair.title for repair in repairs}
-    left = [claim for claim in misquoted if claim.title not in given]
-    known, titled = {claim.title for claim in misquoted}, []
-    for repair in repairs:
-        if left and repair.title not in known:
-            near = (claim for claim in left if claim.nearest and claim.nearest.overlaps(repair))
-            left.remove(meant := next(near, left[0]))
-            repair = repair.copy_with(title=meant.title)
-        titled.append(repair)
-    return titled
-
-
-def _whole_lines(quote: str) -> str:
-    """Cuts a long quote at the end of a line, so that a later review can still find it."""
-    cut = quote[:_QUOTE_CHARS]
-    return quote if cut == quote else cut.rpartition("\n")[0] or cut
 
 
 def _tool_limits(request: TurnRequest) -> tuple[int, int]:

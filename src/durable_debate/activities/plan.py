@@ -18,13 +18,11 @@ from durable_debate.models.events import Preparing
 from durable_debate.models.fork import DebateInput
 from durable_debate.models.plan import Plan, ScreenedInput
 from durable_debate.models.record import DebateRecord
-from durable_debate.models.review_request import ReviewRequest
+from durable_debate.planning.kind import planning_for
 from durable_debate.planning.planner import Planner
 from durable_debate.planning.repo import named_folder, with_snapshot
 from durable_debate.planning.screening import screened
 from durable_debate.records.store import Records
-from durable_debate.review.planning.earlier_findings import with_earlier_findings
-from durable_debate.review.planning.request import review_config
 from durable_debate.rpc.errands import NoWorkerError, run_errand
 from durable_debate.rpc.queries import registered_attributes
 from durable_debate.settings import Settings
@@ -67,9 +65,8 @@ class PlanActivities:
             whole, notices = await asyncio.to_thread(self._with_snapshot, whole)
             plan = await self._planner.plan(debate_id, whole)
             plan = plan.copy_with(notices=[*notices, *plan.notices], screened=replacement)
-            if plan.review:
-                plan = await asyncio.to_thread(self._with_earlier_findings, plan, whole)
-            for seat in plan.everyone if not plan.review or plan.review.parts else ():
+            plan = await asyncio.to_thread(self._with_earlier_results, plan, whole)
+            for seat in () if plan.has_nothing_to_read else plan.everyone:
                 if not seat.task_queue:
                     await self._agent_registry[seat.agent].prepare(seat.model, report)
             opened = await retry_storage.run(lambda: self._open_record(plan, whole, texts))
@@ -89,17 +86,6 @@ class PlanActivities:
             config, notices = await asyncio.to_thread(self._with_snapshot, config, dry_run=True)
             estimate = await self._planner.estimate(config)
             return estimate.copy_with(notices=[*notices, *estimate.notices])
-
-    @activity.defn(name=wire.PREPARE_REVIEW)
-    async def prepare_review(self, given: dict[str, Any]) -> dict[str, Any]:
-        """Returns the config for a `ReviewRequest`, to a pattern, which can read no record."""
-        async with reporting_errors():
-            request, earlier = ReviewRequest.model_validate(given), None
-            if request.since:
-                earlier = await asyncio.to_thread(self._records.find_anywhere, request.since)
-                if not earlier:
-                    raise BadInputError(f"since: there is no review {request.since!r}.")
-            return (await asyncio.to_thread(review_config, request, earlier)).explicit_fields()
 
     @activity.defn
     async def fit_debate_seats(self, given: dict[str, Any]) -> SeatResolution:
@@ -121,10 +107,11 @@ class PlanActivities:
                 raise BadInputError(f"repo: {error}") from None
         return config, []
 
-    def _with_earlier_findings(self, plan: Plan, config: DebateInput) -> Plan:
+    def _with_earlier_results(self, plan: Plan, config: DebateInput) -> Plan:
         snapshots = Snapshots(self._store, self._settings.home)
-        repository = snapshots.open(plan.snapshot.hash) if plan.snapshot else None
-        return with_earlier_findings(plan, config, repository)
+        return planning_for(config).with_earlier_results(
+            plan, config, lambda: snapshots.open(plan.snapshot.hash) if plan.snapshot else None
+        )
 
     def _received(self, given: dict[str, Any]) -> tuple[Texts, DebateInput, str]:
         texts = self._store.texts(debate_id := self._debate_id())
@@ -138,14 +125,7 @@ class PlanActivities:
 
     def _open_record(self, plan: Plan, whole: DebateInput, texts: Texts) -> Plan:
         """Stores the queued record, and returns the plan in the form in which it travels."""
-        plan = plan.copy_with(
-            question=texts.keep(plan.question), material=texts.keep(plan.material)
-        )
-        if plan.review:
-            parts = [texts.keep(part) for part in plan.review.parts]
-            plan = plan.copy_with(
-                review=plan.review.copy_with(parts=[p.by_reference() for p in parts])
-            )
+        plan = plan.with_texts_stored(texts.keep)
         info = activity.info()
         run = (str(info.workflow_id), str(info.workflow_run_id))
         record = DebateRecord.queued(
@@ -169,12 +149,11 @@ class PlanActivities:
 
 def _screened_input(given: DebateInput, masked: DebateInput) -> ScreenedInput | None:
     """Returns what screening has changed, if anything, with long files as references."""
-    topic, files, scope = masked.topic, masked.files, masked.review_scope
-    if (topic, files, scope) == (given.topic, given.files, given.review_scope):
+    if (changed := ScreenedInput.of(masked)) == ScreenedInput.of(given):
         return None
-    if sum(file.inline_bytes for file in files) > _INLINE_BYTES:
-        files = [file.by_reference() for file in files]
-    return ScreenedInput(topic=topic, files=files, review_scope=scope)
+    if sum(file.inline_bytes for file in changed.files) > _INLINE_BYTES:
+        return changed.copy_with(files=[file.by_reference() for file in changed.files])
+    return changed
 
 
 async def resolve_remotely(wanted: SeatResolution, agent: str, task_queue: str) -> SeatResolution:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from jinja2 import PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, PackageLoader, StrictUndefined
 from jinja2.sandbox import SandboxedEnvironment
 
 from durable_debate.activities.evidence import Evidence
@@ -19,7 +19,9 @@ _TIGHT_TOKENS = 4_000
 _GAP_BYTES = 40
 """About what it takes to say that part of a quote is left out."""
 _TEMPLATES = SandboxedEnvironment(
-    loader=PackageLoader("durable_debate.protocols"),
+    loader=ChoiceLoader(
+        [PackageLoader(f"durable_debate.{name}") for name in ("protocols", "review")]
+    ),
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,

@@ -12,6 +12,7 @@ from durable_debate.models.plan import Plan, Seat
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.turn import TurnRequest
 from durable_debate.models.usage import tokens_in
+from durable_debate.review.rules.requests import listed_texts
 
 FRAME_TOKENS, QUOTE_TOKENS = 300, 25
 """What our templates add to a prompt, and to each quote or proposal in it."""
@@ -75,9 +76,7 @@ def prompt_tokens(request: TurnRequest) -> int:
     schema = json.dumps(request.object.spec.json_schema) if request.object else ""
     asks = [
         schema,
-        *(claim.title + claim.explanation for claim in request.misquoted),
-        *(excerpt.path + excerpt.quote for excerpt in request.nearest),
-        *(finding.model_dump_json(exclude_defaults=True) for finding in request.findings),
+        *listed_texts(request),
     ] + [part.ask for part in (*request.parts, *request.interjections)]
     extra = "".join([request.charter, perspective[250:], request.instruction[500:], *asks])
     quoted = min(quoted_tokens(request.quotes), tokens_in(room_for_quotes(request)))

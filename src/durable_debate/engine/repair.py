@@ -1,8 +1,13 @@
 """Asks again for what a reply lacks, and merges the answer into its turn."""
 
+from collections.abc import Callable
+
 from durable_debate.models.stored_text import StoredText
-from durable_debate.models.turn import OUTPUT_FIELDS, PartState, Turn, TurnRequest
+from durable_debate.models.turn import OUTPUT_FIELDS, PartState, PriorTurn, Turn, TurnRequest
 from durable_debate.review.rules.repair import with_repaired_claims
+
+RepairRule = Callable[[TurnRequest, Turn, PriorTurn], TurnRequest | None]
+"""Takes a request, its turn and that turn as a quote. Returns the repair to ask for, if any."""
 
 _LACKS_AN_END = (
     "Your reply, quoted above, did not end in a form that can be read. Do not argue again, and "
@@ -14,8 +19,10 @@ _LACKS_PARTS = (
 )
 
 
-def repair_for(request: TurnRequest, turn: Turn) -> TurnRequest | None:
-    """Returns a request for what the turn lacks, or None. The caller adds the turn as a quote."""
+def repair_for(request: TurnRequest, turn: Turn, reply: PriorTurn) -> TurnRequest | None:
+    """Returns a request for what the turn lacks, or None. `reply`: the turn, to be quoted."""
+    if turn.reused:
+        return None
     missed = [part for part in request.parts if turn.parts.get(part.label) == "missed"]
     concluded = any(getattr(turn, field) is not None for field in OUTPUT_FIELDS)
     if not turn.success or (not missed and (concluded or request.expects == "speech")):
@@ -30,6 +37,7 @@ def repair_for(request: TurnRequest, turn: Turn) -> TurnRequest | None:
         instruction=_LACKS_PARTS if missed else _LACKS_AN_END,
         expects="speech" if concluded else request.expects,
         parts=missed,
+        quotes=[*request.quotes, reply],
         words=None,
         may_read=False,
         interjections=[],

@@ -21,10 +21,8 @@ class Schedule:
 
     @property
     def speaking(self) -> list[Stage]:
-        """The stages before a person's review."""
-        return [
-            stage for stage in self.protocol.stages if stage.kind in ("speak", "rounds", "find")
-        ]
+        """The stages before the wait for a person's approval."""
+        return [stage for stage in self.protocol.stages if not stage.traits.decides]
 
     @property
     def deciding(self) -> list[Stage]:
@@ -33,23 +31,19 @@ class Schedule:
 
     @property
     def rounds(self) -> int:
-        return self.options.rounds if self.protocol.has("rounds") or self.protocol.is_review else 0
+        return self.options.rounds if self.protocol.uses_rounds else 0
 
     def times(self, stage: Stage) -> int:
         """Returns how often a stage is held at most."""
         match stage.kind:
-            case "rounds":
-                return self.rounds
-            case "check":
-                return 1 + self.rounds
             case "ballot":
                 return int(stage.of == "drafts" or self.options.has_ballots)
             case "conclude":
                 return int(self.options.resolution != "voting")
-        return 1
+        return stage.traits.times + (self.rounds if stage.traits.repeats else 0)
 
     def phases(self) -> Iterator[tuple[Stage, int]]:
-        """Yields each holding of a stage, in order, with its count from 1."""
+        """Yields each stage as often as it may be held, in order, with a count from 1."""
         for stage in self.protocol.stages:
             yield from ((stage, count) for count in range(1, self.times(stage) + 1))
 
@@ -70,8 +64,8 @@ class Schedule:
     def expects(self, stage: Stage) -> Expects:
         """Returns the kind of output that the stage asks for."""
         sides = self.protocol.seats.sides
-        if self.protocol.is_review:
-            return "findings" if stage.kind == "find" else "checks"
+        if stage.traits.expects:
+            return stage.traits.expects
         if stage.kind == "ballot":
             return "scores" if stage.of == "drafts" else "ranking"
         if self.options.output_schema and (

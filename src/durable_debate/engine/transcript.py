@@ -12,7 +12,6 @@ from durable_debate.engine.voting import outcome_of
 from durable_debate.models.plan import Plan, Seat
 from durable_debate.models.record import Judging, Position, Standings
 from durable_debate.models.turn import PriorTurn, Proposal, Turn
-from durable_debate.review.rules.findings import Findings
 
 T = TypeVar("T")
 
@@ -36,8 +35,6 @@ class Transcript:
     remarks: list[Turn] = field(default_factory=list)
     """What was said without taking a position: a framing, critiques, interjections."""
     judging: Judging | None = None
-    findings: Findings | None = None
-    """In a review, these take the place of positions."""
     ballots: list[list[Turn]] | None = None
     """For each voter whose vote counts, its one or two ballots. None if none were asked for."""
     conclusion: Turn | None = None
@@ -53,7 +50,6 @@ class Transcript:
         return cls(
             plan,
             Proposals(plan.options.choices or (), plan.label_letter, plan.exact_choices),
-            findings=Findings(plan.review) if plan.review else None,
         )
 
     @property

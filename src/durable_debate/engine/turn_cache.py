@@ -2,19 +2,12 @@
 
 import json
 from math import inf
-from typing import Any
 
 from durable_debate.models.fork import ForkState
 from durable_debate.models.plan import Seat
 from durable_debate.models.stored_text import StoredText, ref_of
 from durable_debate.models.turn import Turn, TurnRequest
-
-_NOT_HASHED: dict[str, Any] = {
-    "nearest": True,
-    "since_then": True,
-    "duplicates": {"__all__": {"nearest"}},
-}
-"""The fields of a finding that follow from the material, which is hashed."""
+from durable_debate.review.rules.requests import hashed_findings
 
 
 class TurnCache:
@@ -80,6 +73,5 @@ def digest_of(request: TurnRequest) -> str:
         [note.text for note in request.notes],
         [stored_text.text_ref or ref_of(stored_text.text) for stored_text in stored_texts],
     ]
-    if request.findings:
-        asked.append([finding.model_dump_json(exclude=_NOT_HASHED) for finding in request.findings])
+    asked += hashed_findings(request)
     return ref_of(json.dumps(asked))[:16]

@@ -23,8 +23,6 @@ from durable_debate.models.values import BALLOT_RULES, Resolution
 
 def state_of(transcript: Transcript) -> Verdict:
     """Returns where a debate stands, with nothing decided."""
-    if transcript.findings:
-        return transcript.findings.state()
     framings = [turn for turn in transcript.remarks if turn.role == "moderator"]
     framing = StoredText(**framings[0].model_dump()) if framings else None
     if transcript.plan.sides:
@@ -52,8 +50,6 @@ def state_of(transcript: Transcript) -> Verdict:
 
 def verdict_of(transcript: Transcript) -> Verdict:
     """Returns the verdict of a debate that has run its course."""
-    if transcript.findings:
-        return transcript.findings.verdict()
     tally = transcript.field_tally
     verdict = _typed(transcript, tally) if tally else _decided(transcript)
     amendments, missing = reservations(transcript)

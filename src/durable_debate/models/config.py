@@ -16,7 +16,7 @@ from durable_debate.models.calibration import Calibration
 from durable_debate.models.evidence import SnapshotSummary
 from durable_debate.models.frozen import Strict
 from durable_debate.models.protocol import Protocol
-from durable_debate.models.review import ReviewScope
+from durable_debate.models.review import DIFF_NAME, ReviewScope
 from durable_debate.models.schema import OutputSchema
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.values import (
@@ -46,6 +46,9 @@ MAX_FILES, MAX_ATTACHED_BYTES = 1_000, 10_000_000
 
 AGENT_OPTIONS = ("tier", "temperature", "max_tokens", "timeout")
 """The options that always have a value, which an agent is held to only if it was given."""
+
+RECORDED_AS_GIVEN = {"files", "session_id", "user_id", "review_scope", "show_keys"}
+"""The keys of a record's config that come from the debate's input, and not from its plan."""
 
 
 class DebateTopic(Strict):
@@ -262,6 +265,11 @@ class DebateConfig(DebateOptions):
     @property
     def snapshot(self) -> SnapshotSummary | None:
         return self.repo if isinstance(self.repo, SnapshotSummary) else None
+
+    @property
+    def diff_with_whole_files(self) -> str | None:
+        """The name of the attached diff, if its whole files were already searched for keys."""
+        return DIFF_NAME if self.review_scope and self.review_scope.base else None
 
     @field_validator("files")
     @classmethod

@@ -1,10 +1,10 @@
 """A config worked out against a worker's agents: all that the workflow needs to run."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Literal, Self
 
 from durable_debate.models.calibration import Calibration
-from durable_debate.models.config import Attachment, DebateOptions, DebateTopic
+from durable_debate.models.config import Attachment, DebateConfig, DebateOptions, DebateTopic
 from durable_debate.models.evidence import RepoAccess, SnapshotSummary
 from durable_debate.models.frozen import Frozen, Lenient, stored_as
 from durable_debate.models.protocol import Perspective, Protocol
@@ -64,6 +64,10 @@ class ScreenedInput(Frozen):
     files: list[Lenient[Attachment]]
     review_scope: Lenient[ReviewScope] | None = None
 
+    @classmethod
+    def of(cls, config: DebateConfig) -> Self:
+        return cls(topic=config.topic, files=config.files, review_scope=config.review_scope)
+
 
 class Plan(Frozen):
     debate_id: str
@@ -102,6 +106,20 @@ class Plan(Frozen):
     @property
     def everyone(self) -> list[Seat]:
         return [*self.seats, *self.judges, self.moderator]
+
+    @property
+    def has_nothing_to_read(self) -> bool:
+        """Whether the material was cut into parts, and there are none."""
+        return self.review is not None and not self.review.parts
+
+    def with_texts_stored(self, keep: Callable[[StoredText], StoredText]) -> Self:
+        """Returns the plan in the form in which it travels. `keep` stores one text."""
+        review = self.review and self.review.copy_with(
+            parts=[keep(part).by_reference() for part in self.review.parts]
+        )
+        return self.copy_with(
+            question=keep(self.question), material=keep(self.material), review=review
+        )
 
     def with_seats(self, seats: Iterable[Seat]) -> Self:
         """Returns the plan with these in the place of the seats of the same names."""

@@ -1,6 +1,6 @@
 """A protocol: who sits, and the stages that they go through. docs/protocols.md has the format."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import (
     Field,
@@ -20,13 +20,30 @@ Words = Annotated[list[Annotated[int, Field(ge=1)]], Field(min_length=2, max_len
 
 _OUR_LABELS = ("ANSWER", "CONFIDENCE", "RANKING", "SAME", "SCORE", "SCORES", "ARGUMENT")
 _FOR_SPEECH = ("speakers", "order", "peers", "stance", "parts", "interjections")
-_KEYS_BY_KIND = {
-    "speak": _FOR_SPEECH,
-    "rounds": ("order", "peers", "parts", "interjections"),
-    "ballot": ("of",),
-    "find": (),
-    "check": (),
-    "conclude": ("peers", "stance", "parts"),
+
+
+class StageTraits(NamedTuple):
+    """What all stages of one kind have in common."""
+
+    keys: tuple[str, ...] = ()
+    """The optional keys that such a stage may set."""
+    decides: bool = False
+    """It leads to the verdict, and so comes after the wait for a person's approval."""
+    times: int = 1
+    """How often it is held, not counting repeats."""
+    repeats: bool = False
+    """It is held again up to `rounds` times."""
+    expects: Literal["findings", "checks"] | None = None
+    """The output that it always asks for. None if that depends on the debate's options."""
+
+
+_TRAITS = {
+    "speak": StageTraits(_FOR_SPEECH),
+    "rounds": StageTraits(("order", "peers", "parts", "interjections"), times=0, repeats=True),
+    "ballot": StageTraits(("of",), decides=True),
+    "conclude": StageTraits(("peers", "stance", "parts"), decides=True),
+    "find": StageTraits(expects="findings"),
+    "check": StageTraits(decides=True, repeats=True, expects="checks"),
 }
 
 
@@ -98,7 +115,7 @@ class Stage(Strict):
     def _check_keys(self) -> Self:
         for key in (*_FOR_SPEECH, "of"):
             is_set = getattr(self, key) != Stage.model_fields[key].default
-            if is_set and key not in _KEYS_BY_KIND[self.kind]:
+            if is_set and key not in self.traits.keys:
                 raise ValueError(f"a {self.kind} stage has no use for `{key}`. Remove it.")
         if self.interjections and (self.peers, self.order) != ("named", "in_turn"):
             raise ValueError('interjections need peers = "named" and order = "in_turn".')
@@ -116,7 +133,12 @@ class Stage(Strict):
             raise ValueError("two parts have one label. Rename one.")
         return self
 
+    @property
+    def traits(self) -> StageTraits:
+        return _TRAITS[self.kind]
+
     def heading(self, round: int) -> str:
+        """Returns what people call the stage in that round."""
         title = self.title or self.name
         return (
             f"{title} {round}"
@@ -192,6 +214,11 @@ class Protocol(Strict):
     @property
     def is_review(self) -> bool:
         return self.has("find")
+
+    @property
+    def uses_rounds(self) -> bool:
+        """Whether the option `rounds` makes any stage repeat."""
+        return any(stage.traits.repeats for stage in self.stages)
 
     def is_a_round(self, stage: Stage) -> bool:
         """Whether seats take positions in it. Other speech is a remark beside the rounds."""

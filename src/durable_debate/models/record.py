@@ -241,6 +241,11 @@ class DebateRecord(DebateResult):
         return self.config.is_review
 
     @property
+    def conclusions(self) -> list[str]:
+        """What it concluded, in words: the verdict in full, and the title of each finding."""
+        return [self.final_position, *(finding.title for finding in self.findings)]
+
+    @property
     def has_no_valid_object(self) -> bool:
         """Whether a schema was given, and no seat met it in the last round."""
         return bool(self.config.output_schema and self.standings and not self.standings[-1].backers)

@@ -1,6 +1,7 @@
 """One seat speaking once: the input and the result of the `take_debate_turn` activity."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self
 
 from durable_debate.models.evidence import Citation, ToolCall
 from durable_debate.models.frozen import Frozen, Lenient, stored_as
@@ -153,6 +154,15 @@ class TurnRequest(Frozen):
     """Under a budget: the limit for a seat that otherwise has its agent's own."""
     inline: bool = True
     """False once the history is large. The reply then travels by reference, however short."""
+
+    def with_texts(self, change: Callable[[Any], Any]) -> Self:
+        """Returns a copy with `change` applied to each text that may travel by reference."""
+        return self.copy_with(
+            question=change(self.question),
+            material=change(self.material),
+            whole_material=self.whole_material and change(self.whole_material),
+            quotes=list(map(change, self.quotes)),
+        )
 
 
 class Turn(Usage, StoredText):

@@ -20,13 +20,25 @@ class Output:
     has_schema = True
     is_json = False
     """Whether the reply always ends in JSON. Any agent that can enforce the schema is sent it."""
+    analysis_topic = ""
+    """What a reply is to work out before its results, if it `has_analysis`."""
+    reads_cut_replies = False
+    """Whether all of a reply that was cut short is read, and not only its closing lines."""
+    asks_for_quote_tags = True
+    """Whether the prompt asks for quotes from files in `<quote>` tags."""
+    peers: str | None = None
+    """What the prompt calls the seats, if they are not debaters."""
+    listing_template: str | None = None
+    """A template that the prompt has in place of the list of proposals."""
+    repair_template: str | None = None
+    """A template that tells a repair more about what was wrong."""
 
     def __init__(self, request: TurnRequest) -> None:
         self.request, self.small = request, request.seat.small
 
     @property
     def listing(self) -> str | None:
-        """What the prompt lists: `choices`, `proposals`, `findings`, or the `settled` ones."""
+        """What the prompt lists, such as `choices` or `proposals`."""
         return "proposals" if self.request.proposals else None
 
     @property

@@ -22,7 +22,7 @@ from durable_debate.parsing.output import (
 from durable_debate.parsing.scores import read_scores
 from durable_debate.parsing.stance import amendment_in, read_qualified, read_stance
 from durable_debate.parsing.validation import InvalidObjectError, wrapped_schema
-from durable_debate.review.replies.outputs import ChecksOutput, DuplicatesOutput, FindingsOutput
+from durable_debate.review.replies.outputs import REVIEW_OUTPUTS
 
 
 class StanceOutput(Output):
@@ -255,9 +255,7 @@ _KINDS: dict[Expects, type[Output]] = {
     "scores": ScoresOutput,
     "groups": GroupsOutput,
     "object": ObjectOutput,
-    "findings": FindingsOutput,
-    "duplicates": DuplicatesOutput,
-    "checks": ChecksOutput,
+    **REVIEW_OUTPUTS,
 }
 
 

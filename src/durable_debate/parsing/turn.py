@@ -11,7 +11,7 @@ from durable_debate.parsing.reply import closing_lines, labelled_values
 
 
 def read_reply(request: TurnRequest, turn: Turn, reply: str) -> Turn:
-    """The turn, with the reply's text and what it states."""
+    """Returns the turn, with the reply's text and what it states."""
     output, parts, offers = output_of(request), request.parts, request.interjections
     text = output.text_of(reply)
     met = parts_met(text, parts, offers)
@@ -27,7 +27,7 @@ def read_reply(request: TurnRequest, turn: Turn, reply: str) -> Turn:
     if request.sides and request.seat.role == "moderator":
         named = labelled_values(text, "winning side")
         turn = turn.copy_with(winner=shorten(named[-1], 100) if named else None)
-    if turn.truncated and request.expects != "findings":  # Those that are whole still stand.
+    if turn.truncated and not output.reads_cut_replies:
         # Its last line is unfinished, and its prose may have been about to turn.
         reply = closing_lines(reply.rpartition("\n")[0])
     if output.is_json:

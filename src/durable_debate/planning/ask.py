@@ -10,11 +10,11 @@ from durable_debate.models.config import DebateConfig, SeatConfig
 from durable_debate.models.errors import BadInputError, OpenDebateError
 from durable_debate.models.plan import Plan
 from durable_debate.models.record import DebateRecord
-from durable_debate.models.review import Finding
 from durable_debate.models.steering import Note
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.turn import PriorTurn, Proposal, Turn, TurnRequest
 from durable_debate.planning.fork import unset_options_of
+from durable_debate.planning.kind import planning_for
 from durable_debate.protocols import catalog
 
 _PERSON = "The person who asked"
@@ -131,9 +131,7 @@ def _verdict(record: DebateRecord) -> Iterator[PriorTurn]:
     for position in record.dissent:
         whole = position.model_dump(include=set(StoredText.model_fields))
         yield PriorTurn(speaker=position.seat, title="in dissent at the end", **whole)
-    for finding in record.findings:
-        title = f"{finding.id}, {'dismissed' if finding.dismissed else finding.status}"
-        yield PriorTurn(speaker="A finding", title=title, text=_in_full(finding))
+    yield from planning_for(record.config).results_for_ask(record)
     if record.status != "completed":
         text = f"There is no verdict. The debate's status is: {record.status}."
         yield PriorTurn(speaker="The record", title="how it ended", text=text)
@@ -158,18 +156,6 @@ def _verdict(record: DebateRecord) -> Iterator[PriorTurn]:
         text=record.final_position,
         text_ref=record.final_position_ref,
     )
-
-
-def _in_full(finding: Finding) -> str:
-    lines = [
-        f"{finding.title} ({finding.severity}), raised by {', '.join(finding.raised_by)}.",
-        f"In {finding.path}:{finding.start_line or '?'}: {finding.quote}",
-        finding.explanation,
-    ]
-    for check in finding.checks:
-        counts = "" if check.counts else ", which does not count"
-        lines += [f"{check.seat}: {check.verdict}{counts}. {check.explanation}", check.quote]
-    return "\n".join(filter(None, lines))
 
 
 def _earlier_asks(record: DebateRecord) -> Iterator[PriorTurn]:

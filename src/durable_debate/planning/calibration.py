@@ -7,6 +7,7 @@ from durable_debate.models.calibration import CALIBRATION_VERSION
 from durable_debate.models.config import DebateConfig, SeatConfig
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.plan import Plan
+from durable_debate.planning.kind import planning_for
 from durable_debate.protocols import catalog
 
 
@@ -33,7 +34,7 @@ def with_calibration(plan: Plan) -> Plan:
     is_a_vote = (options.resolution, options.vote_rule) == ("voting", "plurality")
     if calibration.version > CALIBRATION_VERSION:
         raise BadInputError("calibration: a later version wrote it. Upgrade durable-debate.")
-    if not is_a_vote or plan.judges or plan.output or plan.protocol.is_review:
+    if not is_a_vote or plan.judges or plan.output or not planning_for(options).has_an_answer:
         raise BadInputError(
             "calibration: it weighs a plain vote on one answer, so it cannot go with a moderator, "
             "judges, a vote rule, a schema or a review."

@@ -17,6 +17,7 @@ from durable_debate.models.protocol import Protocol, Stage
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.values import Resolution
 from durable_debate.planning.calibration import with_calibrated_defaults
+from durable_debate.planning.kind import planning_for
 from durable_debate.planning.schema import output_spec
 from durable_debate.planning.screening import masking_notices
 from durable_debate.planning.seating import moderator_of, perspective_of, seated
@@ -58,10 +59,7 @@ def draft_plan(
     asked, given = config, config.explicit_fields()
     defaults = protocol.defaults.explicit_fields()
     config = config.copy_with(**{key: defaults[key] for key in defaults if key not in given})
-    if protocol.is_review:
-        from durable_debate.review.planning.parts import check_review  # Clients load this file.
-
-        check_review(config)
+    planning_for(config).check(config)
     output = output_spec(config, protocol)
     material = _material(config.files)
     config = seated(
@@ -129,7 +127,7 @@ def _unused_option_notices(
     given = {} if is_a_fork else asked.explicit_fields()
     if config.resolution != "voting" and config.vote_rule != "plurality":
         yield f"The vote rule is not used, because the resolution is {config.resolution}."
-    if given.get("rounds") and not (protocol.has("rounds") or protocol.is_review):
+    if given.get("rounds") and not protocol.uses_rounds:
         yield f"`rounds` is not used: the stages of {protocol.name} are fixed."
     for key in ("judges", "top_k"):
         if given.get(key) and not config.judges:
@@ -197,14 +195,13 @@ def _with_word_limits(protocol: Protocol, config: DebateConfig, chars: int) -> P
 
 def requirements_of(plan: Plan, *, priced: bool) -> SeatRequirements:
     """Returns what the plan asks of each seat. `priced`: look up prices even without a budget."""
+    divides_material = planning_for(plan.options).divides_material
     return SeatRequirements(
         tier=plan.options.tier,
         own_model="tier" in (plan.unset_options or ()),
-        material_bytes=plan.question.whole_bytes
-        if plan.protocol.is_review
-        else material_bytes(plan),
+        material_bytes=plan.question.whole_bytes if divides_material else material_bytes(plan),
         priced=priced,
-        needs_window=plan.protocol.is_review or bool(plan.snapshot),
+        needs_window=divides_material or bool(plan.snapshot),
         needs_price=bool(plan.options.budget_usd),
     )
 
@@ -212,7 +209,7 @@ def requirements_of(plan: Plan, *, priced: bool) -> SeatRequirements:
 def check_budget(plan: Plan, config: DebateConfig) -> None:
     if isinstance(config, DebateInput) and config.has_opened:
         return
-    if plan.review and not plan.review.parts:
+    if plan.has_nothing_to_read:
         return
     options, needed = plan.options, opening_of(plan)
     if options.budget_tokens and options.budget_tokens < needed.tokens:

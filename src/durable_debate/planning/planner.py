@@ -11,10 +11,10 @@ from durable_debate.models.errors import BadInputError
 from durable_debate.models.estimate import Estimate
 from durable_debate.models.fork import DebateInput
 from durable_debate.models.plan import Plan
-from durable_debate.models.review import ReviewPlan, ReviewScope
 from durable_debate.planning.calibration import with_calibrated_defaults, with_calibration
 from durable_debate.planning.draft import check_budget, draft_plan, requirements_of
 from durable_debate.planning.estimate import estimate_of
+from durable_debate.planning.kind import planning_for
 from durable_debate.planning.seats import resolve_seats
 
 RemoteResolver = Callable[[SeatResolution, str, str], Awaitable[SeatResolution]]
@@ -36,12 +36,9 @@ class Planner:
         config = with_calibrated_defaults(config)
         panel, notices = ([], []) if config.agents else await agent_registry.default_panel()
         plan = await asyncio.to_thread(draft_plan, debate_id, config, agent_registry, panel)
-        scope = config.review_scope or ReviewScope()
-        is_empty = plan.protocol.is_review and not any(file.text.strip() for file in config.files)
-        if is_empty:
-            plan = plan.copy_with(review=ReviewPlan(parts=[], all_skipped=bool(scope.skipped)))
-            if not any(f.stands or not f.verified for f in scope.earlier):  # No agent is needed.
-                return plan
+        planning = planning_for(config)
+        if not planning.needs_agents(config):
+            return planning.with_material(plan, config)
         checks = await agent_registry.check(seat.agent for seat in plan.everyone)
         notices = [*notices, *plan.notices, *_require(checks)]
         for name, check in checks.items():
@@ -54,10 +51,7 @@ class Planner:
             )
             plan, notices = plan.with_seats(resolution.seats), [*notices, *resolution.notices]
         plan = with_calibration(plan.copy_with(notices=[]))
-        if plan.protocol.is_review and not is_empty:
-            from durable_debate.review.planning.parts import with_parts
-
-            plan = await asyncio.to_thread(with_parts, plan, config.files)
+        plan = await asyncio.to_thread(planning.with_material, plan, config)
         check_budget(plan, config)
         notices += plan.notices
         notices += [

@@ -14,8 +14,8 @@ from durable_debate.models.config import Attachment, DebateConfig
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.evidence import MOST_MASKED_PLACES
 from durable_debate.models.fork import DebateInput, ForkState
-from durable_debate.models.review import DIFF_NAME, MOST_FINDINGS, ReviewScope
 from durable_debate.models.stored_text import ref_of
+from durable_debate.planning.kind import planning_for
 
 C = TypeVar("C", bound=DebateConfig)
 T = TypeVar("T")
@@ -23,16 +23,14 @@ T = TypeVar("T")
 
 def screened(config: C) -> C:
     """Returns a config with its keys masked. Its files must be whole. It blocks."""
-    is_a_fork = isinstance(config, DebateInput) and config.fork_state
-    if config.is_review and not (config.review_scope or is_a_fork):
-        config = _with_diffs_screened(config)
+    config = planning_for(config).screen(config)
     if config.show_keys:
         return config
     if config.snapshot and config.snapshot.shows_keys:
         raise BadInputError("repo: it was frozen with `show_keys`, so the debate needs that too.")
     title, description = map(_masked, (config.topic.title, config.topic.description))
     config = config.copy_with(topic=config.topic.copy_with(title=title, description=description))
-    from_git = DIFF_NAME if config.review_scope and config.review_scope.base else None
+    from_git = config.diff_with_whole_files
     files = [
         file.copy_with(text=_masked(file.text, file.name, has_whole_files=file.name == from_git))
         for file in config.files
@@ -80,29 +78,6 @@ def _places(config: DebateConfig) -> Iterator[str]:
     for file in config.files:
         yield from marked_places(file.name, file.text)
     yield from (config.snapshot and config.snapshot.masked) or ()
-
-
-def _with_diffs_screened(config: C) -> C:
-    """Screens the diffs of a review that was not made by `review_config`, as that would."""
-    from durable_debate.review.change.diffs import is_diff, parse_diff
-    from durable_debate.review.change.screening import DiffScreen
-    from durable_debate.review.planning.request import within_limit
-
-    screen = DiffScreen(show_keys=bool(config.show_keys))
-    files = [
-        file.copy_with(text=screen.kept(parse_diff(file.text, file.name)))
-        if is_diff(file.name, file.text)
-        else file
-        for file in config.files
-    ]
-    if not (screen.skipped or screen.secrets):
-        return config
-    scope = ReviewScope(
-        source="the given diff",
-        skipped=within_limit(screen.skipped),
-        secrets=screen.secrets[:MOST_FINDINGS] or None,
-    )
-    return config.copy_with(files=files, review_scope=scope)
 
 
 def _with_former_material(

@@ -11,6 +11,7 @@ from durable_debate.models.protocol import Perspective, Protocol
 from durable_debate.system.files import read_toml
 
 _DATA = Path(__file__).parent
+_REVIEW_FILE = _DATA.parent / "review" / "protocol.toml"
 _MAX_FILE_BYTES = 100_000
 
 
@@ -28,7 +29,7 @@ def descriptions() -> dict[str, str]:
 
 
 def file_of(name: str) -> Path:
-    if name not in (known := built_in_files() | {"review": _DATA / "review.toml"}):
+    if name not in (known := built_in_files() | {"review": _REVIEW_FILE}):
         hint = "A file must end in .toml, and is read by the client, never by a worker."
         raise BadInputError(f"{unknown('protocol', name, known)} {hint}")
     return known[name]

@@ -12,6 +12,7 @@ from durable_debate.models.record import DebateRecord, Position
 from durable_debate.models.text import shorten
 from durable_debate.reports import outline, words
 from durable_debate.reports.blocks import Block, Heading, Items, Line, Speech, Table, Verbatim
+from durable_debate.reports.kind import report_for
 from durable_debate.reports.lost_options import why_options_lost
 
 _POINT_CHARS, _CONTEXT_CHARS, _REASONS_CHARS = 400, 2_000, 4_000
@@ -20,7 +21,7 @@ _DECIDERS = {"moderator": "the moderator's ruling", "synthesis": "the moderator'
 
 
 def decision(record: DebateRecord) -> list[Block]:
-    if record.is_review:
+    if not report_for(record).is_a_decision:
         raise BadInputError(
             f"{record.debate_id} is a review, which decides nothing. Export it as markdown."
         )

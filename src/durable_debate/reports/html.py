@@ -17,16 +17,14 @@ from durable_debate.models.errors import BadInputError
 from durable_debate.models.events import StageStarted, TurnFinished, replay
 from durable_debate.models.protocol import Protocol
 from durable_debate.models.record import DebateRecord, Standings
-from durable_debate.models.review import SEVERITIES, Finding
 from durable_debate.models.text import shorten
 from durable_debate.models.turn import Turn
 from durable_debate.protocols import catalog
 from durable_debate.reports import outline, words
 from durable_debate.reports.blocks import Block, Heading
 from durable_debate.reports.html_places import with_links
+from durable_debate.reports.kind import report_for
 from durable_debate.reports.remedies import reword
-from durable_debate.review.reports import findings
-from durable_debate.review.reports import words as review_words
 
 
 @dataclass(frozen=True)
@@ -80,18 +78,10 @@ def sections(blocks: Iterable[Block]) -> list[Section]:
 
 
 def report(record: DebateRecord) -> dict[str, Section]:
-    """Returns the report's sections by title, without those of a review's findings."""
+    """Returns the report's top-level sections that have any text, by title."""
     blocks = outline.brief(record, clock=utc_time)
     found = sections([*blocks, *outline.attached(record.config.files)])
     return {section.title: section for section in found if section.level == 2 and section.blocks}
-
-
-def by_file(found: Iterable[Finding]) -> dict[str, list[Finding]]:
-    """Groups findings by path. They come worst first, and so do the files."""
-    files: dict[str, list[Finding]] = {}
-    for finding in found:
-        files.setdefault(finding.path, []).append(finding)
-    return files
 
 
 def stages(record: DebateRecord) -> list[StageView]:
@@ -155,21 +145,17 @@ _FILTERS: dict[str, Any] = {
     "with_links": with_links,
     "with_times": _with_times,
     "with_code": with_code,
-    "status": review_words.status,
     "kind": lambda block: type(block).__name__,
     **{
         f.__name__: f
-        for f in (report, by_file, stages, shorten, expand_labels, utc_time, reword, protocol_of)
+        for f in (report, report_for, stages, shorten, expand_labels, utc_time, reword, protocol_of)
     },
 }
 TEMPLATES.filters.update(_FILTERS)
 TEMPLATES.globals.update(
     words=words,
-    review_words=review_words,
     outline=outline,
-    findings=findings,
     backing_of=Backing.of,
-    severities=SEVERITIES[::-1],
 )
 
 

@@ -21,7 +21,7 @@ from durable_debate.reports.blocks import (
     Table,
     Verbatim,
 )
-from durable_debate.review.reports import findings
+from durable_debate.reports.kind import report_for
 
 _OUTCOMES = {
     "consensus": "All seats agreed",
@@ -43,9 +43,11 @@ _MARKS = "[*_`]*+"
 
 def brief(record: DebateRecord, clock: words.Clock = words.local_time) -> list[Block]:
     """Returns the report without its transcript."""
-    closing = [*_asks(record, clock), *_summary(record, clock)]
-    if record.is_review:
-        return [*findings.report(record), *closing]
+    return [*report_for(record).sections(), *_asks(record, clock), *_summary(record, clock)]
+
+
+def debate_sections(record: DebateRecord) -> list[Block]:
+    """Returns what a debate came to: the verdict, the dissent and the votes."""
     sections = (
         verdict,
         _dissent,
@@ -56,7 +58,7 @@ def brief(record: DebateRecord, clock: words.Clock = words.local_time) -> list[B
         _judging,
         _required_parts,
     )
-    return [*(block for section in sections for block in section(record)), *closing]
+    return [block for section in sections for block in section(record)]
 
 
 def full(record: DebateRecord, prompts: Mapping[int, str] | None = None) -> list[Block]:

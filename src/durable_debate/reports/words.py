@@ -11,7 +11,6 @@ from durable_debate.models.events import Preparing, RateLimited, Speaking
 from durable_debate.models.evidence import Citation, SnapshotSummary
 from durable_debate.models.linked_text import joined
 from durable_debate.models.record import Standings, Verdict
-from durable_debate.models.text import trimmed
 from durable_debate.models.turn import Proposal, Turn
 from durable_debate.review.reports import words as review_words
 
@@ -112,14 +111,11 @@ def turn_text(turn: Turn, proposals: Sequence[Proposal]) -> str:
     if turn.role == "person":
         return turn.text
     preview = "\n[only a preview: the whole text could not be reached]" if turn.text_ref else ""
-    if turn.claims is None and turn.checks is None:
-        return joined([speech(turn.text, proposals, turn.citations), preview])
-    # A review's findings or checks stand in place of their JSON.
-    paragraphs = [speech(said, proposals, turn.citations) for said in review_words.remarks(turn)]
-    for line, explanation in review_words.entries(turn):
-        reason = with_quotes(trimmed(explanation), turn.citations)
-        paragraphs.append(joined(filter(None, [line, reason]), "\n" * (1 + reason[:1].isspace())))
-    return joined([joined(filter(None, paragraphs), "\n\n"), preview])
+    if turn.claims is not None or turn.checks is not None:
+        from durable_debate.review.reports.turns import reviewer_text  # It imports this file.
+
+        return joined([reviewer_text(turn), preview])
+    return joined([speech(turn.text, proposals, turn.citations), preview])
 
 
 def was_cancelled(turn: Turn) -> bool:

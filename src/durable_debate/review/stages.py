@@ -19,20 +19,21 @@ _DUPLICATES = (
 )
 
 
-async def find(debate: DebateState, stage: Stage) -> None:
-    """Has each seat read each part of the material alone. A part without a quorum fails it."""
+async def find(debate: DebateState, findings: Findings, stage: Stage) -> None:
+    """Has each seat read each part of the material alone. Every part needs a quorum."""
     assert debate.plan.review
     try:
-        await _read_parts(debate, stage, debate.plan.review.parts)
+        await _read_parts(debate, findings, stage, debate.plan.review.parts)
     finally:
-        _findings(debate).add(debate.plan.review.secrets)
+        findings.add(debate.plan.review.secrets)
 
 
-async def _read_parts(debate: DebateState, stage: Stage, parts: Sequence[StoredText]) -> None:
-    findings = _findings(debate)
+async def _read_parts(
+    debate: DebateState, findings: Findings, stage: Stage, parts: Sequence[StoredText]
+) -> None:
     for number, part in enumerate(parts):
         await debate.between_phases()
-        where = f" in part {number + 1} of {len(parts)}" if parts[1:] else ""
+        where = f" in part {number + 1} of {len(parts)}" if len(parts) > 1 else ""
         shown = {"material": part, "part": number, "findings": findings.settled}
         requests = [_request(debate, seat, stage, **shown) for seat in debate.transcript.active]
         if (reserved := debate.scheduler.reserve(requests)) is None:
@@ -53,15 +54,15 @@ async def _read_parts(debate: DebateState, stage: Stage, parts: Sequence[StoredT
             raise CannotGoOnError("\n".join([summary, *map(_why_silent, silent)]))
 
 
-async def check(debate: DebateState, stage: Stage) -> None:
+async def check(debate: DebateState, findings: Findings, stage: Stage) -> None:
     """Has the seats try to refute the findings, and then go on over those that are disputed."""
-    await _merge_duplicates(debate, stage)
+    await _merge_duplicates(debate, findings, stage)
     for round in range(1, debate.schedule.times(stage) + 1):
         await debate.between_phases()
         requests = [
             request
             for seat in debate.transcript.active
-            for request in _check_requests(debate, seat, stage, round)
+            for request in _check_requests(debate, findings, seat, stage, round)
         ]
         if not requests:
             return
@@ -72,13 +73,13 @@ async def check(debate: DebateState, stage: Stage) -> None:
         try:
             await debate.scheduler.run_turns(reserved)
         finally:
-            _take_checks(debate, reserved)
+            _take_checks(debate, findings, reserved)
 
 
-def _take_checks(debate: DebateState, requests: Sequence[TurnRequest]) -> None:
+def _take_checks(debate: DebateState, findings: Findings, requests: Sequence[TurnRequest]) -> None:
     asked = [(finding.id, each.seat.name) for each in requests for finding in each.findings]
     checks = [check for turn in _logged(debate, requests) for check in turn.checks or ()]
-    _findings(debate).add_checks(checks, asked=asked)
+    findings.add_checks(checks, asked=asked)
 
 
 def _placed_only_if_unpatched(findings: Sequence[Finding]) -> list[Finding]:
@@ -88,8 +89,8 @@ def _placed_only_if_unpatched(findings: Sequence[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.verified]
 
 
-async def _merge_duplicates(debate: DebateState, stage: Stage) -> None:
-    findings, moderator = _findings(debate), debate.moderator
+async def _merge_duplicates(debate: DebateState, findings: Findings, stage: Stage) -> None:
+    moderator = debate.moderator
     if moderator.small or not may_repeat(compared := _placed_only_if_unpatched(findings.of_seats)):
         return
     brief = [finding.copy_with(checks=[], duplicates=[]) for finding in compared]
@@ -101,10 +102,12 @@ async def _merge_duplicates(debate: DebateState, stage: Stage) -> None:
     findings.merge(groups or [])
 
 
-def _check_requests(debate: DebateState, seat: Seat, stage: Stage, round: int) -> list[TurnRequest]:
+def _check_requests(
+    debate: DebateState, findings: Findings, seat: Seat, stage: Stage, round: int
+) -> list[TurnRequest]:
     """Returns a seat's calls in a round. Each finding goes with the part that it was found in."""
     assert debate.plan.review
-    parts, wanted = debate.plan.review.parts, _findings(debate).to_check(seat.name, round)
+    parts, wanted = debate.plan.review.parts, findings.to_check(seat.name, round)
     wanted = _placed_only_if_unpatched(wanted)
     if not parts:  # The change is empty now, but the seats may still have a repository.
         parts, wanted = [StoredText()], [finding for finding in wanted if finding.may_be_fixed]
@@ -128,11 +131,6 @@ def _logged(debate: DebateState, requests: Sequence[TurnRequest]) -> list[Turn]:
     """Returns the turns of those requests that have ended, in the order of the requests."""
     by_number = {turn.number: turn for turn in debate.event_log.turns}
     return [by_number[request.number] for request in requests if request.number in by_number]
-
-
-def _findings(debate: DebateState) -> Findings:
-    assert debate.transcript.findings
-    return debate.transcript.findings
 
 
 def _why_silent(turn: Turn) -> str:

@@ -12,37 +12,29 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError
 
-from durable_debate.engine.verdict import state_of, verdict_of, why_no_probability
+from durable_debate.engine.verdict import why_no_probability
 from durable_debate.models import wire
+from durable_debate.models.config import RECORDED_AS_GIVEN
 from durable_debate.models.errors import ClosedDebateError
 from durable_debate.models.events import EventPage, Planned
 from durable_debate.models.fork import DebateInput
 from durable_debate.models.plan import Plan
 from durable_debate.models.record import DebateResult, Status, StopReason
-from durable_debate.models.settlement import settled_answer_of
 from durable_debate.models.steering import Note
 from durable_debate.models.usage import Usage
-from durable_debate.review.rules.gaps import gaps_of, with_gaps
-from durable_debate.review.stages import check, find
+from durable_debate.review.procedure import ReviewProcedure
 from durable_debate.system.logs import logger
 from durable_debate.workflows import display
-from durable_debate.workflows.deciding import ballot, conclude, require_a_valid_object
+from durable_debate.workflows.deciding import require_a_valid_object
 from durable_debate.workflows.event_log import EventLog
 from durable_debate.workflows.inputs import parse
-from durable_debate.workflows.speaking import rounds, speak, wait_for_approval
+from durable_debate.workflows.procedure import DebateProcedure
+from durable_debate.workflows.speaking import wait_for_approval
 from durable_debate.workflows.state import CannotGoOnError, DebateState
 from durable_debate.workflows.steps import run_step
 
 log = logger(__name__)
 
-_RUNNERS = {
-    "speak": speak,
-    "rounds": rounds,
-    "ballot": ballot,
-    "conclude": conclude,
-    "find": find,
-    "check": check,
-}
 _ABANDON = workflow.HandlerUnfinishedPolicy.ABANDON
 _Steer = Callable[[DebateState], str | Awaitable[str]]
 
@@ -62,11 +54,11 @@ class Debate:
         debate = await self._plan(parse(DebateInput, config, extra))
         try:
             for stage in debate.schedule.speaking:
-                await _RUNNERS[stage.kind](debate, stage)
+                await self._procedure.run_stage(stage)
             await wait_for_approval(debate)
             require_a_valid_object(debate)
             for stage in debate.schedule.deciding:
-                await _RUNNERS[stage.kind](debate, stage)
+                await self._procedure.run_stage(stage)
             await debate.wait_for_steering()
         except CannotGoOnError as error:
             await self._publish(
@@ -116,9 +108,7 @@ class Debate:
         """The record as it stands, without its turns. Null before the debate is planned."""
         if not self._is_planned:
             return None
-        own = self._config.model_dump(
-            mode="json", include={"files", "session_id", "user_id", "review_scope", "show_keys"}
-        )
+        own = self._config.model_dump(mode="json", include=RECORDED_AS_GIVEN)
         plan = self._debate.plan
         config = plan.options.model_dump(mode="json") | own
         config |= {"repo": plan.snapshot.model_dump()} if plan.snapshot else {}
@@ -146,7 +136,9 @@ class Debate:
         plan: Plan = await run_step(wire.PLAN_DEBATE, given, result_type=Plan, summary=summary)
         if plan.screened:
             config = config.copy_with(**dict(plan.screened))
-        self._config, self._debate = config, DebateState(plan, self._event_log, config.fork_state)
+        procedure = ReviewProcedure if plan.review else DebateProcedure
+        self._procedure = procedure(plan, config, self._event_log)
+        self._config, self._debate = config, self._procedure.debate
         self._is_planned = True
         self._event_log.add(
             Planned(
@@ -234,7 +226,7 @@ class Debate:
         error_message: str | None = None,
     ) -> DebateResult:
         transcript, info, turns = self._debate.transcript, workflow.info(), self._event_log.turns
-        verdict = verdict_of(transcript) if status == "completed" else state_of(transcript)
+        verdict = self._procedure.verdict(is_final=status == "completed")
         usage, elapsed = Usage.total(turns), workflow.now() - info.workflow_start_time
         notices = [
             *transcript.plan.notices,
@@ -260,8 +252,4 @@ class Debate:
             tokens_estimated=usage.tokens_estimated,
             cost_usd=usage.cost_usd,
         )
-        if not transcript.findings:
-            settled = settled_answer_of(result, transcript.plan.options)
-            return result.copy_with(settled_answer=settled)
-        scope = self._config.review_scope
-        return with_gaps(result, gaps_of(result, turns, scope.skipped if scope else {}))
+        return self._procedure.qualified(result)

@@ -48,9 +48,9 @@ def _needs_another_round(debate: DebateState) -> bool:
 
 
 async def wait_for_approval(debate: DebateState) -> None:
-    """Waits for a person's review, if due. The seats answer any note, if a round is left."""
-    if debate.review_is_due:
-        debate.review_is_due = False
+    """Waits for a person's `resume`, if due. The seats answer any note, if a round is left."""
+    if debate.approval_is_due:
+        debate.approval_is_due = False
         debate.steering.set_hold("review", debate.can_hear)
     await debate.between_phases()
     if debate.steering.has_unseen_notes and (last := debate.schedule.speaking[-1]).kind == "rounds":

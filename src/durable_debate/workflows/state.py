@@ -7,6 +7,7 @@ from typing import Any
 from temporalio import workflow
 
 from durable_debate.engine.cost import NOTHING, CostEstimate
+from durable_debate.engine.repair import RepairRule
 from durable_debate.engine.schedule import Schedule
 from durable_debate.engine.transcript import Transcript
 from durable_debate.engine.turn_cache import TurnCache
@@ -35,16 +36,20 @@ class CannotGoOnError(Exception):
 
 
 class DebateState:
-    def __init__(self, plan: Plan, event_log: EventLog, fork: ForkState | None) -> None:
+    """What the stages share: the plan, what has been said, and the means to run turns."""
+
+    def __init__(
+        self, plan: Plan, event_log: EventLog, fork: ForkState | None, repair_rule: RepairRule
+    ) -> None:
         self.plan, self.options, self.event_log = plan, plan.options, event_log
         self.transcript, self.turn_cache = Transcript.of(plan), TurnCache(fork)
-        self.scheduler = TurnScheduler(self.transcript, event_log, self.turn_cache)
+        self.scheduler = TurnScheduler(self.transcript, event_log, self.turn_cache, repair_rule)
         self.steering = Steering(event_log)
         self.steering_lock = asyncio.Lock()
         """Held while a remark is being masked, so that what was sent after it stays after it."""
         self.schedule = Schedule(plan.protocol, plan.options)
-        self.rounds_left = 0 if plan.review else self.schedule.rounds
-        self.review_is_due = self.options.review
+        self.rounds_left = self.options.rounds if plan.protocol.has("rounds") else 0
+        self.approval_is_due = self.options.review
         self._stages_begun: list[Stage] = []
         self._notes: list[Note] = []
         """The notes that the current phase is shown."""
@@ -171,7 +176,7 @@ class DebateState:
     def resume(self) -> str:
         was = self.steering.hold
         self.steering.set_hold(None)
-        review = " It will wait for its review later." if self.review_is_due else ""
+        review = " It will wait for its review later." if self.approval_is_due else ""
         return ("It goes on." if was else "It was not waiting.") + review
 
     @property

@@ -14,16 +14,15 @@ from temporalio.exceptions import TimeoutError as ActivityTimeout
 from durable_debate.engine import context
 from durable_debate.engine.budget import Budget
 from durable_debate.engine.cost import NOTHING, CostEstimate
-from durable_debate.engine.repair import repair_for, repaired, with_added_parts
+from durable_debate.engine.repair import RepairRule, repair_for, repaired, with_added_parts
 from durable_debate.engine.transcript import Transcript
 from durable_debate.engine.turn_cache import TurnCache, digest_of
 from durable_debate.models import wire
 from durable_debate.models.events import RateLimited, Speaking, TurnFinished
 from durable_debate.models.plan import Seat
 from durable_debate.models.record import StopReason
-from durable_debate.models.turn import Failure, Interjected, PriorTurn, Turn, TurnRequest
+from durable_debate.models.turn import Failure, Interjected, Turn, TurnRequest
 from durable_debate.models.usage import Usage, tokens_in
-from durable_debate.review.rules.repair import review_repair_for
 from durable_debate.workflows.event_log import EventLog
 
 T = TypeVar("T")
@@ -37,7 +36,16 @@ _COLLECT_TIMEOUT = timedelta(seconds=30)
 
 
 class TurnScheduler:
-    def __init__(self, transcript: Transcript, event_log: EventLog, turn_cache: TurnCache) -> None:
+    """Numbers a debate's turns, reserves their budget, runs them and logs them."""
+
+    def __init__(
+        self,
+        transcript: Transcript,
+        event_log: EventLog,
+        turn_cache: TurnCache,
+        repair_rule: RepairRule = repair_for,
+    ) -> None:
+        self._repair_rule = repair_rule
         self._transcript, self._event_log, self._turn_cache = transcript, event_log, turn_cache
         self._deadline = workflow.now() + timedelta(seconds=transcript.plan.options.deadline)
         self._turns = self._inline_bytes = 0
@@ -139,7 +147,7 @@ class TurnScheduler:
     async def _with_repair(
         self, request: TurnRequest, turn: Turn, can_skip: Callable[[], bool]
     ) -> list[Turn]:
-        repair = _repair_for(request, turn, context.quote(self._transcript, turn, "You"))
+        repair = self._repair_rule(request, turn, context.quote(self._transcript, turn, "You"))
         if not (repair and (reserved := self.reserve([repair]))):
             return [turn]
         repair_turn = await self._call(reserved[0], can_skip)
@@ -253,18 +261,6 @@ class TurnScheduler:
             )
             return Turn.model_validate(turn) if turn else None
         return None
-
-
-def _repair_for(request: TurnRequest, turn: Turn, reply: PriorTurn) -> TurnRequest | None:
-    """A fork asks for a review's repair again, since one that was skipped is a gap."""
-    if request.expects in ("findings", "checks"):
-        repair = review_repair_for(request, turn, reply)
-        if not repair or workflow.patched("review-repairs-show-the-code"):
-            return repair
-        if turn.claims and not turn.reused:  # As version 0.2.0 asked, and reserved, for quotes.
-            return repair.copy_with(quotes=[reply], misquoted=[], may_read=request.may_read)
-    repair = None if turn.reused else repair_for(request, turn)
-    return repair and repair.copy_with(quotes=[*repair.quotes, reply])
 
 
 def _failure(request: TurnRequest, cause: BaseException | None) -> Failure:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from durable_debate.engine.window import room_for_material
 from durable_debate.files.material import numbered_material
-from durable_debate.models.config import Attachment, DebateConfig
+from durable_debate.models.config import Attachment
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.plan import Plan
 from durable_debate.models.review import ReviewPlan
@@ -14,14 +14,6 @@ from durable_debate.review.change.diffs import is_diff, parse_diff
 _MOST_PART_BYTES = 300_000
 """Even where a window would take more, a model attends to less."""
 _MOST_PARTS = 100
-
-
-def check_review(config: DebateConfig) -> None:
-    for key in ("choices", "output_schema", "escalate"):
-        if getattr(config, key):
-            raise BadInputError(f"{key}: a review has findings, and no answer to vote on.")
-    if not (config.files or config.review_scope):
-        raise BadInputError("files: a review needs a diff or a document. See `debate review -h`.")
 
 
 def with_parts(plan: Plan, files: Sequence[Attachment]) -> Plan:

@@ -1,7 +1,7 @@
 """What the stages of a review ask for."""
 
 from durable_debate.models.review import MOST_FINDINGS, SEVERITIES, Check, Claim
-from durable_debate.models.turn import Turn
+from durable_debate.models.turn import Expects, Turn
 from durable_debate.parsing.output import Output, Schema, object_of
 from durable_debate.review.replies.reading import (
     CheckEntry,
@@ -22,6 +22,9 @@ class _ListOutput(Output):
     """A JSON object with one list. Its quotes are found in the source afterwards."""
 
     is_prose, is_json = False, True
+    asks_for_quote_tags = False
+    peers = "reviewers"
+    listing_template, repair_template = "findings.jinja", "misquoted.jinja"
     key: str
 
     def json_form(self) -> str:
@@ -49,6 +52,8 @@ class _ListOutput(Output):
 
 class FindingsOutput(_ListOutput):
     key, listing = "findings", "settled"
+    analysis_topic = "what could go wrong, and how badly"
+    reads_cut_replies = True  # The findings that are whole still stand.
 
     def text_form(self) -> str:
         return (
@@ -88,6 +93,7 @@ class FindingsOutput(_ListOutput):
 
 class ChecksOutput(_ListOutput):
     key, listing = "checks", "findings"
+    analysis_topic = "whether each finding holds"
 
     def text_form(self) -> str:
         fixed = ', or "fixed" for an earlier finding that the code as it is now no longer has'
@@ -130,7 +136,7 @@ class DuplicatesOutput(Output):
     """The findings that are one fault in different words."""
 
     is_prose = has_schema = False
-    listing = "findings"
+    listing, listing_template = "findings", "findings.jinja"
 
     def text_form(self) -> str:
         return (
@@ -141,3 +147,10 @@ class DuplicatesOutput(Output):
     def read(self, turn: Turn, reply: str) -> Turn:
         ids = {finding.id for finding in self.request.findings}
         return turn.copy_with(groups=read_duplicates(reply, ids))
+
+
+REVIEW_OUTPUTS: dict[Expects, type[Output]] = {
+    "findings": FindingsOutput,
+    "duplicates": DuplicatesOutput,
+    "checks": ChecksOutput,
+}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from durable_debate.models.left_out import NEEDS_NO_REVIEW, SECRET
-from durable_debate.models.record import DebateResult, Verdict
+from durable_debate.models.record import DebateRecord, DebateResult, Verdict
 from durable_debate.models.review import PRODUCT, Finding, Gap
 from durable_debate.models.text import plural, shorten
 from durable_debate.models.turn import Turn
@@ -35,6 +35,14 @@ def with_gaps(result: DebateResult, gaps: list[Gap]) -> DebateResult:
         final_position="\n".join([headline, *result.final_position.splitlines()[1:]]),
         degraded=True,
     )
+
+
+def with_derived_gaps(record: DebateRecord) -> DebateRecord:
+    """Gives a review that was stored without gaps those that its turns and skipped files show."""
+    if not record.is_review:
+        return record
+    scope = record.config.review_scope
+    return record.copy_with(gaps=gaps_of(record, record.turns, scope.skipped if scope else {}))
 
 
 def incomplete_headline(verdict: Verdict, gaps: Sequence[Gap]) -> str:

@@ -1,0 +1,52 @@
+"""What the fork of a debate and the fork of a review share, to take over earlier calls."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from durable_debate.models.config import DebateConfig
+from durable_debate.models.fork import ForkOptions, ForkState
+from durable_debate.models.protocol import Protocol
+from durable_debate.models.record import DebateRecord
+from durable_debate.models.turn import OUTPUT_FIELDS, Turn
+from durable_debate.models.usage import Usage
+
+_FREE = {"attempts": 0, "execution_time_ms": 0, "prompt_ref": None, "reused": True, **dict(Usage())}
+
+
+@dataclass(frozen=True)
+class ForkRequest:
+    """A fork whose rounds and reused calls are still to be worked out."""
+
+    origin: DebateRecord
+    """The debate that has the turns."""
+    protocol: Protocol
+    options: ForkOptions
+    config: DebateConfig
+    """The parent's config, with the options applied."""
+    state: ForkState
+    """So far only the parent's id and people's notes."""
+    intended_rounds: int | None
+    """If the parent is a fork that has not begun: how many rounds in all it was to have."""
+
+
+def as_reused(call: list[Turn]) -> list[Turn]:
+    """Returns a turn and its repair as a fork records them: at no cost."""
+    return [turn.copy_with(**_FREE) for turn in call]
+
+
+def calls_of(turns: Sequence[Turn]) -> list[list[Turn]]:
+    calls: list[list[Turn]] = []
+    latest: dict[tuple[str, int], list[Turn]] = {}
+    for turn in turns:
+        if turn.stage == "repair":
+            latest[turn.seat, turn.part].append(turn)
+        elif turn.role != "person":
+            latest[turn.seat, turn.part] = [turn]
+            calls.append(latest[turn.seat, turn.part])
+    return calls
+
+
+def was_unreadable(call: list[Turn]) -> bool:
+    """Whether a call gave no output, even after its repair."""
+    turn, *repairs = call
+    return bool(repairs) and all(getattr(turn, field) is None for field in OUTPUT_FIELDS)

@@ -1,0 +1,46 @@
+"""Works out which calls the fork of a review takes over, and how many rounds it has."""
+
+from durable_debate.models.config import DebateConfig
+from durable_debate.models.errors import BadInputError
+from durable_debate.models.fork import ForkOptions, ForkState
+from durable_debate.models.record import DebateRecord
+from durable_debate.models.turn import Turn
+from durable_debate.models.values import MAX_ROUNDS
+from durable_debate.planning.reuse import ForkRequest, as_reused, calls_of, was_unreadable
+
+
+def review_fork(request: ForkRequest) -> tuple[DebateConfig, ForkState]:
+    """Returns the config of a review's fork, and the calls that it takes over."""
+    options, rounds = request.options, request.intended_rounds
+    if options.topic or options.choices or options.resolution or options.vote_rule:
+        raise BadInputError("a review has no question or vote to change. Try `debate ask`.")
+    if rounds is None or options.rounds is not None:
+        rounds = _review_rounds(request.origin, options)
+    fork = _review_state(request.origin, request.state, request.config)
+    return request.config.copy_with(rounds=rounds, resolution="voting"), fork
+
+
+def _review_state(record: DebateRecord, fork: ForkState, config: DebateConfig) -> ForkState:
+    """Returns what a review's fork takes over. A check is reused only for the same findings."""
+    reused = [
+        as_reused(call)
+        for call in map(_without_failed_repair, calls_of(record.turns))
+        if call[0].success and not (call[0].truncated or was_unreadable(call))
+    ]
+    has_new_files = len(config.files) > len(record.config.files)
+    found = [call for call in reused if call[0].claims is not None and not has_new_files]
+    return fork.copy_with(speeches=found, closing=[call for call in reused if call not in found])
+
+
+def _without_failed_repair(call: list[Turn]) -> list[Turn]:
+    """Leaves out a repair that left a gap, so that the fork asks for it again."""
+    turn, *repairs = call
+    has_failed = turn.unread_findings or any(repair.claims is None for repair in repairs)
+    return [turn] if turn.claims is not None and has_failed else call
+
+
+def _review_rounds(record: DebateRecord, options: ForkOptions) -> int:
+    held = max([1, *(turn.round for turn in record.turns if turn.checks is not None)]) - 1
+    if options.rounds is None and (record.status != "completed" or record.error_message):
+        return record.config.rounds
+    return min(held + (1 if options.rounds is None else options.rounds), MAX_ROUNDS)

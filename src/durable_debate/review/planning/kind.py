@@ -1,0 +1,104 @@
+"""How a review is planned, estimated and forked. This is all that `planning/` knows of one."""
+
+from collections.abc import Iterator
+from typing import TypeVar
+
+from durable_debate.models.config import DebateConfig
+from durable_debate.models.errors import BadInputError
+from durable_debate.models.fork import DebateInput, ForkState
+from durable_debate.models.plan import Plan
+from durable_debate.models.record import DebateRecord
+from durable_debate.models.review import MOST_FINDINGS, Finding, ReviewPlan, ReviewScope
+from durable_debate.models.turn import PriorTurn
+from durable_debate.planning.kind import DebatePlanning, OpenRepository
+from durable_debate.planning.reuse import ForkRequest
+from durable_debate.review.change.diffs import is_diff, parse_diff
+from durable_debate.review.change.screening import DiffScreen
+from durable_debate.review.planning.fork import review_fork
+from durable_debate.review.planning.parts import with_parts
+from durable_debate.review.planning.request import within_limit
+from durable_debate.review.planning.simulation import ReviewSimulation
+
+C = TypeVar("C", bound=DebateConfig)
+
+
+class ReviewPlanning(DebatePlanning):
+    """The steps for a review. `DebatePlanning` says what each is for."""
+
+    has_an_answer = False
+    divides_material = True
+
+    def screen(self, config: C) -> C:
+        """Screens the diffs of a review that was not made by `review_config`, as that would."""
+        if config.review_scope or (isinstance(config, DebateInput) and config.fork_state):
+            return config
+        screen = DiffScreen(show_keys=bool(config.show_keys))
+        files = [
+            file.copy_with(text=screen.kept(parse_diff(file.text, file.name)))
+            if is_diff(file.name, file.text)
+            else file
+            for file in config.files
+        ]
+        if not (screen.skipped or screen.secrets):
+            return config
+        scope = ReviewScope(
+            source="the given diff",
+            skipped=within_limit(screen.skipped),
+            secrets=screen.secrets[:MOST_FINDINGS] or None,
+        )
+        return config.copy_with(files=files, review_scope=scope)
+
+    def check(self, config: DebateConfig) -> None:
+        for key in ("choices", "output_schema", "escalate"):
+            if getattr(config, key):
+                raise BadInputError(f"{key}: a review has findings, and no answer to vote on.")
+        if not (config.files or config.review_scope):
+            raise BadInputError(
+                "files: a review needs a diff or a document. See `debate review -h`."
+            )
+
+    def needs_agents(self, config: DebateConfig) -> bool:
+        """An empty change needs them only to look at the findings of an earlier review."""
+        earlier = config.review_scope.earlier if config.review_scope else []
+        return not _is_empty(config) or any(f.stands or not f.verified for f in earlier)
+
+    def with_material(self, plan: Plan, config: DebateConfig) -> Plan:
+        if not _is_empty(config):
+            return with_parts(plan, config.files)
+        all_skipped = bool(config.review_scope and config.review_scope.skipped)
+        return plan.copy_with(review=ReviewPlan(parts=[], all_skipped=all_skipped))
+
+    def with_earlier_results(
+        self, plan: Plan, config: DebateConfig, repository: OpenRepository
+    ) -> Plan:
+        # Clients load this file, and only a worker looks findings up.
+        from durable_debate.review.planning.earlier_findings import with_earlier_findings
+
+        return with_earlier_findings(plan, config, repository())
+
+    def simulation(self, plan: Plan, fork: ForkState, *, agreeing: bool) -> ReviewSimulation:
+        return ReviewSimulation(plan, fork, agreeing=agreeing)
+
+    def fork(self, request: ForkRequest) -> tuple[DebateConfig, ForkState]:
+        return review_fork(request)
+
+    def results_for_ask(self, record: DebateRecord) -> Iterator[PriorTurn]:
+        for finding in record.findings:
+            title = f"{finding.id}, {'dismissed' if finding.dismissed else finding.status}"
+            yield PriorTurn(speaker="A finding", title=title, text=_in_full(finding))
+
+
+def _is_empty(config: DebateConfig) -> bool:
+    return not any(file.text.strip() for file in config.files)
+
+
+def _in_full(finding: Finding) -> str:
+    lines = [
+        f"{finding.title} ({finding.severity}), raised by {', '.join(finding.raised_by)}.",
+        f"In {finding.path}:{finding.start_line or '?'}: {finding.quote}",
+        finding.explanation,
+    ]
+    for check in finding.checks:
+        counts = "" if check.counts else ", which does not count"
+        lines += [f"{check.seat}: {check.verdict}{counts}. {check.explanation}", check.quote]
+    return "\n".join(filter(None, lines))

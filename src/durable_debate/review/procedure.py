@@ -1,0 +1,46 @@
+"""How the workflow holds a review. This is all that `workflows/` knows of one."""
+
+from temporalio import workflow
+
+from durable_debate.models.fork import DebateInput
+from durable_debate.models.plan import Plan
+from durable_debate.models.protocol import Stage
+from durable_debate.models.record import DebateResult, Verdict
+from durable_debate.models.turn import PriorTurn, Turn, TurnRequest
+from durable_debate.review.rules.findings import Findings
+from durable_debate.review.rules.gaps import gaps_of, with_gaps
+from durable_debate.review.rules.repair import review_repair_for
+from durable_debate.review.stages import check, find
+from durable_debate.workflows.event_log import EventLog
+from durable_debate.workflows.procedure import DebateProcedure
+
+_RUNNERS = {"find": find, "check": check}
+
+
+class ReviewProcedure(DebateProcedure):
+    """Keeps findings, where a debate keeps positions."""
+
+    def __init__(self, plan: Plan, config: DebateInput, event_log: EventLog) -> None:
+        super().__init__(plan, config, event_log)
+        assert plan.review
+        self._findings = Findings(plan.review)
+        self._skipped = config.review_scope.skipped if config.review_scope else {}
+
+    async def run_stage(self, stage: Stage) -> None:
+        await _RUNNERS[stage.kind](self.debate, self._findings, stage)
+
+    def repair_for(self, request: TurnRequest, turn: Turn, reply: PriorTurn) -> TurnRequest | None:
+        """Repairs a turn that a fork reuses too, because a repair that was skipped is a gap."""
+        if request.expects in ("findings", "checks"):
+            repair = review_repair_for(request, turn, reply)
+            if not repair or workflow.patched("review-repairs-show-the-code"):
+                return repair
+            if turn.claims and not turn.reused:  # The request that version 0.2.0 reserved for.
+                return repair.copy_with(quotes=[reply], misquoted=[], may_read=request.may_read)
+        return super().repair_for(request, turn, reply)
+
+    def verdict(self, *, is_final: bool) -> Verdict:
+        return self._findings.verdict() if is_final else self._findings.state()
+
+    def qualified(self, result: DebateResult) -> DebateResult:
+        return with_gaps(result, gaps_of(result, self.debate.event_log.turns, self._skipped))

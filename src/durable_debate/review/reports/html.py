@@ -1,0 +1,33 @@
+"""A review's findings in HTML, by file."""
+
+from collections.abc import Iterable
+
+from jinja2 import ChoiceLoader, PackageLoader
+from markupsafe import Markup
+
+from durable_debate.models.record import DebateRecord
+from durable_debate.models.review import Finding
+from durable_debate.reports.html import TEMPLATES
+from durable_debate.review.reports import findings, words
+
+_TEMPLATES = TEMPLATES.overlay(
+    loader=ChoiceLoader([PackageLoader(f"durable_debate.{name}") for name in ("review", "reports")])
+)
+
+
+def findings_html(record: DebateRecord, sources: str) -> Markup:
+    """Returns the findings and the fixed ones, or nothing if there are none."""
+    if not (record.findings or record.fixed):
+        return Markup()
+    shown = {"findings": findings, "status_of": words.status, "by_file": _by_file}
+    shown["statuses"] = set(map(words.status, record.findings))
+    macros = _TEMPLATES.get_template("findings.html.jinja").make_module(shown)
+    return Markup(vars(macros)["all"](record, sources))
+
+
+def _by_file(found: Iterable[Finding]) -> dict[str, list[Finding]]:
+    """Groups findings by path. They come worst first, and so do the files."""
+    files: dict[str, list[Finding]] = {}
+    for finding in found:
+        files.setdefault(finding.path, []).append(finding)
+    return files

@@ -1,0 +1,27 @@
+"""What a review adds to the size and to the digest of a turn's request."""
+
+from typing import Any
+
+from durable_debate.models.turn import TurnRequest
+
+_NOT_HASHED: dict[str, Any] = {
+    "nearest": True,
+    "since_then": True,
+    "duplicates": {"__all__": {"nearest"}},
+}
+"""The fields of a finding that follow from the material, which is hashed."""
+
+
+def listed_texts(request: TurnRequest) -> list[str]:
+    """Returns the findings and lines that the prompt lists, for an estimate of its size."""
+    return [
+        *(claim.title + claim.explanation for claim in request.misquoted),
+        *(excerpt.path + excerpt.quote for excerpt in request.nearest),
+        *(finding.model_dump_json(exclude_defaults=True) for finding in request.findings),
+    ]
+
+
+def hashed_findings(request: TurnRequest) -> list[list[str]]:
+    """Returns the entries that the findings add to a digest: one, or none without findings."""
+    findings = [finding.model_dump_json(exclude=_NOT_HASHED) for finding in request.findings]
+    return [findings] if findings else []
