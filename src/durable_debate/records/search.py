@@ -25,7 +25,7 @@ def terms_of(search: str) -> list[str]:
 def searched_text(record: DebateRecord) -> str:
     """Returns a record's id, question, verdict and dissent, folded as a search's terms are."""
     parts = [record.debate_id, record.topic.text, record.answer, record.headline]
-    parts += [record.final_position, *(finding.title for finding in record.findings)]
+    parts += record.conclusions
     parts += [position.answer for position in record.positions]
     parts += [text for position in record.dissent for text in (position.answer, position.text)]
     return _folded(parts)

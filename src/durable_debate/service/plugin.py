@@ -27,6 +27,7 @@ from durable_debate.patterns.workflow import PatternWorkflow
 from durable_debate.records.activities import RecordActivities
 from durable_debate.records.bookkeeping import keep_records
 from durable_debate.records.store import Records
+from durable_debate.review.activities import ReviewActivities
 from durable_debate.sealing.refusing import in_place_of_the_default
 from durable_debate.service.encryption_plugin import EncryptionPlugin
 from durable_debate.settings import Settings
@@ -70,7 +71,7 @@ class DebatePlugin(SimplePlugin):
             planner.estimate_debate,
             asker.plan_ask,
             asker.save_ask,
-            planner.prepare_review,
+            ReviewActivities(self._records).prepare_review,
             mask_remark,
             recorder.save_record,
             recorder.read_final_position,

@@ -9,10 +9,12 @@ from jinja2 import ChoiceLoader, PackageLoader
 from markupsafe import Markup
 
 from durable_debate.models.record import DebateRecord
+from durable_debate.models.review import SEVERITIES
 from durable_debate.models.values import Reasoning, Resolution, Tier
 from durable_debate.reports.html import TEMPLATES, protocol_of, with_code
 from durable_debate.reports.remedies import LABELS, reword
 from durable_debate.reports.words import escape_controls
+from durable_debate.review.reports import words as review_words
 
 
 def _has_rounds(record: DebateRecord) -> bool:
@@ -32,9 +34,11 @@ _TEMPLATES = TEMPLATES.overlay(
     loader=ChoiceLoader([PackageLoader(f"durable_debate.{name}") for name in ("web", "reports")])
 )
 
-_TEMPLATES.filters.update(has_rounds=_has_rounds, message=_message)
+_TEMPLATES.filters.update(has_rounds=_has_rounds, message=_message, status=review_words.status)
 _TEMPLATES.globals.update(
     labels=LABELS,
+    review_words=review_words,
+    severities=SEVERITIES[::-1],
     options={
         "reasoning": get_args(Reasoning),
         "resolution": get_args(Resolution),
