@@ -38,6 +38,7 @@ def repair_for(request: TurnRequest, turn: Turn, reply: PriorTurn) -> TurnReques
         expects="speech" if concluded else request.expects,
         parts=missed,
         quotes=[*request.quotes, reply],
+        rebuts=False,
         words=None,
         may_read=False,
         interjections=[],

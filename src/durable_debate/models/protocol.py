@@ -19,7 +19,7 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2_000)
 Words = Annotated[list[Annotated[int, Field(ge=1)]], Field(min_length=2, max_length=2)]
 
 _OUR_LABELS = ("ANSWER", "CONFIDENCE", "RANKING", "SAME", "SCORE", "SCORES", "ARGUMENT")
-_FOR_SPEECH = ("speakers", "order", "peers", "stance", "parts", "interjections")
+_FOR_SPEECH = ("speakers", "order", "peers", "stance", "parts", "interjections", "rebuts")
 
 
 class StageTraits(NamedTuple):
@@ -39,7 +39,9 @@ class StageTraits(NamedTuple):
 
 _TRAITS = {
     "speak": StageTraits(_FOR_SPEECH),
-    "rounds": StageTraits(("order", "peers", "parts", "interjections"), times=0, repeats=True),
+    "rounds": StageTraits(
+        ("order", "peers", "parts", "interjections", "rebuts"), times=0, repeats=True
+    ),
     "ballot": StageTraits(("of",), decides=True),
     "conclude": StageTraits(("peers", "stance", "parts"), decides=True),
     "find": StageTraits(expects="findings"),
@@ -88,6 +90,11 @@ class Interjection(Part):
     """For each seat, in the whole debate."""
 
 
+def rebuts_by_default(stage_name: str) -> bool:
+    """Returns `rebuts` for a protocol or a request that does not say, as none of 0.2.0 does."""
+    return stage_name == "rebuttal"
+
+
 class Stage(Strict):
     kind: Literal["speak", "rounds", "ballot", "conclude", "find", "check"]
     name: Annotated[str, StringConstraints(pattern=r"^[\w -]{1,40}$")]
@@ -102,6 +109,8 @@ class Stage(Strict):
     parts: Annotated[list[Part], Field(max_length=8)] = []
     interjections: Annotated[list[Interjection], Field(max_length=4)] = []
     of: Literal["proposals", "drafts"] = "proposals"
+    rebuts: bool | None = None
+    """Replies open with the case against them. Default: true if it is named `rebuttal`."""
 
     @field_validator("speakers", mode="wrap")
     @classmethod
@@ -132,6 +141,10 @@ class Stage(Strict):
         if len(set(labels)) < len(labels):
             raise ValueError("two parts have one label. Rename one.")
         return self
+
+    @property
+    def is_rebuttal(self) -> bool:
+        return rebuts_by_default(self.name) if self.rebuts is None else self.rebuts
 
     @property
     def traits(self) -> StageTraits:

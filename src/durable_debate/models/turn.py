@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
+from pydantic import Field
+
 from durable_debate.models.evidence import Citation, ToolCall
 from durable_debate.models.frozen import Frozen, Lenient, stored_as
 from durable_debate.models.plan import Role, Seat
-from durable_debate.models.protocol import Interjection, Part
+from durable_debate.models.protocol import Interjection, Part, rebuts_by_default
 from durable_debate.models.review import Check, Claim, Excerpt, Finding
 from durable_debate.models.schema import Json, ObjectRequest
 from durable_debate.models.steering import Note
@@ -134,6 +136,8 @@ class TurnRequest(Frozen):
     """For a review's repair: the true lines that the reply probably meant to quote."""
     instruction: str
     expects: Expects
+    rebuts: bool = Field(default_factory=lambda fields: rebuts_by_default(fields.get("stage", "")))
+    """The reply opens with the strongest point against it, which is not its own argument."""
     words: list[int] | None = None
     parts: list[Lenient[Part]] = []
     interjections: list[Lenient[Interjection]] = []

@@ -67,7 +67,7 @@ class Output:
 
     def read(self, turn: Turn, reply: str) -> Turn:
         """Returns the turn with what the reply states."""
-        is_rebuttal = self.request.stage == "rebuttal" and not self.small
+        is_rebuttal = self.request.rebuts and not self.small
         lead = first_sentence(turn.text) if self.request.seat.role == "moderator" else None
         arguments = key_arguments(turn.text, rebuttal=is_rebuttal)
         return turn.copy_with(arguments=arguments, headline=turn.headline or lead)

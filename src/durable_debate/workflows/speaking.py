@@ -237,6 +237,7 @@ class _Phase:
                 to=turn.seat,
                 instruction=offer.instruction,
                 expects="speech",
+                rebuts=False,
                 words=offer.words,
                 parts=[],
                 proposals=[],

@@ -208,6 +208,7 @@ class DebateState:
             seat=seat,
             instruction=stage.instruction,
             expects=self.schedule.expects(stage),
+            rebuts=stage.is_rebuttal,
             words=stage.words,
             parts=stage.parts,
             question=self.plan.question,
