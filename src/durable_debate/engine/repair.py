@@ -31,16 +31,12 @@ def repair_for(request: TurnRequest, turn: Turn, reply: PriorTurn) -> TurnReques
         request = request.copy_with(fault=turn.unread_because)
     if not missed:  # Only the reply's end is asked for, which needs nothing but the reply.
         request = request.copy_with(quotes=[], notes=[], material=StoredText())
-    return request.copy_with(
-        stage="repair",
-        aside=True,
+    return request.as_repair().copy_with(
         instruction=_LACKS_PARTS if missed else _LACKS_AN_END,
         expects="speech" if concluded else request.expects,
         parts=missed,
         quotes=[*request.quotes, reply],
-        rebuts=False,
         words=None,
-        may_read=False,
         interjections=[],
     )
 

@@ -104,6 +104,8 @@ class TurnRequest(Frozen):
     """What people call this stage and round."""
     aside: bool = False
     """It belongs to another turn of the stage: a repair, a grouping, an interjection's answer."""
+    repair_of: int | None = None
+    """For a repair: the number of the turn that it repairs."""
     to: str | None = None
     seat: Seat
     question: StoredText
@@ -159,6 +161,13 @@ class TurnRequest(Frozen):
     inline: bool = True
     """False once the history is large. The reply then travels by reference, however short."""
 
+    def as_repair(self) -> Self:
+        """Returns the request from which a repair of this one's reply is made."""
+        # Some agents can enforce a schema only where they have no tools.
+        return self.copy_with(
+            stage="repair", aside=True, repair_of=self.number, rebuts=False, may_read=False
+        )
+
     def with_texts(self, change: Callable[[Any], Any]) -> Self:
         """Returns a copy with `change` applied to each text that may travel by reference."""
         return self.copy_with(
@@ -177,6 +186,8 @@ class Turn(Usage, StoredText):
     round: int
     title: str
     aside: bool = False
+    repair_of: int | None = None
+    """On a repair: the number of the turn that it repairs. Null in the turns of version 0.2.0."""
     seat: str
     to: str | None = None
     """On an interjection, its answer, or a person's words: the seat addressed."""
@@ -253,6 +264,7 @@ class Turn(Usage, StoredText):
             round=request.round,
             title=request.title,
             aside=request.aside,
+            repair_of=request.repair_of,
             part=request.part,
             to=request.to,
             seat=request.seat.name,

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from functools import reduce
 
 from durable_debate.engine import context
 from durable_debate.engine.repair import with_added_parts
@@ -12,9 +13,10 @@ from durable_debate.models.plan import Plan
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.steering import Note
 from durable_debate.models.stored_text import StoredText
-from durable_debate.models.turn import PriorTurn, Proposal, Turn, TurnRequest
+from durable_debate.models.turn import PriorTurn, Proposal, TurnRequest
 from durable_debate.planning.fork import unset_options_of
 from durable_debate.planning.kind import planning_for
+from durable_debate.planning.reuse import agents_calls
 from durable_debate.protocols import catalog
 
 _PERSON = "The person who asked"
@@ -108,13 +110,7 @@ def _debate(record: DebateRecord, plan: Plan) -> Iterator[PriorTurn]:
 
 def _transcript(record: DebateRecord, plan: Plan) -> Transcript:
     stages = {stage.name: stage for stage in plan.protocol.stages}
-    turns: list[Turn] = []
-    for turn in record.turns:
-        if turn.stage == "repair":
-            place = max(index for index, other in enumerate(turns) if other.seat == turn.seat)
-            turns[place] = with_added_parts(turns[place], turn)
-        elif turn.role != "person":
-            turns.append(turn)
+    turns = [reduce(with_added_parts, call) for call in agents_calls(record)]
     transcript = Transcript.of(plan)
     transcript.judging = record.judging
     for turn in sorted(turns, key=lambda turn: turn.number):

@@ -9,7 +9,7 @@ from durable_debate.models.protocol import Protocol
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.turn import Turn
 from durable_debate.models.values import MAX_ROUNDS
-from durable_debate.planning.reuse import ForkRequest, as_reused, calls_of, was_unreadable
+from durable_debate.planning.reuse import ForkRequest, agents_calls, as_reused, was_unreadable
 
 EARLIER_DEBATE = "the earlier debate"
 """The name of the attachment that tells a follow-up question how its parent ended."""
@@ -101,7 +101,7 @@ class _ParentDebate:
         settled_rounds = {round for _, round in settled}
         redone = self._speeches_to_redo(has_rounds_ahead)
         speeches, closing = [], []
-        for call in calls_of(self._record.turns):
+        for call in agents_calls(self._record):
             turn, reused = call[0], as_reused(call)
             if turn in redone:
                 continue

@@ -1,8 +1,8 @@
 """What the fork of a debate and the fork of a review share, to take over earlier calls."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
+from durable_debate.models.calls import calls_of
 from durable_debate.models.config import DebateConfig
 from durable_debate.models.fork import ForkOptions, ForkState
 from durable_debate.models.protocol import Protocol
@@ -34,16 +34,9 @@ def as_reused(call: list[Turn]) -> list[Turn]:
     return [turn.copy_with(**_FREE) for turn in call]
 
 
-def calls_of(turns: Sequence[Turn]) -> list[list[Turn]]:
-    calls: list[list[Turn]] = []
-    latest: dict[tuple[str, int], list[Turn]] = {}
-    for turn in turns:
-        if turn.stage == "repair":
-            latest[turn.seat, turn.part].append(turn)
-        elif turn.role != "person":
-            latest[turn.seat, turn.part] = [turn]
-            calls.append(latest[turn.seat, turn.part])
-    return calls
+def agents_calls(record: DebateRecord) -> list[list[Turn]]:
+    """Returns each turn that an agent took, with its repair."""
+    return calls_of(turn for turn in record.turns if turn.role != "person")
 
 
 def was_unreadable(call: list[Turn]) -> bool:

@@ -135,13 +135,15 @@ class TurnScheduler:
         return with_added_parts(*turns) if len(turns) > 1 else turns[0]
 
     def _reuse(self, request: TurnRequest) -> list[Turn]:
-        turns = self._turn_cache.take(request)
-        self._turns += len(turns[1:])
-        if turns:
-            self.budget.learn(request, tokens_in(turns[0].whole_bytes))
+        """Returns the turn and the repair that a fork takes over, under their new numbers."""
+        if not (call := self._turn_cache.take(request)):
+            return []
+        turn, *repairs = call
+        self._turns += len(repairs)
+        self.budget.learn(request, tokens_in(turn.whole_bytes))
         return [
-            t.copy_with(number=n)
-            for t, n in zip(turns, (request.number, self._turns), strict=False)
+            turn.copy_with(number=request.number),
+            *(each.copy_with(number=self._turns, repair_of=request.number) for each in repairs),
         ]
 
     async def _with_repair(

@@ -6,7 +6,7 @@ from durable_debate.models.fork import ForkOptions, ForkState
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.turn import Turn
 from durable_debate.models.values import MAX_ROUNDS
-from durable_debate.planning.reuse import ForkRequest, as_reused, calls_of, was_unreadable
+from durable_debate.planning.reuse import ForkRequest, agents_calls, as_reused, was_unreadable
 
 
 def review_fork(request: ForkRequest) -> tuple[DebateConfig, ForkState]:
@@ -24,7 +24,7 @@ def _review_state(record: DebateRecord, fork: ForkState, config: DebateConfig) -
     """Returns what a review's fork takes over. A check is reused only for the same findings."""
     reused = [
         as_reused(call)
-        for call in map(_without_failed_repair, calls_of(record.turns))
+        for call in map(_without_failed_repair, agents_calls(record))
         if call[0].success and not (call[0].truncated or was_unreadable(call))
     ]
     has_new_files = len(config.files) > len(record.config.files)

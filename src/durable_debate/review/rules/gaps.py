@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from durable_debate.models.calls import calls_of
 from durable_debate.models.left_out import NEEDS_NO_REVIEW, SECRET
 from durable_debate.models.record import DebateRecord, DebateResult, Verdict
 from durable_debate.models.review import PRODUCT, Finding, Gap
@@ -110,8 +111,11 @@ def _unread_replies(turns: Sequence[Turn]) -> Iterator[Gap]:
 
 def _missing_repairs(turns: Sequence[Turn], findings: Sequence[Finding]) -> Iterator[Gap]:
     """Yields a gap where a seat had no chance to mend a quote that is still not found."""
-    repairs = [turn for turn in turns if turn.stage == "repair" and turn.claims is not None]
-    had_a_repair = {(turn.seat, turn.part) for turn in repairs}
+    had_a_repair = {
+        (turn.seat, turn.part)
+        for turn, *repairs in calls_of(turns)
+        if any(repair.claims is not None for repair in repairs)
+    }
     raised = {(claim.seat, claim.title, turn.part) for turn in turns for claim in turn.claims or ()}
     for finding in findings:
         if finding.status != "unverified" or finding.dismissed:

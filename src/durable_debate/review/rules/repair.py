@@ -24,8 +24,7 @@ def review_repair_for(request: TurnRequest, turn: Turn, reply: PriorTurn) -> Tur
     is_unread = (turn.claims is None and turn.checks is None) or (turn.unread_findings and has_room)
     if not (turn.success and (is_unread or wrong)):
         return None
-    # Some agents can enforce a schema only where they have no tools.
-    repair = request.copy_with(stage="repair", aside=True, nearest=turn.nearest, may_read=False)
+    repair = request.as_repair().copy_with(nearest=turn.nearest)
     if is_unread:
         return repair.copy_with(instruction=_UNREAD, fault=turn.unread_because, quotes=[reply])
     # The reply is not shown, because a small model would copy its wrong quote again.
