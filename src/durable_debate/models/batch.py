@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field
 
+from durable_debate.models.calls import calls_of
 from durable_debate.models.frozen import Frozen, Lenient, Strict, stored_as
 from durable_debate.models.record import DebateRecord, Outcome, Verdict
 from durable_debate.models.schema import NO_VALID_OBJECT, Json, value_text
@@ -78,11 +79,9 @@ class Opening(Frozen):
     @classmethod
     def among(cls, turns: Sequence[Turn]) -> list[Self]:
         own = [turn for turn in turns if turn.round == 0 and turn.role == "debater"]
-        first = {turn.seat: turn for turn in reversed(own) if not turn.aside}
+        first = {call[0].seat: call for call in reversed(calls_of(own)) if not call[0].aside}
         openings = []
-        for turn in sorted(first.values(), key=lambda turn: turn.number):
-            later = [t for t in own if t.seat == turn.seat and t.number > turn.number]
-            repairs = [t for t in later[:1] if t.stage == "repair"]
+        for turn, *repairs in sorted(first.values(), key=lambda call: call[0].number):
             answer = next((t.answer for t in (turn, *repairs) if t.answer), None)
             who = turn.model_dump(include={"seat", "agent", "model"})
             openings.append(cls(**who, answer=answer, usage=_usage_of([turn, *repairs])))

@@ -1,10 +1,12 @@
 """Closes the record of a debate whose run Temporal has lost."""
 
 from contextlib import suppress
+from functools import reduce
 
 from pydantic import ValidationError
 
 from durable_debate.engine.repair import repaired
+from durable_debate.models.calls import calls_of
 from durable_debate.models.errors import DebateError
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.turn import Turn
@@ -16,14 +18,10 @@ from durable_debate.storage.texts import Store
 def close_lost(records: Records, store: Store, record: DebateRecord, cause: str) -> None:
     """Stores it as failed, with the turns that ended since it was last renewed. It blocks."""
     turns = {turn.number: turn for turn in record.turns}
-    latest: dict[tuple[str, int], Turn] = {}
-    for turn in sorted(_stored_turns(store, record), key=lambda turn: turn.number):
-        if turn.number in turns:
-            continue
-        if turn.stage != "repair":
-            turns[turn.number] = latest[turn.seat, turn.part] = turn
-        elif unread := latest.pop((turn.seat, turn.part), None):
-            turns |= {unread.number: repaired(unread, turn), turn.number: turn}
+    stored = sorted(_stored_turns(store, record), key=lambda turn: turn.number)
+    for turn, *repairs in calls_of(turn for turn in stored if turn.number not in turns):
+        turns[turn.number] = reduce(repaired, repairs, turn)
+        turns |= {repair.number: repair for repair in repairs}
     usage = Usage.total(turns.values())
     closed = record.copy_with(
         status="failed",
