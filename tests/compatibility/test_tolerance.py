@@ -13,6 +13,7 @@ from durable_debate import DebateConfig, DebateRecord, ForkOptions, models
 from durable_debate.models.frozen import Frozen, Strict
 from durable_debate.planning.fork import forked
 from durable_debate.protocols import catalog
+from durable_debate.records.format import parse_record
 
 RECORDS = Path(__file__).parent / "format-1"
 
@@ -79,7 +80,9 @@ def test_a_fork_is_held_only_to_the_settings_that_were_chosen(config, unset_opti
     record |= {"config": record["config"] | config, "unset_options": unset_options}
 
     fork = forked(
-        DebateRecord(**record), catalog.resolve("rounds"), ForkOptions(**changes)
+        parse_record(json.dumps(record), "rounds"),
+        catalog.resolve("rounds"),
+        ForkOptions(**changes),
     ).explicit_fields()
 
     assert {

@@ -50,7 +50,8 @@ def test_opposites_are_never_merged(answers):
 
 
 def test_only_new_wordings_are_merged_and_labels_are_permanent():
-    proposals = Proposals(["Keep it", "Split it"])
+    proposals = Proposals()
+    proposals.add(answering("Keep it", "Split it"))
     new = proposals.add(answering("Break it up", "keep it"))
     proposals.merge([["Keep it", "Split it"], ["Break it up", "Split it"]], new)
 

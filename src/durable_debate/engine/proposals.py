@@ -14,11 +14,11 @@ _FILLER = {"do", "does", "don", "doesn", "we", "you", "should", "shouldn", "the"
 class Proposals:
     """Labels every wording of an answer. Those that mean the same lead to the earliest."""
 
-    def __init__(self, choices: Sequence[str] = (), letter: str = "P", exact: bool = False) -> None:
-        """`exact`: choices are told apart as they are spelled."""
+    def __init__(self, choices: Sequence[str] = (), letter: str = "P") -> None:
+        """Choices are told apart as they are spelled. `letter` is what the labels start with."""
         self._letter = letter
         self._by_key: dict[str, Proposal] = {}
-        self._keys = {choice: choice for choice in choices if exact}
+        self._keys = {choice: choice for choice in choices}
         self._add(choices)
 
     @property

@@ -49,7 +49,7 @@ class Transcript:
     def of(cls, plan: Plan) -> "Transcript":
         return cls(
             plan,
-            Proposals(plan.options.choices or (), plan.label_letter, plan.exact_choices),
+            Proposals(plan.options.choices or (), plan.label_letter),
         )
 
     @property

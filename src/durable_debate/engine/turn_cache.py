@@ -18,7 +18,6 @@ class TurnCache:
         self._speeches, self._closing = list(fork.speeches), list(fork.closing)
         self._notes, self._settled = list(fork.notes), fork.settled
         self.least_rounds, self.retired = fork.least_rounds, fork.retired
-        self._former_models = fork.former_models
         self._former_material = fork.former_material
 
     def admits(self, seat: Seat, stage: str, round: int) -> bool:
@@ -51,13 +50,11 @@ class TurnCache:
         for call in self._speeches:
             if (call[0].seat, call[0].stage, call[0].round, call[0].part) == place:
                 return call
-        seat = request.seat
-        seat = seat.copy_with(model=self._former_models.get(seat.name, seat.model))
         material = request.material
         if self._former_material:
             ref = material.text_ref or ref_of(material.text)
             material = StoredText(text_ref=self._former_material.get(ref, ref))
-        former = request.copy_with(seat=seat, material=material)
+        former = request.copy_with(material=material)
         asked = digest_of(former) if self._closing else None
         return next((call for call in self._closing if call[0].asked == asked), [])
 

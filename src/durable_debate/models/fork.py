@@ -66,8 +66,6 @@ class ForkState(Frozen):
     """The seats whose permanent error still counts."""
     least_rounds: int = 0
     """Agreement does not end the rounds before this many."""
-    former_models: dict[str, str] = {}
-    """By seat: the default model of version 0.1.0 that made its `closing` calls."""
     former_material: dict[str, str] = {}
     """From the hash of the material to the one that it had before keys in it were masked."""
 

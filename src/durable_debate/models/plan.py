@@ -73,8 +73,8 @@ class Plan(Frozen):
     debate_id: str
     options: Lenient[DebateOptions]
     """The config's options, with every default filled in."""
-    unset_options: list[str] | None = None
-    """Those of `options` that were left to each agent. Null in the plans of version 0.1.0."""
+    unset_options: list[str] = []
+    """Those of `options` that were left to each agent."""
     protocol: Lenient[Protocol]
     question: StoredText
     material: StoredText = StoredText()
@@ -88,8 +88,6 @@ class Plan(Frozen):
     judges: list[Seat] = []
     label_letter: str = "P"
     """What the proposals' labels start with."""
-    exact_choices: bool = False
-    """Choices are told apart as they are spelled. False in the plans of version 0.1.0."""
     output: OutputSpec | None = None
     """Set for a typed result."""
     review: ReviewPlan | None = None

@@ -208,8 +208,8 @@ class DebateRecord(DebateResult):
 
     format_version: int = FORMAT_VERSION
     config: Lenient[DebateConfig]
-    unset_options: list[str] | None = None
-    """The keys of `config` that were left to each agent. Null in records of version 0.1.0."""
+    unset_options: list[str] = []
+    """The keys of `config` that were left to each agent."""
     turns: list[Turn] = []
     asks: list[Ask] = []
     """What the moderator was asked afterwards. It counts in none of the debate's totals."""
@@ -221,7 +221,7 @@ class DebateRecord(DebateResult):
 
     @model_validator(mode="after")
     def _derives_the_settled_answer(self) -> Self:
-        """Fills in `settled_answer`, which the records and workers of 0.1.0 and 0.2.0 lack."""
+        """Fills in `settled_answer`, which older records and workers lack."""
         object.__setattr__(self, "settled_answer", settled_answer_of(self, self.config))
         return self
 

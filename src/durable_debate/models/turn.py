@@ -198,7 +198,7 @@ class Turn(Usage, StoredText):
     """The model that answered, where the agent says so. Else the one that was asked for."""
     answer: str | None = None
     answer_key: str | None = None
-    """Equal for answers that differ only in spelling. Null in the turns of version 0.1.0."""
+    """Equal for answers that differ only in spelling."""
     amendment: str | None = None
     """The change or condition that its support for `answer` depends on."""
     qualified: str | None = None

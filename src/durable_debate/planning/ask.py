@@ -14,7 +14,6 @@ from durable_debate.models.record import DebateRecord
 from durable_debate.models.steering import Note
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.turn import PriorTurn, Proposal, TurnRequest
-from durable_debate.planning.fork import unset_options_of
 from durable_debate.planning.kind import planning_for
 from durable_debate.planning.reuse import agents_calls
 from durable_debate.protocols import catalog
@@ -53,7 +52,7 @@ def ask_config(record: DebateRecord, moderator: SeatConfig) -> DebateConfig:
     protocol = catalog.resolve(config.protocol)
     if protocol.needs_material:  # A debate that was held can be asked about, whatever it was given.
         config = config.copy_with(protocol=protocol.copy_with(needs_material=None))
-    left_out = {*unset_options_of(record), "budget_tokens", "budget_usd", "perspectives"}
+    left_out = {*record.unset_options, "budget_tokens", "budget_usd", "perspectives"}
     timeout = moderator.timeout_seconds or config.timeout
     config = config.copy_with(
         agents=list(map(reseated, config.agents)),

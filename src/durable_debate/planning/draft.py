@@ -84,7 +84,6 @@ def draft_plan(
         question=StoredText(text=config.topic.text),
         material=StoredText(text=material),
         snapshot=config.snapshot,
-        exact_choices=True,
         output=output,
         seats=[seat(entry, "debater") for entry in config.agents],
         judges=[seat(entry, "judge") for entry in config.judges],
@@ -198,7 +197,7 @@ def requirements_of(plan: Plan, *, priced: bool) -> SeatRequirements:
     divides_material = planning_for(plan.options).divides_material
     return SeatRequirements(
         tier=plan.options.tier,
-        own_model="tier" in (plan.unset_options or ()),
+        own_model="tier" in plan.unset_options,
         material_bytes=plan.question.whole_bytes if divides_material else material_bytes(plan),
         priced=priced,
         needs_window=divides_material or bool(plan.snapshot),

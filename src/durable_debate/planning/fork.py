@@ -14,9 +14,6 @@ from durable_debate.planning.parent_debate import EARLIER_DEBATE
 from durable_debate.planning.reuse import ForkRequest
 from durable_debate.planning.seating import MODERATOR
 
-_FORMER_DEFAULTS = {"tier": "medium", "temperature": 0.7, "max_tokens": 2000, "timeout": 180}
-"""Those of version 0.1.0, whose records do not say what was chosen."""
-
 
 def forked(
     record: DebateRecord,
@@ -35,10 +32,7 @@ def forked(
     fork = ForkState(debate_id=record.debate_id, notes=_notes(origin, record))
     request = ForkRequest(origin, protocol, options, config, fork, intended_rounds)
     config, fork = planning_for(config).fork(request)
-    if origin.unset_options is None and _seated(config) == _seated(origin.config):
-        models = {turn.seat: turn.model for turn, *_ in fork.closing if turn.model}
-        fork = fork.copy_with(former_models=models)
-    unset = set(unset_options_of(record)) - options.explicit_fields().keys()
+    unset = set(record.unset_options) - options.explicit_fields().keys()
     return DebateInput(**{k: v for k, v in config if k not in unset}, fork_state=fork)
 
 
@@ -71,12 +65,6 @@ def for_estimate(config: DebateInput, options: ForkOptions) -> DebateInput:
         if not (options.files or {call[0].seat, call[0].agent} & options.replace.keys())
     ]
     return config.copy_with(fork_state=config.fork_state.copy_with(closing=closing))
-
-
-def unset_options_of(record: DebateRecord) -> list[str]:
-    if record.unset_options is not None:
-        return record.unset_options
-    return [key for key, value in _FORMER_DEFAULTS.items() if getattr(record.config, key) == value]
 
 
 def _seated(config: DebateConfig) -> list[SeatConfig]:
