@@ -170,7 +170,7 @@ class PaidRows:
         choices = row.config.get("choices") or sample.choices
         if (held.topic.model_dump(), held.choices) != (row.config["topic"], choices):
             return False
-        unset = set(sample.unset_options if record.unset_options is None else record.unset_options)
+        unset = set(record.unset_options)
         if held.files or held.repo or (unset ^ set(sample.unset_options)) - set(_LIMITS):
             return False
         if bool(choices) not in self._planned:

@@ -6,6 +6,7 @@ from pydantic import ValidationError
 
 from durable_debate.models.errors import DebateError, explain
 from durable_debate.models.record import FORMAT_VERSION, DebateRecord
+from durable_debate.records.format_1 import with_unset_options
 from durable_debate.review.rules.gaps import with_derived_gaps
 
 
@@ -19,7 +20,7 @@ def parse_record(text: str | bytes, source: str) -> DebateRecord:
         version = data.get("format_version") if isinstance(data, dict) else None
         if isinstance(version, int) and version > FORMAT_VERSION:
             raise DebateError(f"{source} has record format {version}. Upgrade durable-debate.")
-        record = DebateRecord.model_validate(data)
+        record = DebateRecord.model_validate(with_unset_options(data))
         return record if "gaps" in data else with_derived_gaps(record)
     except ValidationError as error:
         raise DamagedRecordError(f"{source} is damaged: {explain(error)}") from None
