@@ -141,7 +141,9 @@ async def measure(
                 print(f"refused {commit[:10]}: {error}", file=sys.stderr)
                 counts.update(quotes=1, refused=1)
                 continue
-            claims = {claim.title: claim for turn in record.turns for claim in turn.claims or ()}
+            claims = {
+                claim.title: claim for turn in record.turns for claim in turn.review.claims or ()
+            }
             counts.update(commits=1, quotes=len(lines))
             for line, entry in zip(lines, entries, strict=True):
                 claim = claims.get(str(entry["title"]))

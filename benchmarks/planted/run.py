@@ -110,7 +110,7 @@ def scores(reviews: Sequence[tuple[Change, DebateRecord]]) -> dict[str, Score]:
         for seat, score in alone.items():
             own = [turn for turn in record.turns if turn.seat == seat and turn.round == 0]
             own = [turn for turn in own if turn.stage in ("find", "repair")]
-            replies = [turn.claims for turn in own if not turn.aside]
+            replies = [turn.review.claims for turn in own if not turn.aside]
             claims = [[claim] for reply in replies for claim in reply or () if claim.verified]
             score.add(change, claims if replies and None not in replies else None, own)
     return {"panel": panel} | {f"{seat} alone": score for seat, score in alone.items()}

@@ -18,7 +18,7 @@ def test_a_repair_goes_with_the_turn_that_it_names_and_not_with_the_last():
 
 
 def test_a_released_repair_goes_with_the_last_turn_of_its_seat_on_the_same_chunk():
-    turns = [turn(1), turn(2), turn(3, part=1), turn(4, "b"), turn(5, stage="repair")]
+    turns = [turn(1), turn(2), turn(3, chunk_index=1), turn(4, "b"), turn(5, stage="repair")]
 
     assert numbers(turns) == [[1], [2, 5], [3], [4]]
     assert calls_of(turns)[1][1].repair_of == 2

@@ -1,7 +1,7 @@
 import pytest
 
 from durable_debate.engine.proposals import Proposals
-from durable_debate.models.turn import Turn
+from durable_debate.models.turn import StanceReply, Turn
 from durable_debate.parsing.comparison import comparison_key
 from durable_debate.parsing.labels import backed, read_groups, read_ranking
 
@@ -9,7 +9,8 @@ TABLE = Proposals(["Use Redis", "Use Postgres", "Use files"]).all
 
 
 def answering(*answers):
-    return [Turn.model_construct(answer=each, answer_key=comparison_key(each)) for each in answers]
+    stances = [StanceReply(answer=each, answer_key=comparison_key(each)) for each in answers]
+    return [Turn.model_construct(stance=stance) for stance in stances]
 
 
 @pytest.mark.parametrize(

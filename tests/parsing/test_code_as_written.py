@@ -47,7 +47,9 @@ def read(reply, seat=0, **asked):
         **usual | asked,
     )
     turn = read_reply(request, Turn.of(request, AttemptStats()), reply)
-    return (ReviewEvidence if request.whole_material else Evidence)(request, None).checked(turn)
+    return (ReviewEvidence if request.review.whole_material else Evidence)(request, None).checked(
+        turn
+    )
 
 
 def voted(turns, **plan):
@@ -154,7 +156,7 @@ def test_code_in_a_finding_is_kept(seed):
 
     turn = read(reply, expects="findings", whole_material=attached("change.diff", diff))
     findings = Findings(ReviewPlan(parts=[{"text": diff}]))
-    findings.add(turn.claims)
+    findings.add(turn.review.claims)
     config = {"topic": "Q?", "protocol": "review", "files": [{"name": "change.diff", "text": diff}]}
     record = record_of(
         "r", **dict(findings.verdict()), turns=[turn], status="completed", config=config

@@ -164,7 +164,7 @@ def test_a_reply_that_was_cut_keeps_its_whole_findings():
     )
     turn = Turn.of(request, AttemptStats()).copy_with(truncated=True)
 
-    read = read_reply(request, turn, block("Real")[:-2] + ', {"title": "Loses mo')
+    read = read_reply(request, turn, block("Real")[:-2] + ', {"title": "Loses mo').review
 
     assert ([claim.title for claim in read.claims], read.unread_findings) == (["Real"], 1)
 

@@ -232,7 +232,7 @@ class Attempt:
         self._whole = request.with_texts(self._texts.whole)
         limit = self._max_tokens or self._full_max_tokens
         max_tokens = None if seat.own_max_tokens and limit == LONGEST_REPLY_TOKENS else limit
-        evidence = ReviewEvidence if request.whole_material else Evidence
+        evidence = ReviewEvidence if request.review.whole_material else Evidence
         self._evidence = evidence(self._whole, self._snapshots)
         prompt = render(self._evidence, agent, max_tokens)
         self._stats = self._stats.copy_with(prompt_ref=self._texts.put(prompt.text, sync=False))

@@ -31,7 +31,7 @@ class Proposals:
 
     def add(self, turns: Iterable[Turn]) -> list[Proposal]:
         """Labels the answers that are new wordings, and returns those."""
-        keys = [(turn.answer, turn.answer_key) for turn in turns if turn.answer]
+        keys = [(turn.answer, turn.stance.answer_key) for turn in turns if turn.answer]
         for answer, key in keys:
             self._keys.setdefault(answer, key or normalize_answer(answer))
         return self._add([answer for answer, _ in keys])

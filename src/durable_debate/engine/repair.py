@@ -1,10 +1,19 @@
 """Asks again for what a reply lacks, and merges the answer into its turn."""
 
 from collections.abc import Callable
+from typing import TypeVar
 
 from durable_debate.models.stored_text import StoredText
-from durable_debate.models.turn import OUTPUT_FIELDS, PartState, PriorTurn, Turn, TurnRequest
-from durable_debate.review.rules.repair import with_repaired_claims
+from durable_debate.models.turn import (
+    PartState,
+    PriorTurn,
+    StanceReply,
+    Turn,
+    TurnRequest,
+)
+from durable_debate.review.rules.repair import repaired_review
+
+T = TypeVar("T")
 
 RepairRule = Callable[[TurnRequest, Turn, PriorTurn], TurnRequest | None]
 """Takes a request, its turn and that turn as a quote. Returns the repair to ask for, if any."""
@@ -23,8 +32,12 @@ def repair_for(request: TurnRequest, turn: Turn, reply: PriorTurn) -> TurnReques
     """Returns a request for what the turn lacks, or None. `reply`: the turn, to be quoted."""
     if turn.reused:
         return None
-    missed = [part for part in request.parts if turn.parts.get(part.label) == "missed"]
-    concluded = any(getattr(turn, field) is not None for field in OUTPUT_FIELDS)
+    missed = [
+        part
+        for part in request.required_sections
+        if turn.required_sections.get(part.label) == "missed"
+    ]
+    concluded = turn.has_output
     if not turn.success or (not missed and (concluded or request.expects == "speech")):
         return None
     if turn.unread_because:
@@ -34,7 +47,7 @@ def repair_for(request: TurnRequest, turn: Turn, reply: PriorTurn) -> TurnReques
     return request.as_repair().copy_with(
         instruction=_LACKS_PARTS if missed else _LACKS_AN_END,
         expects="speech" if concluded else request.expects,
-        parts=missed,
+        required_sections=missed,
         quotes=[*request.quotes, reply],
         words=None,
         interjections=[],
@@ -48,15 +61,34 @@ def with_added_parts(turn: Turn, repair: Turn) -> Turn:
 
 def repaired(turn: Turn, repair: Turn) -> Turn:
     """Returns the turn, with what its repair made clear."""
-    turn = with_repaired_claims(turn, repair)
-    supplied: dict[str, PartState] = {k: "repaired" for k, v in repair.parts.items() if v == "met"}
-    lacking = [f for f in (*OUTPUT_FIELDS, "answer_key", "missing") if getattr(turn, f) is None]
-    changes = {field: getattr(repair, field) for field in lacking}
-    if turn.answer is None and repair.answer:
+    supplied: dict[str, PartState] = {
+        label: "repaired" for label, state in repair.required_sections.items() if state == "met"
+    }
+    return turn.copy_with(
+        stance=_repaired_stance(turn.stance, repair.stance),
+        review=repaired_review(turn.review, repair.review),
+        ranking=_either(turn.ranking, repair.ranking),
+        groups=_either(turn.groups, repair.groups),
+        scores=_either(turn.scores, repair.scores),
+        output=_either(turn.output, repair.output),
+        headline=repair.headline if turn.answer is None and repair.answer else turn.headline,
+        required_sections=turn.required_sections | supplied,
+    )
+
+
+def _repaired_stance(stance: StanceReply, repair: StanceReply) -> StanceReply:
+    if stance.answer is None and repair.answer:
         # A condition stays with the answer that it was set on, though the repair leaves it out.
-        kept = turn.amendment if turn.qualified in (None, repair.answer) else None
-        changes |= {"amendment": repair.amendment or kept, "headline": repair.headline}
-    turn = turn.copy_with(**changes, parts=turn.parts | supplied)
-    if repair.confidence is None or repair.confidence_estimated:
-        return turn
-    return turn.copy_with(confidence=repair.confidence, confidence_estimated=False)
+        kept = stance.amendment if stance.qualified in (None, repair.answer) else None
+        stance = stance.copy_with(amendment=repair.amendment or kept)
+    if repair.confidence is not None and not repair.confidence_estimated:
+        stance = stance.copy_with(confidence=repair.confidence, confidence_estimated=False)
+    return stance.copy_with(
+        answer=_either(stance.answer, repair.answer),
+        answer_key=_either(stance.answer_key, repair.answer_key),
+        missing=_either(stance.missing, repair.missing),
+    )
+
+
+def _either(original: T | None, repair: T | None) -> T | None:
+    return repair if original is None else original

@@ -87,7 +87,7 @@ def reservations(transcript: Transcript) -> tuple[list[Reservation], list[Reserv
 
     amendments = [
         Reservation(
-            seat=turn.seat, answer=backed(turn.answer or turn.qualified), text=turn.amendment
+            seat=turn.seat, answer=backed(turn.answer or turn.stance.qualified), text=turn.amendment
         )
         for turn in (*last, *closing)
         if turn.amendment

@@ -46,9 +46,9 @@ class TurnCache:
 
         A speech is always reused. A ballot or conclusion is reused only if its request is the same.
         """
-        place = (request.seat.name, request.stage, request.round, request.part)
+        place = (request.seat.name, request.stage, request.round, request.chunk_index)
         for call in self._speeches:
-            if (call[0].seat, call[0].stage, call[0].round, call[0].part) == place:
+            if (call[0].seat, call[0].stage, call[0].round, call[0].chunk_index) == place:
                 return call
         material = request.material
         if self._former_material:

@@ -29,7 +29,7 @@ def _with_repairs_named(turns: Iterable[Turn]) -> Iterator[Turn]:
     latest: dict[tuple[str, int], int] = {}
     for turn in turns:
         if turn.stage != "repair":
-            latest[turn.seat, turn.part] = turn.number
+            latest[turn.seat, turn.chunk_index] = turn.number
         elif turn.repair_of is None:
-            turn = turn.copy_with(repair_of=latest.pop((turn.seat, turn.part), None))
+            turn = turn.copy_with(repair_of=latest.pop((turn.seat, turn.chunk_index), None))
         yield turn

@@ -62,7 +62,9 @@ def field_descriptions(model: type[BaseModel]) -> dict[str, str]:
 
 def _describe(schema: dict[str, Any], model: type[BaseModel]) -> None:
     for name, description in field_descriptions(model).items():
-        schema.get("properties", {}).get(name, {}).setdefault("description", description)
+        field = model.model_fields.get(name)
+        key = (field and field.serialization_alias) or name
+        schema.get("properties", {}).get(key, {}).setdefault("description", description)
 
 
 @cache

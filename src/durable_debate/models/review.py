@@ -137,6 +137,36 @@ class Finding(Claim):
         return [seat for seat, said in verdicts.items() if said == verdict]
 
 
+class ReviewTask(Frozen):
+    """What a review adds to the request for a turn."""
+
+    findings: list[Finding] = []
+    """Those to compare or to check. For the output `findings`: those not to raise again."""
+    whole_material: StoredText | None = None
+    """What quotes are checked against. The request's `material` may be only a part of it."""
+    misquoted: list[Claim] = []
+    """For a repair: the seat's findings whose quote was not found."""
+    nearest: list[Excerpt] = []
+    """For a repair: the true lines that the reply probably meant to quote."""
+
+
+class ReviewReply(Frozen):
+    """What was read from a reviewer's reply."""
+
+    claims: list[Claim] | None = None
+    """In a review: the faults that it raised."""
+    unread_findings: int = 0
+    """How many more it raised, which could not be read or were over the limit."""
+    nearest: list[Excerpt] = []
+    """The true lines that are most like those of its quotes which were not found or read."""
+    checks: list[Check] | None = None
+
+    @property
+    def was_read(self) -> bool:
+        """Whether the reply had a list of findings or of checks, even an empty one."""
+        return self.claims is not None or self.checks is not None
+
+
 class Gap(Frozen):
     """Something that a review did not do, so that a fault may have gone unseen."""
 

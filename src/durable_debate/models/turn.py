@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field
 
 from durable_debate.models.evidence import Citation, ToolCall
+from durable_debate.models.flat import Flat
 from durable_debate.models.frozen import Frozen, Lenient, stored_as
 from durable_debate.models.plan import Role, Seat
 from durable_debate.models.protocol import Interjection, Part, rebuts_by_default
-from durable_debate.models.review import Check, Claim, Excerpt, Finding
+from durable_debate.models.review import ReviewReply, ReviewTask
 from durable_debate.models.schema import Json, ObjectRequest
 from durable_debate.models.steering import Note
 from durable_debate.models.stored_text import StoredText
@@ -37,12 +38,7 @@ Expects = Literal[
     "duplicates",
     "checks",
 ]
-"""What a reply ends with: nothing; any answer; one of the proposals; their order; a score for each
-draft; the proposals that are alike; an object that meets the debate's schema. In a
-review: faults; the findings that are one; a verdict on each finding."""
-
-OUTPUT_FIELDS = ("answer", "ranking", "groups", "scores", "output", "claims", "checks")
-"""The fields of a turn that hold those. A repair fills in any that could not be read."""
+"""The kind of output that a reply ends with. Each has a class in `parsing/outputs.py`."""
 
 PartState = Literal["met", "repaired", "missed"]
 
@@ -94,7 +90,11 @@ class AttemptStats(Frozen):
     reads: list[ToolCall] = []
 
 
-class TurnRequest(Frozen):
+class TurnRequest(Flat):
+    """What one seat is asked once, with all that its prompt is made of."""
+
+    flattened = ("review",)
+
     debate_id: str
     number: int = 0
     """The turn's place in the debate, from 1. It is given when the turn is reserved."""
@@ -124,24 +124,18 @@ class TurnRequest(Frozen):
     """The question has choices, and no other answer counts."""
     object: ObjectRequest | None = None
     """For `object`."""
-    findings: list[Finding] = []
-    """For `duplicates` and `checks`. For `findings`: those that are not to be raised again."""
-    part: int = 0
-    """Tells apart one seat's calls in one round of a review."""
-    whole_material: StoredText | None = None
-    """In a review: what quotes are checked against, of which `material` may be only a part."""
+    review: ReviewTask = Field(default_factory=ReviewTask)
+    """For `findings`, `duplicates` and `checks`."""
+    chunk_index: Annotated[int, stored_as("part")] = 0
+    """Tells apart one seat's calls in one round, where it is shown the material in chunks."""
     fault: str | None = None
     """For a repair: what was wrong with the reply."""
-    misquoted: list[Claim] = []
-    """For a review's repair: the seat's findings whose quote was not found."""
-    nearest: list[Excerpt] = []
-    """For a review's repair: the true lines that the reply probably meant to quote."""
     instruction: str
     expects: Expects
     rebuts: bool = Field(default_factory=lambda fields: rebuts_by_default(fields.get("stage", "")))
     """The reply opens with the strongest point against it, which is not its own argument."""
     words: list[int] | None = None
-    parts: list[Lenient[Part]] = []
+    required_sections: Annotated[list[Lenient[Part]], stored_as("parts")] = []
     interjections: list[Lenient[Interjection]] = []
     known_as: str | None = None
     """What its peers call the seat, unless they are anonymous."""
@@ -170,16 +164,36 @@ class TurnRequest(Frozen):
 
     def with_texts(self, change: Callable[[Any], Any]) -> Self:
         """Returns a copy with `change` applied to each text that may travel by reference."""
+        whole = self.review.whole_material
         return self.copy_with(
             question=change(self.question),
             material=change(self.material),
-            whole_material=self.whole_material and change(self.whole_material),
+            review=self.review.copy_with(whole_material=whole and change(whole)),
             quotes=list(map(change, self.quotes)),
         )
 
 
-class Turn(Usage, StoredText):
+class StanceReply(Frozen):
+    """The position that a reply took."""
+
+    answer: str | None = None
+    answer_key: str | None = None
+    """Equal for answers that differ only in spelling."""
+    amendment: str | None = None
+    """The change or condition that its support for `answer` depends on."""
+    qualified: str | None = None
+    """The choice that a reply began with, if its `amendment` kept it from counting as `answer`."""
+    missing: str | None = None
+    """Information that the seat said it lacks."""
+    confidence: float | None = None
+    confidence_estimated: bool = False
+    """The seat stated no confidence, so this one was estimated from its text."""
+
+
+class Turn(Flat, Usage, StoredText):
     """What one seat said once, or why it did not."""
+
+    flattened = ("stance", "review")
 
     number: int
     stage: str
@@ -196,34 +210,20 @@ class Turn(Usage, StoredText):
     agent: str
     model: str | None = None
     """The model that answered, where the agent says so. Else the one that was asked for."""
-    answer: str | None = None
-    answer_key: str | None = None
-    """Equal for answers that differ only in spelling."""
-    amendment: str | None = None
-    """The change or condition that its support for `answer` depends on."""
-    qualified: str | None = None
-    """On a reply that was unread for its `amendment`: the choice that it began with."""
-    missing: str | None = None
-    """Information that the seat said it lacks."""
+    stance: StanceReply = Field(default_factory=StanceReply)
+    """For the outputs `stance`, `ruling` and `object`."""
     headline: str | None = None
     """On a moderator's turn: its conclusion in one sentence of its own."""
     winner: str | None = None
     """On a moderator's turn between assigned sides: the side that it named, in its own words."""
-    claims: list[Claim] | None = None
-    """In a review: the faults that it raised."""
-    unread_findings: int = 0
-    """How many more it raised, which could not be read or were over the limit."""
-    nearest: list[Excerpt] = []
-    """The true lines that are most like those of its quotes which were not found or read."""
-    checks: list[Check] | None = None
-    part: int = 0
+    review: ReviewReply = Field(default_factory=ReviewReply)
+    """For the outputs `findings` and `checks`."""
+    chunk_index: Annotated[int, stored_as("part")] = 0
+    """Tells apart one seat's calls in one round, where it is shown the material in chunks."""
     output: Json | None = None
     """The object that a schema asked for, valid against it."""
     unread_because: str | None = None
     """What was wrong with the reply's JSON."""
-    confidence: float | None = None
-    confidence_estimated: bool = False
-    """The seat stated no confidence, so this one was estimated from its text."""
     arguments: list[str] = []
     citations: list[Citation] = []
     """Each of its quotes from a file, and whether the text is there."""
@@ -235,7 +235,7 @@ class Turn(Usage, StoredText):
     """On a grouping: the answers said to mean the same."""
     scores: list[Score] | None = None
     """On a judge's turn, in the order in which it saw the drafts."""
-    parts: dict[str, PartState] = {}
+    required_sections: Annotated[dict[str, PartState], stored_as("parts")] = {}
     """The parts that the reply had to have."""
     interjections: list[Interjected] = []
     mended: StoredText | None = None
@@ -255,6 +255,37 @@ class Turn(Usage, StoredText):
     asked: str | None = None
     """A digest of what it was asked, by which a fork knows whether the reply still holds."""
 
+    @property
+    def answer(self) -> str | None:
+        return self.stance.answer
+
+    @property
+    def amendment(self) -> str | None:
+        return self.stance.amendment
+
+    @property
+    def missing(self) -> str | None:
+        return self.stance.missing
+
+    @property
+    def confidence(self) -> float | None:
+        return self.stance.confidence
+
+    @property
+    def confidence_estimated(self) -> bool:
+        return self.stance.confidence_estimated
+
+    @property
+    def parts(self) -> dict[str, PartState]:
+        """`required_sections`, under the name that users' programs know from the docs."""
+        return self.required_sections
+
+    @property
+    def has_output(self) -> bool:
+        """Whether an output of any kind could be read from the reply."""
+        outputs = (self.answer, self.ranking, self.groups, self.scores, self.output)
+        return self.review.was_read or any(output is not None for output in outputs)
+
     @classmethod
     def of(cls, request: TurnRequest, attempt_stats: AttemptStats) -> Self:
         """Returns the turn that a request led to, still without a reply."""
@@ -265,7 +296,7 @@ class Turn(Usage, StoredText):
             title=request.title,
             aside=request.aside,
             repair_of=request.repair_of,
-            part=request.part,
+            chunk_index=request.chunk_index,
             to=request.to,
             seat=request.seat.name,
             role=request.seat.role,

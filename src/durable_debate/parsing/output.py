@@ -55,7 +55,7 @@ class Output:
 
     def json_form(self) -> str:
         """Returns the same for an agent that enforces `schema`."""
-        return "" if self.request.parts else '"argument" is what you have to say.\n'
+        return "" if self.request.required_sections else '"argument" is what you have to say.\n'
 
     def schema(self) -> Schema:
         analysis = {"analysis": {"type": "string"}} if self.has_analysis else {}
@@ -73,7 +73,9 @@ class Output:
         return turn.copy_with(arguments=arguments, headline=turn.headline or lead)
 
     def _fields(self) -> dict[str, Schema]:
-        fields = {part.key: self._text(_SMALL_PART_CHARS) for part in self.request.parts}
+        fields = {
+            part.key: self._text(_SMALL_PART_CHARS) for part in self.request.required_sections
+        }
         fields = fields or {"argument": self._text(SMALL_ARGUMENT_CHARS)}
         return fields | {offer.key: {"type": "string"} for offer in self.request.interjections}
 

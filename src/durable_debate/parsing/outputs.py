@@ -6,7 +6,7 @@ A new kind is a class here, a value of `Expects`, and the field of `Turn` that h
 import json
 
 from durable_debate.engine.fields import answer_of
-from durable_debate.models.turn import Expects, Turn, TurnRequest
+from durable_debate.models.turn import Expects, StanceReply, Turn, TurnRequest
 from durable_debate.parsing.arguments import estimate_confidence, key_arguments
 from durable_debate.parsing.choices import option_named
 from durable_debate.parsing.comparison import comparison_key
@@ -65,21 +65,19 @@ class StanceOutput(Output):
             backing = read_backing(answer, request.proposals, may_be_new=self.may_be_new)
             answer, added = backing or (None, None)
             amendment = amendment or added
-        stated, in_own_words = (
-            stance.confidence is not None,
-            not choices and answer == stance.answer,
-        )
-        turn = turn.copy_with(
+        stated = stance.confidence is not None
+        in_own_words = not choices and answer == stance.answer
+        taken = StanceReply(
             answer=answer,
             answer_key=answer and (answer if choices else comparison_key(answer)),
             amendment=amendment,
             qualified=qualified,
             missing=stance.missing,
-            headline=answer if in_own_words and request.seat.role == "moderator" else None,
             confidence=stance.confidence if stated else estimate_confidence(turn.text),
             confidence_estimated=not stated,
         )
-        return super().read(turn, reply)
+        headline = answer if in_own_words and request.seat.role == "moderator" else None
+        return super().read(turn.copy_with(stance=taken, headline=headline), reply)
 
     def _answer_form(self) -> str:
         if self.request.closed:
@@ -227,9 +225,7 @@ class ObjectOutput(Output):
         return turn.copy_with(
             text=f"{argument}\n\n```json\n{shown}\n```".strip(),
             arguments=key_arguments(argument),
-            answer=answer,
-            answer_key=answer,
-            amendment=amendment_in(argument),
+            stance=StanceReply(answer=answer, answer_key=answer, amendment=amendment_in(argument)),
             output=output,
         )
 

@@ -12,12 +12,12 @@ from durable_debate.parsing.reply import closing_lines, labelled_values
 
 def read_reply(request: TurnRequest, turn: Turn, reply: str) -> Turn:
     """Returns the turn, with the reply's text and what it states."""
-    output, parts, offers = output_of(request), request.parts, request.interjections
+    output, parts, offers = output_of(request), request.required_sections, request.interjections
     text = output.text_of(reply)
     met = parts_met(text, parts, offers)
     turn = turn.copy_with(
         text=text,
-        parts={label: "met" if is_met else "missed" for label, is_met in met.items()},
+        required_sections={label: "met" if is_met else "missed" for label, is_met in met.items()},
         interjections=read_interjections(text, offers, parts, list(request.opponents)),
     )
     if request.stage == "repair" and parts:

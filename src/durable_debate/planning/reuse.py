@@ -7,7 +7,7 @@ from durable_debate.models.config import DebateConfig
 from durable_debate.models.fork import ForkOptions, ForkState
 from durable_debate.models.protocol import Protocol
 from durable_debate.models.record import DebateRecord
-from durable_debate.models.turn import OUTPUT_FIELDS, Turn
+from durable_debate.models.turn import Turn
 from durable_debate.models.usage import Usage
 
 _FREE = {"attempts": 0, "execution_time_ms": 0, "prompt_ref": None, "reused": True, **dict(Usage())}
@@ -42,4 +42,4 @@ def agents_calls(record: DebateRecord) -> list[list[Turn]]:
 def was_unreadable(call: list[Turn]) -> bool:
     """Whether a call gave no output, even after its repair."""
     turn, *repairs = call
-    return bool(repairs) and all(getattr(turn, field) is None for field in OUTPUT_FIELDS)
+    return bool(repairs) and not turn.has_output

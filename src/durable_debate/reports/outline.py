@@ -257,13 +257,17 @@ def _judging(record: DebateRecord) -> Iterator[Block]:
 
 def _required_parts(record: DebateRecord) -> Iterator[Block]:
     """Yields a table of how often each seat gave each part that was required of it."""
-    turns = [t for t in record.turns if t.parts and t.role == "debater" and not t.aside]
+    turns = [t for t in record.turns if t.required_sections and t.role == "debater" and not t.aside]
     if not turns:
         return
-    labels = list(dict.fromkeys(label for turn in turns for label in turn.parts))
+    labels = list(dict.fromkeys(label for turn in turns for label in turn.required_sections))
 
     def tally(seat: str, label: str) -> str:
-        states = [t.parts[label] for t in turns if t.seat == seat and label in t.parts]
+        states = [
+            t.required_sections[label]
+            for t in turns
+            if t.seat == seat and label in t.required_sections
+        ]
         repaired = f", {states.count('repaired')} on repair" if "repaired" in states else ""
         return f"{len(states) - states.count('missed')} of {len(states)}{repaired}"
 

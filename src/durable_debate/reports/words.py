@@ -111,7 +111,7 @@ def turn_text(turn: Turn, proposals: Sequence[Proposal]) -> str:
     if turn.role == "person":
         return turn.text
     preview = "\n[only a preview: the whole text could not be reached]" if turn.text_ref else ""
-    if turn.claims is not None or turn.checks is not None:
+    if turn.review.was_read:
         from durable_debate.review.reports.turns import reviewer_text  # It imports this file.
 
         return joined([reviewer_text(turn), preview])
@@ -149,7 +149,9 @@ def turn_outcome(turn: Turn) -> Iterator[str]:
     if turn.missing:
         yield f"Missing: {turn.missing}"
     for lapse, lead in (("missed", "left out"), ("repaired", "given on a second request")):
-        if labels := [label.lower() for label, state in turn.parts.items() if state == lapse]:
+        if labels := [
+            label.lower() for label, state in turn.required_sections.items() if state == lapse
+        ]:
             yield f"Required parts {lead}: {', '.join(labels)}"
     if turn.truncated:
         yield "The reply was cut short."

@@ -21,7 +21,7 @@ class ReviewEvidence(Evidence):
         return self._request.material  # A diff has line numbers of its own.
 
     def checked(self, turn: Turn) -> Turn:
-        turn, whole = super().checked(turn), self._request.whole_material
+        turn, whole = super().checked(turn), self._request.review.whole_material
         assert whole
         finder = ExcerptFinder(self._snapshot, texts_in(whole.text))
 
@@ -39,19 +39,20 @@ class ReviewEvidence(Evidence):
             like = None if claim.verified else finder.nearest(claim.path, claim.quote or text)
             return claim.copy_with(file_digest=finder.digest(claim.path), nearest=like)
 
-        claims = turn.claims and [with_hints(located(claim)) for claim in turn.claims]
-        claims = claims and _under_their_titles(claims, self._request.misquoted)
+        claims = turn.review.claims and [with_hints(located(claim)) for claim in turn.review.claims]
+        claims = claims and _under_their_titles(claims, self._request.review.misquoted)
         nearest = [claim.nearest for claim in claims or ()]
         nearest += [finder.nearest("", text)] if turn.unread_because else []
-        return turn.copy_with(
+        review = turn.review.copy_with(
             claims=claims,
             nearest=list(dict.fromkeys(filter(None, nearest)))[:_MOST_HINTS],
-            checks=turn.checks and [located(check) for check in turn.checks],
+            checks=turn.review.checks and [located(check) for check in turn.review.checks],
         )
+        return turn.copy_with(review=review)
 
     def _line_chosen(self, path: str, line: int | None) -> tuple[str, str] | None:
         """Returns the path and text of a line that a repair showed, and its reply names."""
-        shown = self._request.nearest if self._request.misquoted else []
+        shown = self._request.review.nearest if self._request.review.misquoted else []
         fitting = [lines for lines in shown if line in lines.numbered_lines]
         if len({lines.path for lines in fitting}) > 1:
             fitting = [lines for lines in fitting if lines.path == path]

@@ -35,8 +35,11 @@ class ReviewProcedure(DebateProcedure):
             repair = review_repair_for(request, turn, reply)
             if not repair or workflow.patched("review-repairs-show-the-code"):
                 return repair
-            if turn.claims and not turn.reused:  # The request that version 0.2.0 reserved for.
-                return repair.copy_with(quotes=[reply], misquoted=[], may_read=request.may_read)
+            if (
+                turn.review.claims and not turn.reused
+            ):  # The request that version 0.2.0 reserved for.
+                task = repair.review.copy_with(misquoted=[])
+                return repair.copy_with(quotes=[reply], review=task, may_read=request.may_read)
         return super().repair_for(request, turn, reply)
 
     def verdict(self, *, is_final: bool) -> Verdict:

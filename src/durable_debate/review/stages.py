@@ -6,7 +6,7 @@ from temporalio import workflow
 
 from durable_debate.models.plan import Seat
 from durable_debate.models.protocol import Stage
-from durable_debate.models.review import Finding
+from durable_debate.models.review import Finding, ReviewTask
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.turn import Turn, TurnRequest
 from durable_debate.review.rules.findings import Findings, may_repeat
@@ -34,8 +34,11 @@ async def _read_parts(
     for number, part in enumerate(parts):
         await debate.between_phases()
         where = f" in part {number + 1} of {len(parts)}" if len(parts) > 1 else ""
-        shown = {"material": part, "part": number, "findings": findings.settled}
-        requests = [_request(debate, seat, stage, **shown) for seat in debate.transcript.active]
+        shown = {"material": part, "chunk_index": number}
+        requests = [
+            _request(debate, seat, stage, findings.settled, **shown)
+            for seat in debate.transcript.active
+        ]
         if (reserved := debate.scheduler.reserve(requests)) is None:
             reason = debate.run_out()
             raise CannotGoOnError(f"the review did not finish: the {reason} ran out{where}.")
@@ -44,8 +47,10 @@ async def _read_parts(
         try:
             turns = await debate.scheduler.run_turns(reserved)
         finally:  # A review that is cancelled keeps what was found so far.
-            findings.add(claim for turn in _logged(debate, reserved) for claim in turn.claims or ())
-        silent = [turn for turn in turns if turn.claims is None]
+            findings.add(
+                claim for turn in _logged(debate, reserved) for claim in turn.review.claims or ()
+            )
+        silent = [turn for turn in turns if turn.review.claims is None]
         if (heard := len(turns) - len(silent)) < debate.options.quorum:
             summary = (
                 f"the review did not finish: {heard} of {len(debate.plan.seats)} seats gave "
@@ -77,8 +82,8 @@ async def check(debate: DebateState, findings: Findings, stage: Stage) -> None:
 
 
 def _take_checks(debate: DebateState, findings: Findings, requests: Sequence[TurnRequest]) -> None:
-    asked = [(finding.id, each.seat.name) for each in requests for finding in each.findings]
-    checks = [check for turn in _logged(debate, requests) for check in turn.checks or ()]
+    asked = [(finding.id, each.seat.name) for each in requests for finding in each.review.findings]
+    checks = [check for turn in _logged(debate, requests) for check in turn.review.checks or ()]
     findings.add_checks(checks, asked=asked)
 
 
@@ -95,7 +100,11 @@ async def _merge_duplicates(debate: DebateState, findings: Findings, stage: Stag
         return
     brief = [finding.copy_with(checks=[], duplicates=[]) for finding in compared]
     groups = await debate.ask_for_groups(
-        stage, expects="duplicates", findings=brief, title="duplicates", instruction=_DUPLICATES
+        stage,
+        expects="duplicates",
+        review=ReviewTask(findings=brief),
+        title="duplicates",
+        instruction=_DUPLICATES,
     )
     if groups is None:
         debate.notices.append("The findings could not be compared, so some may be duplicates.")
@@ -117,14 +126,16 @@ def _check_requests(
         starts = range(0, len(own), _CHECKED_AT_ONCE)
         batches += [(part, own[start : start + _CHECKED_AT_ONCE]) for start in starts]
     return [
-        _request(debate, seat, stage, round=round, material=part, findings=some, part=number)
+        _request(debate, seat, stage, some, round=round, material=part, chunk_index=number)
         for number, (part, some) in enumerate(batches)
     ]
 
 
-def _request(debate: DebateState, seat: Seat, stage: Stage, **fields: object) -> TurnRequest:
-    whole = debate.plan.material.by_reference()
-    return debate.request(seat, stage, whole_material=whole, **fields)
+def _request(
+    debate: DebateState, seat: Seat, stage: Stage, findings: Sequence[Finding], **fields: object
+) -> TurnRequest:
+    task = ReviewTask(findings=list(findings), whole_material=debate.plan.material.by_reference())
+    return debate.request(seat, stage, review=task, **fields)
 
 
 def _logged(debate: DebateState, requests: Sequence[TurnRequest]) -> list[Turn]:

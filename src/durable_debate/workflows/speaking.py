@@ -239,7 +239,7 @@ class _Phase:
                 expects="speech",
                 rebuts=False,
                 words=offer.words,
-                parts=[],
+                required_sections=[],
                 proposals=[],
                 interjections=[],
             )

@@ -28,19 +28,21 @@ def _review_state(record: DebateRecord, fork: ForkState, config: DebateConfig) -
         if call[0].success and not (call[0].truncated or was_unreadable(call))
     ]
     has_new_files = len(config.files) > len(record.config.files)
-    found = [call for call in reused if call[0].claims is not None and not has_new_files]
+    found = [call for call in reused if call[0].review.claims is not None and not has_new_files]
     return fork.copy_with(speeches=found, closing=[call for call in reused if call not in found])
 
 
 def _without_failed_repair(call: list[Turn]) -> list[Turn]:
     """Leaves out a repair that left a gap, so that the fork asks for it again."""
     turn, *repairs = call
-    has_failed = turn.unread_findings or any(repair.claims is None for repair in repairs)
-    return [turn] if turn.claims is not None and has_failed else call
+    has_failed = turn.review.unread_findings or any(
+        repair.review.claims is None for repair in repairs
+    )
+    return [turn] if turn.review.claims is not None and has_failed else call
 
 
 def _review_rounds(record: DebateRecord, options: ForkOptions) -> int:
-    held = max([1, *(turn.round for turn in record.turns if turn.checks is not None)]) - 1
+    held = max([1, *(turn.round for turn in record.turns if turn.review.checks is not None)]) - 1
     if options.rounds is None and (record.status != "completed" or record.error_message):
         return record.config.rounds
     return min(held + (1 if options.rounds is None else options.rounds), MAX_ROUNDS)

@@ -1,6 +1,6 @@
 """What the stages of a review ask for."""
 
-from durable_debate.models.review import MOST_FINDINGS, SEVERITIES, Check, Claim
+from durable_debate.models.review import MOST_FINDINGS, SEVERITIES, Check, Claim, ReviewReply
 from durable_debate.models.turn import Expects, Turn
 from durable_debate.parsing.output import Output, Schema, object_of
 from durable_debate.review.replies.reading import (
@@ -41,11 +41,11 @@ class _ListOutput(Output):
 
     def _line(self) -> Schema:
         """In a repair, a model that cannot copy can still choose among the lines it is shown."""
-        nearest = [claim.nearest for claim in self.request.misquoted]
-        if not (nearest and all(lines in self.request.nearest for lines in nearest)):
+        nearest = [claim.nearest for claim in self.request.review.misquoted]
+        if not (nearest and all(lines in self.request.review.nearest for lines in nearest)):
             return {"type": ["integer", "null"]}
         shown = sorted(
-            {number for lines in self.request.nearest for number in lines.numbered_lines}
+            {number for lines in self.request.review.nearest for number in lines.numbered_lines}
         )
         return {"type": "integer", "enum": shown} if shown else {"type": ["integer", "null"]}
 
@@ -73,22 +73,26 @@ class FindingsOutput(_ListOutput):
 
     def read(self, turn: Turn, reply: str) -> Turn:
         entries = read_entries(reply, self.key, RaisedEntry)
-        turn = turn.copy_with(unread_findings=entries.unread, unread_because=entries.problem)
+        unread, problem = entries.unread, entries.problem
         if entries.read is None:
-            return turn
+            review = ReviewReply(unread_findings=unread)
+            return turn.copy_with(review=review, unread_because=problem)
         claims = [
-            Claim(**entry.model_dump(), start_line=entry.line, seat=turn.seat, part=turn.part)
+            Claim(
+                **entry.model_dump(), start_line=entry.line, seat=turn.seat, part=turn.chunk_index
+            )
             for entry in entries.read
         ]
         claims = list({(c.title, c.path, c.quote, c.start_line): c for c in claims}.values())
         if (excess := len(claims) - MOST_FINDINGS) > 0:
             claims.sort(key=lambda claim: SEVERITIES.index(claim.severity), reverse=True)
-            turn = turn.copy_with(
-                unread_findings=entries.unread + excess,
-                unread_because=f"Only the worst {MOST_FINDINGS} of a reply are kept. Mend those, "
-                "and start a new review.",
+            unread += excess
+            problem = (
+                f"Only the worst {MOST_FINDINGS} of a reply are kept. Mend those, "
+                "and start a new review."
             )
-        return turn.copy_with(claims=claims[:MOST_FINDINGS])
+        review = ReviewReply(claims=claims[:MOST_FINDINGS], unread_findings=unread)
+        return turn.copy_with(review=review, unread_because=problem)
 
 
 class ChecksOutput(_ListOutput):
@@ -107,10 +111,10 @@ class ChecksOutput(_ListOutput):
 
     @property
     def _has_earlier_findings(self) -> bool:
-        return any(finding.may_be_fixed for finding in self.request.findings)
+        return any(finding.may_be_fixed for finding in self.request.review.findings)
 
     def _fields(self) -> dict[str, Schema]:
-        ids = {"type": "string", "enum": [finding.id for finding in self.request.findings]}
+        ids = {"type": "string", "enum": [finding.id for finding in self.request.review.findings]}
         verdicts = ["confirm", "refute", "unsure", *["fixed"] * self._has_earlier_findings]
         return self._list_of({"id": ids}, {"verdict": {"type": "string", "enum": verdicts}})
 
@@ -118,7 +122,7 @@ class ChecksOutput(_ListOutput):
         entries = read_entries(reply, self.key, CheckEntry)
         if entries.read is None or entries.unread:
             return turn.copy_with(unread_because=entries.problem)
-        asked, checks = {finding.id: finding for finding in self.request.findings}, {}
+        asked, checks = {finding.id: finding for finding in self.request.review.findings}, {}
         for entry in (entry for entry in entries.read if entry.id in asked):
             finding = asked[entry.id]
             if entry.verdict == "fixed" and not finding.may_be_fixed:
@@ -129,7 +133,7 @@ class ChecksOutput(_ListOutput):
                 seat=turn.seat,
                 round=turn.round,
             )
-        return turn.copy_with(checks=list(checks.values()))
+        return turn.copy_with(review=ReviewReply(checks=list(checks.values())))
 
 
 class DuplicatesOutput(Output):
@@ -145,7 +149,7 @@ class DuplicatesOutput(Output):
         )
 
     def read(self, turn: Turn, reply: str) -> Turn:
-        ids = {finding.id for finding in self.request.findings}
+        ids = {finding.id for finding in self.request.review.findings}
         return turn.copy_with(groups=read_duplicates(reply, ids))
 
 

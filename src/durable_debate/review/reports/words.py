@@ -97,20 +97,20 @@ def why_fixed(finding: Finding) -> str:
 
 def entries(turn: Turn) -> Iterator[tuple[str, str]]:
     """Yields a line of Markdown and the explanation for each finding or check of a turn."""
-    for claim in turn.claims or ():
+    for claim in turn.review.claims or ():
         where = place(claim, markdown=True)
         yield joined([claim.severity, where, claim.title], " · "), claim.explanation
-    for check in turn.checks or ():
+    for check in turn.review.checks or ():
         yield check_line(check, check.id, markdown=True), check.explanation
 
 
 def tallies(turn: Turn) -> Iterator[str]:
-    if turn.claims is not None:
-        yield f"Raised: {len(turn.claims) or 'nothing'}"
-    if turn.checks is not None:
+    if turn.review.claims is not None:
+        yield f"Raised: {len(turn.review.claims) or 'nothing'}"
+    if turn.review.checks is not None:
         counts = Counter(
             check.verdict if check.counts or check.verdict == "unsure" else "not counted"
-            for check in turn.checks
+            for check in turn.review.checks
         )
         yield f"Checks: {', '.join(f'{n} {verdict}' for verdict, n in counts.items()) or 'none'}"
 

@@ -89,22 +89,22 @@ def _unread_replies(turns: Sequence[Turn]) -> Iterator[Gap]:
     """Yields a gap for each reply that was lost, and for the parts that a seat never got."""
     replies = [turn for turn in turns if turn.role == "debater" and not turn.aside]
     replies.sort(key=lambda turn: turn.number)
-    parts = {turn.part for turn in replies if not turn.round}
+    parts = {turn.chunk_index for turn in replies if not turn.round}
     for turn in replies:
-        where = f"part {turn.part + 1}" if len(parts) > 1 and not turn.round else turn.title
-        if turn.claims is None and turn.checks is None:
+        where = f"part {turn.chunk_index + 1}" if len(parts) > 1 and not turn.round else turn.title
+        if not turn.review.was_read:
             why = turn.error_message or turn.unread_because or ""
             reason = f"No usable reply from {turn.seat} ({where}). {shorten(why, 500)}"
         elif turn.truncated:
             reason = f"The reply of {turn.seat} was cut short ({where})."
-        elif turn.unread_findings:
-            count = plural(turn.unread_findings, "finding")
+        elif turn.review.unread_findings:
+            count = plural(turn.review.unread_findings, "finding")
             reason = f"{count} of {turn.seat} went unread ({where}). {turn.unread_because or ''}"
         else:
             continue
         yield Gap(kind="seat", seat=turn.seat, reason=reason.strip())
     for seat in dict.fromkeys(turn.seat for turn in replies):
-        if unasked := parts - {t.part for t in replies if t.seat == seat and not t.round}:
+        if unasked := parts - {t.chunk_index for t in replies if t.seat == seat and not t.round}:
             reason = f"{seat} had dropped out, and did not read {plural(len(unasked), 'part')}."
             yield Gap(kind="seat", seat=seat, reason=reason)
 
@@ -112,11 +112,15 @@ def _unread_replies(turns: Sequence[Turn]) -> Iterator[Gap]:
 def _missing_repairs(turns: Sequence[Turn], findings: Sequence[Finding]) -> Iterator[Gap]:
     """Yields a gap where a seat had no chance to mend a quote that is still not found."""
     had_a_repair = {
-        (turn.seat, turn.part)
+        (turn.seat, turn.chunk_index)
         for turn, *repairs in calls_of(turns)
-        if any(repair.claims is not None for repair in repairs)
+        if any(repair.review.claims is not None for repair in repairs)
     }
-    raised = {(claim.seat, claim.title, turn.part) for turn in turns for claim in turn.claims or ()}
+    raised = {
+        (claim.seat, claim.title, turn.chunk_index)
+        for turn in turns
+        for claim in turn.review.claims or ()
+    }
     for finding in findings:
         if finding.status != "unverified" or finding.dismissed:
             continue

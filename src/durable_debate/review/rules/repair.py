@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from durable_debate.models.review import MOST_FINDINGS, Claim
+from durable_debate.models.review import MOST_FINDINGS, Claim, ReviewReply
 from durable_debate.models.turn import PriorTurn, Turn, TurnRequest
 
 _UNREAD = (
@@ -19,29 +19,32 @@ _WRONG_QUOTES = (
 
 def review_repair_for(request: TurnRequest, turn: Turn, reply: PriorTurn) -> TurnRequest | None:
     """Returns a request for what the turn lacks, or None. `reply`: the turn, to be quoted."""
-    wrong = [claim for claim in turn.claims or () if not claim.verified]
-    has_room = len(turn.claims or ()) < MOST_FINDINGS
-    is_unread = (turn.claims is None and turn.checks is None) or (turn.unread_findings and has_room)
+    wrong = [claim for claim in turn.review.claims or () if not claim.verified]
+    has_room = len(turn.review.claims or ()) < MOST_FINDINGS
+    is_unread = not turn.review.was_read or (turn.review.unread_findings and has_room)
     if not (turn.success and (is_unread or wrong)):
         return None
-    repair = request.as_repair().copy_with(nearest=turn.nearest)
+    task = request.review.copy_with(nearest=turn.review.nearest)
+    repair = request.as_repair().copy_with(review=task)
     if is_unread:
         return repair.copy_with(instruction=_UNREAD, fault=turn.unread_because, quotes=[reply])
     # The reply is not shown, because a small model would copy its wrong quote again.
-    return repair.copy_with(instruction=_WRONG_QUOTES, misquoted=wrong)
+    return repair.copy_with(instruction=_WRONG_QUOTES, review=task.copy_with(misquoted=wrong))
 
 
-def with_repaired_claims(turn: Turn, repair: Turn) -> Turn:
-    """Returns the turn with the findings, and the true quotes, that its repair supplied."""
+def repaired_review(reply: ReviewReply, repair: ReviewReply) -> ReviewReply:
+    """Returns the reply with the checks, findings and true quotes that its repair supplied."""
+    if reply.checks is None:
+        reply = reply.copy_with(checks=repair.checks)
     if repair.claims is None:
-        return turn
-    claims = _with_repaired_quotes(turn.claims or [], repair.claims)
+        return reply
+    claims = _with_repaired_quotes(reply.claims or [], repair.claims)
     added = []
-    if turn.claims is None or turn.unread_findings:
+    if reply.claims is None or reply.unread_findings:
         known = {claim.title for claim in claims}
         added = [claim for claim in repair.claims if claim.title not in known]
-    unread = max(turn.unread_findings - len(added), repair.unread_findings)
-    return turn.copy_with(claims=[*claims, *added], unread_findings=unread)
+    unread = max(reply.unread_findings - len(added), repair.unread_findings)
+    return reply.copy_with(claims=[*claims, *added], unread_findings=unread)
 
 
 def _with_repaired_quotes(claims: Sequence[Claim], repairs: Sequence[Claim]) -> list[Claim]:

@@ -15,13 +15,13 @@ _NOT_HASHED: dict[str, Any] = {
 def listed_texts(request: TurnRequest) -> list[str]:
     """Returns the findings and lines that the prompt lists, for an estimate of its size."""
     return [
-        *(claim.title + claim.explanation for claim in request.misquoted),
-        *(excerpt.path + excerpt.quote for excerpt in request.nearest),
-        *(finding.model_dump_json(exclude_defaults=True) for finding in request.findings),
+        *(claim.title + claim.explanation for claim in request.review.misquoted),
+        *(excerpt.path + excerpt.quote for excerpt in request.review.nearest),
+        *(finding.model_dump_json(exclude_defaults=True) for finding in request.review.findings),
     ]
 
 
 def hashed_findings(request: TurnRequest) -> list[list[str]]:
     """Returns the entries that the findings add to a digest: one, or none without findings."""
-    findings = [finding.model_dump_json(exclude=_NOT_HASHED) for finding in request.findings]
+    findings = [finding.model_dump_json(exclude=_NOT_HASHED) for finding in request.review.findings]
     return [findings] if findings else []

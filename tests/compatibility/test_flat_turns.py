@@ -1,0 +1,28 @@
+"""A turn groups its outputs in code, and keeps the flat keys that were released."""
+
+import json
+
+import pytest
+
+from durable_debate.models.turn import Turn
+from support.records import KEPT_RECORDS
+
+
+@pytest.mark.parametrize("path", KEPT_RECORDS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_stored_turn_is_written_with_the_keys_and_values_that_it_had(path):
+    for stored in json.loads(path.read_text())["turns"]:
+        turn = Turn.model_validate(stored)
+        written = json.loads(turn.model_dump_json())
+
+        assert not written.keys() & {"stance", "review", "chunk_index", "required_sections"}
+        assert written.keys() >= stored.keys()
+        assert Turn.model_validate(written) == turn
+        for key in ("answer", "confidence", "confidence_estimated", "parts"):
+            assert getattr(turn, key) == written[key] == stored[key]
+
+
+@pytest.mark.parametrize("mode", ["validation", "serialization"])
+def test_the_schema_of_a_turn_has_the_keys_that_are_written(mode):
+    turn = Turn(number=1, stage="find", round=0, title="", seat="a", role="debater", agent="x")
+
+    assert Turn.model_json_schema(mode=mode)["properties"].keys() == turn.model_dump().keys()
