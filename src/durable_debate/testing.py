@@ -188,7 +188,7 @@ class _Script(Interceptor):
 
 def _as_text(reply: object, request: TurnRequest) -> str:
     """Returns a reply in the form that the turn asks for."""
-    parts = [f"{part.label}: This part is scripted." for part in request.parts]
+    parts = [f"{part.label}: This part is scripted." for part in request.required_sections]
     if isinstance(reply, Mapping | BaseModel):
         value = to_json(dict(reply) if isinstance(reply, Mapping) else reply).decode()
         return "\n".join([*parts, "This reply is scripted.", f"```json\n{value}\n```"])

@@ -149,10 +149,10 @@ def _in_short(turn: Turn) -> str:
         return "stopped" if words.was_cancelled(turn) else "failed"
     if turn.role == "person":
         return shorten(turn.text, 200)
-    if turn.claims is not None:
-        return f"raised {len(turn.claims)}"
-    if turn.checks is not None:
-        return f"checked {len(turn.checks)}"
+    if turn.review.claims is not None:
+        return f"raised {len(turn.review.claims)}"
+    if turn.review.checks is not None:
+        return f"checked {len(turn.review.checks)}"
     is_a_vote = turn.role == "debater" and turn.answer and words.is_short(turn.answer)
     return str(turn.answer) if is_a_vote else ""
 

@@ -15,7 +15,7 @@ from durable_debate.models.errors import BadInputError, explain, unknown
 from durable_debate.models.frozen import Frozen
 from durable_debate.models.plan import Plan, Seat
 from durable_debate.models.stored_text import StoredText
-from durable_debate.models.turn import Turn
+from durable_debate.models.turn import StanceReply, Turn
 from durable_debate.parsing.stance import Stance, read_stance
 from durable_debate.protocols import catalog
 
@@ -113,8 +113,7 @@ def _turns(recording: Recording, plan: Plan) -> list[list[Turn]]:
                     perspective=None,
                     agent=seat.agent,
                     model=by_agent[seat.name].model,
-                    answer=stance.answer,
-                    confidence=stance.confidence,
+                    stance=StanceReply(answer=stance.answer, confidence=stance.confidence),
                     attempts=1,
                     cost_usd=None,
                 )
