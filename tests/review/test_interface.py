@@ -12,7 +12,8 @@ MAY_ASK = {"review", "models", "cli", "web", "mcp", "testing.py", "evaluation"}
 ASKS = re.compile(
     r"""
     \b(is_review|review_scope|whole_material|misquoted|unread_findings)\b
-    | \b(plan|request|turn)\.review\b
+    | \bplan\.review\b
+    | \.review\.\w
     | \.(findings|claims|checks)\b
     | \b(record|result|verdict)\.(fixed|gaps)\b
     | ["'](find|check|findings|checks|duplicates)["']
@@ -43,6 +44,7 @@ def test_at_most_five_lines_ask_whether_a_debate_is_a_review():
     [
         "if record.is_review:",
         "if plan.review:",
+        "if turn.review.was_read:",
         "scope = config.review_scope",
         "if transcript.findings:",
         "{% if record.fixed %}",
