@@ -21,7 +21,7 @@ class TurnCache:
         self._former_material = fork.former_material
 
     def admits(self, seat: Seat, stage: str, round: int) -> bool:
-        """Whether a seat may speak. Nobody joins a finished round: later turns rest on it."""
+        """Whether a seat may speak. It cannot join a finished round, which later turns quote."""
         spoke = {(call[0].seat, call[0].stage, call[0].round) for call in self._speeches}
         return (stage, round) not in self._settled or (seat.name, stage, round) in spoke
 

@@ -74,7 +74,7 @@ class Plan(Frozen):
     options: Lenient[DebateOptions]
     """The config's options, with every default filled in."""
     unset_options: list[str] = []
-    """Those of `options` that were left to each agent."""
+    """The keys of `options` that were left to each agent."""
     protocol: Lenient[Protocol]
     question: StoredText
     material: StoredText = StoredText()
@@ -93,9 +93,9 @@ class Plan(Frozen):
     review: ReviewPlan | None = None
     """Set if the protocol finds and checks faults."""
     calibration: Calibration | None = None
-    """That of the options, under the names of these seats."""
+    """The options' calibration, with its seats renamed to match these."""
     search_attributes: list[str] = []
-    """Those of ours that the server knows."""
+    """Our search attributes that are registered on the server."""
     heartbeat_seconds: float = HEARTBEAT_TIMEOUT.total_seconds()
     """How long a turn's worker may be silent before the turn goes to another."""
     notices: list[str] = []

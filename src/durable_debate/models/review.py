@@ -14,11 +14,11 @@ FindingStatus = Literal["confirmed", "disputed", "unchecked", "refuted", "unveri
 STANDING: tuple[FindingStatus, ...] = ("confirmed", "disputed", "unchecked")
 
 DIFF_NAME = "change.diff"
-"""That of the attachment with the change."""
+"""The name of the attachment that holds the change."""
 
 MOST_SKIPPED = 2_000
 MOST_FINDINGS = 100
-"""In one reply. The worst are kept, and the rest are a gap."""
+"""The most findings in one reply. The worst are kept, and the rest are a gap."""
 
 PRODUCT = "durable-debate itself"
 """Stands as the seat of a finding that took no model: a key that the change adds."""
@@ -38,7 +38,7 @@ class Excerpt(Frozen):
 
     @property
     def numbered_lines(self) -> dict[int, str]:
-        """For whole lines of the source. Removed ones have no numbers."""
+        """The quote's lines that are not blank, by number. Removed lines have no numbers."""
         lines = [] if self.removed else self.quote.split("\n")
         return {n: line for n, line in enumerate(lines, self.start_line or 1) if line.strip()}
 
@@ -57,7 +57,7 @@ class Claim(Excerpt):
     part: int = 0
     """The piece of the material that the seat had in front of it."""
     file_digest: str | None = None
-    """Of the quoted file, by which a later review knows whether that has changed."""
+    """Hash of the quoted file, by which a later review knows whether the file has changed."""
     nearest: Excerpt | None = None
     """If its quote is not in the source: the true lines that are most like it."""
 
@@ -72,7 +72,7 @@ class Check(Excerpt):
     """One seat's attempt to refute a finding."""
 
     id: str
-    """The finding's."""
+    """The id of the finding."""
     seat: str
     round: int
     verdict: Literal["confirm", "refute", "unsure", "fixed"]
@@ -110,7 +110,7 @@ class Finding(Claim):
 
     @property
     def may_be_fixed(self) -> bool:
-        """Whether a seat can say that it is."""
+        """Whether a seat can see enough of this earlier finding to call it fixed."""
         return self.since_then in ("in_sight", "quote_gone")
 
     @property
@@ -177,7 +177,7 @@ class Gap(Frozen):
     path: str | None = None
     seat: str | None = None
     finding: str | None = None
-    """Its id."""
+    """The id of the finding that it is about."""
 
 
 class ReviewScope(Strict):
@@ -200,7 +200,7 @@ class ReviewScope(Strict):
     secrets: list[Claim] | None = None
     """The keys and credential files that the change adds."""
     last_number: int | None = None
-    """That of the last id which the earlier reviews used, if `earlier` no longer has it."""
+    """The highest number of an id in the earlier reviews, if `earlier` no longer has it."""
 
 
 class ReviewPlan(Frozen):
@@ -217,4 +217,4 @@ class ReviewPlan(Frozen):
     secrets: list[Claim] = []
     """The keys and credential files that the change adds, and no earlier finding names."""
     last_number: int = 0
-    """That of the last id which was ever used."""
+    """The highest number that a finding's id has had, in the earlier reviews too."""

@@ -9,7 +9,7 @@ from durable_debate.parsing.reply import readable
 Schema = dict[str, Any]
 SMALL_ARGUMENT_CHARS, _SMALL_PART_CHARS, SMALL_ANSWER_CHARS = 320, 200, 140
 _SMALL_LEAST_CHARS = 40
-"""Allowed to, a small model makes one word its whole argument."""
+"""Without a minimum, a small model makes one word its whole argument."""
 
 
 class Output:
@@ -84,7 +84,7 @@ class Output:
         return {"type": "string", **limits}
 
     def _one_proposal(self) -> Schema:
-        """A small model loses track of labels, so it picks among the proposals' own words."""
+        """Returns the schema of one proposal. A small model confuses labels, so it gets texts."""
         by_text = self.small or self.request.closed
         names = [p.text if by_text else p.label for p in self.request.proposals]
         return {"type": "string", "enum": names}

@@ -1,4 +1,4 @@
-"""From a closed debate's record and a question, to what its moderator is asked."""
+"""Builds the moderator's request from a closed debate's record and a person's question."""
 
 import json
 from collections.abc import Iterator

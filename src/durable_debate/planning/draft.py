@@ -1,4 +1,4 @@
-"""From a config to a plan, refusing all that can be refused without running anything."""
+"""Drafts a plan from a config, and makes every check that needs no agent and no service."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

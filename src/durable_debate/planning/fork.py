@@ -1,4 +1,4 @@
-"""From a closed debate's record, and what is to change, to the input of its fork."""
+"""Builds the input of a fork from a closed debate's record and the options to change."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -34,7 +34,7 @@ class SimulatedCall(NamedTuple):
 
 
 class _Reused:
-    """Which of a simulation's calls a fork takes over. Ask about them in their order."""
+    """Tells which simulated calls a fork reuses. `covers` must get the calls in order."""
 
     def __init__(self, fork: ForkState) -> None:
         self._settled = Counter(stage for stage, _ in fork.settled)

@@ -57,7 +57,7 @@ class DebateState:
         """The agents and models that have handed the moderator's work on to another."""
         self.stop_reason: StopReason = "rounds"
         self.shortfall: str | None = None
-        """Why the resolution could not be had."""
+        """Why the debate could not be resolved in the way that was asked for."""
         self.notices: list[str] = []
 
     @property
@@ -126,7 +126,7 @@ class DebateState:
         return self.steering.hold or ("rate_limit" if self.scheduler.waiting else None)
 
     def run_out(self) -> StopReason:
-        """Ends the speaking for want of time or of budget, and says which."""
+        """Stops the rounds because the time or the budget ran out, and returns which."""
         self.stop_reason = (
             "deadline" if self.scheduler.seconds_left <= 0 else self.scheduler.short_of
         )
@@ -244,7 +244,7 @@ class DebateState:
         proposals.merge(groups or [], new)
 
     async def ask_for_groups(self, stage: Stage, /, **fields: Any) -> list[list[str]] | None:
-        """Makes a grouping call, which needs no material. Returns None if it cannot be had."""
+        """Makes a grouping call, which needs no material. Returns None if the call fails."""
 
         def request_for(moderator: Seat) -> TurnRequest | None:
             if moderator.small or moderator.name in self.transcript.retired:

@@ -51,6 +51,8 @@ class _ListOutput(Output):
 
 
 class FindingsOutput(_ListOutput):
+    """The faults that a reviewer raises."""
+
     key, listing = "findings", "settled"
     analysis_topic = "what could go wrong, and how badly"
     reads_cut_replies = True  # The findings that are whole still stand.
@@ -96,6 +98,8 @@ class FindingsOutput(_ListOutput):
 
 
 class ChecksOutput(_ListOutput):
+    """A reviewer's verdict on each finding that it was shown."""
+
     key, listing = "checks", "findings"
     analysis_topic = "whether each finding holds"
 

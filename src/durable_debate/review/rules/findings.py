@@ -21,7 +21,7 @@ _RESULT_CHARS = 800_000
 
 
 class Findings:
-    """Nothing that is added is ever dropped or reworded."""
+    """The findings of a running review. None that is added is ever dropped or reworded."""
 
     def __init__(self, plan: ReviewPlan) -> None:
         self._plan = plan
@@ -126,7 +126,7 @@ class Findings:
         )
 
     def _can_take(self, finding: Finding, duplicate: Finding) -> bool:
-        """A fault that is worse than the one which was refuted or dismissed is not settled."""
+        """Whether a duplicate may be folded in. A settled finding cannot hide a worse one."""
         is_worse = SEVERITIES.index(duplicate.severity) > SEVERITIES.index(finding.severity)
         return finding.id in self._by_id and not (is_worse and finding.id in self._settled)
 
@@ -138,9 +138,8 @@ class Findings:
         if not finding.earlier_id or finding.id in self._settled:
             return False
         has_changed = finding.id in self._plan.changed
-        if self._raised_now[
-            finding.id
-        ]:  # It is shown in the new code, which outweighs a bare word.
+        # A seat has raised it again in the new code, which outweighs an unsupported "fixed".
+        if self._raised_now[finding.id]:
             return has_changed and finding.status == "refuted"
         clears = ("fixed", "refute") if has_changed else ("fixed",)
         answers = self._asked[finding.id].values()
@@ -194,7 +193,7 @@ def _placed(finding: Finding, true_quote: Claim | Check) -> Finding:
 
 
 def _is_a_repeat(old: Finding, new: Claim) -> bool:
-    """One line can hold two faults, so other words are left for the moderator to compare."""
+    """Whether both have one title and one place. The moderator compares other wordings."""
     if (old.path, old.title.casefold()) != (new.path, new.title.casefold()):
         return False
     if old.since_then == "quote_gone":
