@@ -2,19 +2,12 @@
 
 import json
 from math import inf
-from typing import Any
 
 from durable_debate.models.fork import ForkState
 from durable_debate.models.plan import Seat
 from durable_debate.models.stored_text import StoredText, ref_of
 from durable_debate.models.turn import Turn, TurnRequest
-
-_NOT_HASHED: dict[str, Any] = {
-    "nearest": True,
-    "since_then": True,
-    "duplicates": {"__all__": {"nearest"}},
-}
-"""The fields of a finding that follow from the material, which is hashed."""
+from durable_debate.review.rules.requests import hashed_findings
 
 
 class TurnCache:
@@ -25,11 +18,10 @@ class TurnCache:
         self._speeches, self._closing = list(fork.speeches), list(fork.closing)
         self._notes, self._settled = list(fork.notes), fork.settled
         self.least_rounds, self.retired = fork.least_rounds, fork.retired
-        self._former_models = fork.former_models
         self._former_material = fork.former_material
 
     def admits(self, seat: Seat, stage: str, round: int) -> bool:
-        """Whether a seat may speak. Nobody joins a finished round: later turns rest on it."""
+        """Whether a seat may speak. It cannot join a finished round, which later turns quote."""
         spoke = {(call[0].seat, call[0].stage, call[0].round) for call in self._speeches}
         return (stage, round) not in self._settled or (seat.name, stage, round) in spoke
 
@@ -54,17 +46,15 @@ class TurnCache:
 
         A speech is always reused. A ballot or conclusion is reused only if its request is the same.
         """
-        place = (request.seat.name, request.stage, request.round, request.part)
+        place = (request.seat.name, request.stage, request.round, request.chunk_index)
         for call in self._speeches:
-            if (call[0].seat, call[0].stage, call[0].round, call[0].part) == place:
+            if (call[0].seat, call[0].stage, call[0].round, call[0].chunk_index) == place:
                 return call
-        seat = request.seat
-        seat = seat.copy_with(model=self._former_models.get(seat.name, seat.model))
         material = request.material
         if self._former_material:
             ref = material.text_ref or ref_of(material.text)
             material = StoredText(text_ref=self._former_material.get(ref, ref))
-        former = request.copy_with(seat=seat, material=material)
+        former = request.copy_with(material=material)
         asked = digest_of(former) if self._closing else None
         return next((call for call in self._closing if call[0].asked == asked), [])
 
@@ -80,6 +70,5 @@ def digest_of(request: TurnRequest) -> str:
         [note.text for note in request.notes],
         [stored_text.text_ref or ref_of(stored_text.text) for stored_text in stored_texts],
     ]
-    if request.findings:
-        asked.append([finding.model_dump_json(exclude=_NOT_HASHED) for finding in request.findings])
+    asked += hashed_findings(request)
     return ref_of(json.dumps(asked))[:16]

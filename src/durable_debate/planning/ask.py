@@ -1,7 +1,8 @@
-"""From a closed debate's record and a question, to what its moderator is asked."""
+"""Builds the moderator's request from a closed debate's record and a person's question."""
 
 import json
 from collections.abc import Iterator
+from functools import reduce
 
 from durable_debate.engine import context
 from durable_debate.engine.repair import with_added_parts
@@ -10,11 +11,11 @@ from durable_debate.models.config import DebateConfig, SeatConfig
 from durable_debate.models.errors import BadInputError, OpenDebateError
 from durable_debate.models.plan import Plan
 from durable_debate.models.record import DebateRecord
-from durable_debate.models.review import Finding
 from durable_debate.models.steering import Note
 from durable_debate.models.stored_text import StoredText
-from durable_debate.models.turn import PriorTurn, Proposal, Turn, TurnRequest
-from durable_debate.planning.fork import unset_options_of
+from durable_debate.models.turn import PriorTurn, Proposal, TurnRequest
+from durable_debate.planning.kind import planning_for
+from durable_debate.planning.reuse import agents_calls
 from durable_debate.protocols import catalog
 
 _PERSON = "The person who asked"
@@ -51,7 +52,7 @@ def ask_config(record: DebateRecord, moderator: SeatConfig) -> DebateConfig:
     protocol = catalog.resolve(config.protocol)
     if protocol.needs_material:  # A debate that was held can be asked about, whatever it was given.
         config = config.copy_with(protocol=protocol.copy_with(needs_material=None))
-    left_out = {*unset_options_of(record), "budget_tokens", "budget_usd", "perspectives"}
+    left_out = {*record.unset_options, "budget_tokens", "budget_usd", "perspectives"}
     timeout = moderator.timeout_seconds or config.timeout
     config = config.copy_with(
         agents=list(map(reseated, config.agents)),
@@ -108,13 +109,7 @@ def _debate(record: DebateRecord, plan: Plan) -> Iterator[PriorTurn]:
 
 def _transcript(record: DebateRecord, plan: Plan) -> Transcript:
     stages = {stage.name: stage for stage in plan.protocol.stages}
-    turns: list[Turn] = []
-    for turn in record.turns:
-        if turn.stage == "repair":
-            place = max(index for index, other in enumerate(turns) if other.seat == turn.seat)
-            turns[place] = with_added_parts(turns[place], turn)
-        elif turn.role != "person":
-            turns.append(turn)
+    turns = [reduce(with_added_parts, call) for call in agents_calls(record)]
     transcript = Transcript.of(plan)
     transcript.judging = record.judging
     for turn in sorted(turns, key=lambda turn: turn.number):
@@ -131,9 +126,7 @@ def _verdict(record: DebateRecord) -> Iterator[PriorTurn]:
     for position in record.dissent:
         whole = position.model_dump(include=set(StoredText.model_fields))
         yield PriorTurn(speaker=position.seat, title="in dissent at the end", **whole)
-    for finding in record.findings:
-        title = f"{finding.id}, {'dismissed' if finding.dismissed else finding.status}"
-        yield PriorTurn(speaker="A finding", title=title, text=_in_full(finding))
+    yield from planning_for(record.config).results_for_ask(record)
     if record.status != "completed":
         text = f"There is no verdict. The debate's status is: {record.status}."
         yield PriorTurn(speaker="The record", title="how it ended", text=text)
@@ -158,18 +151,6 @@ def _verdict(record: DebateRecord) -> Iterator[PriorTurn]:
         text=record.final_position,
         text_ref=record.final_position_ref,
     )
-
-
-def _in_full(finding: Finding) -> str:
-    lines = [
-        f"{finding.title} ({finding.severity}), raised by {', '.join(finding.raised_by)}.",
-        f"In {finding.path}:{finding.start_line or '?'}: {finding.quote}",
-        finding.explanation,
-    ]
-    for check in finding.checks:
-        counts = "" if check.counts else ", which does not count"
-        lines += [f"{check.seat}: {check.verdict}{counts}. {check.explanation}", check.quote]
-    return "\n".join(filter(None, lines))
 
 
 def _earlier_asks(record: DebateRecord) -> Iterator[PriorTurn]:

@@ -21,7 +21,7 @@ from durable_debate.reports.blocks import (
     Table,
     Verbatim,
 )
-from durable_debate.review.reports import findings
+from durable_debate.reports.kind import report_for
 
 _OUTCOMES = {
     "consensus": "All seats agreed",
@@ -43,9 +43,11 @@ _MARKS = "[*_`]*+"
 
 def brief(record: DebateRecord, clock: words.Clock = words.local_time) -> list[Block]:
     """Returns the report without its transcript."""
-    closing = [*_asks(record, clock), *_summary(record, clock)]
-    if record.is_review:
-        return [*findings.report(record), *closing]
+    return [*report_for(record).sections(), *_asks(record, clock), *_summary(record, clock)]
+
+
+def debate_sections(record: DebateRecord) -> list[Block]:
+    """Returns what a debate came to: the verdict, the dissent and the votes."""
     sections = (
         verdict,
         _dissent,
@@ -56,7 +58,7 @@ def brief(record: DebateRecord, clock: words.Clock = words.local_time) -> list[B
         _judging,
         _required_parts,
     )
-    return [*(block for section in sections for block in section(record)), *closing]
+    return [block for section in sections for block in section(record)]
 
 
 def full(record: DebateRecord, prompts: Mapping[int, str] | None = None) -> list[Block]:
@@ -255,13 +257,17 @@ def _judging(record: DebateRecord) -> Iterator[Block]:
 
 def _required_parts(record: DebateRecord) -> Iterator[Block]:
     """Yields a table of how often each seat gave each part that was required of it."""
-    turns = [t for t in record.turns if t.parts and t.role == "debater" and not t.aside]
+    turns = [t for t in record.turns if t.required_sections and t.role == "debater" and not t.aside]
     if not turns:
         return
-    labels = list(dict.fromkeys(label for turn in turns for label in turn.parts))
+    labels = list(dict.fromkeys(label for turn in turns for label in turn.required_sections))
 
     def tally(seat: str, label: str) -> str:
-        states = [t.parts[label] for t in turns if t.seat == seat and label in t.parts]
+        states = [
+            t.required_sections[label]
+            for t in turns
+            if t.seat == seat and label in t.required_sections
+        ]
         repaired = f", {states.count('repaired')} on repair" if "repaired" in states else ""
         return f"{len(states) - states.count('missed')} of {len(states)}{repaired}"
 

@@ -6,7 +6,7 @@ from temporalio import workflow
 
 from durable_debate.models.plan import Seat
 from durable_debate.models.protocol import Stage
-from durable_debate.models.review import Finding
+from durable_debate.models.review import Finding, ReviewTask
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.turn import Turn, TurnRequest
 from durable_debate.review.rules.findings import Findings, may_repeat
@@ -19,22 +19,26 @@ _DUPLICATES = (
 )
 
 
-async def find(debate: DebateState, stage: Stage) -> None:
-    """Has each seat read each part of the material alone. A part without a quorum fails it."""
+async def find(debate: DebateState, findings: Findings, stage: Stage) -> None:
+    """Has each seat read each part of the material alone. Every part needs a quorum."""
     assert debate.plan.review
     try:
-        await _read_parts(debate, stage, debate.plan.review.parts)
+        await _read_parts(debate, findings, stage, debate.plan.review.parts)
     finally:
-        _findings(debate).add(debate.plan.review.secrets)
+        findings.add(debate.plan.review.secrets)
 
 
-async def _read_parts(debate: DebateState, stage: Stage, parts: Sequence[StoredText]) -> None:
-    findings = _findings(debate)
+async def _read_parts(
+    debate: DebateState, findings: Findings, stage: Stage, parts: Sequence[StoredText]
+) -> None:
     for number, part in enumerate(parts):
         await debate.between_phases()
-        where = f" in part {number + 1} of {len(parts)}" if parts[1:] else ""
-        shown = {"material": part, "part": number, "findings": findings.settled}
-        requests = [_request(debate, seat, stage, **shown) for seat in debate.transcript.active]
+        where = f" in part {number + 1} of {len(parts)}" if len(parts) > 1 else ""
+        shown = {"material": part, "chunk_index": number}
+        requests = [
+            _request(debate, seat, stage, findings.settled, **shown)
+            for seat in debate.transcript.active
+        ]
         if (reserved := debate.scheduler.reserve(requests)) is None:
             reason = debate.run_out()
             raise CannotGoOnError(f"the review did not finish: the {reason} ran out{where}.")
@@ -43,8 +47,10 @@ async def _read_parts(debate: DebateState, stage: Stage, parts: Sequence[StoredT
         try:
             turns = await debate.scheduler.run_turns(reserved)
         finally:  # A review that is cancelled keeps what was found so far.
-            findings.add(claim for turn in _logged(debate, reserved) for claim in turn.claims or ())
-        silent = [turn for turn in turns if turn.claims is None]
+            findings.add(
+                claim for turn in _logged(debate, reserved) for claim in turn.review.claims or ()
+            )
+        silent = [turn for turn in turns if turn.review.claims is None]
         if (heard := len(turns) - len(silent)) < debate.options.quorum:
             summary = (
                 f"the review did not finish: {heard} of {len(debate.plan.seats)} seats gave "
@@ -53,15 +59,15 @@ async def _read_parts(debate: DebateState, stage: Stage, parts: Sequence[StoredT
             raise CannotGoOnError("\n".join([summary, *map(_why_silent, silent)]))
 
 
-async def check(debate: DebateState, stage: Stage) -> None:
+async def check(debate: DebateState, findings: Findings, stage: Stage) -> None:
     """Has the seats try to refute the findings, and then go on over those that are disputed."""
-    await _merge_duplicates(debate, stage)
+    await _merge_duplicates(debate, findings, stage)
     for round in range(1, debate.schedule.times(stage) + 1):
         await debate.between_phases()
         requests = [
             request
             for seat in debate.transcript.active
-            for request in _check_requests(debate, seat, stage, round)
+            for request in _check_requests(debate, findings, seat, stage, round)
         ]
         if not requests:
             return
@@ -72,13 +78,13 @@ async def check(debate: DebateState, stage: Stage) -> None:
         try:
             await debate.scheduler.run_turns(reserved)
         finally:
-            _take_checks(debate, reserved)
+            _take_checks(debate, findings, reserved)
 
 
-def _take_checks(debate: DebateState, requests: Sequence[TurnRequest]) -> None:
-    asked = [(finding.id, each.seat.name) for each in requests for finding in each.findings]
-    checks = [check for turn in _logged(debate, requests) for check in turn.checks or ()]
-    _findings(debate).add_checks(checks, asked=asked)
+def _take_checks(debate: DebateState, findings: Findings, requests: Sequence[TurnRequest]) -> None:
+    asked = [(finding.id, each.seat.name) for each in requests for finding in each.review.findings]
+    checks = [check for turn in _logged(debate, requests) for check in turn.review.checks or ()]
+    findings.add_checks(checks, asked=asked)
 
 
 def _placed_only_if_unpatched(findings: Sequence[Finding]) -> list[Finding]:
@@ -88,23 +94,29 @@ def _placed_only_if_unpatched(findings: Sequence[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.verified]
 
 
-async def _merge_duplicates(debate: DebateState, stage: Stage) -> None:
-    findings, moderator = _findings(debate), debate.moderator
+async def _merge_duplicates(debate: DebateState, findings: Findings, stage: Stage) -> None:
+    moderator = debate.moderator
     if moderator.small or not may_repeat(compared := _placed_only_if_unpatched(findings.of_seats)):
         return
     brief = [finding.copy_with(checks=[], duplicates=[]) for finding in compared]
     groups = await debate.ask_for_groups(
-        stage, expects="duplicates", findings=brief, title="duplicates", instruction=_DUPLICATES
+        stage,
+        expects="duplicates",
+        review=ReviewTask(findings=brief),
+        title="duplicates",
+        instruction=_DUPLICATES,
     )
     if groups is None:
         debate.notices.append("The findings could not be compared, so some may be duplicates.")
     findings.merge(groups or [])
 
 
-def _check_requests(debate: DebateState, seat: Seat, stage: Stage, round: int) -> list[TurnRequest]:
+def _check_requests(
+    debate: DebateState, findings: Findings, seat: Seat, stage: Stage, round: int
+) -> list[TurnRequest]:
     """Returns a seat's calls in a round. Each finding goes with the part that it was found in."""
     assert debate.plan.review
-    parts, wanted = debate.plan.review.parts, _findings(debate).to_check(seat.name, round)
+    parts, wanted = debate.plan.review.parts, findings.to_check(seat.name, round)
     wanted = _placed_only_if_unpatched(wanted)
     if not parts:  # The change is empty now, but the seats may still have a repository.
         parts, wanted = [StoredText()], [finding for finding in wanted if finding.may_be_fixed]
@@ -114,25 +126,22 @@ def _check_requests(debate: DebateState, seat: Seat, stage: Stage, round: int) -
         starts = range(0, len(own), _CHECKED_AT_ONCE)
         batches += [(part, own[start : start + _CHECKED_AT_ONCE]) for start in starts]
     return [
-        _request(debate, seat, stage, round=round, material=part, findings=some, part=number)
+        _request(debate, seat, stage, some, round=round, material=part, chunk_index=number)
         for number, (part, some) in enumerate(batches)
     ]
 
 
-def _request(debate: DebateState, seat: Seat, stage: Stage, **fields: object) -> TurnRequest:
-    whole = debate.plan.material.by_reference()
-    return debate.request(seat, stage, whole_material=whole, **fields)
+def _request(
+    debate: DebateState, seat: Seat, stage: Stage, findings: Sequence[Finding], **fields: object
+) -> TurnRequest:
+    task = ReviewTask(findings=list(findings), whole_material=debate.plan.material.by_reference())
+    return debate.request(seat, stage, review=task, **fields)
 
 
 def _logged(debate: DebateState, requests: Sequence[TurnRequest]) -> list[Turn]:
     """Returns the turns of those requests that have ended, in the order of the requests."""
     by_number = {turn.number: turn for turn in debate.event_log.turns}
     return [by_number[request.number] for request in requests if request.number in by_number]
-
-
-def _findings(debate: DebateState) -> Findings:
-    assert debate.transcript.findings
-    return debate.transcript.findings
 
 
 def _why_silent(turn: Turn) -> str:

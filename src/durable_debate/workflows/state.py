@@ -7,6 +7,7 @@ from typing import Any
 from temporalio import workflow
 
 from durable_debate.engine.cost import NOTHING, CostEstimate
+from durable_debate.engine.repair import RepairRule
 from durable_debate.engine.schedule import Schedule
 from durable_debate.engine.transcript import Transcript
 from durable_debate.engine.turn_cache import TurnCache
@@ -35,16 +36,20 @@ class CannotGoOnError(Exception):
 
 
 class DebateState:
-    def __init__(self, plan: Plan, event_log: EventLog, fork: ForkState | None) -> None:
+    """What the stages share: the plan, what has been said, and the means to run turns."""
+
+    def __init__(
+        self, plan: Plan, event_log: EventLog, fork: ForkState | None, repair_rule: RepairRule
+    ) -> None:
         self.plan, self.options, self.event_log = plan, plan.options, event_log
         self.transcript, self.turn_cache = Transcript.of(plan), TurnCache(fork)
-        self.scheduler = TurnScheduler(self.transcript, event_log, self.turn_cache)
+        self.scheduler = TurnScheduler(self.transcript, event_log, self.turn_cache, repair_rule)
         self.steering = Steering(event_log)
         self.steering_lock = asyncio.Lock()
         """Held while a remark is being masked, so that what was sent after it stays after it."""
         self.schedule = Schedule(plan.protocol, plan.options)
-        self.rounds_left = 0 if plan.review else self.schedule.rounds
-        self.review_is_due = self.options.review
+        self.rounds_left = self.options.rounds if plan.protocol.has("rounds") else 0
+        self.approval_is_due = self.options.review
         self._stages_begun: list[Stage] = []
         self._notes: list[Note] = []
         """The notes that the current phase is shown."""
@@ -52,7 +57,7 @@ class DebateState:
         """The agents and models that have handed the moderator's work on to another."""
         self.stop_reason: StopReason = "rounds"
         self.shortfall: str | None = None
-        """Why the resolution could not be had."""
+        """Why the debate could not be resolved in the way that was asked for."""
         self.notices: list[str] = []
 
     @property
@@ -121,7 +126,7 @@ class DebateState:
         return self.steering.hold or ("rate_limit" if self.scheduler.waiting else None)
 
     def run_out(self) -> StopReason:
-        """Ends the speaking for want of time or of budget, and says which."""
+        """Stops the rounds because the time or the budget ran out, and returns which."""
         self.stop_reason = (
             "deadline" if self.scheduler.seconds_left <= 0 else self.scheduler.short_of
         )
@@ -171,7 +176,7 @@ class DebateState:
     def resume(self) -> str:
         was = self.steering.hold
         self.steering.set_hold(None)
-        review = " It will wait for its review later." if self.review_is_due else ""
+        review = " It will wait for its review later." if self.approval_is_due else ""
         return ("It goes on." if was else "It was not waiting.") + review
 
     @property
@@ -203,8 +208,9 @@ class DebateState:
             seat=seat,
             instruction=stage.instruction,
             expects=self.schedule.expects(stage),
+            rebuts=stage.is_rebuttal,
             words=stage.words,
-            parts=stage.parts,
+            required_sections=stage.parts,
             question=self.plan.question,
             material=self.plan.material,
             snapshot=self.plan.snapshot.hash if self.plan.snapshot else None,
@@ -238,7 +244,7 @@ class DebateState:
         proposals.merge(groups or [], new)
 
     async def ask_for_groups(self, stage: Stage, /, **fields: Any) -> list[list[str]] | None:
-        """Makes a grouping call, which needs no material. Returns None if it cannot be had."""
+        """Makes a grouping call, which needs no material. Returns None if the call fails."""
 
         def request_for(moderator: Seat) -> TurnRequest | None:
             if moderator.small or moderator.name in self.transcript.retired:
@@ -249,7 +255,7 @@ class DebateState:
                 aside=True,
                 seat=request.seat.copy_with(temperature=0.0),
                 words=None,
-                parts=[],
+                required_sections=[],
                 material=StoredText(),
                 snapshot=None,
                 may_read=False,

@@ -1,7 +1,7 @@
 """What the stages of a review ask for."""
 
-from durable_debate.models.review import MOST_FINDINGS, SEVERITIES, Check, Claim
-from durable_debate.models.turn import Turn
+from durable_debate.models.review import MOST_FINDINGS, SEVERITIES, Check, Claim, ReviewReply
+from durable_debate.models.turn import Expects, Turn
 from durable_debate.parsing.output import Output, Schema, object_of
 from durable_debate.review.replies.reading import (
     CheckEntry,
@@ -22,6 +22,9 @@ class _ListOutput(Output):
     """A JSON object with one list. Its quotes are found in the source afterwards."""
 
     is_prose, is_json = False, True
+    asks_for_quote_tags = False
+    peers = "reviewers"
+    listing_template, repair_template = "findings.jinja", "misquoted.jinja"
     key: str
 
     def json_form(self) -> str:
@@ -38,17 +41,21 @@ class _ListOutput(Output):
 
     def _line(self) -> Schema:
         """In a repair, a model that cannot copy can still choose among the lines it is shown."""
-        nearest = [claim.nearest for claim in self.request.misquoted]
-        if not (nearest and all(lines in self.request.nearest for lines in nearest)):
+        nearest = [claim.nearest for claim in self.request.review.misquoted]
+        if not (nearest and all(lines in self.request.review.nearest for lines in nearest)):
             return {"type": ["integer", "null"]}
         shown = sorted(
-            {number for lines in self.request.nearest for number in lines.numbered_lines}
+            {number for lines in self.request.review.nearest for number in lines.numbered_lines}
         )
         return {"type": "integer", "enum": shown} if shown else {"type": ["integer", "null"]}
 
 
 class FindingsOutput(_ListOutput):
+    """The faults that a reviewer raises."""
+
     key, listing = "findings", "settled"
+    analysis_topic = "what could go wrong, and how badly"
+    reads_cut_replies = True  # The findings that are whole still stand.
 
     def text_form(self) -> str:
         return (
@@ -68,26 +75,33 @@ class FindingsOutput(_ListOutput):
 
     def read(self, turn: Turn, reply: str) -> Turn:
         entries = read_entries(reply, self.key, RaisedEntry)
-        turn = turn.copy_with(unread_findings=entries.unread, unread_because=entries.problem)
+        unread, problem = entries.unread, entries.problem
         if entries.read is None:
-            return turn
+            review = ReviewReply(unread_findings=unread)
+            return turn.copy_with(review=review, unread_because=problem)
         claims = [
-            Claim(**entry.model_dump(), start_line=entry.line, seat=turn.seat, part=turn.part)
+            Claim(
+                **entry.model_dump(), start_line=entry.line, seat=turn.seat, part=turn.chunk_index
+            )
             for entry in entries.read
         ]
         claims = list({(c.title, c.path, c.quote, c.start_line): c for c in claims}.values())
         if (excess := len(claims) - MOST_FINDINGS) > 0:
             claims.sort(key=lambda claim: SEVERITIES.index(claim.severity), reverse=True)
-            turn = turn.copy_with(
-                unread_findings=entries.unread + excess,
-                unread_because=f"Only the worst {MOST_FINDINGS} of a reply are kept. Mend those, "
-                "and start a new review.",
+            unread += excess
+            problem = (
+                f"Only the worst {MOST_FINDINGS} of a reply are kept. Mend those, "
+                "and start a new review."
             )
-        return turn.copy_with(claims=claims[:MOST_FINDINGS])
+        review = ReviewReply(claims=claims[:MOST_FINDINGS], unread_findings=unread)
+        return turn.copy_with(review=review, unread_because=problem)
 
 
 class ChecksOutput(_ListOutput):
+    """A reviewer's verdict on each finding that it was shown."""
+
     key, listing = "checks", "findings"
+    analysis_topic = "whether each finding holds"
 
     def text_form(self) -> str:
         fixed = ', or "fixed" for an earlier finding that the code as it is now no longer has'
@@ -101,10 +115,10 @@ class ChecksOutput(_ListOutput):
 
     @property
     def _has_earlier_findings(self) -> bool:
-        return any(finding.may_be_fixed for finding in self.request.findings)
+        return any(finding.may_be_fixed for finding in self.request.review.findings)
 
     def _fields(self) -> dict[str, Schema]:
-        ids = {"type": "string", "enum": [finding.id for finding in self.request.findings]}
+        ids = {"type": "string", "enum": [finding.id for finding in self.request.review.findings]}
         verdicts = ["confirm", "refute", "unsure", *["fixed"] * self._has_earlier_findings]
         return self._list_of({"id": ids}, {"verdict": {"type": "string", "enum": verdicts}})
 
@@ -112,7 +126,7 @@ class ChecksOutput(_ListOutput):
         entries = read_entries(reply, self.key, CheckEntry)
         if entries.read is None or entries.unread:
             return turn.copy_with(unread_because=entries.problem)
-        asked, checks = {finding.id: finding for finding in self.request.findings}, {}
+        asked, checks = {finding.id: finding for finding in self.request.review.findings}, {}
         for entry in (entry for entry in entries.read if entry.id in asked):
             finding = asked[entry.id]
             if entry.verdict == "fixed" and not finding.may_be_fixed:
@@ -123,14 +137,14 @@ class ChecksOutput(_ListOutput):
                 seat=turn.seat,
                 round=turn.round,
             )
-        return turn.copy_with(checks=list(checks.values()))
+        return turn.copy_with(review=ReviewReply(checks=list(checks.values())))
 
 
 class DuplicatesOutput(Output):
     """The findings that are one fault in different words."""
 
     is_prose = has_schema = False
-    listing = "findings"
+    listing, listing_template = "findings", "findings.jinja"
 
     def text_form(self) -> str:
         return (
@@ -139,5 +153,12 @@ class DuplicatesOutput(Output):
         )
 
     def read(self, turn: Turn, reply: str) -> Turn:
-        ids = {finding.id for finding in self.request.findings}
+        ids = {finding.id for finding in self.request.review.findings}
         return turn.copy_with(groups=read_duplicates(reply, ids))
+
+
+REVIEW_OUTPUTS: dict[Expects, type[Output]] = {
+    "findings": FindingsOutput,
+    "duplicates": DuplicatesOutput,
+    "checks": ChecksOutput,
+}

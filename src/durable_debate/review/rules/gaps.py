@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from durable_debate.models.calls import calls_of
 from durable_debate.models.left_out import NEEDS_NO_REVIEW, SECRET
-from durable_debate.models.record import DebateResult, Verdict
+from durable_debate.models.record import DebateRecord, DebateResult, Verdict
 from durable_debate.models.review import PRODUCT, Finding, Gap
 from durable_debate.models.text import plural, shorten
 from durable_debate.models.turn import Turn
@@ -35,6 +36,14 @@ def with_gaps(result: DebateResult, gaps: list[Gap]) -> DebateResult:
         final_position="\n".join([headline, *result.final_position.splitlines()[1:]]),
         degraded=True,
     )
+
+
+def with_derived_gaps(record: DebateRecord) -> DebateRecord:
+    """Gives a review that was stored without gaps those that its turns and skipped files show."""
+    if not record.is_review:
+        return record
+    scope = record.config.review_scope
+    return record.copy_with(gaps=gaps_of(record, record.turns, scope.skipped if scope else {}))
 
 
 def incomplete_headline(verdict: Verdict, gaps: Sequence[Gap]) -> str:
@@ -80,31 +89,38 @@ def _unread_replies(turns: Sequence[Turn]) -> Iterator[Gap]:
     """Yields a gap for each reply that was lost, and for the parts that a seat never got."""
     replies = [turn for turn in turns if turn.role == "debater" and not turn.aside]
     replies.sort(key=lambda turn: turn.number)
-    parts = {turn.part for turn in replies if not turn.round}
+    parts = {turn.chunk_index for turn in replies if not turn.round}
     for turn in replies:
-        where = f"part {turn.part + 1}" if len(parts) > 1 and not turn.round else turn.title
-        if turn.claims is None and turn.checks is None:
+        where = f"part {turn.chunk_index + 1}" if len(parts) > 1 and not turn.round else turn.title
+        if not turn.review.was_read:
             why = turn.error_message or turn.unread_because or ""
             reason = f"No usable reply from {turn.seat} ({where}). {shorten(why, 500)}"
         elif turn.truncated:
             reason = f"The reply of {turn.seat} was cut short ({where})."
-        elif turn.unread_findings:
-            count = plural(turn.unread_findings, "finding")
+        elif turn.review.unread_findings:
+            count = plural(turn.review.unread_findings, "finding")
             reason = f"{count} of {turn.seat} went unread ({where}). {turn.unread_because or ''}"
         else:
             continue
         yield Gap(kind="seat", seat=turn.seat, reason=reason.strip())
     for seat in dict.fromkeys(turn.seat for turn in replies):
-        if unasked := parts - {t.part for t in replies if t.seat == seat and not t.round}:
+        if unasked := parts - {t.chunk_index for t in replies if t.seat == seat and not t.round}:
             reason = f"{seat} had dropped out, and did not read {plural(len(unasked), 'part')}."
             yield Gap(kind="seat", seat=seat, reason=reason)
 
 
 def _missing_repairs(turns: Sequence[Turn], findings: Sequence[Finding]) -> Iterator[Gap]:
     """Yields a gap where a seat had no chance to mend a quote that is still not found."""
-    repairs = [turn for turn in turns if turn.stage == "repair" and turn.claims is not None]
-    had_a_repair = {(turn.seat, turn.part) for turn in repairs}
-    raised = {(claim.seat, claim.title, turn.part) for turn in turns for claim in turn.claims or ()}
+    had_a_repair = {
+        (turn.seat, turn.chunk_index)
+        for turn, *repairs in calls_of(turns)
+        if any(repair.review.claims is not None for repair in repairs)
+    }
+    raised = {
+        (claim.seat, claim.title, turn.chunk_index)
+        for turn in turns
+        for claim in turn.review.claims or ()
+    }
     for finding in findings:
         if finding.status != "unverified" or finding.dismissed:
             continue
