@@ -16,7 +16,7 @@ async def test_a_completed_debate_that_cannot_be_read_back_is_not_called_failed(
     unreadable = mock.AsyncMock(side_effect=WorkflowQueryFailedError("nondeterminism"))
 
     with (
-        mock.patch("durable_debate.rpc.runs.fetch_record", unreadable),
+        mock.patch("durable_debate.records.from_run.assemble_record", unreadable),
         pytest.raises(DebateError, match="is completed"),
     ):
         await run.record()

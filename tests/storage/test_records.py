@@ -6,7 +6,7 @@ import pytest
 
 from durable_debate import DebateClient, DebateConfig
 from durable_debate.models.errors import BadInputError, DebateError
-from durable_debate.records.store import Records
+from durable_debate.records.store import Records, shared_record
 from durable_debate.settings import Settings
 from durable_debate.storage.texts import Store
 from support.records import record_of
@@ -58,7 +58,7 @@ def test_a_record_with_one_bad_byte_is_refused_and_not_garbled(tmp_path, is_shar
     path.write_bytes(path.read_bytes().replace(b" or ", b" \xefr ", 1))
 
     with pytest.raises(DebateError, match=rf"{path.name} is damaged"):
-        store.texts("menu").record() if is_shared else records.load("menu")
+        shared_record(store, "menu") if is_shared else records.load("menu")
 
 
 def test_a_stored_reply_with_a_bad_byte_counts_as_not_stored(tmp_path):

@@ -2,11 +2,9 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from temporalio import activity
-from temporalio.client import WorkflowQueryFailedError
 from temporalio.exceptions import ApplicationError
 
 from durable_debate.activities.heartbeat import heartbeating
@@ -14,9 +12,8 @@ from durable_debate.batch.store import BatchStore
 from durable_debate.models import wire
 from durable_debate.models.batch import Page, RowResult
 from durable_debate.models.errors import DebateError
-from durable_debate.models.record import DebateRecord
+from durable_debate.records.from_run import record_of_ended_run
 from durable_debate.records.store import Records
-from durable_debate.rpc.queries import fetch_record
 from durable_debate.storage.texts import Store
 
 
@@ -54,23 +51,13 @@ class BatchActivities:
     @activity.defn(name=wire.SUM_UP_DEBATE)
     async def sum_up(self, ended: RowResult, run_id: str) -> RowResult:
         """Adds what the record says. A debate that failed has no result, but has cost money."""
+        handle = activity.client().get_workflow_handle(str(ended.debate_id), run_id=run_id)
         async with heartbeating():
-            record = await self._record(str(ended.debate_id), run_id)
+            record = await record_of_ended_run(handle, self._records, self._store)
         if not record:
             return ended
         message = (record.error_message or ended.error_message or "")[:1000] or None
         return RowResult.of_record(ended.number, record, status=ended.status, error_message=message)
-
-    async def _record(self, workflow_id: str, run_id: str) -> DebateRecord | None:
-        """Returns the record that this home has, else the one that the workflow gives."""
-        with suppress(DebateError):
-            stored = await asyncio.to_thread(self._records.load, workflow_id)
-            if stored.run_id == run_id and not stored.is_open:
-                return stored
-        handle = activity.client().get_workflow_handle(workflow_id, run_id=run_id)
-        with suppress(WorkflowQueryFailedError):  # It ended before any worker had seen it.
-            return await fetch_record(handle, self._store)
-        return None
 
     def _batch(self) -> BatchStore:
         return BatchStore(self._store, str(activity.info().workflow_id))

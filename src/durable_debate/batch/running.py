@@ -26,6 +26,7 @@ from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.models.events import Preparing
 from durable_debate.models.usage import BatchUsage
 from durable_debate.planning.screening import screened_value
+from durable_debate.records.store import shared_record
 from durable_debate.rpc.queries import QUERY_TIMEOUT, Handle
 from durable_debate.service.local import Tell
 from durable_debate.settings import Settings
@@ -280,7 +281,7 @@ class Batches:
         with suppress(DebateError):  # Without its record, the row keeps what it has.
             record = self._lookup.records.find(debate_id)
             if not record or record.is_open:
-                record = self._lookup.store(client).texts(debate_id).record()
+                record = shared_record(self._lookup.store(client), debate_id)
             if record and record.status == "completed":
                 return RowResult.of_record(result.number, record)
         return result
@@ -319,7 +320,7 @@ class Batches:
             return True
         if run := await self._run_of(debate_id, client).describe():
             return records.deletions.has(run.run_id)
-        return not await asyncio.to_thread(self._lookup.store(client).texts(debate_id).record)
+        return not await asyncio.to_thread(shared_record, self._lookup.store(client), debate_id)
 
     async def _join(self, run: BatchRun, limits: Limits) -> list[RowResult]:
         """Follows a batch to its end, and returns the results that came meanwhile."""

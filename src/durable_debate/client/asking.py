@@ -1,11 +1,10 @@
-"""Asks the moderator about a finished debate, and finds the runs of such asks.
+"""Asks the moderator about a finished debate.
 
 All of a debate's asks have one workflow id. So they run one at a time, each is shown those before
 it, and no two workers write the record at once.
 """
 
 import asyncio
-import re
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,13 +12,13 @@ from datetime import timedelta
 
 from temporalio.client import (
     Client,
-    WorkflowExecutionDescription,
     WorkflowFailureError,
     WorkflowHandle,
 )
 from temporalio.exceptions import ApplicationError, WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 
+from durable_debate.client.ask_runs import ask_workflow_id, last_ask_run
 from durable_debate.client.lookup import DebateLookup, reaching_temporal
 from durable_debate.client.runs import TRANSIENT
 from durable_debate.models import wire
@@ -29,14 +28,10 @@ from durable_debate.models.record import DebateRecord
 from durable_debate.models.text import as_markdown_line
 from durable_debate.planning.ask import check_askable
 from durable_debate.planning.moderators import moderators_of
-from durable_debate.records.deletions import digest_of
 from durable_debate.rpc.errands import delete_history
-from durable_debate.rpc.queries import described
 from durable_debate.rpc.runs import is_unstarted, message_of
-from durable_debate.service.encryption import local_seal_in
-from durable_debate.storage.names import file_name
 
-_UNHEARD_SECONDS, _LOOK_SECONDS = 8, 3
+_UNHEARD_SECONDS = 8
 
 
 class Asker:
@@ -84,10 +79,10 @@ class Asker:
         self, client: Client, asked: AskInput
     ) -> tuple[WorkflowHandle[object, Ask], bool]:
         """Returns the debate's running ask, and whether this started it."""
-        workflow_id = _workflow_id(client, asked.debate_id)
+        workflow_id = ask_workflow_id(client, asked.debate_id)
         # Look first. Temporal stores the input of a start that it refuses, under a run id that
         # it tells nobody, so no deletion could name it.
-        if (last := await _last_run(client, asked.debate_id)) and not last.close_time:
+        if (last := await last_ask_run(client, asked.debate_id)) and not last.close_time:
             run_id: str | None = last.run_id
         else:
             try:
@@ -134,51 +129,3 @@ class Asker:
         if self._connection.is_local:  # The service may stop before Temporal has deleted it all.
             self._lookup.records.deletions.add(run_id, "", refused=True)
         return BadInputError(cause.message)
-
-
-async def with_remote_asks(lookup: DebateLookup, record: DebateRecord) -> DebateRecord:
-    """Returns a cluster's record with the asks that only its workers have, if they answer."""
-    known = {ask.run_id for ask in record.asks if ask.status != "running"}
-    with suppress(DebateError, RPCError, OSError):
-        store = lookup.own_store
-        if not store.is_shared:
-            async with asyncio.timeout(_LOOK_SECONDS):
-                client = await lookup.connection.client_if_up()
-                last = await _last_run(client, record.debate_id) if client else None
-            if not last or last.run_id in known:
-                return record
-            store = lookup.store(client)
-        theirs = await asyncio.to_thread(store.texts(record.debate_id).record)
-        if theirs and theirs.asks and theirs.run_id == record.run_id:
-            record = record.with_asks(theirs.asks)
-            await asyncio.to_thread(lookup.records.update, record)
-    return record
-
-
-async def ask_runs(
-    client: Client, debate_id: str, record: DebateRecord | None
-) -> list[tuple[str, str]]:
-    """Returns the workflow id and the run id of each of a debate's asks."""
-    workflow_id = _workflow_id(client, debate_id)
-    runs = {ask.run_id for ask in record.asks} if record else set()
-    if last := await _last_run(client, debate_id):  # Lists lag behind.
-        runs.add(last.run_id)
-    if runs:
-        # The record lacks those that were refused, repeated a key, or came from another home.
-        # They are listed even if the last run is gone, as a refused one soon is.
-        listed = client.list_workflows(f"WorkflowId = '{workflow_id}'")
-        runs |= {run.run_id async for run in listed}
-    return [(workflow_id, run_id) for run_id in runs]
-
-
-def _workflow_id(client: Client, debate_id: str) -> str:
-    """Other users see the local service's ids, and that of an old debate has its first words."""
-    is_local = local_seal_in(client.data_converter.payload_codec)
-    may_have_words = not re.fullmatch(r"[0-9a-f]+", debate_id)
-    name = digest_of(debate_id) if is_local and may_have_words else file_name(debate_id)
-    return f"debate-ask-{name}"
-
-
-async def _last_run(client: Client, debate_id: str) -> WorkflowExecutionDescription | None:
-    run = await described(client, _workflow_id(client, debate_id))
-    return run if run and run.workflow_type == wire.ASK_WORKFLOW else None

@@ -203,7 +203,6 @@ class DebateClient:
 
     async def cancel(self, debate_id: str) -> DebateRecord:
         """Stops a debate and its agents, and returns the record of what was finished."""
-        from durable_debate.records.lost_runs import close_lost
         from durable_debate.rpc.runs import NoSuchRunError
 
         record = self._records.find(debate_id)
@@ -218,7 +217,7 @@ class DebateClient:
                         raise
                     cause = f"Temporal at {self._connection.address} has lost this debate."
                     store = self._lookup.own_store
-                    await asyncio.to_thread(close_lost, self._records, store, record, cause)
+                    await asyncio.to_thread(self._records.close_lost, record, cause, store)
         return await self._wait(debate_id)
 
     async def get(self, debate_id: str) -> DebateRecord:

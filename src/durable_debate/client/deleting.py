@@ -10,16 +10,17 @@ from temporalio.client import Client, WorkflowQueryFailedError
 
 from durable_debate.batch.manifests import SharedRows, batches_with, has_manifest
 from durable_debate.batch.store import BatchStore
-from durable_debate.client.asking import ask_runs
+from durable_debate.client.ask_runs import ask_runs
 from durable_debate.client.lookup import DebateLookup, reaching_temporal
 from durable_debate.models.batch import BatchState, Ledger, Progress, RowId
 from durable_debate.models.errors import DebateError, OpenDebateError
 from durable_debate.models.record import DebateRecord
+from durable_debate.records.deleted_runs import leave_tombstone
+from durable_debate.records.from_run import summary_of
 from durable_debate.records.store import UnknownDebateError
 from durable_debate.rpc.errands import delete_history
 from durable_debate.rpc.queries import QUERY_TIMEOUT, described, runs_of
-from durable_debate.rpc.runs import NoSuchRunError, summary_of
-from durable_debate.rpc.tombstones import leave_tombstone
+from durable_debate.rpc.runs import NoSuchRunError
 
 _LOCAL = (
     "Temporal's database and the log keep a copy until the local service next stops. "

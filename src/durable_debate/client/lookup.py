@@ -14,7 +14,7 @@ from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.models.events import Preparing
 from durable_debate.models.record import OPEN, DebateRecord, DebateSummary
 from durable_debate.records.pruning import Pruned, Pruning
-from durable_debate.records.store import Records, UnknownDebateError
+from durable_debate.records.store import Records, UnknownDebateError, shared_record
 from durable_debate.settings import Settings
 from durable_debate.storage.texts import Store
 
@@ -26,8 +26,12 @@ if TYPE_CHECKING:
     from durable_debate.client.runs import Run
     from durable_debate.snapshots.store import Snapshots
 
+_ASK_LOOKUP_SECONDS = 3
+
 
 class DebateLookup:
+    """A client's way to the records, the store and Temporal. It connects only when it must."""
+
     def __init__(
         self,
         settings: Settings,
@@ -61,7 +65,7 @@ class DebateLookup:
         )
 
     async def reachable_store(self) -> Store:
-        return self.store(await self._cluster())
+        return self.store(await self._cluster_client())
 
     async def check_key(self) -> None:
         """Raises if a cluster's workers seal otherwise than we do. Call it before sending work."""
@@ -125,14 +129,34 @@ class DebateLookup:
             record = record.with_asks(own.asks)
         if not (self._temporal or self._settings.may_name_a_cluster) or self.connection.is_local:
             return record
-        from durable_debate.client.asking import with_remote_asks
+        return await self._with_workers_asks(record)
 
-        return await with_remote_asks(self, record)
+    async def _with_workers_asks(self, record: DebateRecord) -> DebateRecord:
+        """Returns a cluster's record with the asks that only its workers have, if they answer."""
+        from temporalio.service import RPCError
+
+        from durable_debate.client.ask_runs import last_ask_run
+
+        known = {ask.run_id for ask in record.asks if ask.status != "running"}
+        with suppress(DebateError, RPCError, OSError):
+            store = self.own_store
+            if not store.is_shared:
+                async with asyncio.timeout(_ASK_LOOKUP_SECONDS):
+                    client = await self.connection.client_if_up()
+                    last = await last_ask_run(client, record.debate_id) if client else None
+                if not last or last.run_id in known:
+                    return record
+                store = self.store(client)
+            theirs = await asyncio.to_thread(shared_record, store, record.debate_id)
+            if theirs and theirs.asks and theirs.run_id == record.run_id:
+                record = record.with_asks(theirs.asks)
+                await asyncio.to_thread(self.records.update, record)
+        return record
 
     async def newest(self, limit: int | None, offset: int, search: str) -> list[DebateSummary]:
         end = None if limit is None else offset + limit
         here = await asyncio.to_thread(self.records.newest, end, search)
-        listed = {s.debate_id: s for s in await self._of_the_cluster(end, search=search)}
+        listed = {s.debate_id: s for s in await self._listed_by_cluster(end, search=search)}
 
         async def current(summary: DebateSummary) -> DebateSummary:
             is_stale = summary.status in OPEN and summary.debate_id not in listed
@@ -158,7 +182,7 @@ class DebateLookup:
 
     async def starting_with(self, prefix: str, most: int | None) -> list[DebateSummary]:
         found = self.records.newest(most, prefix=prefix)
-        return _newest([*found, *await self._of_the_cluster(most, prefix=prefix)])[:most]
+        return _newest([*found, *await self._listed_by_cluster(most, prefix=prefix)])[:most]
 
     async def prune(self, *, prompts: bool, dry_run: bool) -> Pruned:
         from durable_debate.client.runs import unknown_among
@@ -181,11 +205,11 @@ class DebateLookup:
 
     async def closed_in(self, store: Store, debate_id: str) -> DebateRecord | None:
         with suppress(OSError):
-            record = await asyncio.to_thread(store.texts(debate_id).record)
+            record = await asyncio.to_thread(shared_record, store, debate_id)
             return record if record and not record.is_open else None
         return None
 
-    async def _cluster(self) -> Client | None:
+    async def _cluster_client(self) -> Client | None:
         if not (self._temporal or self._settings.may_name_a_cluster) or self.connection.is_local:
             return None
         try:
@@ -194,8 +218,8 @@ class DebateLookup:
             self._tell(f"Only this machine's records are used: {error}")
             return None
 
-    async def _of_the_cluster(self, limit: int | None, **words: str) -> list[DebateSummary]:
-        if not (client := await self._cluster()):
+    async def _listed_by_cluster(self, limit: int | None, **words: str) -> list[DebateSummary]:
+        if not (client := await self._cluster_client()):
             return []
         from durable_debate.client.runs import debates_of
 

@@ -29,15 +29,13 @@ from durable_debate.models.errors import (
 from durable_debate.models.events import InFlight, LoggedEvent, Preparing, Speaking, TurnFinished
 from durable_debate.models.record import DebateSummary
 from durable_debate.models.wire import MEMO, SAVE_RECORD
+from durable_debate.records.from_run import ORDERLY, RunReader, summary_of
 from durable_debate.records.search import matches
 from durable_debate.records.store import Records
-from durable_debate.rpc.queries import described, event_pages, whole_if_here
+from durable_debate.rpc.queries import described, event_pages
 from durable_debate.rpc.runs import (
-    ORDERLY,
-    RunReader,
     is_unstarted,
     message_of,
-    summary_of,
 )
 from durable_debate.storage.names import file_name, id_of
 from durable_debate.storage.texts import Texts
@@ -179,7 +177,7 @@ class Run(RunReader):
 
 async def _with_whole_text(event: LoggedEvent, texts: Texts) -> LoggedEvent:
     if isinstance(event, TurnFinished) and event.turn.text_ref:
-        return event.copy_with(turn=await asyncio.to_thread(whole_if_here, texts, event.turn))
+        return event.copy_with(turn=await asyncio.to_thread(texts.whole_if_here, event.turn))
     return event
 
 

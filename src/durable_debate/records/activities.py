@@ -11,8 +11,9 @@ from temporalio.service import RPCError
 
 from durable_debate.activities.heartbeat import heartbeating
 from durable_debate.models import wire
+from durable_debate.records.assembly import assemble_record
 from durable_debate.records.store import Records
-from durable_debate.rpc.queries import Handle, fetch_record
+from durable_debate.rpc.queries import Handle
 from durable_debate.storage.texts import ONE_STORE, Store
 
 _PAYLOAD_BYTES = 1_500_000
@@ -26,7 +27,7 @@ class RecordActivities:
     async def save_record(self) -> None:
         async with heartbeating():
             try:
-                if record := await fetch_record(own_workflow(), self._store):
+                if record := await assemble_record(own_workflow(), self._store):
                     await asyncio.to_thread(self._records.publish, record)
             except (RPCError, OSError) as error:  # No worker answers, or there is no room.
                 benign = ApplicationErrorCategory.BENIGN

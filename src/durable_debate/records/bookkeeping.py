@@ -1,7 +1,7 @@
-"""Keeps a worker's records true, from outside their workflows: open ones current, deleted gone.
+"""Updates a worker's open records, and removes those that were deleted from another home.
 
-That keeps saves out of the history, and it works for a terminated workflow, which runs no more
-code of its own.
+It runs outside the workflows. That keeps saves out of the history, and it works for a terminated
+workflow, which runs no more code of its own.
 """
 
 import asyncio
@@ -13,21 +13,21 @@ from temporalio.client import Client
 from temporalio.service import RPCError
 
 from durable_debate.models.errors import DebateError
+from durable_debate.records.deleted_runs import tombstones
 from durable_debate.records.deletions import digest_of
+from durable_debate.records.from_run import RunReader
 from durable_debate.records.store import Records
 from durable_debate.rpc.queries import described
-from durable_debate.rpc.runs import RunReader
-from durable_debate.rpc.tombstones import tombstones
 from durable_debate.snapshots.store import Snapshots
 from durable_debate.storage.blobs import Folder
 from durable_debate.storage.names import file_name, id_of
 from durable_debate.storage.texts import Store
 from durable_debate.system.logs import logger
 
-_SECONDS = 2
-_RESTS = 4
-"""With many debates open, it rests so many times as long as it works. The turns come first."""
-_DELETED_SECONDS = 10
+_UPDATE_SECONDS = 2
+_PAUSE_FACTOR = 4
+"""Each pause is at least this many times as long as the last pass, so that turns come first."""
+_DELETION_POLL_SECONDS = 10
 _LAG = timedelta(minutes=10)
 """How far Temporal's lists and clock may be behind."""
 
@@ -36,7 +36,7 @@ log = logger(__name__)
 
 async def keep_records(client: Client, records: Records, store: Store) -> None:
     async with asyncio.TaskGroup() as jobs:
-        jobs.create_task(_renew_open(client, records, store))
+        jobs.create_task(_update_open(client, records, store))
         jobs.create_task(_drop_deleted(client, records, store))
 
 
@@ -50,14 +50,14 @@ async def _drop_deleted(client: Client, records: Records, store: Store) -> None:
             if new := found - seen:
                 await _drop(client, records, store, new)
             since, seen = now - _LAG, found
-        await asyncio.sleep(_DELETED_SECONDS)
+        await asyncio.sleep(_DELETION_POLL_SECONDS)
 
 
 async def _drop(
     client: Client, records: Records, store: Store, deleted: set[tuple[str, str]]
 ) -> None:
     ids = {summary.debate_id for summary in await asyncio.to_thread(records.newest)}
-    own_texts = Folder(records.home / "texts")  # It may have taken only a turn.
+    own_texts = Folder(records.home / "texts")  # A worker that only took a turn has no record.
     ids.update(filter(None, map(id_of, await asyncio.to_thread(own_texts.folders))))
     digests, snapshots = {digest for digest, _ in deleted}, Snapshots(store, records.home)
     for debate_id in (name for name in ids if digest_of(name) in digests):
@@ -73,7 +73,7 @@ async def _drop(
     await asyncio.to_thread(snapshots.drop_cache)
 
 
-async def _renew_open(client: Client, records: Records, store: Store) -> None:
+async def _update_open(client: Client, records: Records, store: Store) -> None:
     saved_at: dict[str, int] = {}
     """The length of each open debate's history when its record was last saved."""
 
@@ -86,7 +86,7 @@ async def _renew_open(client: Client, records: Records, store: Store) -> None:
 
     took = 0.0
     while True:
-        await asyncio.sleep(max(_SECONDS, _RESTS * took))
+        await asyncio.sleep(max(_UPDATE_SECONDS, _PAUSE_FACTOR * took))
         began = time.monotonic()
         with suppress(OSError):
             still_open = [s.debate_id for s in await asyncio.to_thread(records.still_open)]

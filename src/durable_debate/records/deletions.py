@@ -27,7 +27,7 @@ class Deletion(Frozen):
     run_id: str
     digest: str = ""
     stem: str = ""
-    """The id without the question's words. Empty if 0.1.0 deleted it, or the disk was full."""
+    """The id without the question's words. Empty if the note's file is, as on a full disk."""
     refused: bool = False
 
 

@@ -9,12 +9,11 @@ from durable_debate.models.errors import DebateError
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.turn import Turn
 from durable_debate.models.usage import Usage
-from durable_debate.records.store import Records
 from durable_debate.storage.texts import Store
 
 
-def close_lost(records: Records, store: Store, record: DebateRecord, cause: str) -> None:
-    """Stores it as failed, with the turns that ended since it was last renewed. It blocks."""
+def closed_as_failed(record: DebateRecord, cause: str, store: Store) -> DebateRecord:
+    """Returns it as failed, with the turns that ended since it was last updated. It blocks."""
     turns = {turn.number: turn for turn in record.turns}
     latest: dict[tuple[str, int], Turn] = {}
     for turn in sorted(_stored_turns(store, record), key=lambda turn: turn.number):
@@ -25,7 +24,7 @@ def close_lost(records: Records, store: Store, record: DebateRecord, cause: str)
         elif unread := latest.pop((turn.seat, turn.part), None):
             turns |= {unread.number: repaired(unread, turn), turn.number: turn}
     usage = Usage.total(turns.values())
-    closed = record.copy_with(
+    return record.copy_with(
         status="failed",
         stop_reason="error",
         waiting=None,
@@ -35,7 +34,6 @@ def close_lost(records: Records, store: Store, record: DebateRecord, cause: str)
         tokens_estimated=usage.tokens_estimated,
         cost_usd=usage.cost_usd,
     )
-    records.update(closed)
 
 
 def _stored_turns(store: Store, record: DebateRecord) -> list[Turn]:

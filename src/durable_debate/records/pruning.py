@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from durable_debate.models.errors import DebateError
-from durable_debate.records.store import Records
+from durable_debate.records.store import Records, shared_record_in
 from durable_debate.storage.blobs import BlobEntry
 from durable_debate.storage.texts import Store
 
@@ -39,7 +39,7 @@ class Pruning:
             with suppress(DebateError):  # What a damaged record needs is not known.
                 entries, own = self._entries(folder), self._records.find_by_file_name(folder)
                 # In a shared store, a record that only this home has is of no use to the others.
-                record = self._store.record_in(folder) if self._store.is_shared else own
+                record = shared_record_in(self._store, folder) if self._store.is_shared else own
                 if record and any(ask.status == "running" for ask in record.asks):
                     continue
                 if record and not record.is_open:

@@ -11,12 +11,11 @@ from durable_debate.models.record import DebateRecord, DebateSummary
 from durable_debate.records.deletions import Deletions
 from durable_debate.records.format import DamagedRecordError, parse_record
 from durable_debate.records.index import Index
+from durable_debate.records.lost_runs import closed_as_failed
+from durable_debate.records.migration import migrate_home
 from durable_debate.storage.names import file_name
 from durable_debate.storage.texts import RECORD, Store
 from durable_debate.system.files import make_private_folder, write_atomically
-
-_PRIVATE = ("index.sqlite", "texts", "deleted", "batches", "snapshot-cache", "ollama.log")
-"""What 0.1.0 left readable in a home that others can enter."""
 
 
 class UnknownDebateError(BadInputError):
@@ -37,10 +36,7 @@ class Records:
         """`on_damage` is told of each record that a listing leaves out. Workers give a `store`."""
         self.home, self._on_damage, self._store = home, on_damage, store
         self.deletions = Deletions(home)
-        for name in _PRIVATE:
-            with suppress(OSError):
-                if (mode := (home / name).stat().st_mode) & 0o077:
-                    (home / name).chmod(mode & ~0o077)
+        migrate_home(home)
         self._index = Index(home / "index.sqlite", home / "debates", self._unless_damaged)
 
     def path(self, debate_id: str) -> Path:
@@ -53,7 +49,7 @@ class Records:
                 return
             with suppress(DebateError):
                 stored = self.load(record.debate_id)
-                if stored.run_id == record.run_id:  # No workflow's own record has the asks.
+                if stored.run_id == record.run_id:  # A workflow's record lacks the asks.
                     later = max(record, stored, key=_progress)
                     record = later.with_asks([*stored.asks, *record.asks])
                     if later is stored and record.asks == stored.asks:
@@ -74,10 +70,14 @@ class Records:
         self._share(record)
 
     def update(self, record: DebateRecord) -> None:
-        """Renews a record that has not been deleted, and shares it once it is closed."""
+        """Saves a record that has not been deleted, and shares it once it is closed."""
         self.save(record, create=False)
         if not record.is_open and self.has(record.debate_id):
             self._share(record)
+
+    def close_lost(self, record: DebateRecord, cause: str, store: Store) -> None:
+        """Closes as failed the record of a run that Temporal has lost. `store` has its turns."""
+        self.update(closed_as_failed(record, cause, store))
 
     def has(self, debate_id: str) -> bool:
         return self.path(debate_id).exists()
@@ -104,7 +104,7 @@ class Records:
 
     def find_anywhere(self, debate_id: str) -> DebateRecord | None:
         """Returns the shared copy, else the home's."""
-        shared = self._store.texts(debate_id).record() if self._store else None
+        shared = shared_record(self._store, debate_id) if self._store else None
         return shared or self.find(debate_id)
 
     def newest(
@@ -133,11 +133,11 @@ class Records:
     def _share(self, record: DebateRecord) -> None:
         if not (store := self._store) or not store.is_shared:
             return
-        # What is not final never takes the place of what may be.
+        # An open record, or one with previews, never replaces a closed one.
         is_final = not (record.is_open or record.references)
         stored = None
         with suppress(*([DebateError] if is_final else [])):
-            stored = store.texts(record.debate_id).record()
+            stored = shared_record(store, record.debate_id)
         kept = record if is_final or not stored or stored.is_open else stored
         if stored and stored.run_id == record.run_id:
             kept = kept.with_asks([*stored.asks, *record.asks])
@@ -156,7 +156,19 @@ class Records:
             return None
 
 
+def shared_record(store: Store, debate_id: str) -> DebateRecord | None:
+    """Returns the copy in a shared store, or that of the worker through which it is reached."""
+    return shared_record_in(store, file_name(debate_id))
+
+
+def shared_record_in(store: Store, folder: str) -> DebateRecord | None:
+    """Returns a shared record by its folder, whose name may be too short to give its id."""
+    text = store.reachable_blobs.read(f"{folder}/{RECORD}")
+    return parse_record(text, f"{store.where}/{folder}/{RECORD}") if text else None
+
+
 def _progress(record: DebateRecord) -> tuple[bool, int, int, bool]:
+    """Orders two states of one run: the later one is greater."""
     whole = not record.references
     return not record.is_open, len(record.turns), record.total_execution_time_ms, whole
 

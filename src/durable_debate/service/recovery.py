@@ -3,7 +3,6 @@
 from contextlib import suppress
 
 from durable_debate.models.errors import DebateError
-from durable_debate.records.lost_runs import close_lost
 from durable_debate.records.store import Records
 from durable_debate.service.database import Database
 from durable_debate.service.state import ServiceFolder
@@ -16,7 +15,8 @@ def recover(settings: Settings, damage: str | None = None) -> None:
 
     No server may have it open. `damage`: a fault that only the server could see. It blocks.
     """
-    folder = ServiceFolder(settings.home)
+    store = Store(settings)
+    records, folder = Records(settings.home, store=store), ServiceFolder(settings.home)
     database = Database(folder.path)
     if damage := damage or database.damage():
         cause = f"The local Temporal database was damaged ({damage})."
@@ -26,12 +26,10 @@ def recover(settings: Settings, damage: str | None = None) -> None:
         cause = damage = f"The key of the local Temporal database, {folder.key}, was deleted."
     else:
         return
-    store = Store(settings)
-    records = Records(settings.home, store=store)
     lost = records.still_open()
     for summary in lost:
         with suppress(DebateError):
-            close_lost(records, store, records.load(summary.debate_id), cause)
+            records.close_lost(records.load(summary.debate_id), cause, store)
     aside = database.set_aside()
     folder.mark_database(exists=False)
     kept = f"It is set aside in {aside}, until a debate is next deleted." if damage else ""

@@ -149,16 +149,14 @@ class ServiceFolder:
 
     def had_database(self) -> bool:
         """Whether a database should be there. If none ever was, open records are a cluster's."""
-        if self._had_database.exists():
-            return True
-        return self.server_log.exists() and b"Server:" in self.server_log.read_bytes()  # Of 0.1.0.
+        return self._had_database.exists()
 
     def mark_database(self, *, exists: bool) -> None:
         if exists:
             self._had_database.touch(0o600)
         else:
+            self.server_log.unlink(missing_ok=True)  # First, or a migration restores the mark.
             self._had_database.unlink(missing_ok=True)
-            self.server_log.unlink(missing_ok=True)
 
     def leave_notice(self, text: str) -> None:
         """Leaves something for the next command to tell the user."""

@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from durable_debate.models.errors import DebateError
 from durable_debate.models.record import DebateRecord
-from durable_debate.records.store import Records
+from durable_debate.records.store import Records, shared_record_in
 from durable_debate.snapshots.claims import SWEEP, SWEEP_KEY, claim_name
 from durable_debate.snapshots.copies import remove_copies
 from durable_debate.snapshots.packs import FOLDER, object_key
@@ -109,7 +109,7 @@ class Snapshots:
         store, records = self._store, Records(self._home, on_damage=_refuse)
         yield from (records.load(summary.debate_id) for summary in records.newest())
         if store.is_shared:
-            yield from filter(None, map(store.record_in, store.debate_folders()))
+            yield from filter(None, (shared_record_in(store, f) for f in store.debate_folders()))
 
 
 def _end_of(record: DebateRecord) -> float:

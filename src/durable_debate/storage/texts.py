@@ -6,9 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from durable_debate.models.errors import DamagedTextError, DebateError
-from durable_debate.models.record import DebateRecord
 from durable_debate.models.stored_text import StoredText, ref_of
-from durable_debate.records.format import parse_record
 from durable_debate.settings import Settings
 from durable_debate.storage.blobs import Blobs, Folder, ListedBlobs
 from durable_debate.storage.names import file_name, is_file_name
@@ -60,10 +58,6 @@ class Store:
         """Returns the names of the folders that hold debates' texts."""
         return list(filter(is_file_name, self.blobs.folders()))
 
-    def record_in(self, folder: str) -> DebateRecord | None:
-        """Returns a shared record by its folder, whose name may be too short to give its id."""
-        return _record_in(self.reachable_blobs, self.where, folder)
-
 
 class Texts:
     def __init__(self, blobs: Blobs, where: str, debate_id: str) -> None:
@@ -97,6 +91,12 @@ class Texts:
             text=self.get(stored_text.text_ref), text_ref=None, text_bytes=None
         )
 
+    def whole_if_here(self, stored_text: P) -> P:
+        """Returns the whole text, or the preview and its `text_ref` if it is on another machine."""
+        with suppress(DebateError, OSError):
+            return self.whole(stored_text)
+        return stored_text
+
     def finish_call(self, name: str, reply: str) -> None:
         """Stores a reply. It races a kill, so it does not wait for the disk."""
         self._blobs.write(self._key(f"call-{name}"), reply, sync=False)
@@ -116,19 +116,11 @@ class Texts:
     def batch_state(self) -> str | None:
         return self._blobs.read(self._key(_BATCH_STATE))
 
-    def record(self) -> DebateRecord | None:
-        return _record_in(self._blobs, self._where, self._folder)
-
     def delete(self) -> None:
         self._blobs.remove_folder(self._folder)
 
     def _key(self, name: str) -> str:
         return f"{self._folder}/{file_name(name)}"
-
-
-def _record_in(blobs: Blobs, where: str, folder: str) -> DebateRecord | None:
-    text = blobs.read(f"{folder}/{RECORD}")
-    return parse_record(text, f"{where}/{folder}/{RECORD}") if text else None
 
 
 def _unless_damaged(blobs: Blobs, key: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Tells a cluster's workers of a deletion, by an empty workflow whose id names no question."""
+"""Has Temporal delete a run, and tells a cluster's other workers of the deletion."""
 
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -8,12 +8,26 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 
 from durable_debate.records.deletions import digest_of
+from durable_debate.records.store import Records
+from durable_debate.rpc.errands import delete_history
 
 _TYPE, _PREFIX = "DebateDeleted", "debate-deleted"
 
 
+async def delete_run(
+    client: Client | None, records: Records, workflow_id: str, run_id: str, debate_id: str
+) -> None:
+    """Deletes a run's history if there is a client, and notes the run as `Deletions.add` does."""
+    if client:
+        await delete_history(client, workflow_id, run_id)
+    records.deletions.add(run_id, debate_id)
+
+
 async def leave_tombstone(client: Client, debate_id: str, run_id: str) -> None:
-    """It lasts as long as the namespace keeps closed workflows. No worker ever runs it."""
+    """Starts and ends an empty workflow, whose id tells workers which debate was deleted.
+
+    The id has no word of the question. It lasts as long as the namespace keeps closed workflows.
+    """
     with suppress(WorkflowAlreadyStartedError):
         handle = await client.start_workflow(
             _TYPE,
