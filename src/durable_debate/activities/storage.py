@@ -12,7 +12,7 @@ from durable_debate.models.errand import PART_CHARS, StoreRequest
 from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.stored_text import ref_of
-from durable_debate.records.store import Records
+from durable_debate.records.store import Records, shared_record_in
 from durable_debate.snapshots.packs import FOLDER
 from durable_debate.snapshots.store import Snapshots
 from durable_debate.storage.names import id_of
@@ -76,5 +76,5 @@ class StorageActivities:
         self._snapshots.free_after(record)
 
     def _record_in(self, folder: str) -> DebateRecord | None:
-        shared = self._store.record_in(folder) if self._store.is_shared else None
+        shared = shared_record_in(self._store, folder) if self._store.is_shared else None
         return shared or self._records.find_by_file_name(folder)
