@@ -40,6 +40,7 @@ ACTIVITIES = {
     "read_debate_verdict",
     "read_debate_batch_page",
     "save_debate_batch_results",
+    "save_debate_batch_state",
     "sum_up_debate",
     "use_debate_store",
 }

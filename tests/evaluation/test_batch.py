@@ -166,7 +166,7 @@ def test_what_is_wrong_for_every_row_is_refused_before_any_call(quiz, flags, mes
 def test_pruning_leaves_what_a_closed_batch_needs_to_go_on(quiz):
     quiz.write("says=1")
     batch_id = quiz.home.json("batch", quiz.file)["batch_id"]
-    (page,) = quiz.home.path.glob(f"texts/{batch_id}/*")
+    (page,) = quiz.home.path.glob(f"texts/{batch_id}/{'?' * 64}")
     os.utime(page, (0, 0))
 
     quiz.home.debate("prune")

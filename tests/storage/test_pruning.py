@@ -102,3 +102,14 @@ def test_the_purge_removes_the_late_texts_and_log_entries_of_a_long_id(tmp_path,
     assert purge(settings) is None
 
     assert (store.blobs.folders(), log.read_text()) == (["other"], '{"id": "other"}\n')
+
+
+def test_a_closed_batch_keeps_its_results_after_temporal_has_forgotten_it(home):
+    store = Store(Settings(home.env))
+    for name in ("batch-closed", "batch-lost"):
+        os.utime(home.path / "texts" / name / store.texts(name).put("results"), (0, 0))
+    store.texts("batch-closed").put_batch_state("{}")
+
+    pruning = Pruning(store, Records(home.path), prompts=False, dry_run=False)
+
+    assert pruning.closed_debates() == ["batch-lost"]

@@ -1,4 +1,4 @@
-"""The activities that read a batch's rows, and store its debates' results."""
+"""The activities that read a batch's rows, and store its results and its last state."""
 
 import asyncio
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from temporalio.exceptions import ApplicationError
 from durable_debate.activities.heartbeat import heartbeating
 from durable_debate.batch.store import BatchStore
 from durable_debate.models import wire
-from durable_debate.models.batch import Page, RowResult
+from durable_debate.models.batch import BatchState, Page, RowResult
 from durable_debate.models.errors import DebateError
 from durable_debate.records.from_run import record_of_ended_run
 from durable_debate.records.store import Records
@@ -24,6 +24,7 @@ class BatchActivities:
             self.read_page,
             self.copy_files,
             self.save_results,
+            self.save_state,
             self.sum_up,
         ]
 
@@ -47,6 +48,12 @@ class BatchActivities:
     async def save_results(self, results: list[RowResult]) -> str:
         async with heartbeating():
             return await asyncio.to_thread(self._batch().put_results, results)
+
+    @activity.defn(name=wire.SAVE_BATCH_STATE)
+    async def save_state(self, state: BatchState) -> None:
+        run_id = str(activity.info().workflow_run_id)
+        async with heartbeating():
+            await asyncio.to_thread(self._batch().put_state, state, run_id)
 
     @activity.defn(name=wire.SUM_UP_DEBATE)
     async def sum_up(self, ended: RowResult, run_id: str) -> RowResult:

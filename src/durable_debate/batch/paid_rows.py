@@ -4,50 +4,23 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from typing import Any, Protocol
 
+from durable_debate.batch.inputs import BatchJob, BatchQuestion
 from durable_debate.batch.manifests import Manifest, Manifests
-from durable_debate.models.batch import Row, RowId, RowResult
-from durable_debate.models.config import DebateConfig, DebateOptions
+from durable_debate.batch.migration import ManifestInference
+from durable_debate.models.batch import RowId, RowResult
 from durable_debate.models.errors import DebateError
-from durable_debate.models.record import DebateRecord, DebateSummary
+from durable_debate.models.record import DebateSummary
 from durable_debate.records.store import Records
 from durable_debate.settings import Settings
-
-_LIMITS = ("timeout", "deadline", "budget_tokens", "budget_usd")
-
-
-class BatchQuestion(Protocol):
-    """A row to debate, unless it has a problem."""
-
-    @property
-    def number(self) -> int: ...
-    @property
-    def problem(self) -> str | None: ...
-    @property
-    def row(self) -> Row: ...
-
-
-class BatchJob(Protocol):
-    """A file's rows, and what their debates have in common."""
-
-    @property
-    def batch_id(self) -> str: ...
-    @property
-    def sample(self) -> DebateConfig: ...
-    @property
-    def questions(self) -> Sequence[BatchQuestion]: ...
-    @property
-    def options(self) -> dict[str, Any]: ...
-    @property
-    def options_key(self) -> str: ...
 
 
 class PaidRows:
     """The earlier debates on a job's rows that have its options, and that still exist."""
 
     def __init__(self, job: BatchJob, settings: Settings, records: Records) -> None:
-        self._job, self._settings, self._records = job, settings, records
+        self._job, self._records = job, records
+        self._inference = ManifestInference(job, settings, records)
         self._store = Manifests(settings.home, job.options_key)
         self.keys = {q.number: q.row.key for q in job.questions if not q.problem}
         """The digest of each of the job's rows, by its number."""
@@ -57,18 +30,20 @@ class PaidRows:
         self._discarded = {name for m in self._manifests.values() for name in m.discarded}
         self._found: dict[str, dict[str, RowResult | DebateSummary]] = defaultdict(dict)
         """By a row's digest, and then by the debate's id."""
-        self._planned: dict[bool, dict[str, Any] | None] = {}
-        self._adopted: set[str] = set()
+        self._inferred: set[str] = set()
         """The batches whose manifests were made from records, and so lack rows yet to start."""
         self.last_start = 0
         """The last start of this batch that left a record, even if Temporal has forgotten it."""
 
     async def read_records(self) -> None:
-        """Takes in the debates that this home has records of. It needs no service."""
+        """Adds the debates that this home has records of. It needs no service."""
         summaries = await asyncio.to_thread(self._records.newest, prefix="batch-")
         rows = [(row, summary) for summary in summaries if (row := RowId.parse(summary.debate_id))]
-        listed = (self._manifests.keys() - self._adopted) | self._store.of_other_options()
-        await self._adopt([pair for pair in rows if pair[0].batch_id not in listed])
+        listed = (self._manifests.keys() - self._inferred) | self._store.of_other_options()
+        unlisted = [(row, summary) for row, summary in rows if row.batch_id not in listed]
+        for row, row_key in (await self._inference.row_keys(unlisted)).items():
+            self._manifests.setdefault(row.batch_id, Manifest()).keys[row.number] = row_key
+            self._inferred.add(row.batch_id)
         for row, summary in rows:
             if key := self._key(row.batch_id, row.number):
                 found = self._found[key]
@@ -78,7 +53,7 @@ class PaidRows:
                 self.last_start = max(self.last_start, row.start)
 
     def add(self, batch_id: str, results: Iterable[RowResult]) -> None:
-        """Takes in the results that a batch's workflow has kept."""
+        """Adds the results that a batch's workflow has kept."""
         for result in results:
             if result.debate_id and (key := self._key(batch_id, result.number)):
                 self._found[key][result.debate_id] = result
@@ -91,7 +66,7 @@ class PaidRows:
                 batch_id
                 for batch_id, manifest in self._manifests.items()
                 if batch_id != self._job.batch_id
-                and (batch_id in self._adopted or not keys.isdisjoint(manifest.keys.values()))
+                and (batch_id in self._inferred or not keys.isdisjoint(manifest.keys.values()))
             ]
             if keys
             else []
@@ -100,6 +75,10 @@ class PaidRows:
     def has(self, number: int, statuses: Collection[str]) -> bool:
         """Returns whether a debate on this row ended in one of these ways."""
         return any(debate.status in statuses for debate in self._debates(number))
+
+    def unanswered(self, questions: Sequence[BatchQuestion]) -> list[int]:
+        """Returns the numbers of those rows that no debate has given a verdict on."""
+        return [q.number for q in questions if not self.has(q.number, ("completed",))]
 
     def result(self, number: int, statuses: Collection[str]) -> RowResult | None:
         """Returns a row's result, if it ended in one of these ways. It blocks."""
@@ -129,7 +108,7 @@ class PaidRows:
         self._store.save(self._job.batch_id, self._own.copy_with(reused=reused, deleted=False))
 
     def _debates(self, number: int) -> list[RowResult | DebateSummary]:
-        """Returns verdicts before failures, and of each the row's own debates first, last first."""
+        """Returns a row's debates, best first: a verdict, then this row's own, then the latest."""
 
         def rank(debate: RowResult | DebateSummary) -> tuple[bool, bool, int, str]:
             row = RowId.parse(name := str(debate.debate_id)) or RowId("", 0, 0)
@@ -143,53 +122,3 @@ class PaidRows:
     def _key(self, batch_id: str, number: int) -> str | None:
         manifest = self._manifests.get(batch_id)
         return manifest.keys.get(number) if manifest else None
-
-    async def _adopt(self, unlisted: Sequence[tuple[RowId, DebateSummary]]) -> None:
-        """Tells from their records which rows the batches without a manifest had, as in 0.1.0."""
-        if not unlisted or self._job.sample.files or self._job.sample.repo:
-            return
-        by_title = defaultdict(list)
-        for question in self._job.questions:
-            if not question.problem:
-                by_title[question.row.config["topic"]["title"].strip()[:300]].append(question.row)
-        for row_id, summary in unlisted:
-            if not (rows := by_title.get(summary.topic.title)):
-                continue
-            with suppress(DebateError):
-                record = self._records.load(summary.debate_id)
-                for row in rows:
-                    if await self._is_of(row, record):
-                        manifest = self._manifests.setdefault(row_id.batch_id, Manifest())
-                        manifest.keys[row_id.number] = row.key
-                        self._adopted.add(row_id.batch_id)
-                        break
-
-    async def _is_of(self, row: Row, record: DebateRecord) -> bool:
-        """Returns whether a record has the config that this row would be planned with."""
-        held, sample = record.config, self._job.sample
-        choices = row.config.get("choices") or sample.choices
-        if (held.topic.model_dump(), held.choices) != (row.config["topic"], choices):
-            return False
-        unset = set(sample.unset_options if record.unset_options is None else record.unset_options)
-        if held.files or held.repo or (unset ^ set(sample.unset_options)) - set(_LIMITS):
-            return False
-        if bool(choices) not in self._planned:
-            config = sample.copy_with(topic=held.topic, choices=choices)
-            self._planned[bool(choices)] = await _planned_options(config, self._settings)
-        return self._planned[bool(choices)] == _compared(held)
-
-
-async def _planned_options(config: DebateConfig, settings: Settings) -> dict[str, Any] | None:
-    """Returns a config's options as a record has them. None if only a worker knows its agents."""
-    from durable_debate.agents.registry import AgentRegistry
-    from durable_debate.planning.draft import draft_plan
-
-    agent_registry = AgentRegistry(settings)
-    with suppress(DebateError):
-        panel = [] if config.agents else (await agent_registry.default_panel())[0]
-        return _compared(draft_plan("", config, agent_registry, panel).options)
-    return None
-
-
-def _compared(options: DebateOptions) -> dict[str, Any]:
-    return options.model_dump(include=DebateOptions.model_fields.keys() - {*_LIMITS, "choices"})

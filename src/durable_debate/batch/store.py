@@ -1,13 +1,13 @@
-"""The rows and the results of a batch, which are too many to travel through Temporal at once."""
+"""Stores a batch's rows and results, which are too many for Temporal, and its last state."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
-from durable_debate.models.batch import BatchState, Ledger, Page, Row, RowResult
+from durable_debate.models.batch import BatchState, ClosedBatchState, Ledger, Page, Row, RowResult
 from durable_debate.models.config import Attachment
-from durable_debate.models.errors import DebateError
+from durable_debate.models.errors import DamagedTextError, DebateError
 from durable_debate.storage.names import file_name
 from durable_debate.storage.texts import Store
 
@@ -44,13 +44,17 @@ class BatchStore:
     def put_results(self, results: list[RowResult]) -> str:
         return self._texts.put(_RESULTS.dump_json(results, exclude_defaults=True).decode())
 
-    def put_state(self, state: BatchState) -> None:
-        """Stores the state of a closed batch, whose history is about to be deleted."""
-        self._texts.put_batch_state(state.model_dump_json())
+    def put_state(self, state: BatchState, run_id: str) -> None:
+        """Stores the state with which a run closed the batch."""
+        closed = ClosedBatchState(**dict(state), run_id=run_id)
+        self._texts.put_batch_state(closed.model_dump_json())
 
-    def state(self) -> BatchState | None:
-        stored = self._texts.batch_state()
-        return BatchState.model_validate_json(stored) if stored else None
+    def state(self) -> ClosedBatchState | None:
+        """Returns the stored state. None if there is none, or if it is damaged."""
+        with suppress(ValidationError, DamagedTextError):
+            if stored := self._texts.batch_state():
+                return ClosedBatchState.model_validate_json(stored)
+        return None
 
     def results(self, ledger: Ledger) -> dict[int, RowResult]:
         stored = [r for ref in ledger.refs for r in _RESULTS.validate_json(self._texts.get(ref))]

@@ -1,6 +1,7 @@
 """The workflow that runs a child debate for each row of a batch."""
 
 import asyncio
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
@@ -51,7 +52,7 @@ class Batch:
     def __init__(self, state: BatchState) -> None:
         self._state, self._progress, self._ledger = state, state.progress, state.ledger
         self._shares: dict[int, Share] = {}
-        """Of the rows under way, by number."""
+        """The share of the budget of each row that is under way, by its number."""
         self._debates: dict[int, workflow.ChildWorkflowHandle[Any, Any]] = {}
         self._tasks: list[asyncio.Task[None]] = []
 
@@ -65,9 +66,14 @@ class Batch:
             for debate in self._debates.values():
                 debate.cancel()
             await work  # What the cancelled debates cost is still counted.
+            await self._store_state()
+            raise
+        except (ActivityError, ApplicationError):
+            await self._store_state()
             raise
         if self._state.page_ref and not self._progress.halt:
             workflow.continue_as_new(self.state())
+        await self._store_state()
         return self._progress
 
     @workflow.query
@@ -86,7 +92,7 @@ class Batch:
         self._progress = self._progress.copy_with(limits=limits)
 
     async def _work(self) -> None:
-        """Starts rows while the history is small. No child can be awaited by the next run."""
+        """Starts rows while the history is small, and awaits them all, as the next run cannot."""
         while self._state.page_ref and self._may_start_more():
             page: Page = await run_step(
                 wire.READ_BATCH_PAGE, self._state.page_ref, result_type=Page, **_UNTIL_DONE
@@ -176,6 +182,21 @@ class Batch:
             ref = await workflow.execute_activity(wire.SAVE_BATCH_RESULTS, results, **_UNTIL_DONE)
             recent = self._ledger.recent[_RECENT_RESULTS:]
             self._ledger = Ledger(refs=[*self._ledger.refs, ref], recent=recent)
+
+    async def _store_state(self) -> None:
+        """Stores the state as the batch closes, so that reading it needs no replay."""
+        if not workflow.patched("closed-batch-stores-its-state"):
+            return
+        # A full disk must not keep the batch open, and a cancellation now has nothing to stop.
+        with suppress(ActivityError):
+            await workflow.execute_activity(
+                wire.SAVE_BATCH_STATE,
+                self.state(),
+                start_to_close_timeout=timedelta(seconds=60),
+                heartbeat_timeout=wire.HEARTBEAT_TIMEOUT,
+                retry_policy=RetryPolicy(maximum_attempts=6, backoff_coefficient=1.5),
+                cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+            )
 
     def _halt(self, why: Halt) -> None:
         if why == "user" or not self._progress.halt:

@@ -12,7 +12,7 @@ from durable_debate.models.errors import DebateError
 from durable_debate.rpc.errands import run_errand
 from durable_debate.snapshots.packs import FOLDER
 from durable_debate.storage.blobs import Folder
-from durable_debate.storage.texts import RECORD
+from durable_debate.storage.texts import BATCH_STATE, RECORD
 
 
 class WorkerBlobStore:
@@ -26,7 +26,8 @@ class WorkerBlobStore:
         self._failure: OSError | None = None
 
     def read(self, key: str) -> str | None:
-        if (copy := self._copies.read(key)) is not None:
+        may_change = key.endswith((RECORD, BATCH_STATE))
+        if not may_change and (copy := self._copies.read(key)) is not None:
             return copy
         parts = []
         for number in count():
@@ -35,7 +36,7 @@ class WorkerBlobStore:
             parts.append(part)
             if len(part) < PART_CHARS:
                 break
-        if not key.endswith(RECORD):
+        if not may_change:
             self._copies.write(key, "".join(parts))
         return "".join(parts)
 
@@ -48,7 +49,7 @@ class WorkerBlobStore:
         for number, start in enumerate(range(0, len(text), PART_CHARS)):
             part, last = text[start : start + PART_CHARS], start + PART_CHARS >= len(text)
             self._ask(StoreRequest(method="write", key=key, part=number, text=part, last=last))
-        if not key.startswith(FOLDER):
+        if not (key.startswith(FOLDER) or key.endswith(BATCH_STATE)):
             self._copies.write(key, text)
 
     def remove_folder(self, folder: str) -> None:

@@ -28,11 +28,11 @@ class Row(Frozen):
     number: int
     """Its place among the file's questions, from 1."""
     config: dict[str, Any]
-    """The keys of a `DebateConfig` that are its own."""
+    """The keys of a `DebateConfig` that this row sets."""
 
     @property
     def key(self) -> str:
-        """The same for equal rows, wherever they stand."""
+        """A digest that equal rows share, whatever their numbers."""
         return ref_of(json.dumps(self.config, sort_keys=True))[:32]
 
 
@@ -56,7 +56,7 @@ class RowId(NamedTuple):
 
 
 class Page(Frozen):
-    """As many rows as travel together."""
+    """The rows that the workflow reads from the store in one activity."""
 
     rows: list[Row]
     next_ref: str | None = None
@@ -104,7 +104,7 @@ class RowResult(Frozen):
     """What a batch keeps of a debate. The rest is in the debate's record."""
 
     format_version: int = 1
-    """Format 1, of versions 0.1.0 and 0.2.0, lacks `settled_answer` and `winning_values`."""
+    """`batch/migration.py` brings a result of an earlier format up to `ROW_FORMAT`."""
     number: int
     status: RowStatus
     debate_id: str | None = None
@@ -191,7 +191,7 @@ class Ledger(Frozen):
 
 
 class BatchState(Frozen):
-    """The input of each run of the workflow."""
+    """The input of each run of the workflow, and what is stored when the batch closes."""
 
     options: dict[str, Any]
     """The keys of a `DebateConfig` that all rows share."""
@@ -202,3 +202,13 @@ class BatchState(Frozen):
     """The rows of that page that are already taken."""
     progress: Progress
     ledger: Ledger = Ledger()
+
+
+class ClosedBatchState(BatchState):
+    """The state with which a batch closed, as the store keeps it."""
+
+    run_id: str = ""
+    """The run that closed with it. If the batch has had a later run, this state is out of date."""
+
+    def without_run_id(self) -> BatchState:
+        return BatchState(**{name: getattr(self, name) for name in BatchState.model_fields})

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from durable_debate.models.errors import DebateError
 from durable_debate.records.store import Records, shared_record_in
 from durable_debate.storage.blobs import BlobEntry
-from durable_debate.storage.texts import Store
+from durable_debate.storage.texts import BATCH_STATE, Store
 
 if TYPE_CHECKING:
     from durable_debate.snapshots.store import Snapshots
@@ -51,6 +51,8 @@ class Pruning:
                     entries
                     and not (record or own)
                     and all(e.written_at < long_ago for e in entries)
+                    # A closed batch needs its results, however long ago Temporal forgot it.
+                    and not self._store.blobs.has(f"{folder}/{BATCH_STATE}")
                 ):
                     strays.append(folder)
         return strays

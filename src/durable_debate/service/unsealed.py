@@ -12,18 +12,17 @@ from temporalio.client import (
     Client,
     WorkflowExecutionDescription,
     WorkflowExecutionStatus,
-    WorkflowQueryFailedError,
 )
 from temporalio.service import RPCError
 
+from durable_debate.batch.state import state_of
 from durable_debate.batch.store import BatchStore
 from durable_debate.models import wire
-from durable_debate.models.batch import BatchState
 from durable_debate.models.errors import DebateError
 from durable_debate.records.deletions import digest_of
 from durable_debate.records.store import Records
 from durable_debate.rpc.errands import delete_history
-from durable_debate.rpc.queries import QUERY_TIMEOUT, described
+from durable_debate.rpc.queries import described
 from durable_debate.sealing.ledger import Ledger
 from durable_debate.service.database import Database
 from durable_debate.service.state import ServiceFolder, UnsealedRuns
@@ -112,10 +111,9 @@ class UnsealedHistories:
         elif run.workflow_type == "DebateBatch":
             last = await described(client, run.id)
             if last and last.run_id == run.run_id:
-                with suppress(WorkflowQueryFailedError):  # It ended before any worker had seen it.
-                    state = await handle.query("state", rpc_timeout=QUERY_TIMEOUT)
-                    store = BatchStore(Store(self._settings), run.id)
-                    await asyncio.to_thread(store.put_state, BatchState.model_validate(state))
+                store = BatchStore(Store(self._settings), run.id)
+                if state := await state_of(client, store, run):
+                    await asyncio.to_thread(store.put_state, state, run.run_id)
 
     def _has_record(self, run: WorkflowExecutionDescription) -> bool:
         """Whether this home has the debate. If its id was used before, the run's end was added."""

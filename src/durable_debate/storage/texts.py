@@ -15,7 +15,8 @@ from durable_debate.system.extras import needing
 
 P = TypeVar("P", bound=StoredText)
 
-RECORD, _BATCH_STATE = "record.json", "state.json"
+RECORD, BATCH_STATE = "record.json", "state.json"
+"""The names in a folder whose content may change. Any other text is written once."""
 ONE_STORE = (
     "Set DEBATE_STORE to the same folder or S3 URL for all workers, and any client with one."
 )
@@ -111,10 +112,10 @@ class Texts:
         return _unless_damaged(self._blobs, self._key(f"call-{name}"))
 
     def put_batch_state(self, state: str) -> None:
-        self._blobs.write(self._key(_BATCH_STATE), state)
+        self._blobs.write(self._key(BATCH_STATE), state)
 
     def batch_state(self) -> str | None:
-        return self._blobs.read(self._key(_BATCH_STATE))
+        return self._blobs.read(self._key(BATCH_STATE))
 
     def delete(self) -> None:
         self._blobs.remove_folder(self._folder)
