@@ -16,12 +16,12 @@ from durable_debate.records.store import Records, shared_record_in
 from durable_debate.snapshots.packs import FOLDER
 from durable_debate.snapshots.store import Snapshots
 from durable_debate.storage.names import id_of
-from durable_debate.storage.texts import ONE_STORE, RECORD, Store
+from durable_debate.storage.texts import BATCH_STATE, ONE_STORE, RECORD, Store
 
 _FOLDER = r"[\w%~-][\w%~.-]*"
 _KEYS = {
-    "read": rf"{_FOLDER}/(?:[0-9a-f]{{64}}|{re.escape(RECORD)})",
-    "write": rf"{_FOLDER}/[0-9a-f]{{64}}",
+    "read": rf"{_FOLDER}/(?:[0-9a-f]{{64}}|{re.escape(RECORD)}|{re.escape(BATCH_STATE)})",
+    "write": rf"{_FOLDER}/(?:[0-9a-f]{{64}}|{re.escape(BATCH_STATE)})",
     "remove_folder": _FOLDER,
 }
 
@@ -56,7 +56,9 @@ class StorageActivities:
             return blobs.write(f"{key}.{request.part}", request.text)
         parts = [f"{key}.{part}" for part in range(request.part)]
         text = "".join([*(blobs.read(part) or "" for part in parts), request.text])
-        if key.startswith(FOLDER) or not blobs.has(key):  # Writing a claim again renews it.
+        if key.endswith(BATCH_STATE):
+            blobs.write(key, text)
+        elif key.startswith(FOLDER) or not blobs.has(key):  # Writing a claim again renews it.
             if not key.endswith(ref_of(text)):
                 raise DebateError(f"the parts of a text went to different stores. {ONE_STORE}")
             blobs.write(key, text)
