@@ -1,4 +1,4 @@
-"""Today's workflow code replays the histories of every release, so runs in flight survive it."""
+"""Today's workflow code replays the histories of the last release, so runs in flight survive it."""
 
 import gzip
 import json

@@ -17,7 +17,7 @@ TYPED = ("--schema", "schema.json", "--debaters", "2", "--rounds", "0")
 
 @pytest.fixture(scope="module")
 def release(tmp_path_factory):
-    return Release(tmp_path_factory.mktemp("release"), "2dad62b")
+    return Release(tmp_path_factory.mktemp("release"), "0.2.0")
 
 
 @pytest.fixture

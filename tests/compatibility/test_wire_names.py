@@ -105,17 +105,17 @@ def test_the_same_file_and_options_are_the_same_batch(tmp_path, options, batch_i
 @pytest.mark.parametrize(
     ("history", "number", "digest"),
     [
-        ("ballots", 1, "a9d0fc28a08bd183"),
+        ("ballots", 1, "5f0a7d836ca0f1d0"),
         ("ballots", 4, "8b9831ba4c53bd8b"),  # A grouping.
-        ("ballots", 5, "d3cfdd07548c2e27"),  # A ballot.
-        ("steering", 4, "c26d1c222d4b3eb8"),  # A repair.
-        ("steering", 10, "187afc803ea9d8a2"),  # A conclusion, with a note and a file.
-        ("panel", 11, "78a9e1a92de0478a"),  # A judge's scores.
-        ("texts-by-reference", 7, "b8aabde70a4e3393"),
+        ("ballots", 5, "c1f3fcbbb9c0c744"),  # A ballot.
+        ("steering", 4, "d8582ee3bd2fc70f"),  # A repair.
+        ("steering", 10, "9ef7df04780546b4"),  # A conclusion, with a note and a file.
+        ("panel", 11, "4cb0a2a8f45328c8"),  # A judge's scores.
+        ("texts-by-reference", 7, "5abc1766110c1c2a"),
     ],
 )
 def test_a_released_request_keeps_its_digest(history, number, digest):
-    path = Path(__file__).parent / "histories" / "0.1.0" / f"{history}.json.gz"
+    path = Path(__file__).parent / "histories" / "0.2.0" / f"{history}.json.gz"
     events = json.loads(gzip.decompress(path.read_bytes()), object_hook=decoded)["events"]
     requests = [
         scheduled["input"]["payloads"][0]
@@ -125,6 +125,8 @@ def test_a_released_request_keeps_its_digest(history, number, digest):
     [request] = [request for request in requests if request["number"] == number]
 
     assert digest_of(TurnRequest.model_validate(request)) == digest
+    results = [done.get("result", {}) for done in attributes(events, "activityTaskCompleted")]
+    assert f'"asked": "{digest}"' in json.dumps(results), "the release stored another digest"
 
 
 def test_a_text_keeps_its_reference():

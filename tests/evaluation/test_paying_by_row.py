@@ -91,10 +91,10 @@ def test_an_edited_file_waits_for_the_batch_that_is_still_on_its_rows(quiz):
 
 
 @pytest.mark.parametrize("flags", [(), ("--choices", "1,2,3", "--budget-tokens", "900000")])
-def test_a_batch_of_the_release_is_not_paid_again_even_after_an_edit(home, tmp_path, flags):
+def test_a_batch_without_a_manifest_is_not_paid_again_even_after_an_edit(home, tmp_path, flags):
     home.configure(CONFIG)
     quiz = Quiz(home)
-    released = Release(tmp_path / "release").installed_in(home)
+    released = Release(tmp_path / "release", "0.1.0").installed_in(home)
     write(quiz, 1, 2)
     released.debate("batch", quiz.file, *flags)
     released.debate("down")

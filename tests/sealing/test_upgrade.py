@@ -16,7 +16,7 @@ from support.releases import Release
 
 @pytest.fixture(scope="module")
 def release(tmp_path_factory):
-    return Release(tmp_path_factory.mktemp("release"), "2dad62b")
+    return Release(tmp_path_factory.mktemp("release"), "0.2.0")
 
 
 def without_a_key(home, work):

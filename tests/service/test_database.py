@@ -157,5 +157,16 @@ def test_what_an_earlier_release_left_readable_is_closed(home):
     assert open_to_others(home) <= {"config.toml"}
 
 
+def test_a_lost_database_is_noticed_in_a_home_where_only_the_log_shows_that_there_was_one(home):
+    Records(home.path).save(record_of("open", status="running"))
+    (folder := ServiceFolder(home.path)).changing()
+    folder.server_log.write_text("Temporal Server:  localhost:7233\n")
+
+    recover(Settings(home.env))
+
+    assert Records(home.path).load("open").status == "failed"
+    assert "database was deleted" in folder.take_notice()
+
+
 def open_to_others(home):
     return {path.name for path in home.path.iterdir() if stat.S_IMODE(path.stat().st_mode) & 0o077}

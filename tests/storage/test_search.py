@@ -90,7 +90,7 @@ def test_the_released_code_shares_the_index(home, release):
 def test_what_0_2_0_stored_and_indexed_is_found_by_todays_rule(home, tmp_path):
     stored = BILLING.copy_with(forked_from="zero")
     Records(home.path).save(stored)
-    released = Release(tmp_path / "release", "2dad62b").installed_in(home)
+    released = Release(tmp_path / "release", "0.2.0").installed_in(home)
     assert len(released.json("list", "--search", "billing")) == 1
     assert released.json("list", "--search", "cafe") == []
 

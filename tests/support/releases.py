@@ -1,4 +1,4 @@
-"""The code of the last release, taken from git, to run beside that of the working tree."""
+"""The code of a release, taken from git, to run beside that of the working tree."""
 
 import copy
 import io
@@ -11,12 +11,14 @@ import pytest
 
 from support.homes import OUTSIDE, ROOT
 
-COMMIT = "30c0c98"
+COMMITS = {"0.1.0": "30c0c98", "0.2.0": "2dad62b"}
+LAST = "0.2.0"
 
 
 class Release:
-    def __init__(self, folder, commit=COMMIT):
+    def __init__(self, folder, version=LAST):
         """Unpacks it into `folder`. Skips the test where git cannot give it."""
+        commit, self.source = COMMITS[version], folder / "src" / "durable_debate"
         if not (git := shutil.which("git", path=OUTSIDE.get("PATH", ""))):
             pytest.skip(f"git is not on PATH, and the released code is commit {commit}")
         lookup = subprocess.run(

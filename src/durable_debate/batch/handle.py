@@ -11,6 +11,7 @@ from temporalio.client import (
     WorkflowExecutionDescription,
     WorkflowExecutionStatus,
     WorkflowFailureError,
+    WorkflowQueryFailedError,
 )
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
@@ -23,6 +24,7 @@ from durable_debate.models.batch import BatchState, Limits, Progress
 from durable_debate.models.errors import DebateError
 from durable_debate.models.events import Preparing
 from durable_debate.rpc.queries import QUERY_TIMEOUT, Handle
+from durable_debate.rpc.runs import cannot_replay, terminate_unreplayable
 from durable_debate.service.local import Tell
 
 T = TypeVar("T")
@@ -39,6 +41,7 @@ class BatchHandle:
     def __init__(self, lookup: DebateLookup, client: Client, batch_id: str, tell: Tell) -> None:
         self._lookup, self._connection, self._tell = lookup, lookup.connection, tell
         self.client, self.batch_id = client, batch_id
+        self._is_stopping = False
 
     @property
     def store(self) -> BatchStore:
@@ -73,13 +76,20 @@ class BatchHandle:
 
     async def stop(self) -> None:
         if await self.is_open():
+            self._is_stopping = True
             await self._call(lambda handle: handle.cancel())
             await self.follow(lambda progress: None)
+
+    async def end_if_unreplayable(self) -> None:
+        """Ends an open local batch that cannot replay, and so would never close."""
+        if self._connection.is_local and await self.is_open():
+            await self._call(self._progress)
 
     async def follow(self, show: Callable[[Progress], None]) -> None:
         """Shows its progress until it has ended."""
         while await self.is_open():
-            show(Progress.model_validate(await self._query("progress")))
+            if progress := await self._call(self._progress):
+                show(progress)
             await asyncio.sleep(_POLL_SECONDS)
 
     async def raise_if_failed(self) -> None:
@@ -100,8 +110,21 @@ class BatchHandle:
         run = await self.describe()
         return run if run and run.workflow_type == "DebateBatch" else None
 
-    async def _query(self, name: str) -> object:
-        return await self._call(lambda handle: handle.query(name, rpc_timeout=QUERY_TIMEOUT))
+    async def _progress(self, handle: Handle) -> Progress | None:
+        """Returns None if the batch cannot replay, and was ended for that.
+
+        A cluster's batch is ended only on request: its workers may be in the midst of an upgrade.
+        """
+        try:
+            return Progress.model_validate(
+                await handle.query("progress", rpc_timeout=QUERY_TIMEOUT)
+            )
+        except (WorkflowQueryFailedError, RPCError) as error:
+            may_end = self._connection.is_local or self._is_stopping
+            if not (may_end and await cannot_replay(handle, error)):
+                raise
+        await terminate_unreplayable(handle)
+        return None
 
     async def _call(self, call: Callable[[Handle], Awaitable[T]]) -> T | None:
         """Returns the call's result. None if the workflow is unknown, or must be open and isn't."""

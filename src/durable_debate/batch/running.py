@@ -69,8 +69,7 @@ class Batches:
         batch = await self._connect(job.batch_id, agents_of(job.sample, self._settings))
         usable = [question for question in wanted if not question.problem]
         new: list[RowResult] = []
-        if fresh:
-            await batch.stop()
+        await (batch.stop() if fresh else batch.end_if_unreplayable())
         if joined := not fresh and await batch.is_open():
             new = await self._join(batch, limits)
         paid = PaidRows(job, self._settings, self._lookup.records)

@@ -103,7 +103,8 @@ class Run(RunReader):
                 work = await self._in_flight(run)
                 awaited = f"a worker on task queue {run.task_queue}"
             except WorkflowQueryFailedError as error:
-                if run.close_time:  # It ended before any worker had seen it.
+                # A closed run may have ended before any worker had seen it.
+                if run.close_time or await self._end_if_too_old(error):
                     return
                 raise DebateError(f"the debate cannot be followed: {error}") from None
             except RPCError as error:

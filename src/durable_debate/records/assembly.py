@@ -1,12 +1,17 @@
-"""Assembles a record from a workflow's queries and the long texts in the store."""
+"""Assembles a record from a workflow's queries or history, and the long texts in the store."""
 
 import asyncio
 from contextlib import suppress
+
+from temporalio.client import Client
+from temporalio.converter import WorkflowSerializationContext
 
 from durable_debate.engine.prose import expand_labels
 from durable_debate.models.errors import DebateError
 from durable_debate.models.events import TurnFinished
 from durable_debate.models.record import DebateRecord
+from durable_debate.models.turn import Turn
+from durable_debate.models.wire import TAKE_TURN
 from durable_debate.records.store import shared_record
 from durable_debate.rpc.queries import Handle, event_pages, query_debate
 from durable_debate.storage.texts import ONE_STORE, Store
@@ -49,3 +54,22 @@ def _with_whole_texts(record: DebateRecord, store: Store) -> DebateRecord:
         dissent=[texts.whole_if_here(position) for position in record.dissent],
     )
     return record.copy_with(notices=[*record.notices, _PREVIEWS]) if record.references else record
+
+
+async def turns_in_history(
+    client: Client, handle: Handle, store: Store, debate_id: str
+) -> list[Turn]:
+    """Returns the turns that a run's activities finished. It needs no worker, and no replay."""
+    converter = client.data_converter.with_context(
+        WorkflowSerializationContext(namespace=client.namespace, workflow_id=handle.id)
+    )
+    scheduled: set[int] = set()
+    turns: list[Turn] = []
+    async for event in handle.fetch_history_events():
+        completed = event.activity_task_completed_event_attributes
+        if event.activity_task_scheduled_event_attributes.activity_type.name == TAKE_TURN:
+            scheduled.add(event.event_id)
+        elif completed.scheduled_event_id in scheduled:
+            turns += map(Turn.model_validate, await converter.decode(completed.result.payloads))
+    texts = store.texts(debate_id)
+    return await asyncio.to_thread(lambda: [texts.whole_if_here(turn) for turn in turns])

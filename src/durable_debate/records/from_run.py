@@ -12,26 +12,33 @@ from temporalio.client import (
     WorkflowFailureError,
     WorkflowQueryFailedError,
 )
+from temporalio.exceptions import TerminatedError
 from temporalio.service import RPCError
 
 from durable_debate.models.config import DebateConfig
 from durable_debate.models.errors import DebateError
 from durable_debate.models.record import OPEN, DebateRecord, DebateSummary, Status
 from durable_debate.models.wire import MEMO
-from durable_debate.records.assembly import assemble_record
+from durable_debate.records.assembly import assemble_record, turns_in_history
+from durable_debate.records.lost_runs import closed_as_failed
+from durable_debate.records.migration import predates_kept_histories
 from durable_debate.records.store import Records
 from durable_debate.rpc.queries import Handle, described
 from durable_debate.rpc.runs import (
+    UNREPLAYABLE,
     KeyMismatchError,
     NoSuchRunError,
+    cannot_replay,
     is_unstarted,
     message_of,
     require_readable,
+    terminate_unreplayable,
 )
 from durable_debate.storage.texts import Store
 
 _BY_A_USER = (WorkflowExecutionStatus.CANCELED, WorkflowExecutionStatus.TERMINATED)
 ORDERLY = (WorkflowExecutionStatus.COMPLETED, WorkflowExecutionStatus.CANCELED)
+_TOO_OLD = "An earlier release began this debate, and this one cannot continue it."
 
 
 class RunReader:
@@ -68,8 +75,13 @@ class RunReader:
         if not is_unstarted(run):
             # With no worker to ask, a closed run's stored record is still worth closing.
             ended_abruptly = run.close_time and run.status not in ORDERLY
-            with suppress(WorkflowQueryFailedError, *([RPCError] if ended_abruptly else [])):
+            try:
                 record = await assemble_record(self._handle, self._store) or record
+            except (WorkflowQueryFailedError, RPCError) as error:
+                if not run.close_time and await self._end_if_too_old(error):
+                    run = await self.describe()
+                elif isinstance(error, RPCError) and not ended_abruptly:
+                    raise
         if not run.close_time or (record and not record.is_open):
             return record
         if run.status == WorkflowExecutionStatus.COMPLETED:
@@ -78,13 +90,24 @@ class RunReader:
             )
         cancelled = run.status in _BY_A_USER
         is_orderly = run.status == WorkflowExecutionStatus.CANCELED
-        cause = None if is_orderly else message_of(await self._failure())
+        failure = None if is_orderly else await self._failure()
+        if record and isinstance(failure, TerminatedError) and failure.message == UNREPLAYABLE:
+            turns = await turns_in_history(self._client, self._handle, self._store, self._debate_id)
+            return await asyncio.to_thread(closed_as_failed, record, _TOO_OLD, self._store, turns)
         return record and record.copy_with(
             status="cancelled" if cancelled else "failed",
             stop_reason="user" if cancelled else "error",
             waiting=None,
-            error_message=cause,
+            error_message=None if is_orderly else message_of(failure),
         )
+
+    async def _end_if_too_old(self, error: WorkflowQueryFailedError | RPCError) -> bool:
+        """Terminates an old release's run if this error of a query shows that it cannot replay."""
+        if not (self._known and predates_kept_histories(self._known)):
+            return False
+        if is_stuck := await cannot_replay(self._handle, error):
+            await terminate_unreplayable(self._handle)
+        return is_stuck
 
     async def _queued(self, run: WorkflowExecutionDescription) -> DebateRecord | None:
         """Returns a record made from the memo, for another home's debate not yet planned."""

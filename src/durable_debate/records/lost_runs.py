@@ -1,5 +1,6 @@
-"""Closes the record of a debate whose run Temporal has lost."""
+"""Closes the record of a debate whose run is lost, or can no longer be replayed."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from pydantic import ValidationError
@@ -12,11 +13,13 @@ from durable_debate.models.usage import Usage
 from durable_debate.storage.texts import Store
 
 
-def closed_as_failed(record: DebateRecord, cause: str, store: Store) -> DebateRecord:
+def closed_as_failed(
+    record: DebateRecord, cause: str, store: Store, from_history: Sequence[Turn] = ()
+) -> DebateRecord:
     """Returns it as failed, with the turns that ended since it was last updated. It blocks."""
     turns = {turn.number: turn for turn in record.turns}
     latest: dict[tuple[str, int], Turn] = {}
-    for turn in sorted(_stored_turns(store, record), key=lambda turn: turn.number):
+    for turn in sorted([*_stored_turns(store, record), *from_history], key=lambda t: t.number):
         if turn.number in turns:
             continue
         if turn.stage != "repair":

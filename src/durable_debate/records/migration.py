@@ -19,6 +19,15 @@ def migrated_record(stored: Any) -> DebateRecord:
     return record.copy_with(gaps=gaps_of(record, record.turns, scope.skipped if scope else {}))
 
 
+def predates_kept_histories(record: DebateRecord) -> bool:
+    """Returns whether a debate was begun by a release whose histories need no longer replay.
+
+    That is 0.1.0, the only one whose records lack `unset_options`. A later debate that a worker
+    cannot replay must stay open, since that worker may just be waiting for its upgrade.
+    """
+    return record.unset_options is None
+
+
 def migrate_home(home: Path) -> None:
     """Brings a home of 0.1.0 up to date. It changes nothing in a later one."""
     _make_private(home)
