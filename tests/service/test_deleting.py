@@ -8,12 +8,15 @@ import re
 import signal
 import sqlite3
 from contextlib import closing
+from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 
 from durable_debate import DebateClient, DebateConfig
 from durable_debate.records.store import Records
-from durable_debate.service.purge import purge
+from durable_debate.service.database import Database
+from durable_debate.service.purge import delete_through_temporal, purge
 from durable_debate.service.state import ServiceFolder
 from durable_debate.settings import Settings
 from support.homes import marks_in, says, until
@@ -221,11 +224,53 @@ def test_the_log_loses_its_tracebacks_and_the_store_its_late_texts(home, deleted
 
 
 def test_a_purge_that_fails_says_so_and_is_tried_again(home, deleted):
-    with closing(sqlite3.connect(deleted / "temporal.sqlite")) as db:
-        db.execute("CREATE TABLE unknown (schema)")
+    (deleted / "temporal.sqlite").write_text("This is not a database.")
 
     assert "could not be purged" in purge(Settings(home.env))
     assert Records(home.path).deletions.has("run")
+
+
+async def test_a_database_with_an_untested_schema_is_not_edited_and_the_user_is_told(home):
+    script = home.script({"*": says("yes", "zqreply")})
+    deleted_id = home.json("zqquestion?", *seats(script), *YES_NO)["debate_id"]
+    kept = home.json("Kept?", *seats(home.script({"*": says("no")})), *YES_NO)
+    home.debate("down")
+    database = Database(service(home).path)
+    assert not database.has_untested_schema()
+    with closing(sqlite3.connect(database.path)) as db:
+        db.execute("CREATE TABLE of_a_later_version (run_id)")
+
+    told = " ".join(home.debate("delete", deleted_id).err.split())
+    home.debate("down", "--now")
+    with closing(sqlite3.connect(database.path)) as db:
+        before = list(db.iterdump())
+    assert purge(Settings(home.env)) is None
+    with closing(sqlite3.connect(database.path)) as db:
+        assert list(db.iterdump()) == before
+
+    assert "not tested with" in told
+    assert "temporal.sqlite" in told
+    assert deleted_id not in home.log()
+    assert "there is no debate" in home.debate("view", deleted_id, code=2).err
+    for file in database.path.parent.glob("temporal.sqlite*"):  # As the notice says.
+        file.unlink()
+    home.debate("down")
+    assert marks_in(home, "zqquestion", "zqreply", deleted_id) == {}
+    assert home.json("view", kept["debate_id"]) == kept
+
+
+async def test_temporal_is_asked_to_delete_the_runs_of_an_untested_database(home, deleted):
+    async def listed(query, limit):
+        yield SimpleNamespace(id="workflow", run_id=re.search("'(.+)'", query)[1])
+
+    client = SimpleNamespace(list_workflows=listed)
+    with closing(sqlite3.connect(deleted / "temporal.sqlite")) as db:
+        db.execute("CREATE TABLE unknown (schema)")
+
+    with mock.patch("durable_debate.service.purge.delete_history") as delete_history:
+        await delete_through_temporal(client, Settings(home.env))
+
+    delete_history.assert_awaited_once_with(client, "workflow", "run")
 
 
 def test_no_late_writer_brings_a_deleted_record_back(home, deleted):

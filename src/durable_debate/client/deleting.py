@@ -17,6 +17,7 @@ from durable_debate.records.deleted_runs import delete_run, leave_tombstone
 from durable_debate.records.store import UnknownDebateError
 from durable_debate.rpc.queries import described
 from durable_debate.rpc.runs import NoSuchRunError
+from durable_debate.service.purge import what_no_purge_removes
 
 _LOCAL_NOTICE = (
     "Temporal's database and the log keep a copy until the local service next stops. "
@@ -56,7 +57,11 @@ class Deleter:
             await batches.delete_refused_rows()
         await asyncio.to_thread(self._records.delete, *ids)
         await asyncio.to_thread(self._lookup.snapshots.free_after, *(d.record for d in debates))
-        self._tell(_LOCAL_NOTICE if self._connection.is_local else _CLUSTER_NOTICE)
+        if self._connection.is_local:
+            left = await asyncio.to_thread(what_no_purge_removes, self._connection.local.folder)
+            self._tell(left or _LOCAL_NOTICE)
+        else:
+            self._tell(_CLUSTER_NOTICE)
 
     async def drop_refused(self, debate_id: str, run_id: str, record: DebateRecord | None) -> None:
         """Removes a debate that was turned down. Its run says why, until the next purge."""

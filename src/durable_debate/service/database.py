@@ -5,15 +5,24 @@ import sqlite3
 import time
 from collections.abc import Collection
 from contextlib import closing, suppress
+from hashlib import sha256
 from pathlib import Path
 from uuid import UUID
 
 DAMAGE = re.compile(r"disk image is malformed|file is not a database")
-"""SQLite's words for it, in Python's errors as in the server's log."""
+"""How SQLite reports damage, in Python's errors as in the server's log."""
+
+_TESTED_SCHEMAS = {
+    "f703a9ef5dbc39066d86c3b83e1f7832edb40f3f4c72ee36ffc38f026b390231",  # Server 1.31.
+}
+"""Digests of the schemas that `purge` may edit. Add one once the tests of deleting pass on it."""
+_SCHEMA = (
+    "SELECT sql FROM sqlite_master WHERE sql NOT NULL AND name NOT GLOB 'sqlite_*' ORDER BY name"
+)
 
 _UUID = re.compile(rb"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _CLOSED = 3
-"""In the column `state`."""
+"""The value of the column `state` for a run that has closed."""
 _ERRANDS = f"""
 SELECT run_id FROM current_executions
 WHERE workflow_id GLOB 'errand-{"[0-9a-f]" * 16}' AND state = {_CLOSED}
@@ -41,6 +50,17 @@ class Database:
             return str(error) if DAMAGE.search(str(error)) else None
         return None if finding == "ok" else " ".join(finding.rpartition("***")[2].split())
 
+    def has_untested_schema(self) -> bool:
+        """Returns whether a version of Temporal that we have not tested made the file's tables.
+
+        A server may have the file open. Raises `sqlite3.Error` if it cannot be read.
+        """
+        if not self.path.is_file():
+            return False
+        with closing(sqlite3.connect(self.path)) as db:
+            schema = "\n".join(sql for (sql,) in db.execute(_SCHEMA))
+        return sha256(schema.encode()).hexdigest() not in _TESTED_SCHEMAS
+
     def set_aside(self) -> Path:
         """Moves the file and its journal, as far as they exist, into a new folder."""
         folder = self.path.with_name(time.strftime("damaged-%Y%m%d-%H%M%S"))
@@ -56,13 +76,18 @@ class Database:
         """Removes these runs and all closed errands, and rewrites the file without free pages.
 
         Temporal itself takes a minute to delete a run, and keeps its timers until they are due.
-        `names` finds those of runs that it has deleted already. Returns the runs that have to
-        stay for now, because a parent has yet to hear that they have closed.
+        `names` finds the timers of runs that it has deleted already.
+
+        Returns the runs that have to stay for now: those whose parent has yet to hear that they
+        have closed, or all of them if the schema is untested. These tables are private to Temporal,
+        so a file with any other schema is left as it is.
         """
         if not self.path.is_file():
             for journal in self._files():
                 journal.unlink()
             return set()
+        if self.has_untested_schema():
+            return set(run_ids)
         with closing(sqlite3.connect(self.path)) as db:
             db.execute("PRAGMA journal_mode = DELETE")  # Refused while a server has it open.
             awaited = {run for (data,) in db.execute(_AWAITED) for run in _runs_in(data)}
@@ -81,7 +106,7 @@ class Database:
 
 
 def _delete(db: sqlite3.Connection, gone: set[str], names: re.Pattern[bytes]) -> None:
-    """Deletes the runs' rows. It goes by columns, since each Temporal release adds tables."""
+    """Deletes the runs' rows. It finds the tables that have any by their columns."""
     kept = {_as_text(run) for (run,) in db.execute("SELECT run_id FROM executions")} - gone
 
     def is_their_task(data: bytes) -> bool:

@@ -23,7 +23,7 @@ from durable_debate.sealing.keys import new_secret
 from durable_debate.service.database import DAMAGE, Database
 from durable_debate.service.dev_server import dev_server, prepare
 from durable_debate.service.encryption import local_codec, with_encryption
-from durable_debate.service.purge import purge
+from durable_debate.service.purge import delete_through_temporal, purge
 from durable_debate.service.recovery import recover
 from durable_debate.service.state import Pids, ServiceFolder
 from durable_debate.service.unsealed import UnsealedHistories
@@ -124,10 +124,12 @@ class Supervisor:
                 removing = asyncio.create_task(
                     unsealed.remove(with_encryption(client, self._settings))
                 )
+                deleting = asyncio.create_task(delete_through_temporal(client, self._settings))
                 try:
                     yield server, client
                 finally:
                     removing.cancel()
+                    deleting.cancel()
 
     async def _until_dead_or_damaged(self, server: Process) -> None:
         """Waits for the server to die, or to log damage: it then stays up, and fails each call."""
