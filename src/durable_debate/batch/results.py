@@ -3,9 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 
-from temporalio.client import (
-    Client,
-)
+from temporalio.client import Client
 
 from durable_debate.batch.handle import BatchHandle
 from durable_debate.batch.inputs import BatchQuestion

@@ -4,9 +4,7 @@ import asyncio
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
-from temporalio.client import (
-    Client,
-)
+from temporalio.client import Client
 
 from durable_debate.batch.handle import BatchHandle
 from durable_debate.batch.inputs import BatchJob, BatchQuestion

@@ -2,10 +2,7 @@
 
 import re
 
-from temporalio.client import (
-    Client,
-    WorkflowExecutionDescription,
-)
+from temporalio.client import Client, WorkflowExecutionDescription
 
 from durable_debate.models import wire
 from durable_debate.models.record import DebateRecord

@@ -4,32 +4,25 @@ from __future__ import annotations
 
 import asyncio
 import builtins
-import re
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from durable_debate.client.lookup import DebateLookup, reaching_temporal
 from durable_debate.models.ask import Ask
-from durable_debate.models.config import Attachment, DebateConfig
-from durable_debate.models.errors import (
-    BadInputError,
-    ClosedDebateError,
-    DebateError,
-    OpenDebateError,
-)
+from durable_debate.models.config import DebateConfig
+from durable_debate.models.errors import BadInputError, ClosedDebateError, DebateError
 from durable_debate.models.estimate import Estimate
 from durable_debate.models.events import Event, Finished, InFlight, Preparing, replay
 from durable_debate.models.evidence import SnapshotSummary
-from durable_debate.models.fork import DebateInput, ForkOptions
+from durable_debate.models.fork import ForkOptions
 from durable_debate.models.record import DebateRecord, DebateResult, DebateSummary
 from durable_debate.models.schema import as_instance
 from durable_debate.models.steering import Note
 from durable_debate.records.pruning import Pruned
 from durable_debate.records.store import UnknownDebateError
-from durable_debate.settings import Settings, protocol_from_file
-from durable_debate.system.files import require_room
+from durable_debate.settings import Settings
 
 # Temporal's SDK is slow to load, and reading a finished debate needs none of it.
 if TYPE_CHECKING:
@@ -37,6 +30,8 @@ if TYPE_CHECKING:
 
     from durable_debate.agents.agent import Readiness
     from durable_debate.client.connection import Connection
+    from durable_debate.client.forking import Forker
+    from durable_debate.client.launching import Launcher
     from durable_debate.client.runs import Run
     from durable_debate.models.review_request import ReviewRequest
 
@@ -67,15 +62,11 @@ class DebateClient:
 
     async def start(self, config: DebateConfig, *, debate_id: str | None = None) -> str:
         """Starts a debate and returns its id. The same id started twice is one debate."""
-        return await self._start(self._completed(config), debate_id)
+        return await self._launcher.start(self._launcher.with_defaults(config), debate_id)
 
     async def estimate(self, config: DebateConfig) -> Estimate:
         """Returns the seats, calls, tokens and cost of a debate. It calls no model."""
-        completed, notices = await self._with_snapshot(
-            await _screened(self._completed(config)), dry_run=True
-        )
-        estimate = await self._estimate(completed)
-        return estimate.copy_with(notices=[*notices, *estimate.notices])
+        return await self._launcher.estimate(self._launcher.with_defaults(config))
 
     async def review_config(self, request: ReviewRequest) -> DebateConfig:
         """Returns the config of a review, for `start`, `run` or `estimate`."""
@@ -133,15 +124,14 @@ class DebateClient:
         self, parent_id: str, options: ForkOptions | None = None, *, debate_id: str | None = None
     ) -> str:
         """Continues a closed debate as a new one, from its record alone. Returns the new id."""
-        return await self._start(await self._forked(parent_id, options), debate_id)
+        config = await self._forker.input_for(parent_id, options)
+        return await self._launcher.start(config, debate_id)
 
     async def estimate_fork(self, parent_id: str, options: ForkOptions | None = None) -> Estimate:
         """Returns what `fork` would take beyond the turns that it reuses. It calls no model."""
-        from durable_debate.planning.fork import for_estimate
-
         options = ForkOptions.model_validate(options or {})
-        config = await _screened(await self._forked(parent_id, options))
-        return await self._estimate(for_estimate(config, options))
+        config = await self._forker.input_for(parent_id, options)
+        return await self._launcher.estimate_fork(config, options)
 
     async def ask(self, debate_id: str, question: str, *, ask_id: str | None = None) -> Ask:
         """Asks a closed debate's moderator, in one call. The same id asked twice is one call."""
@@ -160,11 +150,11 @@ class DebateClient:
         return await self._steer(debate_id, "say", note.explicit_fields())
 
     async def pause(self, debate_id: str) -> str:
-        """Pauses a debate once its calls in flight have finished. Returns what came of it."""
+        """Pauses a debate once its calls in flight have finished. Returns its answer, in words."""
         return await self._steer(debate_id, "pause")
 
     async def resume(self, debate_id: str) -> str:
-        """Ends a pause or a review. Returns what came of it."""
+        """Ends a pause or a review. Returns its answer, in words."""
         return await self._steer(debate_id, "resume")
 
     async def run(self, config: DebateConfig, *, debate_id: str | None = None) -> DebateRecord:
@@ -273,119 +263,17 @@ class DebateClient:
     def _connection(self) -> Connection:
         return self._lookup.connection
 
-    def _completed(self, config: DebateConfig) -> DebateInput:
-        """Returns the config with this machine's defaults, unless its panel is a cluster's."""
-        given = DebateInput(**DebateConfig.model_validate(config).explicit_fields())
-        _require_whole(given.files)
-        if self._read_files:
-            given = given.copy_with(**protocol_from_file(given, Path()))
-        known = not given.panel or given.panel in self._settings.file.panels
-        return self._settings.complete(given) if known or self._connection.is_local else given
+    @property
+    def _launcher(self) -> Launcher:
+        from durable_debate.client.launching import Launcher
 
-    async def _forked(self, parent_id: str, options: ForkOptions | None) -> DebateInput:
-        from durable_debate.planning.fork import forked
-        from durable_debate.protocols import catalog
+        return Launcher(self._lookup, self._settings, self._tell, read_files=self._read_files)
 
-        record = await self.get(parent_id)
-        if record.is_open:
-            raise OpenDebateError.named(parent_id)
-        options = ForkOptions.model_validate(options or {})
-        _require_whole(options.files)
-        origin, store = await self._origin_of(record), await self._lookup.reachable_store()
-        config = forked(record, catalog.resolve(record.config.protocol), options, origin)
-        files = await asyncio.to_thread(list, map(store.texts(parent_id).whole, config.files))
-        texts = store.texts(origin.debate_id)
-        return await asyncio.to_thread(config.copy_with(files=files).with_texts, texts.whole)
+    @property
+    def _forker(self) -> Forker:
+        from durable_debate.client.forking import Forker
 
-    async def _origin_of(self, record: DebateRecord) -> DebateRecord:
-        """Returns the debate with the turns that a fork of this one takes over.
-
-        A fork that ended before its first call may lack them. Its nearest ancestor has them all.
-        """
-        from durable_debate.planning.fork import has_begun, is_follow_up
-
-        origin, seen = record, set()
-        while not has_begun(origin) and origin.forked_from and origin.debate_id not in seen:
-            seen.add(origin.debate_id)
-            try:
-                parent = await self.get(origin.forked_from)
-            except UnknownDebateError:
-                if not origin.turns:
-                    self._tell(f"{origin.forked_from} is gone, so its turns cannot be reused.")
-                break
-            if (
-                parent.is_open
-                or is_follow_up(origin, parent)
-                or not (parent.turns or parent.forked_from)
-            ):
-                break
-            origin = parent
-        return origin
-
-    async def _with_snapshot(
-        self, config: DebateInput, *, dry_run: bool = False
-    ) -> tuple[DebateInput, Sequence[str]]:
-        """Freezes a `repo` that is a folder. A name is left to the worker, but for a dry run."""
-        if not isinstance(repo := config.repo, str):
-            return config, []
-        from durable_debate.planning.repo import folder_of, is_a_path, named_folder, with_snapshot
-
-        if self._read_files and is_a_path(repo, self._settings):
-            folder = folder_of(repo, self._settings)
-        else:
-            if not self._connection.is_local and re.fullmatch(r"\w[\w.-]*", repo):
-                return config, []
-            folder = named_folder(repo, self._settings)
-            if not dry_run:
-                return config, []
-        blobs = None if dry_run else (await self._lookup.reachable_store()).reachable_blobs
-        return await asyncio.to_thread(with_snapshot, config, folder, blobs)
-
-    async def _estimate(self, completed: DebateInput) -> Estimate:
-        from durable_debate.agents.registry import AgentRegistry
-        from durable_debate.client.starting import ask_for_estimate
-        from durable_debate.planning.planner import Planner
-
-        if self._connection.is_local:
-            agent_registry = AgentRegistry(self._settings)
-            if not any(agent.config.task_queue for agent in agent_registry):
-                return await Planner(agent_registry).estimate(completed)
-        await self._lookup.check_key()
-        with reaching_temporal():
-            client = await self._connection.client()
-            return await ask_for_estimate(
-                client, self._lookup.store(client), completed, self._lookup.task_queue
-            )
-
-    async def _start(self, config: DebateInput, debate_id: str | None) -> str:
-        from durable_debate.agents.registry import AgentRegistry
-        from durable_debate.client.starting import agents_of, new_id, start_debate
-        from durable_debate.planning.draft import check_config, check_material
-        from durable_debate.protocols import catalog
-
-        config = await _screened(config)
-        if self._connection.is_local and (config.agents or not (config.files or config.budget_usd)):
-            # Refuses what it can before anything is started. Only a worker knows its default panel.
-            await asyncio.to_thread(check_config, config, AgentRegistry(self._settings))
-        else:
-            check_material(config, catalog.resolve(config.protocol))
-        debate_id = debate_id or new_id()
-        known = self._records.find(debate_id)
-        if known and (known.status != "failed" or known.turns):
-            return debate_id
-        require_room(self._settings.home)
-        await self._lookup.check_key()
-        config, notices = await self._with_snapshot(config)
-        for notice in notices:
-            self._tell(notice)
-        client = await self._connection.client(fresh_for=agents_of(config, self._settings))
-        with reaching_temporal():
-            store, records = self._lookup.store(client), self._records
-            if queued := await start_debate(
-                client, store, records, debate_id, config, self._lookup.task_queue
-            ):
-                await asyncio.to_thread(self._records.save_queued, queued)
-        return debate_id
+        return Forker(self._lookup, self.get, self._tell)
 
     async def _run_to_follow(self, debate_id: str, record: DebateRecord | None) -> Run | None:
         """Returns the debate's run, or None if it already has a closed record."""
@@ -417,18 +305,7 @@ class DebateClient:
         return record
 
 
-async def _screened(config: DebateInput) -> DebateInput:
-    from durable_debate.planning.screening import screened
-
-    return await asyncio.to_thread(screened, config)
-
-
 async def _screened_text(text: str, record: DebateRecord) -> str:
     from durable_debate.planning.screening import screened_value
 
     return await asyncio.to_thread(screened_value, text, record.config.show_keys)
-
-
-def _require_whole(files: Iterable[Attachment]) -> None:
-    if any(file.text_ref or file.text_bytes for file in files):
-        raise BadInputError("files: each has a `name` and a `text`, and no reference.")

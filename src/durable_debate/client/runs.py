@@ -20,12 +20,7 @@ from temporalio.client import (
 from temporalio.service import RPCError, RPCStatusCode
 
 from durable_debate.client.connection import Connection
-from durable_debate.models.errors import (
-    BadInputError,
-    ClosedDebateError,
-    DebateError,
-    is_refusal,
-)
+from durable_debate.models.errors import BadInputError, ClosedDebateError, DebateError, is_refusal
 from durable_debate.models.events import InFlight, LoggedEvent, Preparing, Speaking, TurnFinished
 from durable_debate.models.record import DebateSummary
 from durable_debate.models.wire import MEMO, SAVE_RECORD
@@ -33,10 +28,7 @@ from durable_debate.records.from_run import ORDERLY, RunReader, summary_of
 from durable_debate.records.search import matches
 from durable_debate.records.store import Records
 from durable_debate.rpc.queries import described, event_pages
-from durable_debate.rpc.runs import (
-    is_unstarted,
-    message_of,
-)
+from durable_debate.rpc.runs import is_unstarted, message_of
 from durable_debate.storage.names import file_name, id_of
 from durable_debate.storage.texts import Texts
 
