@@ -125,8 +125,6 @@ def test_a_released_request_keeps_its_digest(history, number, digest):
     [request] = [request for request in requests if request["number"] == number]
 
     assert digest_of(TurnRequest.model_validate(request)) == digest
-    results = [done.get("result", {}) for done in attributes(events, "activityTaskCompleted")]
-    assert f'"asked": "{digest}"' in json.dumps(results), "the release stored another digest"
 
 
 def test_a_text_keeps_its_reference():

@@ -84,7 +84,7 @@ class Launcher:
     async def _with_snapshot(
         self, config: DebateInput, *, dry_run: bool = False
     ) -> tuple[DebateInput, Sequence[str]]:
-        """Freezes a `repo` that is a folder. The worker freezes a named one, except in a dry run."""
+        """Freezes a `repo` folder. A named repo is left to the worker, except in a dry run."""
         if not isinstance(repo := config.repo, str):
             return config, []
         from durable_debate.planning.repo import folder_of, is_a_path, named_folder, with_snapshot
