@@ -12,16 +12,16 @@ from durable_debate.models.errand import PART_CHARS, StoreRequest
 from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.stored_text import ref_of
-from durable_debate.records.store import Records
+from durable_debate.records.store import Records, shared_record_in
 from durable_debate.snapshots.packs import FOLDER
 from durable_debate.snapshots.store import Snapshots
 from durable_debate.storage.names import id_of
-from durable_debate.storage.texts import ONE_STORE, RECORD, Store
+from durable_debate.storage.texts import BATCH_STATE, ONE_STORE, RECORD, Store
 
 _FOLDER = r"[\w%~-][\w%~.-]*"
 _KEYS = {
-    "read": rf"{_FOLDER}/(?:[0-9a-f]{{64}}|{re.escape(RECORD)})",
-    "write": rf"{_FOLDER}/[0-9a-f]{{64}}",
+    "read": rf"{_FOLDER}/(?:[0-9a-f]{{64}}|{re.escape(RECORD)}|{re.escape(BATCH_STATE)})",
+    "write": rf"{_FOLDER}/(?:[0-9a-f]{{64}}|{re.escape(BATCH_STATE)})",
     "remove_folder": _FOLDER,
 }
 
@@ -56,7 +56,9 @@ class StorageActivities:
             return blobs.write(f"{key}.{request.part}", request.text)
         parts = [f"{key}.{part}" for part in range(request.part)]
         text = "".join([*(blobs.read(part) or "" for part in parts), request.text])
-        if key.startswith(FOLDER) or not blobs.has(key):  # Writing a claim again renews it.
+        if key.endswith(BATCH_STATE):
+            blobs.write(key, text)
+        elif key.startswith(FOLDER) or not blobs.has(key):  # Writing a claim again renews it.
             if not key.endswith(ref_of(text)):
                 raise DebateError(f"the parts of a text went to different stores. {ONE_STORE}")
             blobs.write(key, text)
@@ -76,5 +78,5 @@ class StorageActivities:
         self._snapshots.free_after(record)
 
     def _record_in(self, folder: str) -> DebateRecord | None:
-        shared = self._store.record_in(folder) if self._store.is_shared else None
+        shared = shared_record_in(self._store, folder) if self._store.is_shared else None
         return shared or self._records.find_by_file_name(folder)

@@ -20,25 +20,15 @@ from temporalio.client import (
 from temporalio.service import RPCError, RPCStatusCode
 
 from durable_debate.client.connection import Connection
-from durable_debate.models.errors import (
-    BadInputError,
-    ClosedDebateError,
-    DebateError,
-    is_refusal,
-)
+from durable_debate.models.errors import BadInputError, ClosedDebateError, DebateError, is_refusal
 from durable_debate.models.events import InFlight, LoggedEvent, Preparing, Speaking, TurnFinished
 from durable_debate.models.record import DebateSummary
 from durable_debate.models.wire import MEMO, SAVE_RECORD
+from durable_debate.records.from_run import ORDERLY, RunReader, summary_of
 from durable_debate.records.search import matches
 from durable_debate.records.store import Records
-from durable_debate.rpc.queries import described, event_pages, whole_if_here
-from durable_debate.rpc.runs import (
-    ORDERLY,
-    RunReader,
-    is_unstarted,
-    message_of,
-    summary_of,
-)
+from durable_debate.rpc.queries import described, event_pages
+from durable_debate.rpc.runs import is_unstarted, message_of
 from durable_debate.storage.names import file_name, id_of
 from durable_debate.storage.texts import Texts
 
@@ -105,7 +95,8 @@ class Run(RunReader):
                 work = await self._in_flight(run)
                 awaited = f"a worker on task queue {run.task_queue}"
             except WorkflowQueryFailedError as error:
-                if run.close_time:  # It ended before any worker had seen it.
+                # A closed run may have ended before any worker had seen it.
+                if run.close_time or await self._end_if_too_old(error):
                     return
                 raise DebateError(f"the debate cannot be followed: {error}") from None
             except RPCError as error:
@@ -179,7 +170,7 @@ class Run(RunReader):
 
 async def _with_whole_text(event: LoggedEvent, texts: Texts) -> LoggedEvent:
     if isinstance(event, TurnFinished) and event.turn.text_ref:
-        return event.copy_with(turn=await asyncio.to_thread(whole_if_here, texts, event.turn))
+        return event.copy_with(turn=await asyncio.to_thread(texts.whole_if_here, event.turn))
     return event
 
 

@@ -210,6 +210,8 @@ class DebateRecord(DebateResult):
     config: Lenient[DebateConfig]
     unset_options: list[str] = []
     """The keys of `config` that were left to each agent."""
+    migrated_from: str | None = None
+    """The release that wrote it, if some of its fields had to be inferred."""
     turns: list[Turn] = []
     asks: list[Ask] = []
     """What the moderator was asked afterwards. It counts in none of the debate's totals."""

@@ -1,5 +1,6 @@
-"""Closes the record of a debate whose run Temporal has lost."""
+"""Closes the record of a debate whose run is lost, or can no longer be replayed."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import reduce
 
@@ -11,19 +12,20 @@ from durable_debate.models.errors import DebateError
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.turn import Turn
 from durable_debate.models.usage import Usage
-from durable_debate.records.store import Records
 from durable_debate.storage.texts import Store
 
 
-def close_lost(records: Records, store: Store, record: DebateRecord, cause: str) -> None:
-    """Stores it as failed, with the turns that ended since it was last renewed. It blocks."""
+def closed_as_failed(
+    record: DebateRecord, cause: str, store: Store, from_history: Sequence[Turn] = ()
+) -> DebateRecord:
+    """Returns it as failed, with the turns that ended since it was last updated. It blocks."""
     turns = {turn.number: turn for turn in record.turns}
-    stored = sorted(_stored_turns(store, record), key=lambda turn: turn.number)
-    for turn, *repairs in calls_of(turn for turn in stored if turn.number not in turns):
+    found = {turn.number: turn for turn in (*from_history, *_stored_turns(store, record))}
+    for turn, *repairs in calls_of(found[number] for number in sorted(found.keys() - turns.keys())):
         turns[turn.number] = reduce(repaired, repairs, turn)
         turns |= {repair.number: repair for repair in repairs}
     usage = Usage.total(turns.values())
-    closed = record.copy_with(
+    return record.copy_with(
         status="failed",
         stop_reason="error",
         waiting=None,
@@ -33,7 +35,6 @@ def close_lost(records: Records, store: Store, record: DebateRecord, cause: str)
         tokens_estimated=usage.tokens_estimated,
         cost_usd=usage.cost_usd,
     )
-    records.update(closed)
 
 
 def _stored_turns(store: Store, record: DebateRecord) -> list[Turn]:
