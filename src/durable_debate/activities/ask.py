@@ -14,6 +14,7 @@ from durable_debate.models import wire
 from durable_debate.models.ask import Ask, AskAttempt, AskInput, AskPlan
 from durable_debate.models.config import SeatConfig
 from durable_debate.models.errors import BadInputError, DebateError
+from durable_debate.models.messages import join, without
 from durable_debate.models.plan import Plan
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.stored_text import StoredText
@@ -80,9 +81,8 @@ class AskActivities:
             try:
                 return await self._plan(record, moderator), tried
             except BadInputError as error:  # The asker cannot choose another agent.
-                refusals.append(str(error).partition(" Or choose another agent")[0])
-        causes = "\n".join(refusals)
-        raise BadInputError(f"the debate's moderator cannot be asked: {causes}")
+                refusals.append(without("other_agent", str(error)))
+        raise BadInputError("the debate's moderator cannot be asked: " + join("\n", refusals))
 
     async def _plan(self, record: DebateRecord, moderator: SeatConfig) -> Plan:
         config, texts = ask_config(record, moderator), self._store.texts(record.debate_id)

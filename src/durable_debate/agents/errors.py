@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from durable_debate.models.messages import coded, flag, join
 from durable_debate.models.turn import ErrorKind
 
 _LIMIT = (
@@ -78,8 +79,21 @@ class AgentError(Exception):
     def message(self, agent: str, where: str) -> str:
         said = " ".join(self.said.split())
         said = f"It said: {said[:600]}" if said else ""
-        remedy = model_remedy(agent) if self.remedy == model_remedy() else self.remedy
-        return " ".join(filter(None, [f"{agent} {self.problem} ({where}).", remedy, said]))
+        problem = f"{agent} {self.problem} ({where})."
+        return join(" ", filter(None, [problem, self._remedy_for(agent), said]))
+
+    def _remedy_for(self, agent: str) -> str:
+        return self.remedy
+
+
+class UnknownModelError(AgentError):
+    """The vendor has no model of that name."""
+
+    def __init__(self, model: str | None, said: str) -> None:
+        super().__init__("permanent", f"does not know the model {model}", model_remedy(), said)
+
+    def _remedy_for(self, agent: str) -> str:
+        return model_remedy(agent)
 
 
 class OptionRefusedError(AgentError):
@@ -105,7 +119,7 @@ class OutOfTokensError(AgentError):
     """Thinking used up the token limit before any reply. Asked again, it would do the same."""
 
     def __init__(self, said: str = "") -> None:
-        remedy = "Raise --max-tokens, or lower --reasoning."
+        remedy = "Raise " + flag("max_tokens") + ", or lower " + flag("reasoning") + "."
         super().__init__("permanent", "spent all its tokens on thinking", remedy, said)
 
 
@@ -129,10 +143,18 @@ def refusal(said: str) -> AgentError:
     return AgentError("permanent", "refused to answer", remedy, said)
 
 
+def naming_a_model(agent: str) -> str:
+    """Returns the words that say how to seat an agent with a model of one's choice."""
+    return coded("seat_model", f"with -a {agent}:MODEL", agent=agent)
+
+
 def model_remedy(agent: str = "NAME") -> str:
     return (
-        f"It may be retired. Name another with -a {agent}:MODEL (for the moderator, --moderator "
-        f"{agent}:MODEL), or change `model` under [agents.{agent}] in the config."
+        "It may be retired. Name another "
+        + naming_a_model(agent)
+        + " (for the moderator, "
+        + flag("moderator")
+        + f" {agent}:MODEL), or change `model` under [agents.{agent}] in the config."
     )
 
 
@@ -162,7 +184,8 @@ def classify(
     if status == 402 or (says(_NO_CREDIT, 403, 429) and not (says(_LIMIT) and wait)):
         return AgentError("permanent", "is out of credit", "Check the account's billing.", said)
     if says(_NO_QUOTA, 429):
-        remedy = "Its plan lacks that model. Try --tier medium, name another, or turn on billing."
+        choices = flag("tier") + " medium, name another, or turn on billing."
+        remedy: str = "Its plan lacks that model. Try " + choices
         return AgentError("permanent", f"has no quota for the model {model}", remedy, said)
     if status == 413 or says(_TOO_LONG) or says("request too large", 429):
         remedy = "Shorten the question, or choose a model with more context."
@@ -186,7 +209,7 @@ def classify(
     if status == 400 and "cache_control" in said:
         return OptionRefusedError("cache", said)
     if status == 404 or says(_MODEL):
-        return AgentError("permanent", f"does not know the model {model}", model_remedy(), said)
+        return UnknownModelError(model, said)
     if status and status < 500 and status not in (408, 409, 425, 499):
         return BadRequestError(said)
     return AgentError("transient", "failed", "", said)

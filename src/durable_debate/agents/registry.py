@@ -15,6 +15,7 @@ from durable_debate.agents.cli.claude import Claude
 from durable_debate.agents.cli.codex import Codex
 from durable_debate.agents.cli.command import CommandAgent
 from durable_debate.agents.cli.gemini import Gemini
+from durable_debate.agents.cli.vendor_cli import VendorCli
 from durable_debate.agents.local.model import Local
 from durable_debate.agents.remote import Remote
 from durable_debate.models.errors import BadInputError, explain, unknown
@@ -31,7 +32,10 @@ _KINDS: dict[str, type[Agent[Any]]] = {
     "openrouter": OpenRouter,
     "ollama": OllamaApi,
 }
-CLIS, FALLBACK = ("claude", "gemini", "codex"), "local"
+"""Every kind of agent, by the name that a config's `kind` gives it."""
+CLIS = tuple(name for name, kind in _KINDS.items() if issubclass(kind, VendorCli))
+"""The vendors' CLIs. Those that are ready are the default panel, in this order."""
+FALLBACK = "local"
 APIS = ("openai", "openrouter", "ollama")
 """They need no config, and are seated only when they are named or configured."""
 
@@ -85,12 +89,12 @@ class AgentRegistry:
             if not check.ready:
                 notices.append(_left_out(name, check))
             elif isinstance(api := self[name], OpenAi) and not api.has_default_model:
-                notices.append(f"{name} is left out: it has no `model`. {api.how_to_seat}")
+                notices.append(f"{name} is left out: it has no `model`. " + api.how_to_seat)
             else:
                 panel.append(name)
         for name, check in (await self.check(filter(self.is_opt_in, APIS))).items():
             if check.ready and isinstance(api := self[name], OpenAi):
-                notices.append(f"{api.evidence}, but is not used unasked. {api.how_to_seat}")
+                notices.append(f"{api.evidence}, but is not used unasked. " + api.how_to_seat)
         panel = panel[:MAX_SEATS] or [FALLBACK]
         names = ("the first of " if len(panel) > DEFAULT_SEATS else "") + ", ".join(panel)
         return panel, [f"No agent CLI is ready, so the debate runs on {names}.", *notices]

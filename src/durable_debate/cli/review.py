@@ -196,5 +196,5 @@ def _announce(config: DebateConfig) -> None:
 
     assert config.review_scope
     say(err, f"Reviewing {config.review_scope.source}.")
-    for notice in describe_left_out(config.review_scope.skipped):
-        warn(notice.replace("Left out", "Not reviewed", 1))
+    for notice in describe_left_out(config.review_scope.skipped, lead="Not reviewed"):
+        warn(notice)

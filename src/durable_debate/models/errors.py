@@ -7,6 +7,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from durable_debate.models.messages import coded, in_field
+
 
 class DebateError(RuntimeError):
     """Something around the debate does not work: the service, the disk, a download."""
@@ -25,7 +27,8 @@ class ClosedDebateError(BadInputError):
 
     @classmethod
     def named(cls, debate_id: str) -> "ClosedDebateError":
-        return cls(f"the debate has ended. `debate fork {debate_id}` continues it as a new one.")
+        fork = f"`debate fork {debate_id}` continues it as a new one"
+        return cls("the debate has ended. " + coded("fork_closed", fork, debate_id=debate_id) + ".")
 
 
 class OpenDebateError(BadInputError):
@@ -33,7 +36,8 @@ class OpenDebateError(BadInputError):
 
     @classmethod
     def named(cls, debate_id: str) -> "OpenDebateError":
-        return cls(f"the debate is still running. Stop it first: debate cancel {debate_id}")
+        cancel = coded("cancel", f"debate cancel {debate_id}", debate_id=debate_id)
+        return cls("the debate is still running. Stop it first: " + cancel)
 
 
 def is_refusal(failure: BaseException | None) -> bool:
@@ -71,4 +75,4 @@ def explain_fault(fault: Mapping[str, Any]) -> str:
     field = ".".join(
         str(part) for part in path if not re.search(r"\[|^constrained-|^str$", str(part))
     )
-    return f"{field}: {message}" if field else message
+    return in_field(field, message) if field else message

@@ -1,13 +1,12 @@
-"""Rewords a message's remedy for a reader who has no command line.
+"""Words the coded phrases of a message for a reader who has no command line.
 
-Messages are written once, with the command's flags, and reach all surfaces from workers and from
-stored records. So each surface renames what they mention as it shows them.
+`models/messages.py` says how a message gets its codes.
 """
 
-import re
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar, cast
 
 from durable_debate.models.ask import Ask
+from durable_debate.models.messages import Code, Phrase, replace_phrases
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.turn import Turn
 
@@ -36,52 +35,84 @@ LABELS = {
 }
 """What the page calls each key of a config. Its forms take their labels from here."""
 
-_ID = r"([^`\s]+)"
-_PHRASES: dict[str, tuple[str, ...]] = {
-    rf"`debate fork {_ID}` continues it as a new one": (
-        "“Go on” continues it as a new one",
-        r"`POST /debates/\1/fork` continues it as a new one",
-        "start_debate starts a new one",
-    ),
-    rf"`?debate cancel {_ID}`?": ("“Cancel”", r"`POST /debates/\1/cancel`", "cancel_debate"),
-    rf"`debate (?:view|watch) {_ID}`": ("its page", r"`GET /debates/\1/events`", "wait_for_debate"),
-    "`debate list`": ("“Past debates”", "`GET /debates`", "list_debates"),
-    "`debate say`": ("“Say”", "`POST /debates/ID/say`", "say_to_debate"),
-    "`debate ask`": ("“Ask the moderator”", "`POST /debates/ID/ask`", "the user's `debate ask`"),
-    r"last `say`\. A fork would be": ("last remark. They see it if you go on", r"\g<0>"),
-    "or change the resolution": ("or change the moderator", r"\g<0>"),
-    r" See `debate review -h`\.": ("",),
-    "Give a folder to `debate --repo`, or list it": ("List it",),
-    "fork it with -f": ("attach a file to a follow-up", "fork it with `files`", "use `files`"),
-    r"in the description \(--description\), or attach a file \(-f\)": (
+
+class Wording(NamedTuple):
+    """A phrase on each surface, with its parameters in braces. None keeps the command's words.
+
+    `{label}` is the page's name for the option in the parameter `key`.
+    """
+
+    page: str | None
+    http: str | None
+    mcp: str | None
+
+
+WORDINGS: dict[Code, Wording] = {
+    "field": Wording("{label}", None, None),
+    "flag": Wording("“{label}”", "`{key}`", "`{key}`"),
+    "setting": Wording("“{label}”", None, None),
+    "agents_flag": Wording("“Agents”", "`agents`", "`agents`"),
+    "ask": Wording("“Ask the moderator”", "`POST /debates/ID/ask`", "the user's `debate ask`"),
+    "attach_material": Wording(
         "in “Background”, or attach a file",
         "in the topic's `description`, or in `files`",
         "in `files`",
     ),
-    "pass --encoding": ("save it as UTF-8",),
-    r"with -a (\S+), or -a \S+:MODEL": (r"by ticking \1 under “Agents”", r'with "\1" in `agents`'),
-    r"with -a (\S+):MODEL": (r"by ticking \1 and giving its model", r'with "\1:MODEL" in `agents`'),
-    r"(?:(?<=\()|(?<= or ))-a(?=[).])": ("“Agents”", "`agents`"),
+    "cancel": Wording("“Cancel”", "`POST /debates/{debate_id}/cancel`", "cancel_debate"),
+    "change_resolution": Wording("change the moderator", None, None),
+    "choose_encoding": Wording("save it as UTF-8", "save it as UTF-8", "save it as UTF-8"),
+    "excluded": Wording("matches “Leave out”", "matches `exclude`", "matches `exclude`"),
+    "fork_closed": Wording(
+        "“Go on” continues it as a new one",
+        "`POST /debates/{debate_id}/fork` continues it as a new one",
+        "start_debate starts a new one",
+    ),
+    "fork_with_files": Wording(
+        "attach a file to a follow-up", "fork it with `files`", "use `files`"
+    ),
+    "list": Wording("“Past debates”", "`GET /debates`", "list_debates"),
+    "list_repo": Wording("List it", "List it", "List it"),
+    "other_agent": Wording(
+        " Or choose another agent (“Agents”).",
+        " Or choose another agent (`agents`).",
+        " Or choose another agent (`agents`).",
+    ),
+    "review_help": Wording("", "", ""),
+    "say": Wording("“Say”", "`POST /debates/ID/say`", "say_to_debate"),
+    "seat_agent": Wording(
+        "by ticking {agent} under “Agents”",
+        'with "{agent}" in `agents`',
+        'with "{agent}" in `agents`',
+    ),
+    "seat_model": Wording(
+        "by ticking {agent} and giving its model",
+        'with "{agent}:MODEL" in `agents`',
+        'with "{agent}:MODEL" in `agents`',
+    ),
+    "unseen_remark": Wording(
+        "No agent was shown your last remark. They see it if you go on.", None, None
+    ),
+    "watch": Wording("its page", "`GET /debates/{debate_id}/events`", "wait_for_debate"),
 }
-"""For the page, HTTP and MCP. The last wording serves for those that are left out."""
-
-_KEYS = "|".join(LABELS)
-# One in quotes, or after "option", is in somebody else's words.
-_FLAG = re.compile(rf"""(?<![\w'"-])(?<!option )--({_KEYS.replace("_", "-")})(?![\w-])""")
-_KEY = re.compile(rf"`({_KEYS})`|(?<![\w'“])(budget_tokens|budget_usd)\b")
-_FIELD = re.compile(rf"^({_KEYS})(?:\.[^:\s]+)?(?=: )")
 
 
 def reword(message: str, surface: Surface) -> str:
     """Returns a message that names the surface's own fields, routes or tools."""
-    place = ("page", "http", "mcp").index(surface)
-    for phrase, wordings in _PHRASES.items():
-        message = re.sub(phrase, wordings[: place + 1][-1], message)
-    message = _FLAG.sub(lambda flag: f"`{flag[1].replace('-', '_')}`", message)
-    if surface != "page":
-        return message
-    message = _FIELD.sub(lambda field: LABELS[field[1]], message)
-    return _KEY.sub(lambda key: f"“{LABELS[key[1] or key[2]]}”", message)
+    return replace_phrases(message, lambda phrase: _words_for(phrase, surface))
+
+
+def _words_for(phrase: Phrase, surface: Surface) -> str | None:
+    wording = WORDINGS.get(cast(Code, phrase.code))
+    template: str | None = getattr(wording, surface) if wording else None
+    if template is None:
+        return None
+    parameters = dict(phrase.parameters)
+    if label := LABELS.get(parameters.get("key", "")):
+        parameters["label"] = label
+    try:
+        return template.format_map(parameters)
+    except KeyError:  # The page has no such option, or another version wrote the phrase.
+        return None
 
 
 def reworded(item: T, surface: Surface) -> T:

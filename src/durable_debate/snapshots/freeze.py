@@ -19,6 +19,7 @@ from durable_debate.masking.scan_cache import ScanCache
 from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.models.evidence import MOST_MASKED_PLACES, SnapshotSummary
 from durable_debate.models.left_out import LINK, ODD_NAME
+from durable_debate.models.messages import flag
 from durable_debate.models.stored_text import ref_of
 from durable_debate.snapshots.claims import claim, claim_name
 from durable_debate.snapshots.git_files import head_commit
@@ -213,7 +214,8 @@ def _too_large(folder: Path, amounts: Counter[str]) -> BadInputError:
     return BadInputError(
         f"{printable(folder)} is over the limit of {MAX_SNAPSHOT_FILES:,} files and "
         f"{MAX_SNAPSHOT_BYTES // 10**6:,} MB. Name a folder inside it, or leave some out with "
-        f"--exclude. The largest parts: {largest}."
+        + flag("exclude")
+        + f". The largest parts: {largest}."
     )
 
 
@@ -230,7 +232,7 @@ def _read(
         except UnusableError as error:
             left_out[path] = str(error)
         else:
-            notices += [f"{path} {guess}" for guess in guesses]
+            notices += [f"{path} " + guess for guess in guesses]
             yield path, text
 
 

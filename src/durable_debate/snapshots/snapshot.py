@@ -11,6 +11,7 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from durable_debate.models.errors import DamagedTextError, DebateError
+from durable_debate.models.messages import flag
 from durable_debate.models.stored_text import ref_of
 from durable_debate.snapshots.packs import INDEX, ObjectStore, Root, is_plain_path, object_key
 
@@ -111,7 +112,7 @@ class Snapshot(Mapping[str, str]):
         if text is None:
             raise self._error(
                 "is not in the store. Give all workers the same DEBATE_STORE, or, if it was "
-                "pruned, start again with --repo"
+                "pruned, start again with " + flag("repo")
             )
         if ref_of(text) != object_hash:
             raise self._error(f"is damaged. Remove {key} from the store, and start again")
@@ -121,4 +122,4 @@ class Snapshot(Mapping[str, str]):
         return text.encode()
 
     def _error(self, problem: str) -> SnapshotError:
-        return SnapshotError(f"the snapshot {self.hash[:12]} {problem}.")
+        return SnapshotError(f"the snapshot {self.hash[:12]} " + problem + ".")

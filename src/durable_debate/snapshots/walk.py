@@ -11,6 +11,7 @@ from pathspec import GitIgnoreSpec
 from durable_debate.files.credentials import SECRET_FOLDERS, is_named_for_credentials
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.left_out import EXCLUDED, IGNORED, LINK, SECRET, TOOLING, UNREADABLE
+from durable_debate.models.messages import flag
 from durable_debate.snapshots.git_files import common_dir, repository_root
 from durable_debate.system.files import read_text
 
@@ -37,7 +38,9 @@ class Exclusions:
         self._prefixes = ["", f"{folder.as_posix()}/"] if folder.parts else [""]
         lines = [printable(glob[1:] if glob.startswith("./") else glob) for glob in globs]
         if invalid := next((line for line in lines if not _is_valid(line)), None):
-            raise BadInputError(f"--exclude takes a glob, as in .gitignore, not {invalid!r}.")
+            raise BadInputError(
+                flag("exclude") + f" takes a glob, as in .gitignore, not {invalid!r}."
+            )
         self._spec = _compiled(lines) if lines else None
 
     def match(self, path: str) -> bool:
@@ -99,14 +102,18 @@ def _left_out_by_name(path: str) -> str | None:
     return SECRET if is_secret else None
 
 
-def describe_left_out(left_out: Mapping[str, str], most: int = 20) -> list[str]:
+def describe_left_out(
+    left_out: Mapping[str, str], most: int = 20, lead: str = "Left out"
+) -> list[str]:
     """Returns one notice for each reason, with the first paths that were left out for it."""
     by_reason: dict[str, list[str]] = {}
     for path, why in left_out.items():
         by_reason.setdefault(why, []).append(path)
     return [
-        f"Left out, as it {why}: {', '.join(paths[:most])}"
-        + f" and {len(paths) - most:,} more" * (len(paths) > most)
+        f"{lead}, as it "
+        + why
+        + f": {', '.join(paths[:most])}"
+        + (f" and {len(paths) - most:,} more" if len(paths) > most else "")
         for why, paths in by_reason.items()
     ]
 

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from durable_debate.models.errors import BadInputError, DebateError, explain
+from durable_debate.models.messages import coded
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -20,7 +21,7 @@ _LEAST_FREE_BYTES = 20_000_000
 _WESTERN = "Windows-1252"
 _BY_CHANCE = re.compile("(?<=[A-Za-z])(?![ơưșț])[\u0180-\u07ff]")
 """Another script within a Latin word: in Windows-1252, `ß“` is such a character of UTF-8."""
-_OVERRULE = "If that is wrong, pass --encoding."
+_OVERRULE = "If that is wrong, " + coded("choose_encoding", "pass --encoding") + "."
 
 
 def decode(
@@ -40,7 +41,7 @@ def decode_source(
     """
     if not encoding and b"\0" not in data and is_mostly_utf8(data):
         if not data.isascii() and data.decode(errors="ignore").encode() != data:
-            tell(f"has bytes that are not UTF-8, which were read as \ufffd. {_OVERRULE}")
+            tell("has bytes that are not UTF-8, which were read as \ufffd. " + _OVERRULE)
     elif not encoding:
         import chardet
 
@@ -52,7 +53,7 @@ def decode_source(
         best = max(guesses, key=lambda g: g["confidence"] * (2 if g["encoding"] == _WESTERN else 1))
         encoding = best["encoding"]
         if encoding and not encoding.lower().startswith("utf-8"):
-            tell(f"is not UTF-8, and was read as {encoding}. {_OVERRULE}")
+            tell(f"is not UTF-8, and was read as {encoding}. " + _OVERRULE)
     text = data.decode(encoding or "utf-8", errors="replace").removeprefix("\ufeff")
     return text.replace("\r\n" if "\n" in text else "\r", "\n")
 

@@ -9,6 +9,7 @@ from typing import Self
 from fastapi import Request
 from starlette.exceptions import HTTPException
 
+from durable_debate.models.messages import coded
 from durable_debate.system.peers import can_tell_owner, is_own_connection
 from durable_debate.web.sessions import COOKIE, Session, Sessions
 
@@ -58,7 +59,7 @@ class Access:
         if not self.sessions:
             raise HTTPException(403, _ONLY_THE_OWNER)
         detail = _NEEDS_THE_LINK if self.link_token else _NEEDS_THE_TOKEN
-        raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+        raise HTTPException(401, coded("token_needed", detail), {"WWW-Authenticate": "Bearer"})
 
     def has_token(self, request: Request) -> bool:
         if not self.sessions or (given := _bearer(request)) is None:

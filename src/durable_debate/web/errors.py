@@ -17,6 +17,7 @@ from durable_debate.models.errors import (
     explain_fault,
 )
 from durable_debate.models.frozen import Frozen
+from durable_debate.models.messages import phrases_of
 from durable_debate.records.store import UnknownDebateError
 from durable_debate.reports.remedies import reword
 from durable_debate.web.rendering import page
@@ -41,16 +42,19 @@ def problem(
     request: Request, status: int, detail: str, headers: Mapping[str, str] | None = None
 ) -> Response:
     """Returns an error as a page for a browser, and as JSON for all others."""
-    detail = detail.encode(errors="backslashreplace").decode()
     is_a_visit = request.headers.get("accept", "").startswith("text/html")
     is_the_page = is_a_visit or request.headers.get("debate-surface") == "page"
+    codes = [phrase.code for phrase in phrases_of(detail)]
     detail = reword(detail, "page" if is_the_page else "http")
+    detail = detail.encode(errors="backslashreplace").decode()
     if is_a_visit:
         response = page(request, "sign_in" if status == 401 else "problem", detail=detail)
         response.status_code = status
         response.headers.update(headers or {})
         return response
-    return Response(json.dumps({"detail": detail}) + "\n", status, headers, "application/json")
+    # The page's scripts tell errors apart by their codes.
+    body = {"detail": detail, "codes": codes} if is_the_page else {"detail": detail}
+    return Response(json.dumps(body) + "\n", status, headers, "application/json")
 
 
 async def respond(request: Request, error: Exception) -> Response:

@@ -20,6 +20,7 @@ from durable_debate.models.events import (
     TurnFinished,
 )
 from durable_debate.models.frozen import Frozen
+from durable_debate.models.has_messages import HasMessages
 from durable_debate.models.record import DebateRecord, DebateResult
 from durable_debate.models.turn import Score
 from durable_debate.models.usage import Usage
@@ -31,7 +32,7 @@ _STALLED_SECONDS = 60
 _SESSION_CHECK_SECONDS = 1
 
 
-class Retrying(Frozen):
+class Retrying(HasMessages):
     """A call came to nothing. What the turn had written so far is withdrawn."""
 
     type: Literal["turn.retrying"] = "turn.retrying"
@@ -49,7 +50,7 @@ class Scored(Frozen):
     scores: list[Score]
 
 
-class Ended(Frozen):
+class Ended(HasMessages):
     type: str
     """`debate.completed`, `debate.failed` or `debate.cancelled`."""
     usage: Usage = Usage()
@@ -67,7 +68,7 @@ class Ended(Frozen):
         )
 
 
-class Interrupted(Frozen):
+class Interrupted(HasMessages):
     """The debate cannot be followed for now. It has not ended."""
 
     type: Literal["stream.interrupted"] = "stream.interrupted"

@@ -15,7 +15,7 @@ from durable_debate.agents.agent import Agent, AgentConfig, Call, Readiness, Rep
 from durable_debate.agents.api.chat import ChatCompletions
 from durable_debate.agents.api.endpoint import Endpoint, ServerError, load_sdk, objects_in
 from durable_debate.agents.api.ollama_chat import OllamaChat
-from durable_debate.agents.errors import model_remedy
+from durable_debate.agents.errors import UnknownModelError, model_remedy, naming_a_model
 from durable_debate.models.errors import BadInputError
 from durable_debate.settings import Settings
 from durable_debate.system.ports import is_listening, is_loopback
@@ -122,7 +122,7 @@ class OpenAi(Agent[OpenAiConfig]):
 
     @property
     def how_to_seat(self) -> str:
-        return f"Use it with -a {self.name}:MODEL."
+        return "Use it " + naming_a_model(self.name) + "."
 
     def repo_access(self, model: str | None) -> Literal["tools", "folder"] | None:
         lacks_tools = self._ollama and self._ollama.lacks_tools(model)
@@ -162,8 +162,9 @@ class OpenAi(Agent[OpenAiConfig]):
             near = get_close_matches(model, await self._models(), n=3) or await self._models()
             pull = f" Or fetch it with `ollama pull {model}`." if self._ollama else ""
             raise BadInputError(
-                f"{self.name} does not know the model {model}. {model_remedy(self.name)}"
-                f"{pull}{_offer(near)}"
+                f"{self.name} does not know the model {model}. "
+                + model_remedy(self.name)
+                + f"{pull}{_offer(near)}"
             )
         return model
 
@@ -254,13 +255,14 @@ class OpenAi(Agent[OpenAiConfig]):
             self._listed = None
             raise BadInputError(
                 f"{self.name} has no model of its own. Fetch one with `ollama pull MODEL`, or "
-                f"name one with -a {self.name}:MODEL."
+                "name one " + naming_a_model(self.name) + "."
             )
         if len(models) == 1:
             return models[0]
         raise BadInputError(
-            f"{self.name} has no model. Name one with -a {self.name}:MODEL, or set `model` under "
-            f"[agents.{self.name}] in the config.{_offer(models)}"
+            f"{self.name} has no model. Name one "
+            + naming_a_model(self.name)
+            + f", or set `model` under [agents.{self.name}] in the config.{_offer(models)}"
         )
 
     async def _lacks(self, model: str) -> bool:
@@ -276,8 +278,7 @@ class OpenAi(Agent[OpenAiConfig]):
                 empty = {"model": model, "messages": [], "max_tokens": 1}
                 await self._endpoint.fetch("/chat/completions", empty)
         except ServerError as error:
-            problem = self._endpoint.classify(error, model).problem
-            return problem.startswith("does not know the model")
+            return isinstance(self._endpoint.classify(error, model), UnknownModelError)
         return False
 
 

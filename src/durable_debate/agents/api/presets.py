@@ -3,6 +3,7 @@
 import re
 
 from durable_debate.agents.api.openai import OPENROUTER, OpenAi, OpenAiConfig
+from durable_debate.models.messages import coded
 from durable_debate.models.usage import Price
 from durable_debate.system.ports import LOOPBACK
 
@@ -18,7 +19,8 @@ class _Preset(OpenAi):
 
     @property
     def how_to_seat(self) -> str:
-        return f"Use it with -a {self.name}, or -a {self.name}:MODEL."
+        flags = f"with -a {self.name}, or -a {self.name}:MODEL"
+        return "Use it " + coded("seat_agent", flags, agent=self.name) + "."
 
 
 class OpenRouter(_Preset):

@@ -9,7 +9,7 @@ export async function call(path, options = {}) {
   const problem = await response.json().catch(() => ({ detail: response.statusText }));
   const signedOut = response.status === 401 && !headers.Authorization;
   const message = signedOut ? "You are signed out. Reload the page to sign in." : problem.detail;
-  throw Object.assign(new Error(message), { status: response.status });
+  throw Object.assign(new Error(message), { status: response.status, codes: problem.codes });
 }
 
 export function post(path, body = {}, headers = {}) {
@@ -28,7 +28,7 @@ export async function postOnce(path, body) {
     (response) => response.json(),
     (error) => {
       // A moderator that failed would give the same failure for the same key.
-      if (error.message.startsWith("the moderator did not answer")) delete sessionStorage[name];
+      if (error.codes?.includes("moderator_failed")) delete sessionStorage[name];
       throw error;
     },
   );

@@ -6,7 +6,7 @@ const form = document.getElementById("sign-in");
 onSubmit(form, async () => {
   const headers = { Authorization: `Bearer ${form.elements.token.value.trim().split(IN_A_LINK).at(-1)}` };
   await post("/session", {}, headers).catch((error) => {
-    throw error.message.startsWith("Authorization") ? new Error(form.dataset.refusal) : error;
+    throw error.codes?.includes("token_needed") ? new Error(form.dataset.refusal) : error;
   });
   location.reload();
 });
