@@ -12,6 +12,7 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from durable_debate.models import wire
 from durable_debate.models.errors import DebateError
 from durable_debate.models.frozen import Frozen
+from durable_debate.models.messages import failure_details
 
 _LOOK_SECONDS = 0.15
 _BEATS_IN_A_TIMEOUT = 4
@@ -62,6 +63,7 @@ async def reporting_errors(details: Callable[[], Frozen] = Frozen) -> AsyncItera
         except (DebateError, OSError) as error:
             raise ApplicationError(
                 str(error),
+                *failure_details(str(error)),
                 type=type(error).__name__,
                 non_retryable=True,
                 category=ApplicationErrorCategory.BENIGN,

@@ -7,6 +7,7 @@ from pydantic import field_validator
 
 from durable_debate.models.evidence import Citation, ToolCall
 from durable_debate.models.frozen import Frozen, Lenient, Strict
+from durable_debate.models.has_messages import HasMessages
 from durable_debate.models.plan import Plan
 from durable_debate.models.turn import Turn, TurnRequest
 from durable_debate.models.usage import Usage
@@ -44,7 +45,7 @@ class AskAttempt(AskInput):
     """How many of the agents that could answer have been tried."""
 
 
-class Ask(Usage):
+class Ask(Usage, HasMessages):
     """One question and what came of it. Its cost is not part of the debate's."""
 
     ask_id: str
@@ -73,10 +74,11 @@ class Ask(Usage):
     def ended_by(self, turns: Sequence[Turn]) -> Self:
         """Returns the ask with the last turn's reply, or why there is none, and the cost of all."""
         turn = turns[-1]
-        shared = {"error_message", "model", "truncated", "execution_time_ms", "prompt_ref"}
+        shared = {"model", "truncated", "execution_time_ms", "prompt_ref"}
         return self.copy_with(
             **turn.model_dump(include=shared),
             **dict(Usage.total(turns)),
+            error_message=turn.error_message,
             status="completed" if turn.success else "failed",
             answer=turn.text if turn.success else None,
             answer_ref=turn.text_ref,

@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal
 
 from durable_debate.models.frozen import Frozen, stored_as
+from durable_debate.models.has_messages import HasMessages
 from durable_debate.models.plan import Seat
 from durable_debate.models.values import Tier
 
@@ -30,7 +31,7 @@ class SeatRequirements(Frozen):
     """It is looked up however little there is to read."""
 
 
-class SeatResolution(Frozen):
+class SeatResolution(HasMessages):
     """One agent's seats: as they were asked for, or as that agent can serve them."""
 
     seats: list[Seat]

@@ -1,6 +1,7 @@
 """What a debate would take, worked out without calling a model."""
 
 from durable_debate.models.frozen import Frozen
+from durable_debate.models.has_messages import HasMessages
 from durable_debate.models.plan import Seat
 
 
@@ -12,7 +13,7 @@ class Figures(Frozen):
     """Null when a seat's price is unknown."""
 
 
-class Estimate(Frozen):
+class Estimate(HasMessages):
     """Retries and repairs are not counted, and a budget may stop a debate short of `least`."""
 
     protocol: str

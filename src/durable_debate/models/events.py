@@ -6,13 +6,14 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from durable_debate.models.frozen import Frozen, stored_as
+from durable_debate.models.has_messages import HasMessages
 from durable_debate.models.plan import Seat
 from durable_debate.models.record import DebateRecord, Standings
 from durable_debate.models.steering import Hold
 from durable_debate.models.turn import AttemptStats, Proposal, Turn
 
 
-class Planned(Frozen):
+class Planned(HasMessages):
     type: Literal["debate.planned"] = "debate.planned"
     seats: list[Seat]
     rounds: int

@@ -7,6 +7,7 @@ from durable_debate.models.calibration import Calibration
 from durable_debate.models.config import Attachment, DebateOptions, DebateTopic
 from durable_debate.models.evidence import RepoAccess, SnapshotSummary
 from durable_debate.models.frozen import Frozen, Lenient, stored_as
+from durable_debate.models.has_messages import HasMessages
 from durable_debate.models.protocol import Perspective, Protocol
 from durable_debate.models.review import ReviewPlan, ReviewScope
 from durable_debate.models.schema import OutputSpec
@@ -65,7 +66,7 @@ class ScreenedInput(Frozen):
     review_scope: Lenient[ReviewScope] | None = None
 
 
-class Plan(Frozen):
+class Plan(HasMessages):
     debate_id: str
     options: Lenient[DebateOptions]
     """The config's options, with every default filled in."""

@@ -9,6 +9,7 @@ from durable_debate.models.ask import Ask, merged
 from durable_debate.models.config import AGENT_OPTIONS, DebateConfig, DebateTopic
 from durable_debate.models.evidence import Citation
 from durable_debate.models.frozen import Frozen, Lenient
+from durable_debate.models.has_messages import HasMessages
 from durable_debate.models.review import Finding, Gap
 from durable_debate.models.schema import Json
 from durable_debate.models.settlement import settled_answer_of
@@ -171,7 +172,7 @@ class Verdict(Frozen):
     judging: Judging | None = None
 
 
-class DebateResult(Verdict):
+class DebateResult(Verdict, HasMessages):
     """The verdict and its dissent, without the transcript."""
 
     debate_id: str

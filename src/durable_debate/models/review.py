@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self, get_args
 from pydantic import Field
 
 from durable_debate.models.frozen import Frozen, Strict
+from durable_debate.models.has_messages import HasMessages
 from durable_debate.models.stored_text import StoredText
 
 Severity = Literal["low", "medium", "high", "critical"]
@@ -150,7 +151,7 @@ class Gap(Frozen):
     """Its id."""
 
 
-class ReviewScope(Strict):
+class ReviewScope(HasMessages, Strict):
     """What the client knows of the change under review. The diff itself is among the `files`."""
 
     source: Annotated[str, Field(max_length=500)] = ""

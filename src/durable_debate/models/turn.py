@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from durable_debate.models.evidence import Citation, ToolCall
 from durable_debate.models.frozen import Frozen, Lenient, stored_as
+from durable_debate.models.has_messages import HasMessages
 from durable_debate.models.plan import Role, Seat
 from durable_debate.models.protocol import Interjection, Part
 from durable_debate.models.review import Check, Claim, Excerpt, Finding
@@ -77,7 +78,7 @@ class Interjected(Frozen):
     text: str
 
 
-class AttemptStats(Frozen):
+class AttemptStats(HasMessages):
     """What a turn has taken so far. It outlives retries and workers in the heartbeat details."""
 
     attempts: int = 0
@@ -155,7 +156,7 @@ class TurnRequest(Frozen):
     """False once the history is large. The reply then travels by reference, however short."""
 
 
-class Turn(Usage, StoredText):
+class Turn(Usage, StoredText, HasMessages):
     """What one seat said once, or why it did not."""
 
     number: int

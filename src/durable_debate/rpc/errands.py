@@ -15,6 +15,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from durable_debate.models import wire
 from durable_debate.models.errand import Errand
 from durable_debate.models.errors import BadInputError, DebateError, is_refusal
+from durable_debate.models.messages import failure_message
 
 
 class NoWorkerError(DebateError):
@@ -42,7 +43,8 @@ async def run_errand(client: Client, task_queue: str, errand: Errand) -> Any:
     except WorkflowFailureError as error:
         if not isinstance(cause := error.cause.__cause__, ApplicationError):
             raise NoWorkerError(errand.task_queue or task_queue) from None
-        raise (BadInputError if is_refusal(cause) else DebateError)(cause.message) from None
+        message = failure_message(cause.message, cause.details)
+        raise (BadInputError if is_refusal(cause) else DebateError)(message) from None
     finally:
         with suppress(RPCError):  # It may hold a part of a debate, and must not outlast that.
             await delete_history(client, handle.id, str(handle.result_run_id))

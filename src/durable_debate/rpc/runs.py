@@ -16,6 +16,7 @@ from temporalio.service import RPCError
 
 from durable_debate.models.config import DebateConfig
 from durable_debate.models.errors import DebateError
+from durable_debate.models.messages import failure_message
 from durable_debate.models.record import OPEN, DebateRecord, DebateSummary, Status
 from durable_debate.models.wire import MEMO
 from durable_debate.rpc.queries import Handle, described, fetch_record
@@ -127,7 +128,7 @@ async def summary_of(run: WorkflowExecution) -> DebateSummary | None:
 
 def message_of(failure: BaseException | None) -> str:
     if isinstance(failure, ApplicationError):
-        return failure.message
+        return failure_message(failure.message, failure.details)
     if failure:
         return f"the workflow was ended from outside: {failure}"
     return "the workflow ended without a record."

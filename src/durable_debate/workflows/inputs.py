@@ -7,12 +7,15 @@ from pydantic import BaseModel, ValidationError
 from temporalio.exceptions import ApplicationError
 
 from durable_debate.models.errors import BadInputError, explain
+from durable_debate.models.messages import failure_details
 
 M = TypeVar("M", bound=BaseModel)
 
 
 def bad_input(message: str) -> ApplicationError:
-    return ApplicationError(message, type=BadInputError.__name__, non_retryable=True)
+    return ApplicationError(
+        message, *failure_details(message), type=BadInputError.__name__, non_retryable=True
+    )
 
 
 def parse(model: type[M], value: object, extra: Sequence[object] = ()) -> M:
