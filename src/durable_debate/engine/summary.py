@@ -41,8 +41,13 @@ def headline_of(verdict: Verdict, transcript: Transcript) -> str:
         sentence = _reason(verdict, surest) if surest and is_short else None
     is_bare = len(answer.split()) <= _BARE_WORDS or bool(transcript.plan.options.choices)
     if sentence and is_bare and not f"{sentence} ".casefold().startswith(_openings(answer)):
-        sentence = f"{answer}: {sentence}"
+        sentence = answer_label(answer) + sentence
     return shorten(sentence or answer, HEADLINE_CHARS)
+
+
+def answer_label(answer: str) -> str:
+    """Returns what a headline has before its sentence, when that does not name the answer."""
+    return f"{answer}: "
 
 
 def _reason(verdict: Verdict, backer: Position) -> str | None:

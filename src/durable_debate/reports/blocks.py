@@ -9,6 +9,8 @@ class Heading:
     level: int = 2
     folded: bool = False
     """What is under it is hidden at first, where a format can do that."""
+    key: str | None = None
+    """Names the section for a template that puts it in a place of its own."""
 
 
 @dataclass(frozen=True)

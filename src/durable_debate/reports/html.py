@@ -24,7 +24,6 @@ from durable_debate.protocols import catalog
 from durable_debate.reports import outline, words
 from durable_debate.reports.blocks import Block, Heading
 from durable_debate.reports.html_places import with_links
-from durable_debate.reports.remedies import reword
 from durable_debate.review.reports import findings
 from durable_debate.review.reports import words as review_words
 
@@ -32,7 +31,9 @@ from durable_debate.review.reports import words as review_words
 @dataclass(frozen=True)
 class Section:
     title: str
-    level: int = 2
+    level: int
+    key: str
+    """That of its heading, or else its title."""
     blocks: list[Block] = field(default_factory=list)
 
 
@@ -73,17 +74,17 @@ def sections(blocks: Iterable[Block]) -> list[Section]:
     found: list[Section] = []
     for block in blocks:
         if isinstance(block, Heading):
-            found.append(Section(block.text, block.level))
+            found.append(Section(block.text, block.level, block.key or block.text))
         else:
             found[-1].blocks.append(block)
     return found
 
 
 def report(record: DebateRecord) -> dict[str, Section]:
-    """Returns the report's sections by title, without those of a review's findings."""
+    """Returns the report's sections by key, without those of a review's findings."""
     blocks = outline.brief(record, clock=utc_time)
     found = sections([*blocks, *outline.attached(record.config.files)])
-    return {section.title: section for section in found if section.level == 2 and section.blocks}
+    return {section.key: section for section in found if section.level == 2 and section.blocks}
 
 
 def by_file(found: Iterable[Finding]) -> dict[str, list[Finding]]:
@@ -159,7 +160,7 @@ _FILTERS: dict[str, Any] = {
     "kind": lambda block: type(block).__name__,
     **{
         f.__name__: f
-        for f in (report, by_file, stages, shorten, expand_labels, utc_time, reword, protocol_of)
+        for f in (report, by_file, stages, shorten, expand_labels, utc_time, protocol_of)
     },
 }
 TEMPLATES.filters.update(_FILTERS)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 
+from durable_debate.engine.summary import answer_label
 from durable_debate.models.config import Attachment
 from durable_debate.models.events import ConsensusChecked, StageStarted, TurnFinished, replay
 from durable_debate.models.record import DebateRecord
@@ -116,7 +117,8 @@ def _failed_seats(record: DebateRecord) -> Iterator[Block]:
 
 def _past_the_headline(text: str, headline: str, answer: str | None) -> str:
     """Returns a verdict's text without its opening, if the headline has just said that."""
-    for said in filter(None, (headline, headline.removeprefix(f"{answer}: "), answer)):
+    reason = answer and headline.removeprefix(answer_label(answer))
+    for said in filter(None, (headline, reason, answer)):
         letters = re.sub(r"[*_`]", "", said.rstrip(".!?"))
         sentence = _MARKS.join(["", *map(re.escape, letters), ""])
         ending = rf"(?:[.!?]{_MARKS}\s|[.!?]?{_MARKS}[ \t]*$)"
@@ -127,16 +129,16 @@ def _past_the_headline(text: str, headline: str, answer: str | None) -> str:
 
 def reservations(record: DebateRecord) -> Iterator[Block]:
     if record.amendments:
-        yield Heading("Amendments")
+        yield Heading("Amendments", key="amendments")
         yield Items(words.amendments(record))
     if record.missing:
-        yield Heading("Missing information")
+        yield Heading("Missing information", key="missing")
         yield Items([f"{lack.seat}: {lack.text}" for lack in record.missing])
 
 
 def fields(record: DebateRecord) -> Iterator[Block]:
     if record.fields:
-        yield Heading("Fields")
+        yield Heading("Fields", key="fields")
         rows = [
             [name, vote.outcome, ", ".join(f"{value} ({n})" for value, n in vote.votes.items())]
             for name, vote in record.fields.items()
@@ -194,7 +196,7 @@ def vote_rule(record: DebateRecord) -> str:
 
 def _dissent(record: DebateRecord) -> Iterator[Block]:
     if record.status == "completed" and record.standings:
-        yield Heading("Dissent" if record.answer else "Positions")
+        yield Heading("Dissent" if record.answer else "Positions", key="dissent")
         if not record.dissent:
             yield Line(words.no_dissent(record))
     for position in record.dissent:
@@ -229,7 +231,7 @@ def _judging(record: DebateRecord) -> Iterator[Block]:
             given.setdefault(turn.seat, {}).setdefault(mark.draft, []).append(f"{mark.score:g}")
     was_reversed = any(scores[1:] for marks in given.values() for scores in marks.values())
     twice = " The second is with the drafts in reverse order." * was_reversed
-    yield Heading("Judging")
+    yield Heading("Judging", key="judging")
     yield Table(
         ["Draft", *given, "Points"],
         [
@@ -266,7 +268,7 @@ def _required_parts(record: DebateRecord) -> Iterator[Block]:
         return f"{len(states) - states.count('missed')} of {len(states)}{repaired}"
 
     seats = dict.fromkeys(turn.seat for turn in turns)
-    yield Heading("Required parts")
+    yield Heading("Required parts", key="parts")
     yield Line("The protocol asks for these in a reply. How many replies had each:")
     yield Table(
         ["Seat", *(label.capitalize() for label in labels)],
@@ -276,7 +278,7 @@ def _required_parts(record: DebateRecord) -> Iterator[Block]:
 
 def _asks(record: DebateRecord, clock: words.Clock) -> Iterator[Block]:
     if record.asks:
-        yield Heading("Asked afterwards")
+        yield Heading("Asked afterwards", key="asks")
     for ask in record.asks:
         yield Line(ask.question, strong=True)
         yield from [Speech(words.with_quotes(ask.answer, ask.citations))] if ask.answer else []

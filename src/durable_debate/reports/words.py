@@ -10,6 +10,7 @@ from durable_debate.engine.spans import spans_in
 from durable_debate.models.events import Preparing, RateLimited, Speaking
 from durable_debate.models.evidence import Citation, SnapshotSummary
 from durable_debate.models.linked_text import joined
+from durable_debate.models.messages import has_code
 from durable_debate.models.record import Standings, Verdict
 from durable_debate.models.text import trimmed
 from durable_debate.models.turn import Proposal, Turn
@@ -75,15 +76,24 @@ def sureness(confidence: float | None, estimated: bool) -> str:
 
 
 def turn_title(turn: Turn) -> str:
-    what = turn.stage.replace("_", " ") + (f" to {turn.to}" if turn.to else "")
-    what = re.sub(r"^say\b", "remark", re.sub(r"^(\w+) answer to", r"answers the \1 of", what))
+    return " · ".join([turn.seat, *turn_facts(turn)])
+
+
+def turn_facts(turn: Turn) -> list[str]:
+    """Returns what a turn's title says after the name of its seat."""
     took = "reused" if turn.reused else duration(turn.execution_time_ms)
     call = [speaker(turn.agent, turn.model), took]
     retries = [f"{turn.attempts} attempts"] if turn.attempts > 1 else []
     was_a_call = turn.attempts or turn.reused or not turn.success
-    return " · ".join(
-        [turn.seat, *([what] if turn.aside else []), *(call if was_a_call else []), *retries]
-    )
+    return [*([_aside(turn)] if turn.aside else []), *(call if was_a_call else []), *retries]
+
+
+def _aside(turn: Turn) -> str:
+    """Says what a turn outside the protocol's stages is."""
+    if turn.to and turn.stage.endswith("_answer"):
+        return f"answers the {turn.stage.removesuffix('_answer').replace('_', ' ')} of {turn.to}"
+    what = "remark" if turn.stage == "say" else turn.stage.replace("_", " ")
+    return f"{what} to {turn.to}" if turn.to else what
 
 
 def speech(text: str, proposals: Sequence[Proposal], citations: Sequence[Citation]) -> str:
@@ -124,7 +134,7 @@ def turn_text(turn: Turn, proposals: Sequence[Proposal]) -> str:
 
 def was_cancelled(turn: Turn) -> bool:
     """Whether a turn ended with the debate, through no fault of its agent."""
-    return (turn.error_message or "").endswith("the debate was cancelled.")
+    return has_code(turn.error_message, "cancelled")
 
 
 def turn_outcome(turn: Turn) -> Iterator[str]:
