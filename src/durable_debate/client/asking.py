@@ -25,6 +25,7 @@ from durable_debate.client.runs import TRANSIENT
 from durable_debate.models import wire
 from durable_debate.models.ask import Ask, AskInput
 from durable_debate.models.errors import BadInputError, DebateError
+from durable_debate.models.messages import coded
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.text import as_markdown_line
 from durable_debate.planning.ask import check_askable
@@ -55,7 +56,8 @@ class Asker:
         if ask.question != asked.question:
             raise BadInputError(f"this key was used for another question: {ask.question!r:.80}")
         if ask.status != "completed":
-            raise DebateError(f"the moderator did not answer: {ask.error_message}")
+            failed = coded("moderator_failed", "the moderator did not answer: ")
+            raise DebateError(failed + str(ask.error_message))
         return ask
 
     async def _call(self, record: DebateRecord, asked: AskInput, *, may_join: bool) -> Ask:
@@ -133,7 +135,7 @@ class Asker:
             await delete_history(client, handle.id, run_id)
         if self._connection.is_local:  # The service may stop before Temporal has deleted it all.
             self._lookup.records.deletions.add(run_id, "", refused=True)
-        return BadInputError(cause.message)
+        return BadInputError(message_of(cause))
 
 
 async def with_remote_asks(lookup: DebateLookup, record: DebateRecord) -> DebateRecord:

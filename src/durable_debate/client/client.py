@@ -23,6 +23,7 @@ from durable_debate.models.estimate import Estimate
 from durable_debate.models.events import Event, Finished, InFlight, Preparing, replay
 from durable_debate.models.evidence import SnapshotSummary
 from durable_debate.models.fork import DebateInput, ForkOptions
+from durable_debate.models.messages import in_field
 from durable_debate.models.record import DebateRecord, DebateResult, DebateSummary
 from durable_debate.models.schema import as_instance
 from durable_debate.models.steering import Note
@@ -432,4 +433,4 @@ async def _screened_text(text: str, record: DebateRecord) -> str:
 
 def _require_whole(files: Iterable[Attachment]) -> None:
     if any(file.text_ref or file.text_bytes for file in files):
-        raise BadInputError("files: each has a `name` and a `text`, and no reference.")
+        raise BadInputError(in_field("files", "each has a `name` and a `text`, and no reference."))

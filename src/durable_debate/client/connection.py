@@ -13,6 +13,7 @@ from temporalio.envconfig import ClientConfig, ClientConnectConfig
 from temporalio.runtime import Runtime
 
 from durable_debate.models.errors import BadInputError, DebateError
+from durable_debate.models.messages import coded
 from durable_debate.rpc.runtime import runtime
 from durable_debate.service.encryption import with_encryption
 from durable_debate.service.local import LocalService, Tell
@@ -109,7 +110,8 @@ class Connection:
                 if folder.read().phase == "stopped":
                     raise DebateError(
                         "the local service was stopped. The debate goes on when it next starts: "
-                        "`debate watch last` does that."
+                        + coded("watch", "`debate watch last`", debate_id="last")
+                        + " does that."
                     )
         return await self.client()
 

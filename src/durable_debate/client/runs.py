@@ -27,6 +27,7 @@ from durable_debate.models.errors import (
     is_refusal,
 )
 from durable_debate.models.events import InFlight, LoggedEvent, Preparing, Speaking, TurnFinished
+from durable_debate.models.messages import coded
 from durable_debate.models.record import DebateSummary
 from durable_debate.models.wire import MEMO, SAVE_RECORD
 from durable_debate.records.search import matches
@@ -140,8 +141,9 @@ class Run(RunReader):
             kind = BadInputError if is_refusal(error.cause) else ClosedDebateError
             raise kind(message_of(error.cause)) from None
         except (TimeoutError, WorkflowUpdateRPCTimeoutOrCancelledError):
+            view = coded("watch", f"`debate view {self._debate_id}`", debate_id=self._debate_id)
             raise DebateError(
-                f"no worker answered. See with `debate view {self._debate_id}` whether it arrived."
+                "no worker answered. See with " + view + " whether it arrived."
             ) from None
         except RPCError:
             await self._require_open()

@@ -7,6 +7,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from durable_debate.models.errors import BadInputError, DebateError
+from durable_debate.models.messages import coded
 from durable_debate.models.record import DebateRecord, DebateSummary
 from durable_debate.records.deletions import Deletions
 from durable_debate.records.format import DamagedRecordError, parse_record
@@ -22,7 +23,11 @@ _PRIVATE = ("index.sqlite", "texts", "deleted", "batches", "snapshot-cache", "ol
 class UnknownDebateError(BadInputError):
     @classmethod
     def named(cls, debate_id: str) -> "UnknownDebateError":
-        return cls(f"there is no debate {debate_id!r}. `debate list` shows those there are.")
+        return cls(
+            f"there is no debate {debate_id!r}. "
+            + coded("list", "`debate list`")
+            + " shows those there are."
+        )
 
 
 class Records:

@@ -12,6 +12,7 @@ from pathlib import Path
 from durable_debate.agents.environment import NETWORK, matching
 from durable_debate.agents.registry import AgentRegistry
 from durable_debate.models.errors import DebateError
+from durable_debate.models.messages import coded
 from durable_debate.records.store import Records
 from durable_debate.service.state import Setup
 from durable_debate.settings import Settings
@@ -65,5 +66,11 @@ def check_open_debates(
                 raise DebateError(
                     f"the open debate {summary.debate_id} needs {' and '.join(lost)}, which a "
                     "service started from here would lack. Provide that here, let the debate "
-                    f"finish, or run `debate cancel {summary.debate_id}`."
+                    "finish, or run "
+                    + coded(
+                        "cancel",
+                        f"`debate cancel {summary.debate_id}`",
+                        debate_id=summary.debate_id,
+                    )
+                    + "."
                 )
