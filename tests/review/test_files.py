@@ -8,7 +8,7 @@ import pytest
 
 from durable_debate import ReviewRequest
 from durable_debate.masking.texts import mask_keys
-from durable_debate.models.left_out import NEEDS_NO_REVIEW
+from durable_debate.models.left_out import needs_no_review
 from durable_debate.review.change.diffs import parse_diff
 from durable_debate.review.change.from_git import read_change
 from durable_debate.review.planning.request import review_config
@@ -34,7 +34,7 @@ def shown(change):
 
 
 def gaps(skipped):
-    return sorted(path for path, why in skipped.items() if why not in NEEDS_NO_REVIEW)
+    return sorted(path for path, why in skipped.items() if not needs_no_review(why))
 
 
 @pytest.mark.parametrize(

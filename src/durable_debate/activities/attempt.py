@@ -27,6 +27,7 @@ from durable_debate.models.errors import DebateError
 from durable_debate.models.events import Speaking
 from durable_debate.models.evidence import ToolCall
 from durable_debate.models.frozen import Frozen, stored_as
+from durable_debate.models.messages import flag
 from durable_debate.models.text import trimmed
 from durable_debate.models.turn import (
     LONGEST_REPLY_TOKENS,
@@ -198,7 +199,10 @@ class Attempt:
         request = self._request
         stage = f"{request.stage} in {request.title}" if request.aside else request.title
         if isinstance(error, OutOfTokensError) and request.token_cap:
-            error.kind, error.remedy = "budget", "Raise the budget, or lower --reasoning."
+            error.kind, error.remedy = (
+                "budget",
+                "Raise the budget, or lower " + flag("reasoning") + ".",
+            )
         if isinstance(error, OverloadError) and not error.retry_after:
             error.retry_after = min(_OVERLOAD_SECONDS * 2 ** (self._stats.attempts - 1), 120)
         message = error.message(request.seat.agent, f"seat {request.seat.name}, {stage}")
@@ -306,7 +310,7 @@ class Attempt:
             async with running_timeout(limit, watch):
                 await agent.answer(call, reply)
         except TimeoutError:
-            remedy = "Allow more with --timeout."
+            remedy = "Allow more with " + flag("timeout") + "."
             error, reply.began = AgentError("transient", f"took over {limit:g} s", remedy), True
         except AgentError as raised:
             error = raised

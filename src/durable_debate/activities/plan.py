@@ -16,6 +16,7 @@ from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.models.estimate import Estimate
 from durable_debate.models.events import Preparing
 from durable_debate.models.fork import DebateInput
+from durable_debate.models.messages import in_field
 from durable_debate.models.plan import Plan, ScreenedInput
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.review_request import ReviewRequest
@@ -118,7 +119,7 @@ class PlanActivities:
             try:
                 Snapshots(self._store, self._settings.home).open(config.repo.hash)
             except SnapshotError as error:
-                raise BadInputError(f"repo: {error}") from None
+                raise BadInputError(in_field("repo", str(error))) from None
         return config, []
 
     def _with_earlier_findings(self, plan: Plan, config: DebateInput) -> Plan:

@@ -8,6 +8,7 @@ from durable_debate.engine.repair import with_added_parts
 from durable_debate.engine.transcript import Transcript
 from durable_debate.models.config import DebateConfig, SeatConfig
 from durable_debate.models.errors import BadInputError, OpenDebateError
+from durable_debate.models.messages import coded
 from durable_debate.models.plan import Plan
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.review import Finding
@@ -35,7 +36,10 @@ def check_askable(record: DebateRecord) -> None:
     if record.is_open:
         raise OpenDebateError(
             "the debate is still running, so there is no verdict to ask about. Wait with "
-            f"`debate watch {record.debate_id}`, or tell the seats with `debate say`."
+            + coded("watch", f"`debate watch {record.debate_id}`", debate_id=record.debate_id)
+            + ", or tell the seats with "
+            + coded("say", "`debate say`")
+            + "."
         )
     if not any(turn.success and turn.role == "debater" for turn in record.turns):
         raise BadInputError("no seat spoke in this debate, so there is nothing to ask about.")

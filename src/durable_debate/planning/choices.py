@@ -4,6 +4,7 @@ import csv
 import re
 
 from durable_debate.models.errors import BadInputError
+from durable_debate.models.messages import in_field
 
 _GROUPED_NUMBER = re.compile(r"[$€£¥₹]\d{1,3},\d{3}(?!\d)|(?<!\d)[1-9]\d{0,2},000(?!\d)")
 _DIGIT_COMMA = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
@@ -29,11 +30,14 @@ def _cells(line: str) -> list[str]:
         line = _DIGIT_COMMA.sub(_KEPT_COMMA, line)
     elif number := _GROUPED_NUMBER.search(unquoted):
         raise BadInputError(
-            f"choices: this would split {number[0]} at its comma. Put a space after each comma "
-            "between two choices, or put each choice in double quotes."
+            in_field(
+                "choices",
+                f"this would split {number[0]} at its comma. Put a space after each comma "
+                "between two choices, or put each choice in double quotes.",
+            )
         )
     try:
         cells = next(csv.reader([line], skipinitialspace=True))
     except csv.Error as error:
-        raise BadInputError(f"choices: {error}.") from None
+        raise BadInputError(in_field("choices", f"{error}.")) from None
     return [cell.replace(_KEPT_COMMA, ",").strip() for cell in cells if cell.strip()]

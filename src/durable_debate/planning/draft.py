@@ -12,6 +12,7 @@ from durable_debate.models.config import Attachment, DebateConfig, DebateOptions
 from durable_debate.models.errand import SeatRequirements
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.fork import DebateInput
+from durable_debate.models.messages import coded, in_field
 from durable_debate.models.plan import Plan, Role, Seat
 from durable_debate.models.protocol import Protocol, Stage
 from durable_debate.models.stored_text import StoredText
@@ -109,11 +110,16 @@ def _resolution(config: DebateConfig, protocol: Protocol) -> Resolution:
     resolution = config.resolution or ("voting" if wants_a_vote and can_vote else "synthesis")
     if resolution == "voting" and not can_vote:
         raise BadInputError(
-            f"resolution: the seats of {protocol.name} have assigned sides, and do not vote. "
-            "Use synthesis or moderator."
+            in_field(
+                "resolution",
+                f"the seats of {protocol.name} have assigned sides, and do not vote. "
+                "Use synthesis or moderator.",
+            )
         )
     if resolution != "voting" and not can_conclude:
-        raise BadInputError(f"resolution: {protocol.name} has no conclude stage. Use voting.")
+        raise BadInputError(
+            in_field("resolution", f"{protocol.name} has no conclude stage. Use voting.")
+        )
     if config.copy_with(resolution=resolution).has_ballots and not protocol.has("ballot"):
         raise BadInputError(
             f"vote_rule: {protocol.name} has no ballot of proposals for {config.vote_rule}. "
@@ -130,7 +136,10 @@ def _unused_option_notices(
     if config.resolution != "voting" and config.vote_rule != "plurality":
         yield f"The vote rule is not used, because the resolution is {config.resolution}."
     if given.get("rounds") and not (protocol.has("rounds") or protocol.is_review):
-        yield f"`rounds` is not used: the stages of {protocol.name} are fixed."
+        yield (
+            coded("setting", "`rounds`", key="rounds")
+            + f" is not used: the stages of {protocol.name} are fixed."
+        )
     for key in ("judges", "top_k"):
         if given.get(key) and not config.judges:
             yield f"`{key}` is not used: {protocol.name} scores no drafts."
@@ -141,8 +150,9 @@ def check_material(config: DebateConfig, protocol: Protocol) -> None:
     texts = [config.topic.description, *(file.text for file in config.files)]
     if protocol.needs_material and not (config.repo or any(text.strip() for text in texts)):
         raise BadInputError(
-            f"{protocol.name} has nothing to work on. {protocol.needs_material} "
-            "Put it in the description (--description), or attach a file (-f)."
+            f"{protocol.name} has nothing to work on. {protocol.needs_material} Put it "
+            + coded("attach_material", "in the description (--description), or attach a file (-f)")
+            + "."
         )
 
 
@@ -152,15 +162,15 @@ def check_choices(choices: Sequence[str] | None) -> None:
     from durable_debate.parsing.comparison import repeated_choice  # Clients load this file.
 
     if len(choices) == 1:
-        raise BadInputError("choices: give at least two, such as yes and no.")
+        raise BadInputError(in_field("choices", "give at least two, such as yes and no."))
     if twice := repeated_choice(choices):
-        raise BadInputError(f"choices: {twice!r} is there twice.")
+        raise BadInputError(in_field("choices", f"{twice!r} is there twice."))
 
 
 def _check_plan(plan: Plan) -> None:
     options, names = plan.options, [seat.name for seat in plan.everyone]
     if twice := next((name for name in names if names.count(name) > 1), None):
-        raise BadInputError(f"agents: the name {twice!r} is given twice.")
+        raise BadInputError(in_field("agents", f"the name {twice!r} is given twice."))
     if options.quorum > len(plan.seats):
         raise BadInputError(f"quorum: {options.quorum} is more than the {len(plan.seats)} seats.")
     opening = next(filter(plan.protocol.is_a_round, plan.protocol.stages), plan.protocol.stages[0])

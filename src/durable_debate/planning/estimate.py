@@ -18,6 +18,7 @@ from durable_debate.engine.schedule import Schedule
 from durable_debate.engine.transcript import FIRST_ASKED
 from durable_debate.models.estimate import Estimate, Figures
 from durable_debate.models.fork import ForkState
+from durable_debate.models.messages import flag
 from durable_debate.models.plan import Plan, Seat
 from durable_debate.models.protocol import Stage
 from durable_debate.models.stored_text import StoredText
@@ -44,7 +45,9 @@ def estimate_of(plan: Plan, fork: ForkState | None = None) -> Estimate:
     called = {call.seat.name for call in most}
     limit, notices = CostEstimate.limit_of(plan.options), list(plan.notices)
     notices += [
-        f"{name} failed for good, and stays out. Seat another agent with --replace {name}=AGENT."
+        f"{name} failed for good, and stays out. Seat another agent with "
+        + flag("replace")
+        + f" {name}=AGENT."
         for name in fork.retired
     ]
     thinks = any(seat.own_max_tokens and seat.reasoning != "off" for seat in plan.seats)

@@ -8,6 +8,7 @@ from durable_debate.engine.schedule import Schedule
 from durable_debate.models.config import Attachment, DebateConfig, SeatConfig
 from durable_debate.models.errors import BadInputError, unknown
 from durable_debate.models.fork import DebateInput, ForkOptions, ForkState
+from durable_debate.models.messages import coded, in_field
 from durable_debate.models.protocol import Protocol
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.turn import OUTPUT_FIELDS, Turn
@@ -38,7 +39,11 @@ def forked(
     fork = ForkState(debate_id=record.debate_id, notes=_notes(origin, record))
     if protocol.is_review:
         if options.topic or options.choices or options.resolution or options.vote_rule:
-            raise BadInputError("a review has no question or vote to change. Try `debate ask`.")
+            raise BadInputError(
+                "a review has no question or vote to change. Try "
+                + coded("ask", "`debate ask`")
+                + "."
+            )
         fork = _review_state(origin, fork, config)
         rounds = intended_rounds
         if rounds is None or options.rounds is not None:
@@ -48,7 +53,9 @@ def forked(
         earlier = Attachment(name=_EARLIER_DEBATE, text=_summary_for_follow_up(origin))
         config = config.copy_with(files=[*config.files, earlier])
     elif options.choices:
-        raise BadInputError("choices: only a follow-up question can have other choices.")
+        raise BadInputError(
+            in_field("choices", "only a follow-up question can have other choices.")
+        )
     else:
         parent = _ParentDebate(origin, protocol, config)
         further = parent.further_rounds(options, intended_rounds)
@@ -138,7 +145,7 @@ def _reseated(
     names = {name for seat in _seated(config) for name in (seat.name, seat.agent) if name}
     names.add(moderators_seat := protocol.seats.moderator or MODERATOR)
     if missing := next((name for name in replace if name not in names), None):
-        raise BadInputError(f"replace: {unknown('seat or agent', missing, names)}")
+        raise BadInputError(in_field("replace", unknown("seat or agent", missing, names)))
 
     def replaced(seat: SeatConfig) -> SeatConfig:
         new = replace.get(seat.name or "") or replace.get(seat.agent)
@@ -235,11 +242,14 @@ class _ParentDebate:
             further = int(has_rounds or not (options.replace or options.files or has_notes))
         if further and not has_rounds:
             raise BadInputError(
-                f"{self._protocol.name} has no rounds to add. Ask a follow-up question, or change "
-                "the resolution."
+                f"{self._protocol.name} has no rounds to add. Ask a follow-up question, or "
+                + coded("change_resolution", "change the resolution")
+                + "."
             )
         if self.rounds + further > MAX_ROUNDS:
-            raise BadInputError(f"rounds: {self.rounds} were held, and the limit is {MAX_ROUNDS}.")
+            raise BadInputError(
+                in_field("rounds", f"{self.rounds} were held, and the limit is {MAX_ROUNDS}.")
+            )
         return further
 
     def added_to(self, fork: ForkState, *, has_rounds_ahead: bool) -> ForkState:

@@ -10,6 +10,7 @@ from durable_debate.models.errand import SeatResolution
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.estimate import Estimate
 from durable_debate.models.fork import DebateInput
+from durable_debate.models.messages import coded
 from durable_debate.models.plan import Plan
 from durable_debate.models.review import ReviewPlan, ReviewScope
 from durable_debate.planning.calibration import with_calibrated_defaults, with_calibration
@@ -82,5 +83,6 @@ class Planner:
 def _require(checks: dict[str, Readiness]) -> list[str]:
     """Returns what the user should know of the agents, if all are ready."""
     if faults := [f"{name} {c.problem}. {c.remedy}" for name, c in checks.items() if not c.ready]:
-        raise BadInputError("\n".join(faults) + " Or choose another agent (-a).")
+        remedy = coded("other_agent", " Or choose another agent (-a).")
+        raise BadInputError("\n".join(faults) + remedy)
     return [notice for check in checks.values() for notice in check.notices]

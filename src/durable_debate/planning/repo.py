@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from durable_debate.models.config import DebateConfig
 from durable_debate.models.errors import BadInputError, unknown
+from durable_debate.models.messages import coded, in_field
 from durable_debate.settings import Settings
 from durable_debate.snapshots.freeze import freeze
 from durable_debate.snapshots.packs import ObjectStore
@@ -18,8 +19,10 @@ def named_folder(name: str, settings: Settings) -> Path:
     """Returns the folder that the config lists under a name. The name is never taken as a path."""
     if name not in (repos := settings.file.repos):
         raise BadInputError(
-            f"repo: {unknown('repository', name, repos)} Give a folder to `debate --repo`, or "
-            "list it under [repos] in the worker's config."
+            in_field("repo", unknown("repository", name, repos))
+            + " "
+            + coded("list_repo", "Give a folder to `debate --repo`, or list it")
+            + " under [repos] in the worker's config."
         )
     return settings.config_path.parent / repos[name]
 

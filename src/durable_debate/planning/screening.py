@@ -14,6 +14,7 @@ from durable_debate.models.config import Attachment, DebateConfig
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.evidence import MOST_MASKED_PLACES
 from durable_debate.models.fork import DebateInput, ForkState
+from durable_debate.models.messages import in_field
 from durable_debate.models.review import DIFF_NAME, MOST_FINDINGS, ReviewScope
 from durable_debate.models.stored_text import ref_of
 
@@ -29,7 +30,9 @@ def screened(config: C) -> C:
     if config.show_keys:
         return config
     if config.snapshot and config.snapshot.shows_keys:
-        raise BadInputError("repo: it was frozen with `show_keys`, so the debate needs that too.")
+        raise BadInputError(
+            in_field("repo", "it was frozen with `show_keys`, so the debate needs that too.")
+        )
     title, description = map(_masked, (config.topic.title, config.topic.description))
     config = config.copy_with(topic=config.topic.copy_with(title=title, description=description))
     from_git = DIFF_NAME if config.review_scope and config.review_scope.base else None

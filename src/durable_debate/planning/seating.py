@@ -6,6 +6,7 @@ from itertools import count, cycle, islice
 
 from durable_debate.models.config import DebateConfig, SeatConfig
 from durable_debate.models.errors import BadInputError, unknown
+from durable_debate.models.messages import coded, flag, in_field
 from durable_debate.models.protocol import Perspective, Protocol
 from durable_debate.protocols import catalog
 from durable_debate.protocols.catalog import normalize_perspective
@@ -27,7 +28,9 @@ def seated(config: DebateConfig, protocol: Protocol, default_panel: Sequence[str
         counted = counted.copy_with(debaters=rules.most)
     size = counted.seat_count(min(max(rules.usual, rules.least), rules.most))
     if size < len(agents):
-        raise BadInputError(f"debaters: {size} seats are too few for {len(agents)} agents.")
+        raise BadInputError(
+            in_field("debaters", f"{size} seats are too few for {len(agents)} agents.")
+        )
     if not rules.least <= size <= rules.most:
         least, most = (n + bool(rules.moderator) for n in (rules.least, rules.most))
         asked = size + bool(rules.moderator and moderator)
@@ -38,7 +41,7 @@ def seated(config: DebateConfig, protocol: Protocol, default_panel: Sequence[str
     if len(config.perspectives) > (free := sum(seat.perspective is None for seat in seats)):
         raise BadInputError(
             f"perspectives: {len(config.perspectives)} are too many for {free} seats. "
-            "Add seats with --debaters or -a."
+            "Add seats with " + flag("debaters") + " or " + coded("agents_flag", "-a") + "."
         )
     if (
         rules.sides and not rules.only_these

@@ -9,6 +9,7 @@ from durable_debate.engine.cost import FRAME_TOKENS
 from durable_debate.engine.window import room_for_material
 from durable_debate.models.errand import SeatRequirements, SeatResolution
 from durable_debate.models.errors import BadInputError
+from durable_debate.models.messages import coded, in_field
 from durable_debate.models.plan import Seat
 from durable_debate.models.usage import tokens_in
 
@@ -62,8 +63,10 @@ def resolve_seat(
     )
     if requirements.needs_price and not price:
         raise BadInputError(
-            f"budget_usd: the price of {name} is not known. Set `price` under "
-            f"[agents.{seat.agent}] in the config, or use budget_tokens."
+            in_field("budget_usd", f"the price of {name} is not known. ")
+            + f"Set `price` under [agents.{seat.agent}] in the config, or use "
+            + coded("setting", "budget_tokens", key="budget_tokens")
+            + "."
         )
     if (room := room_for_material(seat)) is not None and requirements.material_bytes > room:
         raise BadInputError(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from temporalio import workflow
 
+from durable_debate.models.messages import join
 from durable_debate.models.plan import Seat
 from durable_debate.models.protocol import Stage
 from durable_debate.models.review import Finding
@@ -50,7 +51,7 @@ async def _read_parts(debate: DebateState, stage: Stage, parts: Sequence[StoredT
                 f"the review did not finish: {heard} of {len(debate.plan.seats)} seats gave "
                 f"findings that could be read{where}, and {debate.options.quorum} must."
             )
-            raise CannotGoOnError("\n".join([summary, *map(_why_silent, silent)]))
+            raise CannotGoOnError(join("\n", [summary, *map(_why_silent, silent)]))
 
 
 async def check(debate: DebateState, stage: Stage) -> None:

@@ -17,6 +17,7 @@ from durable_debate.models import wire
 from durable_debate.models.errors import ClosedDebateError
 from durable_debate.models.events import EventPage, Planned
 from durable_debate.models.fork import DebateInput
+from durable_debate.models.messages import coded
 from durable_debate.models.plan import Plan
 from durable_debate.models.record import DebateResult, Status, StopReason
 from durable_debate.models.settlement import settled_answer_of
@@ -184,13 +185,15 @@ class Debate:
         try:
             await self._steer(act)
         except ApplicationError as error:
-            self._debate.notices.append(f"A signal was turned down: {error.message}")
+            self._debate.notices.append("A signal was turned down: " + error.message)
 
     async def _publish(
         self, status: Status, stop_reason: StopReason, error_message: str | None = None
     ) -> DebateResult:
         if self._debate.steering.has_unseen_notes:
-            self._debate.notices.append("No agent was shown your last `say`. A fork would be.")
+            self._debate.notices.append(
+                coded("unseen_remark", "No agent was shown your last `say`. A fork would be.")
+            )
         if reason := why_no_probability(self._debate.transcript):
             self._debate.notices.append(f"The calibration gives no probability: {reason}.")
         if (

@@ -9,6 +9,7 @@ from temporalio import workflow
 from durable_debate.engine import context
 from durable_debate.engine.judging import judging_of
 from durable_debate.engine.transcript import rotated
+from durable_debate.models.messages import join
 from durable_debate.models.plan import Seat
 from durable_debate.models.protocol import Stage
 from durable_debate.models.schema import NO_VALID_OBJECT, ObjectRequest
@@ -28,11 +29,11 @@ def require_a_valid_object(debate: DebateState) -> None:
     tally = debate.transcript.field_tally
     if tally and not tally.has_objects and workflow.patched("no-valid-object-fails"):
         faults = [
-            f"{turn.seat} ({turn.title}): {fault}"
+            f"{turn.seat} ({turn.title}): " + fault
             for turn in tally.turns
             if (fault := turn.unread_because or turn.error_message)
         ]
-        raise CannotGoOnError("\n".join([NO_VALID_OBJECT, *faults]))
+        raise CannotGoOnError(join("\n", [NO_VALID_OBJECT, *faults]))
 
 
 async def ballot(debate: DebateState, stage: Stage) -> None:

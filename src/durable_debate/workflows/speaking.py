@@ -10,6 +10,7 @@ from durable_debate.engine.cost import NOTHING, opening_of
 from durable_debate.engine.transcript import FIRST_ASKED
 from durable_debate.models.calibration import Calibration
 from durable_debate.models.events import ConsensusChecked
+from durable_debate.models.messages import join
 from durable_debate.models.plan import Seat
 from durable_debate.models.protocol import Interjection, Stage
 from durable_debate.models.turn import Turn, TurnRequest
@@ -150,12 +151,12 @@ class _Phase:
                     self._debate.run_out()
                     return False
                 if self._debate.plan.sides:
-                    raise CannotGoOnError(f"{self._needs_all_sides} {failed.error_message}")
+                    raise CannotGoOnError(f"{self._needs_all_sides} " + str(failed.error_message))
             for turn in turns:
                 await self._answer_interjections(turn)
             if self._debate.plan.sides and self._transcript.active != self._debate.plan.seats:
-                causes = " ".join(self._transcript.retired.values())
-                raise CannotGoOnError(f"{self._needs_all_sides} {causes}")
+                causes = join(" ", self._transcript.retired.values())
+                raise CannotGoOnError(f"{self._needs_all_sides} " + causes)
         return True
 
     async def _ask_until_settled(self, calibration: Calibration) -> bool:
@@ -251,4 +252,4 @@ class _Phase:
         spoke, seats = sum(turn.success for turn in turns), len(self._debate.plan.seats)
         needed = self._debate.options.quorum
         summary = f"no quorum: {spoke} of {seats} seats spoke, and {needed} must."
-        return "\n".join([summary, *map(str, (self._transcript.retired | failed).values())])
+        return join("\n", [summary, *map(str, (self._transcript.retired | failed).values())])

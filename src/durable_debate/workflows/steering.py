@@ -7,6 +7,7 @@ from temporalio import workflow
 from durable_debate.engine.window import material_bytes, room_for_material
 from durable_debate.models.errors import unknown
 from durable_debate.models.events import Held
+from durable_debate.models.messages import coded
 from durable_debate.models.plan import Plan, Seat
 from durable_debate.models.steering import MAX_SAID_BYTES, Hold, Note
 from durable_debate.workflows.event_log import EventLog
@@ -35,7 +36,9 @@ class Steering:
         notes = [*self.notes, note]
         if _size(notes) > MAX_SAID_BYTES:
             raise bad_input(
-                f"a debate can be told {MAX_SAID_BYTES:,} bytes in all. For more, fork it with -f."
+                f"a debate can be told {MAX_SAID_BYTES:,} bytes in all. For more, "
+                + coded("fork_with_files", "fork it with -f")
+                + "."
             )
         for seat in (*seats, plan.moderator):
             room = room_for_material(seat)

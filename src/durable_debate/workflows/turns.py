@@ -19,6 +19,7 @@ from durable_debate.engine.transcript import Transcript
 from durable_debate.engine.turn_cache import TurnCache, digest_of
 from durable_debate.models import wire
 from durable_debate.models.events import RateLimited, Speaking, TurnFinished
+from durable_debate.models.messages import coded
 from durable_debate.models.plan import Seat
 from durable_debate.models.record import StopReason
 from durable_debate.models.turn import Failure, Interjected, PriorTurn, Turn, TurnRequest
@@ -280,10 +281,10 @@ def _failure(request: TurnRequest, cause: BaseException | None) -> Failure:
         and request.seat.task_queue
     ):
         why += f" before a worker on task queue {request.seat.task_queue} took the turn"
-    why = "the debate was cancelled" if _cancelled() else why
+    why = coded("cancelled", "the debate was cancelled") if _cancelled() else why
     # What the call had used by then is not known.
     usage = Usage.total([attempt_stats.usage, Usage(cost_usd=None)])
-    message = f"{request.seat.agent} was stopped (seat {request.seat.name}): {why}."
+    message = f"{request.seat.agent} was stopped (seat {request.seat.name}): " + why + "."
     return Failure(
         kind="transient", attempt_stats=attempt_stats.copy_with(usage=usage, error_message=message)
     )

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from durable_debate.files.lines import on_one_line
 from durable_debate.models.config import DebateConfig
-from durable_debate.models.left_out import NEEDS_NO_REVIEW
+from durable_debate.models.left_out import needs_no_review
 from durable_debate.models.plan import Plan
 from durable_debate.models.review import PRODUCT, Check, Claim, Finding, ReviewScope
 from durable_debate.models.stored_text import StoredText
@@ -73,7 +73,7 @@ def _secret_again(finding: Finding, secrets: list[Claim], scope: ReviewScope) ->
         if is_same_file and (claim.file_digest == finding.file_digest or not finding.dismissed):
             secrets.remove(claim)
             return finding.at(claim)
-    return finding if scope.skipped.get(finding.path) in NEEDS_NO_REVIEW else None
+    return finding if needs_no_review(scope.skipped.get(finding.path)) else None
 
 
 def _is_outdated(check: Check, finder: ExcerptFinder) -> bool:

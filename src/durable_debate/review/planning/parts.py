@@ -6,6 +6,7 @@ from durable_debate.engine.window import room_for_material
 from durable_debate.files.material import numbered_material
 from durable_debate.models.config import Attachment, DebateConfig
 from durable_debate.models.errors import BadInputError
+from durable_debate.models.messages import coded, flag, in_field
 from durable_debate.models.plan import Plan
 from durable_debate.models.review import ReviewPlan
 from durable_debate.models.stored_text import StoredText
@@ -19,9 +20,12 @@ _MOST_PARTS = 100
 def check_review(config: DebateConfig) -> None:
     for key in ("choices", "output_schema", "escalate"):
         if getattr(config, key):
-            raise BadInputError(f"{key}: a review has findings, and no answer to vote on.")
+            raise BadInputError(in_field(key, "a review has findings, and no answer to vote on."))
     if not (config.files or config.review_scope):
-        raise BadInputError("files: a review needs a diff or a document. See `debate review -h`.")
+        raise BadInputError(
+            in_field("files", "a review needs a diff or a document.")
+            + coded("review_help", " See `debate review -h`.")
+        )
 
 
 def with_parts(plan: Plan, files: Sequence[Attachment]) -> Plan:
@@ -42,7 +46,9 @@ def with_parts(plan: Plan, files: Sequence[Attachment]) -> Plan:
     if len(parts) > _MOST_PARTS:
         raise BadInputError(
             f"the change takes {len(parts):,} prompts for each seat, and the limit is "
-            f"{_MOST_PARTS}. Leave some of it out with --exclude, or choose larger models."
+            f"{_MOST_PARTS}. Leave some of it out with "
+            + flag("exclude")
+            + ", or choose larger models."
         )
     texts = [StoredText(text=numbered_material(part, line_numbers=False)) for part in parts]
     split = [f"It is too long for one prompt, so each seat reads it in {len(parts)} parts."]

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from durable_debate.models.config import MAX_ATTACHED_BYTES, Attachment, DebateConfig
 from durable_debate.models.errors import BadInputError, OpenDebateError, unknown
-from durable_debate.models.left_out import NEEDS_NO_REVIEW
+from durable_debate.models.left_out import needs_no_review
+from durable_debate.models.messages import flag
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.review import (
     DIFF_NAME,
@@ -59,7 +60,7 @@ def review_config(
     if (size := sum(len(text.encode(errors="replace")) for _, text in texts)) > MAX_ATTACHED_BYTES:
         raise BadInputError(
             f"the change has {size:,} bytes, and the limit is {MAX_ATTACHED_BYTES:,}. Leave some "
-            "of it out with --exclude, or choose a nearer base."
+            "of it out with " + flag("exclude") + ", or choose a nearer base."
         )
     names = ", ".join(document.name for document in request.documents)[:200]
     scope = scope or ReviewScope(source=names if request.diff is None else "the given diff")
@@ -96,7 +97,7 @@ def within_limit(skipped: dict[str, str]) -> dict[str, str]:
     """Returns the skipped files, with those past the limit counted by their reason."""
     if len(skipped) <= MOST_SKIPPED:
         return skipped
-    entries = sorted(skipped.items(), key=lambda entry: entry[1] in NEEDS_NO_REVIEW)
+    entries = sorted(skipped.items(), key=lambda entry: needs_no_review(entry[1]))
     named = MOST_SKIPPED - 100
     rest = Counter(why for _, why in entries[named:])
     counted = {f"({n:,} more, each of which {why})": why for why, n in rest.most_common(100)}

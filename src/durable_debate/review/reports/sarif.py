@@ -11,7 +11,7 @@ from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
-from durable_debate.models.left_out import NEEDS_NO_REVIEW
+from durable_debate.models.left_out import needs_no_review
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.review import Finding
 from durable_debate.review.reports import words as review_words
@@ -72,7 +72,7 @@ def _notifications(record: DebateRecord, is_complete: bool) -> list[dict[str, An
         *(
             {"level": "note", "message": _message(f"Skipped {path}: {why}")}
             for path, why in (scope.skipped.items() if scope else ())
-            if why in NEEDS_NO_REVIEW
+            if needs_no_review(why)
         ),
     ]
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from durable_debate.models.left_out import NEEDS_NO_REVIEW, SECRET
+from durable_debate.models.left_out import needs_no_review
+from durable_debate.models.messages import has_code
 from durable_debate.models.record import DebateResult, Verdict
 from durable_debate.models.review import PRODUCT, Finding, Gap
 from durable_debate.models.text import plural, shorten
@@ -130,5 +131,5 @@ def _unplaced_findings(findings: Sequence[Finding]) -> Iterator[Gap]:
 def _unseen_files(skipped: Mapping[str, str], findings: Sequence[Finding]) -> Iterator[Gap]:
     accepted = {f.path for f in findings if f.seat == PRODUCT and f.dismissed}
     for path, why in skipped.items():
-        if why not in NEEDS_NO_REVIEW and not (why == SECRET and path in accepted):
+        if not needs_no_review(why) and not (has_code(why, "secret") and path in accepted):
             yield Gap(kind="file", path=path, reason=f"No seat was shown {path}, which {why}.")
