@@ -1,1 +1,1 @@
-"""Ways to call a model: one file for each kind, and what the kinds share."""
+"""Ways to call a model: vendors' CLIs in `cli`, HTTP APIs in `api`, and a small one in `local`."""

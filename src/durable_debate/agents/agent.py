@@ -1,4 +1,4 @@
-"""What every kind of agent offers."""
+"""The interface of every kind of agent: a `Call` goes in, and a `Reply` comes out."""
 
 import re
 from abc import ABC, abstractmethod
@@ -51,9 +51,9 @@ class AgentConfig(Strict):
 
     kind: str
     model: str | None = None
-    """For seats that name none, whatever the tier."""
+    """The model of a seat that names none. It overrides the tier."""
     models: dict[str, str] = {}
-    """Short names for ids."""
+    """Short names for model ids."""
     tiers: dict[Tier, str] = {}
     concurrency: Annotated[int, Field(ge=1)] = 8
     """The most calls at a time, on one worker."""
@@ -63,10 +63,10 @@ class AgentConfig(Strict):
     tools: bool = True
     """False keeps it from reading a repository. It then gets only the list of files."""
     task_queue: Name | None = None
-    """Its turns go to the workers that serve it there, from whichever worker runs the debate."""
+    """The task queue whose workers take this agent's turns, whichever worker runs the debate."""
     env: dict[str, str] = {}
     pass_env: list[str] = []
-    """Variables of the worker's that the agent gets although its kind would not."""
+    """More of the worker's environment variables to pass to the agent, beyond its kind's own."""
 
 
 @dataclass(frozen=True)
@@ -78,18 +78,18 @@ class Call:
     prompt: Prompt
     model: str | None
     temperature: float | None
-    """None, here and below, leaves it to the agent: nothing is sent."""
+    """None sends no value, so that the agent uses its own. So do the next two fields."""
     max_tokens: int | None
-    """For the thinking and the reply together."""
+    """The limit on the tokens of the thinking and the reply together."""
     reasoning: Reasoning | None = None
     refused: frozenset[str] = frozenset()
     """The options that this model has turned down before, and that are not to be sent again."""
     toolbox: "Toolbox | None" = None
-    """With a repository, for an agent whose `repo_access` is `tools`."""
+    """The tools that read the repository, for an agent whose `repo_access` is `tools`."""
     repo_folder: Path | None = None
-    """With a repository, for an agent whose `repo_access` is `folder`: a read-only copy."""
+    """A read-only copy of the repository, for an agent whose `repo_access` is `folder`."""
     journal: Journal | RecordedOutput | None = None
-    """For `processes.run`: where output outlives the worker, or what an earlier call left there."""
+    """The file in which a CLI's output outlives the worker, or what an earlier call left there."""
 
     def without(self, options: frozenset[str]) -> "Call":
         """Returns the call with these options unset."""
@@ -115,7 +115,11 @@ class ReplyTooLongError(Exception):
 
 @dataclass
 class Reply:
-    """Filled in while an agent speaks, so that it can be watched, and costed if the call fails."""
+    """A model's reply, and what it used.
+
+    The agent fills it in as the reply arrives, so that it can be watched, and so that a call that
+    fails still has a cost.
+    """
 
     text: str = ""
     model: str | None = None
@@ -124,11 +128,11 @@ class Reply:
     cached_tokens: int = 0
     """The part of `input_tokens` that was read from the vendor's cache."""
     output_tokens: int | None = None
-    """Thinking included."""
+    """The tokens that the model wrote, including its thinking."""
     cost_usd: float | None = None
     truncated: bool = False
     began: bool = False
-    """The model may have taken the prompt, though there is nothing to show for it."""
+    """The model may have received the prompt and charged for it, although no text has come."""
     notices: list[str] = field(default_factory=list)
     aside: str = ""
     """What the model wrote before a tool call, in case that was its answer."""
@@ -165,7 +169,7 @@ class Reply:
 
 @dataclass(frozen=True)
 class Readiness:
-    """Whether an agent can be called. None: the question does not apply, or was not reached."""
+    """Whether an agent can be called. A field is None if it does not apply or was not checked."""
 
     installed: bool | None = None
     version: str | None = None
@@ -175,7 +179,7 @@ class Readiness:
     remedy: str | None = None
     notices: tuple[str, ...] = ()
     task_queue: str | None = None
-    """Its turns go there."""
+    """The task queue of an agent that another worker serves, and so checks."""
 
     @property
     def ready(self) -> bool:
@@ -227,7 +231,10 @@ class Agent(ABC, Generic[C]):
         return inherited(self.settings.env, patterns) | self.config.env
 
     def model_id(self, model: str | None, tier: Tier | None) -> str | None:
-        """Resolves a tier, a short name or a full id. A near miss of the first two is a typo."""
+        """Returns the id for a tier, a short name or a full id.
+
+        A name that is close to a tier or a short name is refused as a typo.
+        """
         models, tiers = self.config.models, {str(t): name for t, name in self.config.tiers.items()}
         if not (name := model or self.config.model or tiers.get(tier or self.default_tier or "")):
             return None
@@ -238,12 +245,12 @@ class Agent(ABC, Generic[C]):
         return models.get(name, name)
 
     def provisions(self) -> set[str]:
-        """Names, never values: the keys and programs that this environment gives the agent."""
+        """Returns the names, never the values, of the keys and programs that the agent has here."""
         own = matching(self.settings.env, self.variables)
         return {*secrets_in(own), *matching(self.settings.env, self.config.pass_env)}
 
     def fit(self, seat: Seat) -> tuple[Seat, list[str]]:
-        """The seat as this agent can serve it, and a notice for each setting that it cannot."""
+        """Returns the seat as this agent can serve it, and a notice for each setting it cannot."""
         return seat, []
 
     @abstractmethod
@@ -261,7 +268,7 @@ class Agent(ABC, Generic[C]):
         """Fetches and starts what a call needs. The time is not counted against the turn."""
 
     async def answer(self, call: Call, reply: Reply) -> None:
-        """Has the agent speak, and raises an `AgentError` for what only passes for a reply."""
+        """Calls `speak`, and raises an `AgentError` if what came back is not a real reply."""
         with suppress(ReplyTooLongError):
             await self._speak_without_refused_options(call, reply)
         reply.settle()

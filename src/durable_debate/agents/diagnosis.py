@@ -52,9 +52,9 @@ async def diagnose(
         panel, notices = await agent_registry.default_panel()
 
     async def report(agent: Agent[Any]) -> AgentReport:
-        """Checks a routed agent too, since this may be the machine that serves it."""
+        """Checks one agent, even one with its own task queue: this machine may serve that."""
         check = replace(await agent.check(), task_queue=agent.config.task_queue)
-        # No model is fetched, and no key spent, that neither a debate nor the user asks for.
+        # Fetch no model and spend no key, unless a debate would or the user named the agent.
         is_idle = check.installed is False or agent_registry.is_opt_in(agent.name)
         is_wanted = bool(only) or agent.name in panel or not is_idle
         probe = await _probe(agent) if live and check.ready and is_wanted else None

@@ -28,12 +28,12 @@ def is_on(switch: str | None) -> bool:
 
 
 def inherited(env: Mapping[str, str], patterns: Iterable[str]) -> dict[str, str]:
-    """What any program needs, and what the patterns name."""
+    """Returns the variables that any program needs, and those that match the patterns."""
     return matching(env, (*_SYSTEM, *NETWORK, *patterns))
 
 
 def harmless(env: Mapping[str, str]) -> dict[str, str]:
-    """All but secrets, and the variables of agent CLIs and of Temporal."""
+    """Returns every variable except secrets, and those of agent CLIs and of Temporal."""
     return {
         name: value
         for name, value in env.items()

@@ -1,4 +1,4 @@
-"""The three classes of error, and which one a vendor's message belongs to."""
+"""The errors of a call to an agent, and which one a vendor's message stands for."""
 
 import errno
 import re
@@ -52,7 +52,11 @@ _SPAN = r"(\d+(?:\.\d+)?)\s?(ms|[smhd])[a-z]*[,\s]*(?:and )?"
 
 
 class AgentError(Exception):
-    """`problem` and `remedy` are our words. `said` is the agent's, and never goes to a log."""
+    """A call to an agent failed.
+
+    `kind` decides whether it is retried. `problem` and `remedy` are our words. `said` is the
+    agent's own, and never goes to a log.
+    """
 
     def __init__(
         self,
@@ -68,7 +72,10 @@ class AgentError(Exception):
 
     @classmethod
     def from_launch(cls, error: OSError, remedy: str) -> "AgentError":
-        """A missing or broken program stays so. A machine that is out of resources may recover."""
+        """Returns the error for a program that could not start.
+
+        It is permanent if the program is missing or broken. A lack of resources may pass.
+        """
         broken = error.errno in (errno.ENOENT, errno.EACCES, errno.ENOEXEC, errno.ENOTDIR)
         return cls("permanent" if broken else "transient", "could not start", remedy, str(error))
 
@@ -249,7 +256,7 @@ def seconds_until_reset(said: str, now: datetime) -> float | None:
 
 
 def _seconds_until_quota_day(now: datetime) -> float:
-    """Google's daily quotas start anew at midnight, Pacific time."""
+    """Returns the wait until Google's daily quotas reset, at midnight Pacific time."""
     pacific = now.astimezone(ZoneInfo("America/Los_Angeles"))
     midnight = (pacific + timedelta(days=1)).replace(hour=0, minute=0, second=0, microsecond=0)
     return midnight.timestamp() - now.timestamp()

@@ -48,7 +48,7 @@ def usage_of(agent: Agent[Any], call: Call, reply: Reply, *, worked: bool) -> Us
 
 
 def price_of(agent: Agent[AgentConfig], model: str | None, prompt_tokens: int) -> Price | None:
-    """Some models charge more for long prompts, so this is the price at one length."""
+    """Returns a model's price at one length of prompt, as some charge more for long ones."""
     return agent.config.price or _list_price(agent.provider, model, prompt_tokens)
 
 
@@ -143,7 +143,7 @@ def _model_price(model: "ModelInfo", provider: Any, prompt_tokens: int) -> Price
 
 
 def _per_million(listed: "PriceCalculation", prompt_tokens: int) -> Price:
-    """Takes the price of a call that writes 1,000 tokens."""
+    """Returns a price for a million tokens, worked out from a call that writes 1,000."""
     return Price(
         input=round(float(listed.input_price) * 1e6 / prompt_tokens, 6),
         output=round(float(listed.output_price) * 1e3, 6),

@@ -37,7 +37,7 @@ CLIS = tuple(name for name, kind in _KINDS.items() if issubclass(kind, VendorCli
 """The vendors' CLIs. Those that are ready are the default panel, in this order."""
 FALLBACK = "local"
 APIS = ("openai", "openrouter", "ollama")
-"""They need no config, and are seated only when they are named or configured."""
+"""The built-in APIs. They need no config, but are seated only when named or configured."""
 
 
 class AgentRegistry:
@@ -59,7 +59,10 @@ class AgentRegistry:
         return self._agents[name]
 
     async def check(self, names: Iterable[str]) -> dict[str, Readiness]:
-        """An agent on a task queue of its own is checked there, when a debate seats it."""
+        """Returns whether each agent is ready.
+
+        An agent with its own task queue is not checked here, but there, when a debate seats it.
+        """
 
         async def check(agent: Agent[Any]) -> Readiness:
             queue = agent.config.task_queue
@@ -113,7 +116,7 @@ def _build(
 ) -> Agent[Any]:
     where = f"{settings.config_path}: agents.{name}"
     kind = str(table.get("kind", name))
-    # A table with only a queue leaves it to the serving machine what these two names stand for.
+    # With only a `task_queue`, the machine that serves the agent decides what kind it is.
     if table.keys() == {"task_queue"} and (kind not in _KINDS or kind in ("openrouter", "ollama")):
         kind = "remote"
     elif "kind" not in table and kind not in _KINDS:

@@ -30,7 +30,7 @@ def _closed(schema: object) -> dict[str, Any]:
     if not isinstance(schema, dict) or schema.keys() - _KEYWORDS:
         raise _NotStrictError
     if "$ref" in schema:
-        return {"$ref": schema["$ref"]}  # Nothing may stand beside it.
+        return {"$ref": schema["$ref"]}  # A strict mode allows no other key beside `$ref`.
     closed = schema | ({"items": _closed(schema["items"])} if "items" in schema else {})
     for key in schema.keys() & _NAMED:
         closed[key] = {name: _closed(part) for name, part in schema[key].items()}

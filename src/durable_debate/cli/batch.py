@@ -227,7 +227,7 @@ def evaluate(
 
 
 def _exit_code(is_whole: bool, marked_rows: list[dict[str, Any]], reason: str) -> ExitCode:
-    """Returns 1 if a row has no verdict, else 3 if one needs a review. It tells how many do."""
+    """Returns 1 if a row has no verdict, else 3 if any needs a review, and prints how many do."""
     if count := sum(row["needs_review"] for row in marked_rows):
         warn(f"Rows {reason}, for a person to look at: {count:,}.")
     if not is_whole:

@@ -1,4 +1,4 @@
-"""A batch as a terminal sees it: checked, followed with a progress bar, and summed up."""
+"""Runs a batch in a terminal: checks it, shows a progress bar, and prints a summary."""
 
 import asyncio
 import time
@@ -52,7 +52,7 @@ class BatchCommand:
         dry_run: bool,
         **flags: Any,
     ) -> None:
-        """`own_files`: those that the command reads and writes, which are no material."""
+        """`own_files` are the command's input and output, which the seats must not be shown."""
         keys = with_material(flags, own_files, dry_run=dry_run)
         self._limits = Limits(**{key: keys.pop(key) for key in Limits.model_fields if key in keys})
         has_masked_repo = "repo" in keys and keys["repo"].masked
@@ -80,11 +80,14 @@ class BatchCommand:
 
     @cached_property
     def _shortest(self) -> Estimate:
-        """What is refused for the shortest question would be refused for every one."""
+        """The estimate for the shortest question. If that is refused, every question would be."""
         return asyncio.run(self._estimate(self._samples(self._by_length)[0]))
 
     def _samples(self, questions: list[Question]) -> list[Question]:
-        """Returns those that can stand for the batch: of the calibration's form, if any is."""
+        """Returns the questions that are typical of the batch, and so suit an estimate.
+
+        They have material if the protocol needs it, and fit the calibration if there is one.
+        """
         if catalog.resolve(self.config.protocol).needs_material:  # Other rows are refused singly.
             questions = [q for q in questions if q.description.strip()] or questions
         if not (calibration := self.config.calibration):
@@ -213,7 +216,7 @@ def _spent(usage: BatchUsage) -> str:
 
 
 class _Display:
-    """A bar in a terminal, and a line now and then in a pipe."""
+    """Shows progress as a bar in a terminal, and as an occasional line in a pipe."""
 
     def __init__(self) -> None:
         self._bar = Bar(

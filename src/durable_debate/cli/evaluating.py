@@ -48,7 +48,7 @@ class EvalCommand:
         return self._weighed(found, [*weighting.recorded_panel(found)], "escalate" in flags)
 
     def prepare(self, flags: dict[str, Any], own_files: Sequence[Path]) -> BatchCommand:
-        """Returns the batch to run, after refusing all that can be refused unpaid."""
+        """Returns the batch to run, after every check that costs nothing."""
         batch = BatchCommand(self._dataset, own_files, calibration=self._calibration_file, **flags)
         self._choices = batch.config.choices
         if not self._choices and not self._gold_form:
@@ -74,7 +74,7 @@ class EvalCommand:
         return trials.with_votes_as_held(found) if self._calibration else found
 
     def _questions(self) -> list[Question]:
-        """Returns the rows to score. A gold's form is told from all of the file's."""
+        """Returns the rows to score. The gold answers' form is inferred from the whole file."""
         questions = with_golds(self._dataset.questions, self._choices, self._gold_form)
         questions = questions[: self._limit]
         if self._calibration:

@@ -26,7 +26,7 @@ _CLOSES = {
     "finding": "Read the finding. Fix it, or review again with `--since {id} --dismiss {finding}`.",
     "file": "Read the file yourself, and add `--exclude {glob}`. Or take it out of the change.",
 }
-"""What closes a gap of each kind."""
+"""The remedy for each kind of gap."""
 
 
 def review_gate_options(command: F) -> F:
@@ -66,7 +66,7 @@ def gate_options(command: F) -> F:
 
 
 def _explain_gaps(record: DebateRecord, fail_on: Severity) -> None:
-    """Says what closes them. The result has just said what they are."""
+    """Prints the remedy for each kind of gap. The gaps themselves have just been printed."""
     say(err, f"The review does not pass, as it has {plural(len(record.gaps), 'gap')}.")
     for kind in dict.fromkeys(gap.kind for gap in record.gaps):
         first, *others = (gap for gap in record.gaps if gap.kind == kind)
@@ -92,7 +92,7 @@ class Gate:
 
     @classmethod
     def take(cls, flags: dict[str, Any], *, detach: bool = False) -> "Gate":
-        """Takes its flags out of a command's."""
+        """Returns the gate that a command's flags ask for, and removes those from `flags`."""
         gate = cls(*(flags.pop(field.name, None) for field in fields(cls)))
         if gate.expect is not None and not gate.expect.strip():
             raise click.UsageError("--expect is empty. Give the answer that is to pass.")
@@ -118,7 +118,7 @@ class Gate:
             raise click.UsageError(f"--fail-on is for reviews, and {record.debate_id} is not one.")
 
     def exit_code(self, record: DebateRecord) -> ExitCode:
-        """Takes a completed debate, and says why it does not pass."""
+        """Returns the exit code for a completed debate, and prints why if it does not pass."""
         self.check_kind(record)
         if record.has_no_valid_object:  # Version 0.2.0 stored such a debate as completed.
             say(err, NO_VALID_OBJECT)

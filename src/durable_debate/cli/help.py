@@ -15,7 +15,10 @@ _GROUPS = {
     "Running it": "concurrency retry fresh detach transcript review",
     "Exit code": "expect fail_on allow_gaps require min_probability",
 }
-"""By their names in the code. An option that is in no group is a command's own, and comes first."""
+"""The options of each group, by their parameter names.
+
+An option that is in no group is a command's own, and comes first.
+"""
 
 
 class GroupedHelp(click.Command):

@@ -20,7 +20,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _AGENT = "NAME[:MODEL]"
 PATH = click.Path(readable=False)
-"""It has the shell complete a file's name. Whatever reads the file checks it."""
+"""The type of a flag that names a file, for shell completion. Its reader checks the file."""
 
 
 def _one_of(values: Any) -> click.Choice[str]:

@@ -1,4 +1,4 @@
-"""Results go to stdout, and all else to stderr."""
+"""A command's output and exit codes. Results go to stdout, and all else to stderr."""
 
 import asyncio
 from enum import IntEnum

@@ -49,7 +49,7 @@ class ProgressDisplay:
         """`transcript`: print each reply, and not only that it has come."""
         self._transcript, self._state = transcript, LiveState()
         self.notices: list[str] = []
-        """Those of the debate that it has printed."""
+        """The debate's notices that have been printed."""
         self._live = Live(
             _LiveLines(self._state),
             console=err,
@@ -203,7 +203,7 @@ class _LiveLines:
 
 
 def _status(turn: Speaking) -> str:
-    """Returns a seat, how long its turn has lasted, and last, as it may be long, what it does."""
+    """Returns one line with a seat, how long its turn has lasted, and what it is doing."""
     minutes, seconds = divmod(max(int(time.time() - (turn.since or time.time())), 0), 60)
     aside = [turn.stage.replace("_", " ")] if turn.aside else []
     took = f"{minutes} min {seconds} s" if minutes else f"{seconds} s"

@@ -103,7 +103,7 @@ def _check(flags: dict[str, Any]) -> None:
     if (flags["base"] is not None) + flags["staged"] + (flags["diff"] is not None) > 1:
         raise click.UsageError("give only one of --base, --staged and --diff.")
     for key in ("base", "diff", "since", "repo"):
-        if flags[key] == "":  # As a script's unset variable leaves it.
+        if flags[key] == "":  # An unset variable in a script gives an empty value.
             raise click.UsageError(f"--{key} is empty.")
     if flags["dismiss"] and not flags["since"]:
         raise click.UsageError("--dismiss needs --since, the review that has those findings.")

@@ -69,7 +69,7 @@ def serve(host: str, port: int, as_json: bool) -> None:
                 log_level="warning",
                 lifespan="off",
                 ws="none",
-                proxy_headers=False,  # With them, a client could name one of the owner's sockets.
+                proxy_headers=False,  # With proxy headers, a client could pass for the owner.
                 timeout_graceful_shutdown=5,
             )
             uvicorn.Server(config).run([listener])

@@ -131,7 +131,8 @@ class Debates:
         return await self._start(await _client().review_config(request))
 
     async def _start(self, config: DebateConfig) -> Result:
-        from durable_debate.client.starting import new_id  # Hosts wait for what is loaded early.
+        # Imported late, so that the server starts quickly.
+        from durable_debate.client.starting import new_id
 
         debate_id, status_line = new_id(), StatusLine()
         start = self._spawn(_client(status_line).start(config, debate_id=debate_id))
@@ -240,7 +241,10 @@ class Debates:
         return await act()
 
     async def _steer(self, debate_id: str, act: Callable[[], Awaitable[T]], advice: str) -> T:
-        """Acts on a debate once it has started. If that is slow, it goes on and raises `advice`."""
+        """Acts on a debate once it has started.
+
+        If the start is slow, this raises an error that says `advice`, and still acts later.
+        """
         task = self._spawn(self._once_started(debate_id, act))
         await asyncio.wait([task], timeout=WAIT_SECONDS)
         if not task.done():
@@ -265,7 +269,10 @@ def _client(line: StatusLine | None = None) -> DebateClient:
 
 
 def _refuse_agents() -> None:
-    """Raises inside a debate's agent. Hosts drop variables, so ancestors are checked too."""
+    """Raises if the caller is one of a debate's own agents, which may not start debates.
+
+    Hosts drop environment variables, so the parent processes are checked too.
+    """
     ourselves = psutil.Process()
     for process in (ourselves, *ourselves.parents()):
         with suppress(psutil.Error):

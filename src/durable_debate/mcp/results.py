@@ -1,4 +1,4 @@
-"""What a tool says of a debate: little enough for a host to keep in its context."""
+"""The results of the tools. They are short, since a host keeps them in its model's context."""
 
 from typing import Any, Literal
 from urllib.parse import quote

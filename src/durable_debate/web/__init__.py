@@ -1,1 +1,1 @@
-"""Debates over HTTP and in the browser. It keeps nothing: the client has all there is."""
+"""The HTTP API and the page. They store no debate themselves, and go through the client."""

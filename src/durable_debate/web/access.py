@@ -73,6 +73,9 @@ def _bearer(request: Request) -> str | None:
 
 
 async def _is_from_the_owner(request: Request) -> bool:
-    """The server must not take the client's address from a header, as uvicorn does by default."""
+    """Whether the connection belongs to the user who started the server.
+
+    This relies on the socket's own address. By default uvicorn would take it from a header.
+    """
     client, server = request.scope.get("client"), request.scope.get("server")
     return bool(client and server and await asyncio.to_thread(is_own_connection, client, server))

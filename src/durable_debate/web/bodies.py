@@ -1,4 +1,4 @@
-"""The bodies that only HTTP has. All others are the client's own models."""
+"""The request and response bodies that only the HTTP API has. The rest are in `models`."""
 
 from typing import Literal
 

@@ -73,9 +73,10 @@ async def respond(request: Request, error: Exception) -> Response:
             if fault["type"] == "json_invalid":
                 where = f"{fault['ctx']['error']} at character {fault['loc'][-1]}"
                 return problem(request, 422, f"the body is not JSON: {where}.")
-            if fault["loc"] == ("header", "last-event-id"):  # Its pattern would help nobody.
+            # The default message shows a regular expression.
+            if fault["loc"] == ("header", "last-event-id"):
                 return problem(request, 422, "Last-Event-ID: send the `id` of an event, unchanged.")
-            # The path starts with the part of the request, which only matters if it is all.
+            # The path starts with "body", "query" or the like. Show that only if nothing follows.
             is_a_key = fault["type"] == "unknown_key"
             path = fault["loc"][1:] if fault["loc"][1:] or is_a_key else fault["loc"]
             return problem(request, 422, explain_fault(fault | {"loc": path}))

@@ -1,4 +1,4 @@
-"""One watch of a debate, however many are reading it."""
+"""Follows each debate once, however many browsers and API clients are reading its events."""
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Callable

@@ -1,4 +1,4 @@
-"""Refuses to go on with a budget that would end the new debate before any seat has spoken."""
+"""Refuses a fork whose budget would run out before any seat has spoken."""
 
 from durable_debate.models.config import DebateConfig
 from durable_debate.models.errors import BadInputError

@@ -1,4 +1,4 @@
-"""An open debate's events as changes to its page."""
+"""Turns an open debate's events into pieces of HTML that update its page."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

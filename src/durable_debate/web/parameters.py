@@ -1,4 +1,4 @@
-"""What the routes of the API and of the page are handed."""
+"""The FastAPI dependencies and parameter types that the API's and the page's routes share."""
 
 import json
 from collections.abc import Awaitable, Callable
@@ -52,7 +52,11 @@ class Starter:
     ] = None
 
     async def once(self, asked: object, start: Callable[..., Awaitable[str]]) -> Accepted:
-        """Starts a debate unless this key did. The id hashes key and request, to recall both."""
+        """Starts a debate, unless this key has already started one.
+
+        The debate's id is a hash of the key and a hash of the request. So a repeated request is
+        recognised, and so is a key that is used for another request.
+        """
         if self.idempotency_key is None:
             debate_id = await start()
         else:

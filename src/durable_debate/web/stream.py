@@ -1,4 +1,4 @@
-"""A debate's events as one reader gets them: the client's own, and a few that are spelled out."""
+"""The event stream of one reader: the client's events, and a few that are derived from them."""
 
 import asyncio
 from collections import Counter
@@ -123,7 +123,7 @@ class Reader:
                     yield self._withdraw(item, item.attempt_stats.attempts, event.message)
                 yield from self._once(event)
             case Finished(record=record):
-                for turn in record.turns:  # A run that is terminated may not have told them all.
+                for turn in record.turns:  # A terminated run may not have sent all its events.
                     yield from self._new_events(TurnFinished(turn=turn))
                 yield from self._once(Ended.of(record))
             case _:
@@ -140,7 +140,7 @@ class Reader:
     def _speaking_events(self, now: Speaking) -> Iterator[StreamEvent]:
         if self.cursor.has("turn.finished", now.number):
             return
-        # Counted, not taken from the state alone, which may have passed between two looks.
+        # Count the attempts, since a retry may have begun and ended between two polls.
         lost = now.attempt_stats.attempts - (now.state != "retrying")
         if lost > self._lost_calls[now.number]:
             yield self._withdraw(

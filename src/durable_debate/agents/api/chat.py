@@ -136,7 +136,8 @@ class ChatCompletions:
                 async with chunks:
                     if "application/json" in chunks.response.headers.get("content-type", ""):
                         await chunks.response.aread()
-                        if chunks.response.text.lstrip().startswith("{"):  # It does not stream.
+                        # This server does not stream.
+                        if chunks.response.text.lstrip().startswith("{"):
                             reader.read(chunks.response.json())
                     async for chunk in chunks:
                         reader.read(chunk)
@@ -156,7 +157,7 @@ class _Reader:
         self._refusal = ""
         self._tool_calls: dict[tuple[object, object], Message] = {}
         self._reasoning: Message = {}
-        """What some servers want back with the results of the tools."""
+        """The fields of the reply that some servers need sent back with the tools' results."""
 
     def read(self, chunk: Any) -> None:
         reply = self._reply
@@ -257,7 +258,10 @@ def tell_if_prompt_was_cut(call: Call, reply: Reply) -> None:
 
 
 def _is_above_the_maximum(limit: int, said: str) -> bool:
-    """Whether an error says so of a token limit. One that is too low must never be dropped."""
+    """Whether an error says that a token limit is above the model's maximum.
+
+    Only then may the limit be dropped. An error that says it is too low does not count.
+    """
     if not re.search(r"max\w*[ _]?tokens", said, re.I):
         return False
     numbers = map(int, re.findall(r"(?<![\w.-])\d{4,9}\b", said.replace(",", "")))

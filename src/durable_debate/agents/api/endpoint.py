@@ -32,12 +32,12 @@ _STATUS_OF_CODE = {
 
 
 async def load_sdk() -> None:
-    """The import takes long enough to hold up heartbeats, so it runs off the event loop."""
+    """Imports the OpenAI SDK in a thread, because the import would delay heartbeats."""
     await asyncio.to_thread(import_module, "openai.resources.chat")
 
 
 class ServerError(Exception):
-    """What a server turned a request down with, before it is classified."""
+    """A server's error as it was sent, before it is classified as an `AgentError`."""
 
     def __init__(self, status: int | None, body: Any, headers: Mapping[str, str] | None = None):
         super().__init__(status)
@@ -53,10 +53,10 @@ class ServerError(Exception):
 @dataclass(frozen=True)
 class Endpoint:
     url: str
-    """Without its query or a final slash."""
+    """The base URL, without its query or a final slash."""
     query: Mapping[str, str] = field(default_factory=dict, repr=False)
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    """With names in lower case."""
+    """The headers of every request, with their names in lower case."""
     secrets: Iterable[str] = field(default=(), repr=False)
     login: str = ""
     """The remedy for a 401."""
@@ -102,7 +102,7 @@ class Endpoint:
         return {"data": found} if not isinstance(found, dict) else found
 
     async def look_up(self, path: str, body: object = None) -> dict[str, Any]:
-        """Like `fetch`, for what a server need not offer: the result is then empty."""
+        """Like `fetch`, but returns an empty result if the server does not offer the path."""
         with suppress(ServerError):
             return await self.fetch(path, body)
         return {}

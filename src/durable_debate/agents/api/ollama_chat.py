@@ -20,7 +20,7 @@ from durable_debate.engine.window import BYTES_IN_A_TOKEN
 
 _SMALLEST_WINDOW = 4096
 _REPLY_TOKENS, _THINKING_TOKENS = 2048, 8192
-"""The room that is kept after the prompt."""
+"""The tokens of the context window that are kept free for the reply."""
 _TOP_LEVEL = ("think", "keep_alive", "format")
 """Any other key of `extra_body` is one of the model's options."""
 

@@ -37,7 +37,7 @@ def _is_a_url(url: str) -> str:
 
 
 def _are_headers(headers: object) -> object:
-    """Checked by hand, because pydantic's own messages quote the value."""
+    """Validates headers without pydantic, whose messages would quote a secret value."""
     if not isinstance(headers, dict):
         raise ValueError('should be a table, such as { api-key = "${MY_KEY}" }')
     for name, value in headers.items():
@@ -77,7 +77,7 @@ class OpenAi(Agent[OpenAiConfig]):
     config_type = OpenAiConfig
     takes_tools = True
     variables: ClassVar[tuple[str, ...]] = ("OPENAI_BASE_URL",)
-    """The first names the address, unless the config does."""
+    """The first variable holds the base URL, unless the config gives one."""
 
     def __init__(self, name: str, config: OpenAiConfig, settings: Settings) -> None:
         self._key_env = config.api_key_env or self._usual_key(config)
@@ -115,7 +115,7 @@ class OpenAi(Agent[OpenAiConfig]):
 
     @property
     def evidence(self) -> str:
-        """Says why the agent is ready."""
+        """Says why the agent counts as ready: its key is set, or its server is running."""
         if self._key_env:
             return f"{self._key_env} is set"
         return f"A server is running at {self._endpoint.host}"
@@ -202,7 +202,7 @@ class OpenAi(Agent[OpenAiConfig]):
             if is_azure and not key.startswith("eyJ"):  # An Entra token is only ever a bearer.
                 headers["api-key"] = key
         elif not own:
-            headers["authorization"] = "Bearer none"  # Some servers want one, and take any.
+            headers["authorization"] = "Bearer none"  # Some servers need a key, but accept any.
         secrets = [*values.values(), *own.values(), *(v.partition(" ")[2] for v in own.values())]
         secrets += [value for name, value in query.items() if name != "api-version"]
         login = self._login(next(iter(self._needs), None))

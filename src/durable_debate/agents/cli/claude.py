@@ -43,7 +43,10 @@ _OWN_MARKS = {
     "1h": "ENABLE_PROMPT_CACHING_1H",
     "off": "DISABLE_PROMPT_CACHING",
 }
-"""The variable that gives claude's own marks the lifetime of ours. None may outlast an earlier."""
+"""The variable that sets how long claude's own cache marks last.
+
+They get the lifetime of ours, because no mark may outlast an earlier one in the prompt.
+"""
 _LOGIN_HELPERS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
 _MODEL_SETTINGS = (
     *("model", "modelSettings", "modelOverrides", "availableModels", "fallbackModel"),
@@ -62,7 +65,7 @@ _SHARE_ONE_EFFORT = (
     *("sonnet-4-6", "sonnet-5", "fable-5", "fable-5-1"),
 )
 _TAKES_TEMPERATURE = re.compile(r"claude-(?:3|[a-z]+-4(?!-[7-9]\b))")
-"""The models that take one, and then only with thinking off."""
+"""The models that accept a temperature. They do so only with thinking off."""
 _TAKES_BUDGET = re.compile(r"claude-(?:3|[a-z]+-4(?!-[6-9]\b))")
 """The models whose thinking is set in tokens, and not as an effort."""
 _BUDGETS = {"low": 2_048, "medium": 8_192, "high": 31_999}
@@ -104,7 +107,8 @@ class Claude(VendorCli):
         saved = self._user_settings().get("env")
         saved = {k: str(v) for k, v in saved.items()} if isinstance(saved, dict) else {}
         env = matching(saved, self.variables) | super().env
-        env |= matching(saved, [*_MODEL_VARIABLES, SWITCHES])  # claude lets the file win.
+        # In claude, the settings file overrides the environment.
+        env |= matching(saved, [*_MODEL_VARIABLES, SWITCHES])
         env = {name: value for name, value in env.items() if name not in OTHER_SWITCHES}
         env |= self.config.env
         env = matching(saved | self.settings.env, needed_variables(env)) | env
@@ -177,7 +181,8 @@ class Claude(VendorCli):
         if schema := call.prompt.reply_schema:
             arguments += ["--json-schema", json.dumps(schema)]
             env["MAX_STRUCTURED_OUTPUT_RETRIES"] = "1"
-            # After prose, which we can read as it is, it asks once more if it has a turn left.
+            # After a reply in prose, which we can read as it is, claude would use a further turn to
+            # ask again.
             if not tools:
                 arguments += ["--max-turns", "1"]
         if tools:
@@ -214,7 +219,10 @@ class Claude(VendorCli):
         )
 
     def _thinking_variables(self, call: Call) -> dict[str, str]:
-        """Told not to think, claude leaves thinking on for a model that would refuse that."""
+        """Returns the environment variables that set claude's thinking.
+
+        Even when told not to think, claude leaves thinking on for a model that requires it.
+        """
         if not (reasoning := reasoning_for(call)):
             return {}
         if not self._thinks(call):

@@ -5,7 +5,10 @@ from collections.abc import Mapping
 from durable_debate.agents.environment import is_on, matching
 
 SWITCHES = "CLAUDE_CODE_USE_*"
-"""All are passed on but `OTHER_SWITCHES`, since one that we do not know may choose a provider."""
+"""The pattern of claude's switches.
+
+All but `OTHER_SWITCHES` are passed on, since one that we do not know may choose a provider.
+"""
 OTHER_SWITCHES = (
     *("CLAUDE_CODE_USE_CCR_V2", "CLAUDE_CODE_USE_COWORK_PLUGINS"),
     *("CLAUDE_CODE_USE_NATIVE_FILE_SEARCH", "CLAUDE_CODE_USE_POWERSHELL_TOOL"),

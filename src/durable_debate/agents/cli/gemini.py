@@ -105,7 +105,7 @@ class GeminiConfig(CliConfig):
 
 
 class Gemini(VendorCli):
-    """It takes seconds to start, so its processes are kept from one call to the next."""
+    """The `gemini` CLI. It takes seconds to start, so its processes are reused between calls."""
 
     config_type = GeminiConfig
     program, package, tested = "gemini", "@google/gemini-cli", "0.72.0"
@@ -243,7 +243,10 @@ class Gemini(VendorCli):
         self._one_shot_until = time.monotonic() + _REST_SECONDS
 
     def _identity(self) -> object:
-        """A process holds on to its program and its login, either of which the user may change."""
+        """Returns what identifies the program and the login in use.
+
+        The user may change either, and a running process would go on with the old one.
+        """
         return self._version, self.env, self._auth_type(), self._saved_logins()
 
     def _saved_logins(self) -> list[bytes]:

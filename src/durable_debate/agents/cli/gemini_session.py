@@ -39,10 +39,10 @@ class Session:
         self._process, self._call, self._reply = process, call, reply
         self._id = ""
         self._counted = False
-        """The tokens were counted after the last text, which only a whole reply's are."""
+        """A token count came after the last text, which happens only for a whole reply."""
 
     async def open(self, command: list[str], env: dict[str, str]) -> None:
-        """Calls no model. The process reads its settings and system prompt anew for this."""
+        """Opens the session, which calls no model. The process rereads its settings and prompt."""
         process = self._process
         folder = process.scratch / f"call-{process.calls}" / "work"  # It caches settings by path.
         folder.mkdir(parents=True)
@@ -60,7 +60,7 @@ class Session:
             raise ModeFailedError from error
 
     async def prompt(self, login: str) -> AgentError | None:
-        """Returns the model's failure, after which the process is still good."""
+        """Sends the prompt. Returns the model's error, if any; the process can then be reused."""
         try:
             result = await self._process.prompt(self._id, self._call.prompt.user, self._read)
         except (OSError, RefusalError) as error:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from acp.connection import Connection
 
 MAX_CALLS = 100
-"""Of one process, which never lets go of a session's memory."""
+"""The most calls that one process takes, because it never frees a session's memory."""
 _BUFFER_BYTES = 2**16
 
 
@@ -39,7 +39,7 @@ class PooledProcess:
         self._stack = AsyncExitStack()
         self.scratch, self.calls = self._stack.enter_context(scratch_folder()), 0
         self.identity = identity
-        """What it was started with. It serves no call that would start it otherwise."""
+        """The program and login that it was started with. It serves only calls with the same."""
         self._process: asyncio.SubprocessTransport | None = None
         self._connection: Connection
         self._on_update: Callable[[Json], None] = lambda update: None
@@ -84,7 +84,7 @@ class PooledProcess:
             raise RefusalError(error.code, str(error)) from None
 
     async def prompt(self, session: str, text: str, on_update: Callable[[Json], None]) -> Json:
-        """An exception from `on_update` stops the process, and is raised here."""
+        """Sends a prompt. An exception from `on_update` stops the process, and is raised here."""
         self._on_update = on_update
         try:
             blocks = [{"type": "text", "text": text}]
@@ -120,7 +120,7 @@ class ProcessPool:
 
     @asynccontextmanager
     async def lend(self, identity: object) -> AsyncIterator[PooledProcess]:
-        """An idle process, or one yet to be started. An exception in the block ends it."""
+        """Yields an idle process, or one yet to be started. An exception in the block ends it."""
         pooled = self._take(identity) or PooledProcess(identity)
         try:
             yield pooled
@@ -142,7 +142,7 @@ class ProcessPool:
         await asyncio.gather(*self._ending)
 
     def _take(self, identity: object) -> PooledProcess | None:
-        """The last one used, so that those left over from a busy spell stay idle and end."""
+        """Returns the idle process that was used last, so that surplus ones stay idle and end."""
         for pooled in reversed(list(self._idle)):
             if pooled.running and pooled.identity == identity:
                 self._idle.pop(pooled).cancel()

@@ -11,7 +11,7 @@ from durable_debate.system.files import write_atomically
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """Holds a folder named `empty`, and goes when the block ends."""
+    """Yields a temporary folder that has one subfolder, named `empty`."""
     scratch = Path(tempfile.mkdtemp(prefix="debate-")).resolve()
     try:
         (scratch / "empty").mkdir()
@@ -21,7 +21,7 @@ def scratch_folder() -> Iterator[Path]:
 
 
 def clear(scratch: Path) -> None:
-    """Makes the folder as new, under a process that goes on using it."""
+    """Resets the folder, while a process goes on using it."""
     for path in scratch.iterdir():
         if not path.is_dir():
             path.unlink(missing_ok=True)

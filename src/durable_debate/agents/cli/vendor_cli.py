@@ -76,11 +76,11 @@ class EventReader(ABC):
             raise AgentError("permanent", "kept calling tools instead of answering")
 
     def ended(self, exit: processes.Exit) -> None:
-        """For a CLI that tells more by how it exits."""
+        """Reads the last line of output. Override it for a CLI whose exit code tells more."""
         self.feed(b"\n")
 
     def feed(self, data: bytes) -> None:
-        """Lines that are not events, such as banners, are skipped. So are unknown shapes."""
+        """Reads more output. It skips lines that are not events, and events of unknown shapes."""
         self._line += data
         if b"\n" not in data and len(self._line) < _LONGEST_LINE:
             return
@@ -119,9 +119,9 @@ class VendorCli(Agent[CliConfig]):
     """Whether the program is only a stub until npm has run the package's install script."""
     tested: ClassVar[str]
     oldest: ClassVar[str]
-    """Earlier releases are refused, because they are known to lack one of our safeguards."""
+    """The oldest version that may be used. Earlier ones are known to lack one of our safeguards."""
     tools_since: ClassVar[str] = "0"
-    """Earlier releases are not known to work with our tools, and get the list of files."""
+    """The first version known to work with our tools. Earlier ones get only the list of files."""
     login: ClassVar[str]
     """How to log in."""
     reader: ClassVar[type[EventReader]]
@@ -208,7 +208,7 @@ class VendorCli(Agent[CliConfig]):
         return b"install" in start and b"\0" not in start
 
     async def prepare(self, model: str | None, report: object) -> None:
-        """The worker that takes a turn need not be the one that planned the debate."""
+        """Checks the CLI's version again, since another worker may have planned the debate."""
         await self._safe_version()
 
     async def speak(self, call: Call, reply: Reply) -> None:
@@ -278,7 +278,10 @@ class VendorCli(Agent[CliConfig]):
         return f"Run `{self.install_command()}`."
 
     async def _safe_version(self) -> str:
-        """Asked once for each installed copy, because gemini takes seconds to say."""
+        """Returns the installed version, and refuses one that is too old to be safe.
+
+        Each installed copy is asked only once, because gemini takes seconds to answer.
+        """
         if not (command := self.command):
             raise AgentError("permanent", "is not installed", self._install)
         program = Path(command[0]).resolve()
@@ -297,7 +300,7 @@ class VendorCli(Agent[CliConfig]):
         return found
 
     def _older_than(self, version: str) -> bool:
-        """False until the installed version is known, which it is after `check` or `prepare`."""
+        """Whether the installed version is older. False before `check` or `prepare` has run."""
         return self._version is not None and _numbers(self._version[1]) < _numbers(version)
 
 
