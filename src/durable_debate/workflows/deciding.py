@@ -77,7 +77,8 @@ async def conclude(debate: DebateState, stage: Stage) -> None:
                 debate.run_out()
             elif not closing.success and debate.plan.protocol.seats.moderator:
                 raise CannotGoOnError(
-                    f"{moderator.name} did not reply, and the verdict needs it: {debate.shortfall}"
+                    f"{moderator.name} did not reply, and the verdict needs it: "
+                    + str(debate.shortfall)
                 )
         transcript.conclusion = closing
 
