@@ -71,6 +71,8 @@ class AgentConfig(Strict):
 
 @dataclass(frozen=True)
 class Call:
+    """One request to a model: the prompt, the settings, and what the model may read."""
+
     debate_id: str
     seat: str
     stage: str
@@ -134,7 +136,7 @@ class Reply:
     began: bool = False
     """The model may have received the prompt and charged for it, although no text has come."""
     notices: list[str] = field(default_factory=list)
-    aside: str = ""
+    text_before_tool_call: str = ""
     """What the model wrote before a tool call, in case that was its answer."""
 
     def write(self, text: str) -> None:
@@ -148,17 +150,17 @@ class Reply:
     def restart_after_tool_call(self) -> None:
         """Starts the text anew, because the model has called a tool."""
         if self._has_newer_answer():
-            self.aside = self.text
+            self.text_before_tool_call = self.text
         self.text, self.began = "", True
 
-    def settle(self) -> None:
+    def restore_earlier_answer(self) -> None:
         """Brings back an answer that came before the last tool call, if none came after it."""
-        if self.aside and not self._has_newer_answer():
-            self.text = f"{self.aside}\n\n{self.text}".strip()
-        self.aside = ""
+        if self.text_before_tool_call and not self._has_newer_answer():
+            self.text = f"{self.text_before_tool_call}\n\n{self.text}".strip()
+        self.text_before_tool_call = ""
 
     def _has_newer_answer(self) -> bool:
-        if _STATES_AN_ANSWER.search(self.aside):
+        if _STATES_AN_ANSWER.search(self.text_before_tool_call):
             return bool(_STATES_AN_ANSWER.search(self.text))
         return bool(self.text.strip())
 
@@ -271,7 +273,7 @@ class Agent(ABC, Generic[C]):
         """Calls `speak`, and raises an `AgentError` if what came back is not a real reply."""
         with suppress(ReplyTooLongError):
             await self._speak_without_refused_options(call, reply)
-        reply.settle()
+        reply.restore_earlier_answer()
         if is_limit_notice(notice := reply.text):
             reply.text = ""
             raise classify(notice, status=429, model=call.model, login="")

@@ -32,7 +32,7 @@ def inherited(env: Mapping[str, str], patterns: Iterable[str]) -> dict[str, str]
     return matching(env, (*_SYSTEM, *NETWORK, *patterns))
 
 
-def harmless(env: Mapping[str, str]) -> dict[str, str]:
+def without_secrets(env: Mapping[str, str]) -> dict[str, str]:
     """Returns every variable except secrets, and those of agent CLIs and of Temporal."""
     return {
         name: value

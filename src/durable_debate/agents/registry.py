@@ -82,7 +82,9 @@ class AgentRegistry:
         They are the CLIs that are ready, else the configured agents that are, else `local`.
         """
         checks = await self.check(CLIS)
-        notices = [_left_out(name, c) for name, c in checks.items() if c.installed and not c.ready]
+        notices = [
+            _left_out_notice(name, c) for name, c in checks.items() if c.installed and not c.ready
+        ]
         if panel := [name for name, check in checks.items() if check.ready]:
             return panel, notices
         others = [name for name in self._configured if name not in (*CLIS, FALLBACK)]
@@ -90,14 +92,14 @@ class AgentRegistry:
         checks = await self.check(name for name in others if not self[name].config.task_queue)
         for name, check in checks.items():
             if not check.ready:
-                notices.append(_left_out(name, check))
+                notices.append(_left_out_notice(name, check))
             elif isinstance(api := self[name], OpenAi) and not api.has_default_model:
                 notices.append(f"{name} is left out: it has no `model`. " + api.how_to_seat)
             else:
                 panel.append(name)
         for name, check in (await self.check(filter(self.is_opt_in, APIS))).items():
             if check.ready and isinstance(api := self[name], OpenAi):
-                notices.append(f"{api.evidence}, but is not used unasked. " + api.how_to_seat)
+                notices.append(f"{api.why_ready}, but is not used unasked. " + api.how_to_seat)
         panel = panel[:MAX_SEATS] or [FALLBACK]
         names = ("the first of " if len(panel) > DEFAULT_SEATS else "") + ", ".join(panel)
         return panel, [f"No agent CLI is ready, so the debate runs on {names}.", *notices]
@@ -107,7 +109,7 @@ class AgentRegistry:
             await agent.close()
 
 
-def _left_out(name: str, check: Readiness) -> str:
+def _left_out_notice(name: str, check: Readiness) -> str:
     return f"{name} is left out: it {check.problem}. {check.remedy}"
 
 

@@ -88,9 +88,9 @@ def debate() -> None:
     `debate status` names the folder in which debates are kept.
     """
     if click.get_current_context().invoked_subcommand in _NEED_NO_SERVICE:
-        from durable_debate.cli.service import revive
+        from durable_debate.cli.service import resume_open_debates
 
-        revive()
+        resume_open_debates()
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from durable_debate.cli.help import GroupedHelp
-from durable_debate.cli.options import PATH, debate_options, given, show_choices, warn
+from durable_debate.cli.options import PATH, config_keys, debate_options, show_choices, warn
 from durable_debate.cli.output import ExitCode, err, json_option, out, print_json
 from durable_debate.reports.text import print_blocks, say
 
@@ -251,7 +251,7 @@ def _paths(*files: Path | None) -> list[Path]:
 
 
 def _replay_flags(flags: dict[str, Any]) -> dict[str, Any]:
-    used = given({key: value for key, value in flags.items() if value is not False})
+    used = config_keys({key: value for key, value in flags.items() if value is not False})
     if unused := sorted(used.keys() - _REPLAY_FLAGS):
         params = click.get_current_context().command.params
         flag = next(param.opts[-1] for param in params if param.name == unused[0])

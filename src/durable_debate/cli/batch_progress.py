@@ -105,7 +105,7 @@ class BatchCommand:
         texts = screened_value([question.text, question.description], self.config.show_keys)
         for text in filter(None, texts):
             more = len(text) - _MOST_CHARACTERS_SHOWN
-            rest = f" [and {more:,} more characters]" * (more > 0)
+            rest = f" [and {more:,} more characters]" if more > 0 else ""
             say(err, text[:_MOST_CHARACTERS_SHOWN] + rest, lead="  ")
         if choices := question.choices or self.config.choices:
             say(err, " | ".join(choices), lead="  Choices: ", hang="    ")

@@ -8,7 +8,14 @@ import click
 from durable_debate.cli.gate import Gate, gate_options, review_gate_options
 from durable_debate.cli.help import GroupedHelp
 from durable_debate.cli.material import with_material
-from durable_debate.cli.options import PATH, debate_options, given, only_options, show_choices, warn
+from durable_debate.cli.options import (
+    PATH,
+    config_keys,
+    debate_options,
+    only_options,
+    show_choices,
+    warn,
+)
 from durable_debate.cli.output import (
     ExitCode,
     id_argument,
@@ -69,7 +76,7 @@ def run(dry_run: bool, detach: bool, transcript: bool, as_json: bool, **flags: A
     if not (topic := _topic(flags)):
         raise click.UsageError("give the question once, as an argument or with --topic.")
     # A config names no encoding, so with one the client cannot be left to freeze the repository.
-    keys = with_material(flags, dry_run=dry_run) if flags["encoding"] else given(flags)
+    keys = with_material(flags, dry_run=dry_run) if flags["encoding"] else config_keys(flags)
     config = DebateConfig.model_validate({"topic": topic, **keys})
     gate.check(config.choices, is_typed=bool(config.output_schema))
     if gate.min_probability is not None and not (config.calibration or config.panel):
@@ -154,7 +161,7 @@ def fork(
     if any("=" not in pair for pair in replace):
         raise click.UsageError("--replace takes a seat or an agent, `=`, and the new agent.")
     topic, pairs = _topic(flags), dict(pair.split("=", 1) for pair in replace)
-    options = ForkOptions.model_validate(given(flags | {"topic": topic, "replace": pairs}))
+    options = ForkOptions.model_validate(config_keys(flags | {"topic": topic, "replace": pairs}))
     if gate.fail_on:
         gate.check_kind(with_client(lambda client: client.get(debate_id)))
     if gate.expect:

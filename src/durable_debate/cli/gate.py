@@ -170,6 +170,8 @@ class Gate:
             return self._unmet_field(record)
         answer = record.answer
         if answer and self._among(choices := record.config.choices or [answer]) != answer:
-            advice = "" if choices[1:] else ". With --choices, the seats have to use your words"
+            advice = (
+                "" if len(choices) > 1 else ". With --choices, the seats have to use your words"
+            )
             return f"the answer is “{answer}”{advice}"
         return why_unsettled(record, record.config)

@@ -45,7 +45,8 @@ def batch_line(debates: Sequence[DebateSummary]) -> str:
     counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
     cost = Usage.total(Usage(cost_usd=debate.cost_usd) for debate in debates).cost_usd
     when = words.local_time(debates[0].created_at)
-    return f"{batch_of(debates[0])}  {when}  {counts}" + f" · {words.dollars(cost)}" * bool(cost)
+    spent = f" · {words.dollars(cost)}" if cost else ""
+    return f"{batch_of(debates[0])}  {when}  {counts}{spent}"
 
 
 def _grouped(summaries: Iterable[DebateSummary]) -> dict[str, list[DebateSummary]]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from durable_debate.cli.options import given, warn
+from durable_debate.cli.options import config_keys, warn
 from durable_debate.client.lookup import DebateLookup
 from durable_debate.models.config import DebateConfig
 from durable_debate.models.evidence import SnapshotSummary
@@ -22,7 +22,7 @@ def with_material(
     run or edit would change the material, so that every row had to be paid for again.
     A file that `-f` names stays.
     """
-    keys, own = given(flags), {path.resolve() for path in own_files}
+    keys, own = config_keys(flags), {path.resolve() for path in own_files}
     if "files" in keys:
         unwanted = own - {Path(path).resolve() for path in flags["files"]}
         files = [file for file in keys["files"] if Path(file.name).resolve() not in unwanted]

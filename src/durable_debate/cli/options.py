@@ -173,7 +173,7 @@ def show_choices(choices: Sequence[str] | None) -> None:
         say(err, " ".join(f"“{choice}”" for choice in choices), lead="choices: ", hang=" " * 9)
 
 
-def given(flags: dict[str, Any]) -> dict[str, Any]:
+def config_keys(flags: dict[str, Any]) -> dict[str, Any]:
     """Returns the flags that were used, as keys of a config, with the files read in."""
     keys = {
         name: list(value) if isinstance(value, tuple) else value

@@ -12,7 +12,7 @@ import click
 from durable_debate.cli.debating import detach_option, dry_run_option, show_estimate
 from durable_debate.cli.gate import Gate, review_gate_options
 from durable_debate.cli.help import GroupedHelp
-from durable_debate.cli.options import PATH, debate_options, given, warn
+from durable_debate.cli.options import PATH, config_keys, debate_options, warn
 from durable_debate.cli.output import ExitCode, complete_id, err, json_option, transcript_option
 from durable_debate.cli.progress import with_client
 from durable_debate.cli.watcher import Watcher
@@ -125,7 +125,7 @@ def _config(flags: dict[str, Any]) -> tuple[DebateConfig, Change | None]:
     if earlier:
         review_request.check_earlier(earlier)
     flags["exclude"] = exclude = tuple(review_request.exclusions_of(earlier, flags["exclude"]))
-    asked = given(flags) | {"exclude": list(exclude)}
+    asked = config_keys(flags) | {"exclude": list(exclude)}
     asked["documents"] = asked.pop("files", [])
     change = scope = folder = None
     with suppress(BadInputError):  # A cluster's worker may know a name that this config lacks.

@@ -30,7 +30,7 @@ def _connection(
     return Connection(settings, progress.notice, metrics=metrics)
 
 
-def revive() -> None:
+def resume_open_debates() -> None:
     """Resumes the debates that a crash or a reboot left open. Restarts a service of 0.2.0."""
     folder = ServiceFolder((settings := Settings()).home)
     if folder.runs_unsealed() or (folder.has_crashed() and Records(settings.home).still_open()):

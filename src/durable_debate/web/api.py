@@ -127,7 +127,7 @@ async def follow_debate(
     """Server-sent events: all that has happened, then all that happens. Each turn comes once."""
     if not feeds.is_watching(debate_id):
         await client.get(debate_id)  # Once the stream has begun, it is too late for a 404.
-    if (reader := Reader(last_event_id)).has_had_all:
+    if (reader := Reader(last_event_id)).has_seen_the_end:
         return Response(status_code=204)
 
     async def events() -> AsyncGenerator[ServerSentEvent]:

@@ -78,7 +78,7 @@ async def respond(request: Request, error: Exception) -> Response:
                 return problem(request, 422, "Last-Event-ID: send the `id` of an event, unchanged.")
             # The path starts with "body", "query" or the like. Show that only if nothing follows.
             is_a_key = fault["type"] == "unknown_key"
-            path = fault["loc"][1:] if fault["loc"][1:] or is_a_key else fault["loc"]
+            path = fault["loc"][1:] if len(fault["loc"]) > 1 or is_a_key else fault["loc"]
             return problem(request, 422, explain_fault(fault | {"loc": path}))
         case ValidationError():
             return problem(request, 422, explain(error))

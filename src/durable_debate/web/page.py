@@ -21,7 +21,7 @@ from durable_debate.web.bodies import TypedChoices
 from durable_debate.web.fork_budget import check_fork_budget
 from durable_debate.web.live import LiveView
 from durable_debate.web.parameters import Client, DebateId, Line, Offset, Search, SharedFeeds
-from durable_debate.web.rendering import in_a_path, page, part, stylesheet
+from durable_debate.web.rendering import page, part, quote_id, stylesheet
 from durable_debate.web.sessions import COOKIE
 from durable_debate.web.stream import Ended, Interrupted, Reader, event_stream
 
@@ -100,7 +100,7 @@ async def source(
 
 
 def _sources(debate_id: str) -> str:
-    return f"/view/{in_a_path(debate_id)}/source"
+    return f"/view/{quote_id(debate_id)}/source"
 
 
 @router.get("/view/{debate_id}/patches")

@@ -13,7 +13,7 @@ from durable_debate.client.client import DebateClient
 from durable_debate.models.errors import BadInputError
 from durable_debate.web.bodies import Accepted
 from durable_debate.web.feed import Feeds
-from durable_debate.web.rendering import in_a_path
+from durable_debate.web.rendering import quote_id
 
 
 async def _client(request: Request) -> DebateClient:
@@ -68,7 +68,7 @@ class Starter:
                         f"Idempotency-Key: it was used for another request, which became {earlier}."
                     )
                 await start(debate_id=debate_id)
-        self.response.headers["Location"] = f"/debates/{in_a_path(debate_id)}"
+        self.response.headers["Location"] = f"/debates/{quote_id(debate_id)}"
         return Accepted(debate_id=debate_id)
 
 

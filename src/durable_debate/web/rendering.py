@@ -43,14 +43,14 @@ _TEMPLATES.globals.update(
 )
 
 
-def in_a_path(debate_id: str) -> str:
+def quote_id(debate_id: str) -> str:
     return quote(debate_id, safe="")
 
 
 def page(request: Request, name: str, **values: object) -> HTMLResponse:
     template = _TEMPLATES.get_template(f"{name}.html.jinja")
     signed_in, has_link = bool(request.state.session), bool(request.app.state.access.link_token)
-    html = template.render(values, in_a_path=in_a_path, signed_in=signed_in, has_link=has_link)
+    html = template.render(values, quote_id=quote_id, signed_in=signed_in, has_link=has_link)
     return HTMLResponse(escape_controls(html))
 
 

@@ -87,7 +87,7 @@ class Reader:
         self._preparing: list[Preparing] = []
 
     @property
-    def has_had_all(self) -> bool:
+    def has_seen_the_end(self) -> bool:
         return any(self.cursor.has(end, 1) for end in _ENDS)
 
     async def read(self, events: AsyncGenerator[Event]) -> AsyncGenerator[StreamEvent]:

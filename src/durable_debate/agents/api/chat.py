@@ -58,7 +58,11 @@ class ChatCompletions:
             try:
                 return await self._stream(self._body(call, conversation, limit), reply)
             except ServerError as error:
-                if not limit or reply.text or (lower := self._lowered(call, limit, error)) == limit:
+                if (
+                    not limit
+                    or reply.text
+                    or (lower := self._next_token_limit(call, limit, error)) == limit
+                ):
                     raise
                 limit = lower
                 return await self._stream(self._body(call, conversation, limit), reply)
@@ -93,7 +97,7 @@ class ChatCompletions:
             body["response_format"] = {"type": "json_schema", "json_schema": reply_format}
         return body
 
-    def _lowered(self, call: Call, limit: int, error: ServerError) -> int | None:
+    def _next_token_limit(self, call: Call, limit: int, error: ServerError) -> int | None:
         """Returns the limit to ask again with: the same one if it was not the cause.
 
         None where the model's own maximum, or its window, ends the reply sooner than the limit.

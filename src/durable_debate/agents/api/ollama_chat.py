@@ -74,7 +74,7 @@ class OllamaChat:
         try:
             window = await self._window_for(call)
             while not (message := await self._chat(call, conversation, reply, window)):
-                if (larger := self._grown(call.model, window + 1)) <= window:
+                if (larger := self._grown_window(call.model, window + 1)) <= window:
                     raise _too_long(window)
                 window = larger
         except ServerError as error:
@@ -96,7 +96,7 @@ class OllamaChat:
         prompt = len(call.prompt.text.encode()) // BYTES_IN_A_TOKEN
         thinks = "thinking" in self._capabilities[call.model] and call.reasoning != "off"
         room = _REPLY_TOKENS + thinks * _THINKING_TOKENS
-        return self._grown(call.model, prompt + min(call.max_tokens or room, room))
+        return self._grown_window(call.model, prompt + min(call.max_tokens or room, room))
 
     async def _usual_window(self, model: str | None) -> int:
         """Returns the window that the server gives a model unasked, which a seat must not lose."""
@@ -111,7 +111,7 @@ class OllamaChat:
         saved = re.search(r"^num_ctx\s+(\d+)", str(shown.get("parameters")), re.M)
         return int(saved[1]) if saved else _SMALLEST_WINDOW
 
-    def _grown(self, model: str | None, tokens: int) -> int:
+    def _grown_window(self, model: str | None, tokens: int) -> int:
         window = self._windows[model]
         while window < tokens:
             window *= 2
@@ -153,7 +153,7 @@ class OllamaChat:
         finish = last.get("done_reason", "stop") if last.get("done") else None
         if finish == "length" and reply.output_tokens < (call.max_tokens or window):
             reply.cut(f"The reply was cut at the end of its window of {window:,} tokens.")
-            self._grown(call.model, window + 1)
+            self._grown_window(call.model, window + 1)
         else:
             end_reply(reply, finish)
         calls = [one for line in lines for one in objects_in(at(line, "message", "tool_calls"))]

@@ -114,7 +114,7 @@ class OpenAi(Agent[OpenAiConfig]):
         return bool(self.model_id(None, None) or self._deployment)
 
     @property
-    def evidence(self) -> str:
+    def why_ready(self) -> str:
         """Says why the agent counts as ready: its key is set, or its server is running."""
         if self._key_env:
             return f"{self._key_env} is set"
@@ -158,13 +158,13 @@ class OpenAi(Agent[OpenAiConfig]):
         if self._deployment:  # The address names the model, and any other name is ignored.
             return model or self._deployment
         model = model or await self._default_model()
-        if await self._lacks(model):
+        if await self._lacks_model(model):
             near = get_close_matches(model, await self._models(), n=3) or await self._models()
             pull = f" Or fetch it with `ollama pull {model}`." if self._ollama else ""
             raise BadInputError(
                 f"{self.name} does not know the model {model}. "
                 + model_remedy(self.name)
-                + f"{pull}{_offer(near)}"
+                + f"{pull}{_list_of_models(near)}"
             )
         return model
 
@@ -262,10 +262,10 @@ class OpenAi(Agent[OpenAiConfig]):
         raise BadInputError(
             f"{self.name} has no model. Name one "
             + naming_a_model(self.name)
-            + f", or set `model` under [agents.{self.name}] in the config.{_offer(models)}"
+            + f", or set `model` under [agents.{self.name}] in the config.{_list_of_models(models)}"
         )
 
-    async def _lacks(self, model: str) -> bool:
+    async def _lacks_model(self, model: str) -> bool:
         """Whether the server says that it has no such model.
 
         A list alone proves nothing, as it may lack aliases and variants. So the server is asked
@@ -282,6 +282,6 @@ class OpenAi(Agent[OpenAiConfig]):
         return False
 
 
-def _offer(models: list[str]) -> str:
+def _list_of_models(models: list[str]) -> str:
     more = f" and {len(models) - _MODELS_SHOWN} more" if len(models) > _MODELS_SHOWN else ""
     return f" It has {', '.join(models[:_MODELS_SHOWN])}{more}." if models else ""

@@ -22,7 +22,7 @@ from durable_debate.agents.cli.vendor_cli import (
     VendorCli,
     read_json,
     reasoning_for,
-    written,
+    write_file,
 )
 from durable_debate.agents.environment import matching
 from durable_debate.models.plan import Seat
@@ -71,7 +71,7 @@ _TAKES_BUDGET = re.compile(r"claude-(?:3|[a-z]+-4(?!-[6-9]\b))")
 _BUDGETS = {"low": 2_048, "medium": 8_192, "high": 31_999}
 
 
-def _marked(prompt: Prompt, lifetime: str) -> str:
+def _with_cache_mark(prompt: Prompt, lifetime: str) -> str:
     """Returns the prompt as a message of two blocks, with a cache mark on the shared one."""
     shared, own = prompt.user[: prompt.shared_chars], prompt.user[prompt.shared_chars :]
     mark = {"type": "ephemeral"} | ({"ttl": "1h"} if lifetime == "1h" else {})
@@ -159,7 +159,7 @@ class Claude(VendorCli):
 
     def launch(self, call: Call, scratch: Path, tools: McpEndpoint | None = None) -> Launch:
         arguments = [*_LEAN, "--system-prompt-file"]
-        arguments.append(written(scratch / "system.md", call.prompt.system))
+        arguments.append(write_file(scratch / "system.md", call.prompt.system))
         if call.model and call.model != self._own_model():
             arguments += ["--model", call.model]
         settings = self._passed_settings()
@@ -168,7 +168,7 @@ class Claude(VendorCli):
         if tools:
             settings["disableAllHooks"] = True
         if settings:
-            arguments += ["--settings", written(scratch / "settings.json", settings)]
+            arguments += ["--settings", write_file(scratch / "settings.json", settings)]
         env = {
             "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # Else "@/some/file" sends that file.
             "CLAUDE_CODE_MAX_RETRIES": "0",
@@ -192,7 +192,7 @@ class Claude(VendorCli):
                 "headers": tools.headers,
                 "alwaysLoad": True,
             }
-            servers = written(scratch / "mcp.json", {"mcpServers": {SERVER_NAME: server}})
+            servers = write_file(scratch / "mcp.json", {"mcpServers": {SERVER_NAME: server}})
             arguments += ["--mcp-config", servers, "--allowedTools", ",".join(OUR_TOOLS)]
             env |= dict.fromkeys(_UNCUSTOMISED, "1") | {"ENABLE_TOOL_SEARCH": "false"}
         else:
@@ -215,7 +215,7 @@ class Claude(VendorCli):
             [*launch.arguments, "--input-format", "stream-json"],
             # For some models it names its folder ahead of the prompt, and no two calls share one.
             launch.env | {"CLAUDE_CODE_DISABLE_ENVIRONMENT_INFO": "1"},
-            _marked(call.prompt, lifetime),
+            _with_cache_mark(call.prompt, lifetime),
         )
 
     def _thinking_variables(self, call: Call) -> dict[str, str]:

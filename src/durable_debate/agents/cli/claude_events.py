@@ -4,7 +4,7 @@ import json
 import re
 import time
 
-from durable_debate.agents.cli.vendor_cli import EventReader, Json, unsafe
+from durable_debate.agents.cli.vendor_cli import EventReader, Json, safeguard_error
 from durable_debate.agents.errors import AgentError, OptionRefusedError, OutOfTokensError, refusal
 from durable_debate.tools.definitions import TOOLS
 from durable_debate.tools.mcp_server import SERVER_NAME
@@ -60,7 +60,7 @@ class ClaudeEvents(EventReader):
         allowed = [*ours, _SCHEMA_TOOL] if self.call.prompt.reply_schema else ours
         offered = [*tools, *(s.get("name") if isinstance(s, dict) else s for s in servers)]
         if others := [name for name in offered if name not in allowed]:
-            raise unsafe(f"announces tools although told not to: {str(others)[:100]}")
+            raise safeguard_error(f"announces tools although told not to: {str(others)[:100]}")
         if any(name not in offered for name in ours):
             if any(server.get("status") in ("pending", "failed") for server in servers):
                 raise AgentError("transient", "could not reach the repository's tools")

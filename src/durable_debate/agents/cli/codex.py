@@ -20,8 +20,8 @@ from durable_debate.agents.cli.vendor_cli import (
     VendorCli,
     read_json,
     reasoning_for,
-    unsafe,
-    written,
+    safeguard_error,
+    write_file,
 )
 from durable_debate.agents.errors import AgentError, OutOfTokensError
 from durable_debate.agents.strict_schema import strict_schema
@@ -76,7 +76,7 @@ class _CodexEvents(EventReader):
                 if event["type"] == "item.started":
                     self.called_tool()
             case {"item": {"type": tool}} if tool in _TOOL_ITEMS:
-                raise unsafe(f"ran a tool although told not to: {tool}")
+                raise safeguard_error(f"ran a tool although told not to: {tool}")
             case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
                 self.reply.write(f"\n\n{text}" if self.reply.text else text)
             case {"type": "turn.completed"}:
@@ -164,7 +164,7 @@ class Codex(VendorCli):
         model, saved = str(call.model), self._user_config()
         catalog = self._catalog.without_tools(model, call.prompt.system)
         config = _CONFIG | {key: saved[key] for key in _SAVED_SETTINGS if key in saved}
-        config["model_catalog_json"] = written(scratch / "catalog.json", catalog)
+        config["model_catalog_json"] = write_file(scratch / "catalog.json", catalog)
         reasoning = reasoning_for(call)
         effort = "none" if reasoning == "off" else reasoning or saved.get("model_reasoning_effort")
         if effort:
@@ -173,7 +173,7 @@ class Codex(VendorCli):
         for feature in _FEATURES_OFF:
             arguments += ["--disable", feature]
         if schema := strict_schema(call.prompt.reply_schema):
-            arguments += ["--output-schema", written(scratch / "schema.json", schema)]
+            arguments += ["--output-schema", write_file(scratch / "schema.json", schema)]
         if not tools:
             return self._logged_in(arguments, config, scratch, call.prompt.user)
         server = _SERVER | {"url": tools.url}

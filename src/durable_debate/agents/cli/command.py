@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from durable_debate.agents.agent import Agent, AgentConfig, Call, Readiness, Reply
-from durable_debate.agents.environment import harmless
+from durable_debate.agents.environment import without_secrets
 from durable_debate.agents.errors import AgentError
 from durable_debate.system import processes
 
@@ -41,7 +41,7 @@ class CommandAgent(Agent[CommandConfig]):
     @property
     def env(self) -> dict[str, str]:
         # We cannot know what an unknown program needs, only what it should not see.
-        return harmless(self.settings.env) | super().env
+        return without_secrets(self.settings.env) | super().env
 
     @property
     def _folder(self) -> Path:

@@ -20,7 +20,7 @@ from durable_debate.agents.cli.gemini_session import (
     check_tool,
 )
 from durable_debate.agents.cli.process_pool import ProcessPool
-from durable_debate.agents.cli.scratch import borrowing
+from durable_debate.agents.cli.scratch import borrowed_login
 from durable_debate.agents.cli.vendor_cli import (
     MAX_TOOL_CALLS,
     CliConfig,
@@ -29,7 +29,7 @@ from durable_debate.agents.cli.vendor_cli import (
     Launch,
     VendorCli,
     read_json,
-    written,
+    write_file,
 )
 from durable_debate.agents.environment import is_on, matching
 from durable_debate.agents.errors import AgentError, SignInEndedError
@@ -37,7 +37,7 @@ from durable_debate.settings import Settings, read_dotenv
 from durable_debate.system.processes import Exit
 from durable_debate.tools.mcp_server import SERVER_NAME, McpEndpoint
 
-_REST_SECONDS = 300
+_ONE_SHOT_SECONDS = 300
 """After the long-lived mode has failed, calls are one-shot for this long."""
 _LEAN: Json = {
     "tools": {"core": [TOOL]},
@@ -170,7 +170,7 @@ class Gemini(VendorCli):
             try:
                 return await self._speak_in_a_session(call, reply)
             except ModeFailedError as error:
-                self._rest(type(error.__cause__).__name__)
+                self._fall_back_to_one_shot(type(error.__cause__).__name__)
                 if error.answered:
                     return None
                 if reply.text:  # That part is paid for, so it must count as a failed attempt.
@@ -191,8 +191,8 @@ class Gemini(VendorCli):
             settings["mcpServers"] = {SERVER_NAME: server}
             settings["tools"] = {"core": OUR_TOOLS}
             settings["model"] = {"maxSessionTurns": MAX_TOOL_CALLS}
-        written(private / "settings.json", settings)
-        written(private / ".env", "")  # It reads the first that it finds on the way up.
+        write_file(private / "settings.json", settings)
+        write_file(private / ".env", "")  # It reads the first that it finds on the way up.
         # While it records, gemini cannot ask Code Assist which models the account has.
         code_assist = self._auth_type() not in ("gemini-api-key", "vertex-ai")
         recording = [] if code_assist else ["--record-responses", str(scratch / RECORDING)]
@@ -207,7 +207,7 @@ class Gemini(VendorCli):
                 # from call to call would keep the prompt out of Google's cache.
                 "GEMINI_CLI_HOME": "..",
                 "GEMINI_CLI_TRUST_WORKSPACE": "true",
-                "GEMINI_SYSTEM_MD": written(scratch / "system.md", call.prompt.system),
+                "GEMINI_SYSTEM_MD": write_file(scratch / "system.md", call.prompt.system),
                 "NO_BROWSER": "true",
             },
             # Else "@name" reads a file. A backslash that is already there must not undo ours.
@@ -224,23 +224,25 @@ class Gemini(VendorCli):
             launch = self.launch(call, process.scratch, tools)
             session = Session(process, call, reply)
             command = [*(self.command or [self.program]), *launch.arguments]
-            with borrowing(launch.borrowed):
+            with borrowed_login(launch.borrowed):
                 try:
                     await session.open(command, self._env_for(launch, process.scratch))
                 except asyncio.CancelledError:
-                    self._rest("interrupted")  # Else a start that hangs would time out each retry.
+                    self._fall_back_to_one_shot(
+                        "interrupted"
+                    )  # Else a start that hangs would time out each retry.
                     raise
                 failure = await session.prompt(self.login)
         if failure:
             raise failure
 
-    def _rest(self, cause: str) -> None:
+    def _fall_back_to_one_shot(self, cause: str) -> None:
         from durable_debate.system.logs import logger  # Slow to load, and clients load this file.
 
         logger(__name__).warning(
             "long-lived mode failed; using one-shot calls", agent=self.name, cause=cause
         )
-        self._one_shot_until = time.monotonic() + _REST_SECONDS
+        self._one_shot_until = time.monotonic() + _ONE_SHOT_SECONDS
 
     def _identity(self) -> object:
         """Returns what identifies the program and the login in use.

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from durable_debate.agents.agent import Call, Reply
 from durable_debate.agents.cli.gemini_responses import check_ending
-from durable_debate.agents.cli.process_pool import PooledProcess, RefusalError
-from durable_debate.agents.cli.vendor_cli import Json, unsafe
+from durable_debate.agents.cli.process_pool import PooledProcess, RequestFailedError
+from durable_debate.agents.cli.vendor_cli import Json, safeguard_error
 from durable_debate.agents.errors import AgentError, SignInEndedError, classify
 from durable_debate.system.clock import running_timeout
 from durable_debate.tools.definitions import TOOLS
@@ -23,7 +23,7 @@ OPENING_SECONDS = 30
 def check_tool(call: Call, tool_id: str) -> None:
     """Stops a call in which gemini ran a tool that it was not given."""
     if not tool_id.startswith(OUR_TOOLS if call.toolbox else TOOL):
-        raise unsafe(f"ran a tool although told not to: {tool_id[:60]}")
+        raise safeguard_error(f"ran a tool although told not to: {tool_id[:60]}")
 
 
 class ModeFailedError(Exception):
@@ -54,7 +54,7 @@ class Session:
                 self._id = opened["sessionId"]
                 model = self._call.model
                 await process.ask("session/set_model", sessionId=self._id, modelId=model)
-        except (OSError, RefusalError, KeyError) as error:
+        except (OSError, RequestFailedError, KeyError) as error:
             if SignInEndedError.WORDS.search(str(error)):
                 raise SignInEndedError(str(error)) from None
             raise ModeFailedError from error
@@ -63,9 +63,9 @@ class Session:
         """Sends the prompt. Returns the model's error, if any; the process can then be reused."""
         try:
             result = await self._process.prompt(self._id, self._call.prompt.user, self._read)
-        except (OSError, RefusalError) as error:
+        except (OSError, RequestFailedError) as error:
             # The API's errors have their HTTP status, or 500 if gemini has lost that.
-            if isinstance(error, RefusalError) and error.code >= 400:
+            if isinstance(error, RequestFailedError) and error.code >= 400:
                 status = None if error.code == 500 else error.code
                 return classify(str(error), status=status, model=self._call.model, login=login)
             raise ModeFailedError(answered=self._counted) from error

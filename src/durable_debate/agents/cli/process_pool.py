@@ -24,7 +24,7 @@ MAX_CALLS = 100
 _BUFFER_BYTES = 2**16
 
 
-class RefusalError(Exception):
+class RequestFailedError(Exception):
     """The process answered a request with an error."""
 
     def __init__(self, code: int, message: str) -> None:
@@ -75,13 +75,13 @@ class PooledProcess:
         await self._stack.aclose()
 
     async def ask(self, method: str, **parameters: object) -> Json:
-        """Raises `RefusalError`, or an `OSError` if the process is gone."""
+        """Raises `RequestFailedError`, or an `OSError` if the process is gone."""
         from acp import RequestError
 
         try:
             return await self._connection.send_request(method, parameters) or {}
         except RequestError as error:
-            raise RefusalError(error.code, str(error)) from None
+            raise RequestFailedError(error.code, str(error)) from None
 
     async def prompt(self, session: str, text: str, on_update: Callable[[Json], None]) -> Json:
         """Sends a prompt. An exception from `on_update` stops the process, and is raised here."""

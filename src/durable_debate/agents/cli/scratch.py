@@ -30,7 +30,7 @@ def clear(scratch: Path) -> None:
 
 
 @contextmanager
-def borrowing(files: Iterable[tuple[Path, Path]]) -> Iterator[None]:
+def borrowed_login(files: Iterable[tuple[Path, Path]]) -> Iterator[None]:
     """Links the user's login into a private home, where none of their instructions load.
 
     A token that the CLI renews must reach the user's own file, or their login would lapse.

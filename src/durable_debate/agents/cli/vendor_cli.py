@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 
 from durable_debate.agents.agent import MAX_REPLY_CHARS, Agent, AgentConfig, Call, Readiness, Reply
 from durable_debate.agents.cli.command import Command, find_program
-from durable_debate.agents.cli.scratch import borrowing, scratch_folder
+from durable_debate.agents.cli.scratch import borrowed_login, scratch_folder
 from durable_debate.agents.environment import matching
 from durable_debate.agents.errors import AgentError, OptionRefusedError, classify
 from durable_debate.models.values import Reasoning
@@ -46,6 +46,8 @@ class CliConfig(AgentConfig):
 
 @dataclass(frozen=True)
 class Launch:
+    """How to start a CLI for one call."""
+
     arguments: list[str]
     env: dict[str, str]
     stdin: str
@@ -103,12 +105,15 @@ def reasoning_for(call: Call) -> Reasoning | None:
     return "low" if call.max_tokens < _LOW_THINKING_BELOW else None
 
 
-def unsafe(what: str) -> AgentError:
+def safeguard_error(what: str) -> AgentError:
+    """Returns the error for a CLI that did, or could do, more than talk."""
     remedy = "It was stopped, because agents may only talk. Update it, or choose another agent."
     return AgentError("permanent", what, remedy)
 
 
 class VendorCli(Agent[CliConfig]):
+    """A vendor's CLI. To add one, subclass this and list it in `_KINDS` in `agents/registry.py`."""
+
     config_type = CliConfig
     default_tier = None
     takes_tools = True
@@ -181,7 +186,7 @@ class VendorCli(Agent[CliConfig]):
         command = [*(self.command or [self.program]), *launch.arguments]
         env = self.env | launch.env
         try:
-            with borrowing(launch.borrowed):
+            with borrowed_login(launch.borrowed):
                 async with running_timeout(_CHECK_SECONDS):
                     return await processes.output_of(command, env=env, cwd=scratch / "empty")
         except TimeoutError:
@@ -225,7 +230,7 @@ class VendorCli(Agent[CliConfig]):
         events = self.reader(call, reply)
         with scratch_folder() as scratch:
             launch = self.launch(call, scratch, tools)
-            with borrowing(launch.borrowed):
+            with borrowed_login(launch.borrowed):
                 try:
                     exit = await processes.run(
                         [*(self.command or [self.program]), *launch.arguments],
@@ -301,7 +306,9 @@ class VendorCli(Agent[CliConfig]):
 
     def _older_than(self, version: str) -> bool:
         """Whether the installed version is older. False before `check` or `prepare` has run."""
-        return self._version is not None and _numbers(self._version[1]) < _numbers(version)
+        return self._version is not None and _version_numbers(self._version[1]) < _version_numbers(
+            version
+        )
 
 
 def read_json(path: Path) -> Json:
@@ -315,11 +322,12 @@ def read_json(path: Path) -> Json:
     return value if isinstance(value, dict) else {}
 
 
-def written(path: Path, content: str | Json) -> str:
+def write_file(path: Path, content: str | Json) -> str:
+    """Writes a text or JSON file, and returns its path for a command line."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(content if isinstance(content, str) else json.dumps(content), "utf-8")
     return str(path)
 
 
-def _numbers(version: str) -> list[int]:
+def _version_numbers(version: str) -> list[int]:
     return [int(part) for part in version.split(".")]
