@@ -71,7 +71,8 @@ def review(claims=(), checks=(), groups=(), diff=DIFF, scope=None, plan=None, **
     fields = {"status": "completed", "topic": "Review", "config": config} | fields
     verdict = findings.verdict() if fields["status"] == "completed" else findings.state()
     record = record_of("review-1", **dict(verdict) | fields)
-    return with_gaps(record, gaps_of(record, record.turns, (scope or {}).get("skipped", {})))
+    skipped = record.config.review_scope.skipped if scope else {}
+    return with_gaps(record, gaps_of(record, record.turns, skipped))
 
 
 def mixed(**fields):
