@@ -16,6 +16,7 @@ from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.models.estimate import Estimate
 from durable_debate.models.events import Preparing
 from durable_debate.models.fork import DebateInput
+from durable_debate.models.messages import in_field
 from durable_debate.models.plan import Plan, ScreenedInput
 from durable_debate.models.record import DebateRecord
 from durable_debate.planning.kind import planning_for
@@ -108,7 +109,7 @@ class PlanActivities:
                     repo = masked_copy(config.repo, texts, self._store.blobs)
                     config = config.copy_with(repo=repo)
             except SnapshotError as error:
-                raise BadInputError(f"repo: {error}") from None
+                raise BadInputError(in_field("repo", str(error))) from None
         return config, []
 
     def _with_earlier_results(self, plan: Plan, config: DebateInput) -> Plan:

@@ -15,6 +15,7 @@ from durable_debate.agents.cli.claude import Claude
 from durable_debate.agents.cli.codex import Codex
 from durable_debate.agents.cli.command import CommandAgent
 from durable_debate.agents.cli.gemini import Gemini
+from durable_debate.agents.cli.vendor_cli import VendorCli
 from durable_debate.agents.local.model import Local
 from durable_debate.agents.remote import Remote
 from durable_debate.models.errors import BadInputError, explain, unknown
@@ -31,9 +32,12 @@ _KINDS: dict[str, type[Agent[Any]]] = {
     "openrouter": OpenRouter,
     "ollama": OllamaApi,
 }
-CLIS, FALLBACK = ("claude", "gemini", "codex"), "local"
+"""Every kind of agent, by the name that a config's `kind` gives it."""
+CLIS = tuple(name for name, kind in _KINDS.items() if issubclass(kind, VendorCli))
+"""The vendors' CLIs. Those that are ready are the default panel, in this order."""
+FALLBACK = "local"
 APIS = ("openai", "openrouter", "ollama")
-"""They need no config, and are seated only when they are named or configured."""
+"""The built-in APIs. They need no config, but are seated only when named or configured."""
 
 
 class AgentRegistry:
@@ -55,7 +59,10 @@ class AgentRegistry:
         return self._agents[name]
 
     async def check(self, names: Iterable[str]) -> dict[str, Readiness]:
-        """An agent on a task queue of its own is checked there, when a debate seats it."""
+        """Returns whether each agent is ready.
+
+        An agent with its own task queue is not checked here, but there, when a debate seats it.
+        """
 
         async def check(agent: Agent[Any]) -> Readiness:
             queue = agent.config.task_queue
@@ -75,7 +82,9 @@ class AgentRegistry:
         They are the CLIs that are ready, else the configured agents that are, else `local`.
         """
         checks = await self.check(CLIS)
-        notices = [_left_out(name, c) for name, c in checks.items() if c.installed and not c.ready]
+        notices = [
+            _left_out_notice(name, c) for name, c in checks.items() if c.installed and not c.ready
+        ]
         if panel := [name for name, check in checks.items() if check.ready]:
             return panel, notices
         others = [name for name in self._configured if name not in (*CLIS, FALLBACK)]
@@ -83,14 +92,14 @@ class AgentRegistry:
         checks = await self.check(name for name in others if not self[name].config.task_queue)
         for name, check in checks.items():
             if not check.ready:
-                notices.append(_left_out(name, check))
+                notices.append(_left_out_notice(name, check))
             elif isinstance(api := self[name], OpenAi) and not api.has_default_model:
-                notices.append(f"{name} is left out: it has no `model`. {api.how_to_seat}")
+                notices.append(f"{name} is left out: it has no `model`. " + api.how_to_seat)
             else:
                 panel.append(name)
         for name, check in (await self.check(filter(self.is_opt_in, APIS))).items():
             if check.ready and isinstance(api := self[name], OpenAi):
-                notices.append(f"{api.evidence}, but is not used unasked. {api.how_to_seat}")
+                notices.append(f"{api.why_ready}, but is not used unasked. " + api.how_to_seat)
         panel = panel[:MAX_SEATS] or [FALLBACK]
         names = ("the first of " if len(panel) > DEFAULT_SEATS else "") + ", ".join(panel)
         return panel, [f"No agent CLI is ready, so the debate runs on {names}.", *notices]
@@ -100,7 +109,7 @@ class AgentRegistry:
             await agent.close()
 
 
-def _left_out(name: str, check: Readiness) -> str:
+def _left_out_notice(name: str, check: Readiness) -> str:
     return f"{name} is left out: it {check.problem}. {check.remedy}"
 
 
@@ -109,7 +118,7 @@ def _build(
 ) -> Agent[Any]:
     where = f"{settings.config_path}: agents.{name}"
     kind = str(table.get("kind", name))
-    # A table with only a queue leaves it to the serving machine what these two names stand for.
+    # With only a `task_queue`, the machine that serves the agent decides what kind it is.
     if table.keys() == {"task_queue"} and (kind not in _KINDS or kind in ("openrouter", "ollama")):
         kind = "remote"
     elif "kind" not in table and kind not in _KINDS:

@@ -20,7 +20,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _AGENT = "NAME[:MODEL]"
 PATH = click.Path(readable=False)
-"""It has the shell complete a file's name. Whatever reads the file checks it."""
+"""The type of a flag that names a file, for shell completion. Its reader checks the file."""
 
 
 def _one_of(values: Any) -> click.Choice[str]:
@@ -173,7 +173,7 @@ def show_choices(choices: Sequence[str] | None) -> None:
         say(err, " ".join(f"“{choice}”" for choice in choices), lead="choices: ", hang=" " * 9)
 
 
-def given(flags: dict[str, Any]) -> dict[str, Any]:
+def config_keys(flags: dict[str, Any]) -> dict[str, Any]:
     """Returns the flags that were used, as keys of a config, with the files read in."""
     keys = {
         name: list(value) if isinstance(value, tuple) else value

@@ -12,6 +12,7 @@ from durable_debate.models.config import Attachment, DebateConfig
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.estimate import Estimate
 from durable_debate.models.fork import DebateInput, ForkOptions
+from durable_debate.models.messages import in_field
 from durable_debate.planning.draft import check_config, check_material
 from durable_debate.planning.screening import screened
 from durable_debate.protocols import catalog
@@ -118,4 +119,4 @@ class Launcher:
 def require_whole_files(files: Iterable[Attachment]) -> None:
     """Refuses a file that is only a reference into the store."""
     if any(file.text_ref or file.text_bytes for file in files):
-        raise BadInputError("files: each has a `name` and a `text`, and no reference.")
+        raise BadInputError(in_field("files", "each has a `name` and a `text`, and no reference."))

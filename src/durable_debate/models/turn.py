@@ -8,6 +8,7 @@ from pydantic import Field
 from durable_debate.models.evidence import Citation, ToolCall
 from durable_debate.models.flat import Flat
 from durable_debate.models.frozen import Frozen, Lenient, stored_as
+from durable_debate.models.has_messages import HasMessages
 from durable_debate.models.plan import Role, Seat
 from durable_debate.models.protocol import Interjection, Part, rebuts_by_default
 from durable_debate.models.review import ReviewReply, ReviewTask
@@ -76,7 +77,7 @@ class Interjected(Frozen):
     text: str
 
 
-class AttemptStats(Frozen):
+class AttemptStats(HasMessages):
     """What a turn has taken so far. It outlives retries and workers in the heartbeat details."""
 
     attempts: int = 0
@@ -190,7 +191,7 @@ class StanceReply(Frozen):
     """The seat stated no confidence, so this one was estimated from its text."""
 
 
-class Turn(Flat, Usage, StoredText):
+class Turn(Flat, Usage, StoredText, HasMessages):
     """What one seat said once, or why it did not."""
 
     flattened = ("stance", "review")

@@ -6,6 +6,7 @@ from durable_debate.engine.cost import (
 )
 from durable_debate.models.estimate import Estimate, Figures
 from durable_debate.models.fork import ForkState
+from durable_debate.models.messages import flag
 from durable_debate.models.plan import Plan
 from durable_debate.models.usage import tokens_in
 from durable_debate.planning.kind import planning_for
@@ -22,7 +23,9 @@ def estimate_of(plan: Plan, fork: ForkState | None = None) -> Estimate:
     called = {call.seat.name for call in most}
     limit, notices = CostEstimate.limit_of(plan.options), list(plan.notices)
     notices += [
-        f"{name} failed for good, and stays out. Seat another agent with --replace {name}=AGENT."
+        f"{name} failed for good, and stays out. Seat another agent with "
+        + flag("replace")
+        + f" {name}=AGENT."
         for name in fork.retired
     ]
     thinks = any(seat.own_max_tokens and seat.reasoning != "off" for seat in plan.seats)

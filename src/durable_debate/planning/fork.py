@@ -6,6 +6,7 @@ from typing import Any
 from durable_debate.models.config import DebateConfig, SeatConfig
 from durable_debate.models.errors import BadInputError, unknown
 from durable_debate.models.fork import DebateInput, ForkOptions, ForkState
+from durable_debate.models.messages import in_field
 from durable_debate.models.protocol import Protocol
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.turn import Turn
@@ -77,7 +78,7 @@ def _reseated(
     names = {name for seat in _seated(config) for name in (seat.name, seat.agent) if name}
     names.add(moderators_seat := protocol.seats.moderator or MODERATOR)
     if missing := next((name for name in replace if name not in names), None):
-        raise BadInputError(f"replace: {unknown('seat or agent', missing, names)}")
+        raise BadInputError(in_field("replace", unknown("seat or agent", missing, names)))
 
     def replaced(seat: SeatConfig) -> SeatConfig:
         new = replace.get(seat.name or "") or replace.get(seat.agent)

@@ -5,6 +5,7 @@ from durable_debate.engine.schedule import Schedule
 from durable_debate.models.config import Attachment, DebateConfig
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.fork import ForkOptions, ForkState
+from durable_debate.models.messages import coded, in_field
 from durable_debate.models.protocol import Protocol
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.turn import Turn
@@ -22,7 +23,9 @@ def debate_fork(request: ForkRequest) -> tuple[DebateConfig, ForkState]:
         earlier = Attachment(name=EARLIER_DEBATE, text=_summary_for_follow_up(request.origin))
         return config.copy_with(files=[*config.files, earlier]), request.state
     if options.choices:
-        raise BadInputError("choices: only a follow-up question can have other choices.")
+        raise BadInputError(
+            in_field("choices", "only a follow-up question can have other choices.")
+        )
     parent = _ParentDebate(request.origin, request.protocol, config)
     further = parent.further_rounds(options, request.intended_rounds)
     config = config.copy_with(
@@ -89,11 +92,14 @@ class _ParentDebate:
             further = int(has_rounds or not (options.replace or options.files or has_notes))
         if further and not has_rounds:
             raise BadInputError(
-                f"{self._protocol.name} has no rounds to add. Ask a follow-up question, or change "
-                "the resolution."
+                f"{self._protocol.name} has no rounds to add. Ask a follow-up question, or "
+                + coded("change_resolution", "change the resolution")
+                + "."
             )
         if self.rounds + further > MAX_ROUNDS:
-            raise BadInputError(f"rounds: {self.rounds} were held, and the limit is {MAX_ROUNDS}.")
+            raise BadInputError(
+                in_field("rounds", f"{self.rounds} were held, and the limit is {MAX_ROUNDS}.")
+            )
         return further
 
     def added_to(self, fork: ForkState, *, has_rounds_ahead: bool) -> ForkState:

@@ -14,6 +14,7 @@ from durable_debate.models.config import Attachment, DebateConfig
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.evidence import MOST_MASKED_PLACES
 from durable_debate.models.fork import DebateInput, ForkState
+from durable_debate.models.messages import flag, in_field
 from durable_debate.models.stored_text import ref_of
 from durable_debate.planning.kind import planning_for
 
@@ -27,7 +28,9 @@ def screened(config: C) -> C:
     if config.show_keys:
         return config
     if config.snapshot and config.snapshot.shows_keys:
-        raise BadInputError("repo: it was frozen with `show_keys`, so the debate needs that too.")
+        raise BadInputError(
+            in_field("repo", "it was frozen with `show_keys`, so the debate needs that too.")
+        )
     title, description = map(_masked, (config.topic.title, config.topic.description))
     config = config.copy_with(topic=config.topic.copy_with(title=title, description=description))
     from_git = config.diff_with_whole_files
@@ -62,7 +65,8 @@ def masking_notices(config: DebateConfig) -> list[str]:
         return []
     rest = " and more" if len(places) > MOST_MASKED_PLACES else ""
     listed = ", ".join(places[:MOST_MASKED_PLACES])
-    return [f"Masked, so that no model sees them: {listed}{rest}. `show_keys` turns that off."]
+    masked = f"Masked, so that no model sees them: {listed}{rest}. "
+    return [masked + flag("show_keys") + " turns that off."]
 
 
 def _masked(text: str, path: str = "", *, has_whole_files: bool = False) -> str:

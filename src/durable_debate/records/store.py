@@ -7,6 +7,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from durable_debate.models.errors import BadInputError, DebateError
+from durable_debate.models.messages import coded
 from durable_debate.models.record import DebateRecord, DebateSummary
 from durable_debate.records.deletions import Deletions
 from durable_debate.records.format import DamagedRecordError, parse_record
@@ -21,7 +22,11 @@ from durable_debate.system.files import make_private_folder, write_atomically
 class UnknownDebateError(BadInputError):
     @classmethod
     def named(cls, debate_id: str) -> "UnknownDebateError":
-        return cls(f"there is no debate {debate_id!r}. `debate list` shows those there are.")
+        return cls(
+            f"there is no debate {debate_id!r}. "
+            + coded("list", "`debate list`")
+            + " shows those there are."
+        )
 
 
 class Records:

@@ -24,13 +24,14 @@ from durable_debate.reports import outline, words
 from durable_debate.reports.blocks import Block, Heading
 from durable_debate.reports.html_places import with_links
 from durable_debate.reports.kind import report_for
-from durable_debate.reports.remedies import reword
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
-    level: int = 2
+    level: int
+    key: str
+    """That of its heading, or else its title."""
     blocks: list[Block] = field(default_factory=list)
 
 
@@ -71,17 +72,17 @@ def sections(blocks: Iterable[Block]) -> list[Section]:
     found: list[Section] = []
     for block in blocks:
         if isinstance(block, Heading):
-            found.append(Section(block.text, block.level))
+            found.append(Section(block.text, block.level, block.key or block.text))
         else:
             found[-1].blocks.append(block)
     return found
 
 
 def report(record: DebateRecord) -> dict[str, Section]:
-    """Returns the report's top-level sections that have any text, by title."""
+    """Returns the report's top-level sections that have any text, by key."""
     blocks = outline.brief(record, clock=utc_time)
     found = sections([*blocks, *outline.attached(record.config.files)])
-    return {section.title: section for section in found if section.level == 2 and section.blocks}
+    return {section.key: section for section in found if section.level == 2 and section.blocks}
 
 
 def stages(record: DebateRecord) -> list[StageView]:
@@ -148,7 +149,7 @@ _FILTERS: dict[str, Any] = {
     "kind": lambda block: type(block).__name__,
     **{
         f.__name__: f
-        for f in (report, report_for, stages, shorten, expand_labels, utc_time, reword, protocol_of)
+        for f in (report, report_for, stages, shorten, expand_labels, utc_time, protocol_of)
     },
 }
 TEMPLATES.filters.update(_FILTERS)

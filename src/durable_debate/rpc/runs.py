@@ -10,6 +10,7 @@ from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError, RPCStatusCode
 
 from durable_debate.models.errors import DebateError
+from durable_debate.models.messages import failure_message
 from durable_debate.rpc.queries import Handle
 
 UNREPLAYABLE = "history-does-not-replay"
@@ -40,7 +41,7 @@ async def require_readable(run: WorkflowExecution) -> None:
 
 def message_of(failure: BaseException | None) -> str:
     if isinstance(failure, ApplicationError):
-        return failure.message
+        return failure_message(failure.message, failure.details)
     if failure:
         return f"the workflow was ended from outside: {failure}"
     return "the workflow ended without a record."

@@ -1,4 +1,4 @@
-"""What the routes of the API and of the page are handed."""
+"""The FastAPI dependencies and parameter types that the API's and the page's routes share."""
 
 import json
 from collections.abc import Awaitable, Callable
@@ -13,7 +13,7 @@ from durable_debate.client.client import DebateClient
 from durable_debate.models.errors import BadInputError
 from durable_debate.web.bodies import Accepted
 from durable_debate.web.feed import Feeds
-from durable_debate.web.rendering import in_a_path
+from durable_debate.web.rendering import quote_id
 
 
 async def _client(request: Request) -> DebateClient:
@@ -52,7 +52,11 @@ class Starter:
     ] = None
 
     async def once(self, asked: object, start: Callable[..., Awaitable[str]]) -> Accepted:
-        """Starts a debate unless this key did. The id hashes key and request, to recall both."""
+        """Starts a debate, unless this key has already started one.
+
+        The debate's id is a hash of the key and a hash of the request. So a repeated request is
+        recognised, and so is a key that is used for another request.
+        """
         if self.idempotency_key is None:
             debate_id = await start()
         else:
@@ -64,7 +68,7 @@ class Starter:
                         f"Idempotency-Key: it was used for another request, which became {earlier}."
                     )
                 await start(debate_id=debate_id)
-        self.response.headers["Location"] = f"/debates/{in_a_path(debate_id)}"
+        self.response.headers["Location"] = f"/debates/{quote_id(debate_id)}"
         return Accepted(debate_id=debate_id)
 
 

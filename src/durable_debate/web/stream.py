@@ -1,4 +1,4 @@
-"""A debate's events as one reader gets them: the client's own, and a few that are spelled out."""
+"""The event stream of one reader: the client's events, and a few that are derived from them."""
 
 import asyncio
 from collections import Counter
@@ -20,6 +20,7 @@ from durable_debate.models.events import (
     TurnFinished,
 )
 from durable_debate.models.frozen import Frozen
+from durable_debate.models.has_messages import HasMessages
 from durable_debate.models.record import DebateRecord, DebateResult
 from durable_debate.models.turn import Score
 from durable_debate.models.usage import Usage
@@ -31,7 +32,7 @@ _STALLED_SECONDS = 60
 _SESSION_CHECK_SECONDS = 1
 
 
-class Retrying(Frozen):
+class Retrying(HasMessages):
     """A call came to nothing. What the turn had written so far is withdrawn."""
 
     type: Literal["turn.retrying"] = "turn.retrying"
@@ -49,7 +50,7 @@ class Scored(Frozen):
     scores: list[Score]
 
 
-class Ended(Frozen):
+class Ended(HasMessages):
     type: str
     """`debate.completed`, `debate.failed` or `debate.cancelled`."""
     usage: Usage = Usage()
@@ -67,7 +68,7 @@ class Ended(Frozen):
         )
 
 
-class Interrupted(Frozen):
+class Interrupted(HasMessages):
     """The debate cannot be followed for now. It has not ended."""
 
     type: Literal["stream.interrupted"] = "stream.interrupted"
@@ -86,7 +87,7 @@ class Reader:
         self._preparing: list[Preparing] = []
 
     @property
-    def has_had_all(self) -> bool:
+    def has_seen_the_end(self) -> bool:
         return any(self.cursor.has(end, 1) for end in _ENDS)
 
     async def read(self, events: AsyncGenerator[Event]) -> AsyncGenerator[StreamEvent]:
@@ -122,7 +123,7 @@ class Reader:
                     yield self._withdraw(item, item.attempt_stats.attempts, event.message)
                 yield from self._once(event)
             case Finished(record=record):
-                for turn in record.turns:  # A run that is terminated may not have told them all.
+                for turn in record.turns:  # A terminated run may not have sent all its events.
                     yield from self._new_events(TurnFinished(turn=turn))
                 yield from self._once(Ended.of(record))
             case _:
@@ -139,7 +140,7 @@ class Reader:
     def _speaking_events(self, now: Speaking) -> Iterator[StreamEvent]:
         if self.cursor.has("turn.finished", now.number):
             return
-        # Counted, not taken from the state alone, which may have passed between two looks.
+        # Count the attempts, since a retry may have begun and ended between two polls.
         lost = now.attempt_stats.attempts - (now.state != "retrying")
         if lost > self._lost_calls[now.number]:
             yield self._withdraw(

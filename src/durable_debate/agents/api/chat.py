@@ -58,7 +58,11 @@ class ChatCompletions:
             try:
                 return await self._stream(self._body(call, conversation, limit), reply)
             except ServerError as error:
-                if not limit or reply.text or (lower := self._lowered(call, limit, error)) == limit:
+                if (
+                    not limit
+                    or reply.text
+                    or (lower := self._next_token_limit(call, limit, error)) == limit
+                ):
                     raise
                 limit = lower
                 return await self._stream(self._body(call, conversation, limit), reply)
@@ -93,7 +97,7 @@ class ChatCompletions:
             body["response_format"] = {"type": "json_schema", "json_schema": reply_format}
         return body
 
-    def _lowered(self, call: Call, limit: int, error: ServerError) -> int | None:
+    def _next_token_limit(self, call: Call, limit: int, error: ServerError) -> int | None:
         """Returns the limit to ask again with: the same one if it was not the cause.
 
         None where the model's own maximum, or its window, ends the reply sooner than the limit.
@@ -136,7 +140,8 @@ class ChatCompletions:
                 async with chunks:
                     if "application/json" in chunks.response.headers.get("content-type", ""):
                         await chunks.response.aread()
-                        if chunks.response.text.lstrip().startswith("{"):  # It does not stream.
+                        # This server does not stream.
+                        if chunks.response.text.lstrip().startswith("{"):
                             reader.read(chunks.response.json())
                     async for chunk in chunks:
                         reader.read(chunk)
@@ -156,7 +161,7 @@ class _Reader:
         self._refusal = ""
         self._tool_calls: dict[tuple[object, object], Message] = {}
         self._reasoning: Message = {}
-        """What some servers want back with the results of the tools."""
+        """The fields of the reply that some servers need sent back with the tools' results."""
 
     def read(self, chunk: Any) -> None:
         reply = self._reply
@@ -257,7 +262,10 @@ def tell_if_prompt_was_cut(call: Call, reply: Reply) -> None:
 
 
 def _is_above_the_maximum(limit: int, said: str) -> bool:
-    """Whether an error says so of a token limit. One that is too low must never be dropped."""
+    """Whether an error says that a token limit is above the model's maximum.
+
+    Only then may the limit be dropped. An error that says it is too low does not count.
+    """
     if not re.search(r"max\w*[ _]?tokens", said, re.I):
         return False
     numbers = map(int, re.findall(r"(?<![\w.-])\d{4,9}\b", said.replace(",", "")))

@@ -15,7 +15,7 @@ from durable_debate.agents.agent import Agent, AgentConfig, Call, Readiness, Rep
 from durable_debate.agents.api.chat import ChatCompletions
 from durable_debate.agents.api.endpoint import Endpoint, ServerError, load_sdk, objects_in
 from durable_debate.agents.api.ollama_chat import OllamaChat
-from durable_debate.agents.errors import model_remedy
+from durable_debate.agents.errors import UnknownModelError, model_remedy, naming_a_model
 from durable_debate.models.errors import BadInputError
 from durable_debate.settings import Settings
 from durable_debate.system.ports import is_listening, is_loopback
@@ -37,7 +37,7 @@ def _is_a_url(url: str) -> str:
 
 
 def _are_headers(headers: object) -> object:
-    """Checked by hand, because pydantic's own messages quote the value."""
+    """Validates headers without pydantic, whose messages would quote a secret value."""
     if not isinstance(headers, dict):
         raise ValueError('should be a table, such as { api-key = "${MY_KEY}" }')
     for name, value in headers.items():
@@ -77,7 +77,7 @@ class OpenAi(Agent[OpenAiConfig]):
     config_type = OpenAiConfig
     takes_tools = True
     variables: ClassVar[tuple[str, ...]] = ("OPENAI_BASE_URL",)
-    """The first names the address, unless the config does."""
+    """The first variable holds the base URL, unless the config gives one."""
 
     def __init__(self, name: str, config: OpenAiConfig, settings: Settings) -> None:
         self._key_env = config.api_key_env or self._usual_key(config)
@@ -114,15 +114,15 @@ class OpenAi(Agent[OpenAiConfig]):
         return bool(self.model_id(None, None) or self._deployment)
 
     @property
-    def evidence(self) -> str:
-        """Says why the agent is ready."""
+    def why_ready(self) -> str:
+        """Says why the agent counts as ready: its key is set, or its server is running."""
         if self._key_env:
             return f"{self._key_env} is set"
         return f"A server is running at {self._endpoint.host}"
 
     @property
     def how_to_seat(self) -> str:
-        return f"Use it with -a {self.name}:MODEL."
+        return "Use it " + naming_a_model(self.name) + "."
 
     def repo_access(self, model: str | None) -> Literal["tools", "folder"] | None:
         lacks_tools = self._ollama and self._ollama.lacks_tools(model)
@@ -158,12 +158,13 @@ class OpenAi(Agent[OpenAiConfig]):
         if self._deployment:  # The address names the model, and any other name is ignored.
             return model or self._deployment
         model = model or await self._default_model()
-        if await self._lacks(model):
+        if await self._lacks_model(model):
             near = get_close_matches(model, await self._models(), n=3) or await self._models()
             pull = f" Or fetch it with `ollama pull {model}`." if self._ollama else ""
             raise BadInputError(
-                f"{self.name} does not know the model {model}. {model_remedy(self.name)}"
-                f"{pull}{_offer(near)}"
+                f"{self.name} does not know the model {model}. "
+                + model_remedy(self.name)
+                + f"{pull}{_list_of_models(near)}"
             )
         return model
 
@@ -201,7 +202,7 @@ class OpenAi(Agent[OpenAiConfig]):
             if is_azure and not key.startswith("eyJ"):  # An Entra token is only ever a bearer.
                 headers["api-key"] = key
         elif not own:
-            headers["authorization"] = "Bearer none"  # Some servers want one, and take any.
+            headers["authorization"] = "Bearer none"  # Some servers need a key, but accept any.
         secrets = [*values.values(), *own.values(), *(v.partition(" ")[2] for v in own.values())]
         secrets += [value for name, value in query.items() if name != "api-version"]
         login = self._login(next(iter(self._needs), None))
@@ -254,16 +255,17 @@ class OpenAi(Agent[OpenAiConfig]):
             self._listed = None
             raise BadInputError(
                 f"{self.name} has no model of its own. Fetch one with `ollama pull MODEL`, or "
-                f"name one with -a {self.name}:MODEL."
+                "name one " + naming_a_model(self.name) + "."
             )
         if len(models) == 1:
             return models[0]
         raise BadInputError(
-            f"{self.name} has no model. Name one with -a {self.name}:MODEL, or set `model` under "
-            f"[agents.{self.name}] in the config.{_offer(models)}"
+            f"{self.name} has no model. Name one "
+            + naming_a_model(self.name)
+            + f", or set `model` under [agents.{self.name}] in the config.{_list_of_models(models)}"
         )
 
-    async def _lacks(self, model: str) -> bool:
+    async def _lacks_model(self, model: str) -> bool:
         """Whether the server says that it has no such model.
 
         A list alone proves nothing, as it may lack aliases and variants. So the server is asked
@@ -276,11 +278,10 @@ class OpenAi(Agent[OpenAiConfig]):
                 empty = {"model": model, "messages": [], "max_tokens": 1}
                 await self._endpoint.fetch("/chat/completions", empty)
         except ServerError as error:
-            problem = self._endpoint.classify(error, model).problem
-            return problem.startswith("does not know the model")
+            return isinstance(self._endpoint.classify(error, model), UnknownModelError)
         return False
 
 
-def _offer(models: list[str]) -> str:
+def _list_of_models(models: list[str]) -> str:
     more = f" and {len(models) - _MODELS_SHOWN} more" if len(models) > _MODELS_SHOWN else ""
     return f" It has {', '.join(models[:_MODELS_SHOWN])}{more}." if models else ""

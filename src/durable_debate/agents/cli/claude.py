@@ -22,7 +22,7 @@ from durable_debate.agents.cli.vendor_cli import (
     VendorCli,
     read_json,
     reasoning_for,
-    written,
+    write_file,
 )
 from durable_debate.agents.environment import matching
 from durable_debate.models.plan import Seat
@@ -43,7 +43,10 @@ _OWN_MARKS = {
     "1h": "ENABLE_PROMPT_CACHING_1H",
     "off": "DISABLE_PROMPT_CACHING",
 }
-"""The variable that gives claude's own marks the lifetime of ours. None may outlast an earlier."""
+"""The variable that sets how long claude's own cache marks last.
+
+They get the lifetime of ours, because no mark may outlast an earlier one in the prompt.
+"""
 _LOGIN_HELPERS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
 _MODEL_SETTINGS = (
     *("model", "modelSettings", "modelOverrides", "availableModels", "fallbackModel"),
@@ -62,13 +65,13 @@ _SHARE_ONE_EFFORT = (
     *("sonnet-4-6", "sonnet-5", "fable-5", "fable-5-1"),
 )
 _TAKES_TEMPERATURE = re.compile(r"claude-(?:3|[a-z]+-4(?!-[7-9]\b))")
-"""The models that take one, and then only with thinking off."""
+"""The models that accept a temperature. They do so only with thinking off."""
 _TAKES_BUDGET = re.compile(r"claude-(?:3|[a-z]+-4(?!-[6-9]\b))")
 """The models whose thinking is set in tokens, and not as an effort."""
 _BUDGETS = {"low": 2_048, "medium": 8_192, "high": 31_999}
 
 
-def _marked(prompt: Prompt, lifetime: str) -> str:
+def _with_cache_mark(prompt: Prompt, lifetime: str) -> str:
     """Returns the prompt as a message of two blocks, with a cache mark on the shared one."""
     shared, own = prompt.user[: prompt.shared_chars], prompt.user[prompt.shared_chars :]
     mark = {"type": "ephemeral"} | ({"ttl": "1h"} if lifetime == "1h" else {})
@@ -104,7 +107,8 @@ class Claude(VendorCli):
         saved = self._user_settings().get("env")
         saved = {k: str(v) for k, v in saved.items()} if isinstance(saved, dict) else {}
         env = matching(saved, self.variables) | super().env
-        env |= matching(saved, [*_MODEL_VARIABLES, SWITCHES])  # claude lets the file win.
+        # In claude, the settings file overrides the environment.
+        env |= matching(saved, [*_MODEL_VARIABLES, SWITCHES])
         env = {name: value for name, value in env.items() if name not in OTHER_SWITCHES}
         env |= self.config.env
         env = matching(saved | self.settings.env, needed_variables(env)) | env
@@ -155,7 +159,7 @@ class Claude(VendorCli):
 
     def launch(self, call: Call, scratch: Path, tools: McpEndpoint | None = None) -> Launch:
         arguments = [*_LEAN, "--system-prompt-file"]
-        arguments.append(written(scratch / "system.md", call.prompt.system))
+        arguments.append(write_file(scratch / "system.md", call.prompt.system))
         if call.model and call.model != self._own_model():
             arguments += ["--model", call.model]
         settings = self._passed_settings()
@@ -164,7 +168,7 @@ class Claude(VendorCli):
         if tools:
             settings["disableAllHooks"] = True
         if settings:
-            arguments += ["--settings", written(scratch / "settings.json", settings)]
+            arguments += ["--settings", write_file(scratch / "settings.json", settings)]
         env = {
             "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # Else "@/some/file" sends that file.
             "CLAUDE_CODE_MAX_RETRIES": "0",
@@ -177,7 +181,8 @@ class Claude(VendorCli):
         if schema := call.prompt.reply_schema:
             arguments += ["--json-schema", json.dumps(schema)]
             env["MAX_STRUCTURED_OUTPUT_RETRIES"] = "1"
-            # After prose, which we can read as it is, it asks once more if it has a turn left.
+            # After a reply in prose, which we can read as it is, claude would use a further turn to
+            # ask again.
             if not tools:
                 arguments += ["--max-turns", "1"]
         if tools:
@@ -187,7 +192,7 @@ class Claude(VendorCli):
                 "headers": tools.headers,
                 "alwaysLoad": True,
             }
-            servers = written(scratch / "mcp.json", {"mcpServers": {SERVER_NAME: server}})
+            servers = write_file(scratch / "mcp.json", {"mcpServers": {SERVER_NAME: server}})
             arguments += ["--mcp-config", servers, "--allowedTools", ",".join(OUR_TOOLS)]
             env |= dict.fromkeys(_UNCUSTOMISED, "1") | {"ENABLE_TOOL_SEARCH": "false"}
         else:
@@ -210,11 +215,14 @@ class Claude(VendorCli):
             [*launch.arguments, "--input-format", "stream-json"],
             # For some models it names its folder ahead of the prompt, and no two calls share one.
             launch.env | {"CLAUDE_CODE_DISABLE_ENVIRONMENT_INFO": "1"},
-            _marked(call.prompt, lifetime),
+            _with_cache_mark(call.prompt, lifetime),
         )
 
     def _thinking_variables(self, call: Call) -> dict[str, str]:
-        """Told not to think, claude leaves thinking on for a model that would refuse that."""
+        """Returns the environment variables that set claude's thinking.
+
+        Even when told not to think, claude leaves thinking on for a model that requires it.
+        """
         if not (reasoning := reasoning_for(call)):
             return {}
         if not self._thinks(call):

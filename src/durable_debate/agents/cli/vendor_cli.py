@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 
 from durable_debate.agents.agent import MAX_REPLY_CHARS, Agent, AgentConfig, Call, Readiness, Reply
 from durable_debate.agents.cli.command import Command, find_program
-from durable_debate.agents.cli.scratch import borrowing, scratch_folder
+from durable_debate.agents.cli.scratch import borrowed_login, scratch_folder
 from durable_debate.agents.environment import matching
 from durable_debate.agents.errors import AgentError, OptionRefusedError, classify
 from durable_debate.models.values import Reasoning
@@ -46,6 +46,8 @@ class CliConfig(AgentConfig):
 
 @dataclass(frozen=True)
 class Launch:
+    """How to start a CLI for one call."""
+
     arguments: list[str]
     env: dict[str, str]
     stdin: str
@@ -76,11 +78,11 @@ class EventReader(ABC):
             raise AgentError("permanent", "kept calling tools instead of answering")
 
     def ended(self, exit: processes.Exit) -> None:
-        """For a CLI that tells more by how it exits."""
+        """Reads the last line of output. Override it for a CLI whose exit code tells more."""
         self.feed(b"\n")
 
     def feed(self, data: bytes) -> None:
-        """Lines that are not events, such as banners, are skipped. So are unknown shapes."""
+        """Reads more output. It skips lines that are not events, and events of unknown shapes."""
         self._line += data
         if b"\n" not in data and len(self._line) < _LONGEST_LINE:
             return
@@ -103,12 +105,15 @@ def reasoning_for(call: Call) -> Reasoning | None:
     return "low" if call.max_tokens < _LOW_THINKING_BELOW else None
 
 
-def unsafe(what: str) -> AgentError:
+def safeguard_error(what: str) -> AgentError:
+    """Returns the error for a CLI that did, or could do, more than talk."""
     remedy = "It was stopped, because agents may only talk. Update it, or choose another agent."
     return AgentError("permanent", what, remedy)
 
 
 class VendorCli(Agent[CliConfig]):
+    """A vendor's CLI. To add one, subclass this and list it in `_KINDS` in `agents/registry.py`."""
+
     config_type = CliConfig
     default_tier = None
     takes_tools = True
@@ -119,9 +124,9 @@ class VendorCli(Agent[CliConfig]):
     """Whether the program is only a stub until npm has run the package's install script."""
     tested: ClassVar[str]
     oldest: ClassVar[str]
-    """Earlier releases are refused, because they are known to lack one of our safeguards."""
+    """The oldest version that may be used. Earlier ones are known to lack one of our safeguards."""
     tools_since: ClassVar[str] = "0"
-    """Earlier releases are not known to work with our tools, and get the list of files."""
+    """The first version known to work with our tools. Earlier ones get only the list of files."""
     login: ClassVar[str]
     """How to log in."""
     reader: ClassVar[type[EventReader]]
@@ -181,7 +186,7 @@ class VendorCli(Agent[CliConfig]):
         command = [*(self.command or [self.program]), *launch.arguments]
         env = self.env | launch.env
         try:
-            with borrowing(launch.borrowed):
+            with borrowed_login(launch.borrowed):
                 async with running_timeout(_CHECK_SECONDS):
                     return await processes.output_of(command, env=env, cwd=scratch / "empty")
         except TimeoutError:
@@ -208,7 +213,7 @@ class VendorCli(Agent[CliConfig]):
         return b"install" in start and b"\0" not in start
 
     async def prepare(self, model: str | None, report: object) -> None:
-        """The worker that takes a turn need not be the one that planned the debate."""
+        """Checks the CLI's version again, since another worker may have planned the debate."""
         await self._safe_version()
 
     async def speak(self, call: Call, reply: Reply) -> None:
@@ -225,7 +230,7 @@ class VendorCli(Agent[CliConfig]):
         events = self.reader(call, reply)
         with scratch_folder() as scratch:
             launch = self.launch(call, scratch, tools)
-            with borrowing(launch.borrowed):
+            with borrowed_login(launch.borrowed):
                 try:
                     exit = await processes.run(
                         [*(self.command or [self.program]), *launch.arguments],
@@ -278,7 +283,10 @@ class VendorCli(Agent[CliConfig]):
         return f"Run `{self.install_command()}`."
 
     async def _safe_version(self) -> str:
-        """Asked once for each installed copy, because gemini takes seconds to say."""
+        """Returns the installed version, and refuses one that is too old to be safe.
+
+        Each installed copy is asked only once, because gemini takes seconds to answer.
+        """
         if not (command := self.command):
             raise AgentError("permanent", "is not installed", self._install)
         program = Path(command[0]).resolve()
@@ -297,8 +305,10 @@ class VendorCli(Agent[CliConfig]):
         return found
 
     def _older_than(self, version: str) -> bool:
-        """False until the installed version is known, which it is after `check` or `prepare`."""
-        return self._version is not None and _numbers(self._version[1]) < _numbers(version)
+        """Whether the installed version is older. False before `check` or `prepare` has run."""
+        return self._version is not None and _version_numbers(self._version[1]) < _version_numbers(
+            version
+        )
 
 
 def read_json(path: Path) -> Json:
@@ -312,11 +322,12 @@ def read_json(path: Path) -> Json:
     return value if isinstance(value, dict) else {}
 
 
-def written(path: Path, content: str | Json) -> str:
+def write_file(path: Path, content: str | Json) -> str:
+    """Writes a text or JSON file, and returns its path for a command line."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(content if isinstance(content, str) else json.dumps(content), "utf-8")
     return str(path)
 
 
-def _numbers(version: str) -> list[int]:
+def _version_numbers(version: str) -> list[int]:
     return [int(part) for part in version.split(".")]

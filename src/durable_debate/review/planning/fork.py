@@ -3,6 +3,7 @@
 from durable_debate.models.config import DebateConfig
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.fork import ForkOptions, ForkState
+from durable_debate.models.messages import coded
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.turn import Turn
 from durable_debate.models.values import MAX_ROUNDS
@@ -13,7 +14,9 @@ def review_fork(request: ForkRequest) -> tuple[DebateConfig, ForkState]:
     """Returns the config of a review's fork, and the calls that it takes over."""
     options, rounds = request.options, request.intended_rounds
     if options.topic or options.choices or options.resolution or options.vote_rule:
-        raise BadInputError("a review has no question or vote to change. Try `debate ask`.")
+        raise BadInputError(
+            "a review has no question or vote to change. Try " + coded("ask", "`debate ask`") + "."
+        )
     if rounds is None or options.rounds is not None:
         rounds = _review_rounds(request.origin, options)
     fork = _review_state(request.origin, request.state, request.config)

@@ -6,6 +6,7 @@ from typing import TypeVar
 from durable_debate.models.config import DebateConfig
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.fork import DebateInput, ForkState
+from durable_debate.models.messages import coded, in_field
 from durable_debate.models.plan import Plan
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.review import MOST_FINDINGS, Finding, ReviewPlan, ReviewScope
@@ -51,10 +52,13 @@ class ReviewPlanning(DebatePlanning):
     def check(self, config: DebateConfig) -> None:
         for key in ("choices", "output_schema", "escalate"):
             if getattr(config, key):
-                raise BadInputError(f"{key}: a review has findings, and no answer to vote on.")
+                raise BadInputError(
+                    in_field(key, "a review has findings, and no answer to vote on.")
+                )
         if not (config.files or config.review_scope):
             raise BadInputError(
-                "files: a review needs a diff or a document. See `debate review -h`."
+                in_field("files", "a review needs a diff or a document.")
+                + coded("review_help", " See `debate review -h`.")
             )
 
     def needs_agents(self, config: DebateConfig) -> bool:

@@ -6,6 +6,7 @@ from durable_debate.engine.window import room_for_material
 from durable_debate.files.material import numbered_material
 from durable_debate.models.config import Attachment
 from durable_debate.models.errors import BadInputError
+from durable_debate.models.messages import flag
 from durable_debate.models.plan import Plan
 from durable_debate.models.review import ReviewPlan
 from durable_debate.models.stored_text import StoredText
@@ -34,7 +35,9 @@ def with_parts(plan: Plan, files: Sequence[Attachment]) -> Plan:
     if len(parts) > _MOST_PARTS:
         raise BadInputError(
             f"the change takes {len(parts):,} prompts for each seat, and the limit is "
-            f"{_MOST_PARTS}. Leave some of it out with --exclude, or choose larger models."
+            f"{_MOST_PARTS}. Leave some of it out with "
+            + flag("exclude")
+            + ", or choose larger models."
         )
     texts = [StoredText(text=numbered_material(part, line_numbers=False)) for part in parts]
     split = [f"It is too long for one prompt, so each seat reads it in {len(parts)} parts."]
