@@ -99,7 +99,7 @@ async def test_a_run_that_the_record_lacks_after_the_last_run_has_gone(home, mon
         """As once Temporal has deleted a refused ask, which takes it a minute."""
         return None if name == workflow_id else await described(client, name, run_id)
 
-    for module in ("client.asking", "rpc.queries"):
+    for module in ("client.ask_runs", "rpc.queries"):
         monkeypatch.setattr(f"durable_debate.{module}.described", without_the_last)
     await client.delete(debate_id)
     home.debate("down")
