@@ -6,6 +6,7 @@ import re
 import sys
 import tempfile
 import threading
+from contextlib import suppress
 from dataclasses import replace
 
 import psutil
@@ -55,8 +56,12 @@ def real(home, api):
 
 
 def residents(parent=None):
-    children = psutil.Process(parent).children()
-    return {child.pid for child in children if alive(child.pid) and "--acp" in child.cmdline()}
+    found = set()
+    for child in psutil.Process(parent).children():
+        with suppress(psutil.NoSuchProcess):
+            if alive(child.pid) and "--acp" in child.cmdline():
+                found.add(child.pid)
+    return found
 
 
 def on_disk(folder):

@@ -25,4 +25,6 @@ def test_a_stored_turn_is_written_with_the_keys_and_values_that_it_had(path):
 def test_the_schema_of_a_turn_has_the_keys_that_are_written(mode):
     turn = Turn(number=1, stage="find", round=0, title="", seat="a", role="debater", agent="x")
 
-    assert Turn.model_json_schema(mode=mode)["properties"].keys() == turn.model_dump().keys()
+    written = turn.model_dump(exclude_computed_fields=mode == "validation")
+
+    assert Turn.model_json_schema(mode=mode)["properties"].keys() == written.keys()

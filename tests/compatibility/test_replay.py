@@ -23,7 +23,10 @@ SWITCHES = {
         lambda self, requests, *keep, **more: list(requests),
     ),
     "early stopping": ("durable_debate.engine.transcript.Transcript.agreed", lambda self: False),
-    "normalisation": ("durable_debate.engine.proposals.normalize_answer", lambda answer: answer),
+    "normalisation": (
+        "durable_debate.engine.proposals.Proposals._key",
+        lambda self, answer: answer,
+    ),
     "escalation": (
         "durable_debate.engine.transcript.Transcript.spare_the_rest",
         lambda self: False,

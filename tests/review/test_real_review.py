@@ -12,7 +12,9 @@ import pytest
 from support import real_clis
 from support.homes import ROOT, until
 from support.loopback_api import as_object, using_tools
-from support.releases import COMMIT
+from support.releases import COMMITS
+
+COMMIT = COMMITS["0.1.0"]
 
 PLACE = {"path": "docs/crashes.md", "quote": "(50 ms at least)", "explanation": "Why 50?"}
 FINDING = {"title": "The floor is not explained", "severity": "medium", **PLACE}

@@ -18,7 +18,15 @@ from durable_debate.system import hub
 from durable_debate.system.programs import Program
 from support import homes
 
-SLOW_FIXTURES = {"shared_home", "web_home", "browser", "release", "data", "locked_requirements"}
+SLOW_FIXTURES = {
+    "shared_home",
+    "web_home",
+    "keys_home",
+    "browser",
+    "release",
+    "data",
+    "locked_requirements",
+}
 NOWHERE = "http://127.0.0.1:0"
 """Nothing can listen there."""
 _PROXIES = ("http_proxy", "https_proxy", "all_proxy")
