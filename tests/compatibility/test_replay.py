@@ -27,6 +27,7 @@ SWITCHES = {
         "durable_debate.engine.proposals.Proposals._key",
         lambda self, answer: answer,
     ),
+    "currencies": ("durable_debate.engine.proposals.Proposals._key", lambda self, a: a[-2:]),
     "escalation": (
         "durable_debate.engine.transcript.Transcript.spare_the_rest",
         lambda self: False,
@@ -70,7 +71,7 @@ async def test_a_kept_history_replays(path):
         ("early stopping", "consensus-of-a-majority"),
         ("normalisation", "normalised-spelling"),
         ("normalisation", "normalised-fractions"),
-        ("normalisation", "normalised-currencies"),
+        ("currencies", "normalised-currencies"),
         ("escalation", "escalation-spared"),
         ("digests", "fork-reusing-ballots"),
     ],
