@@ -139,3 +139,21 @@ def test_a_fork_reads_a_masked_copy_of_the_repository_that_the_release_froze(rel
     assert secret not in fork
     assert "[masked:stripe" in json.loads(fork)["turns"][-1]["text"]
     assert "settings.py:1" in str(json.loads(fork)["notices"])
+
+
+def test_a_debate_that_was_stopped_in_mid_call_can_be_watched(release, home):
+    released = release.installed_in(home)
+    script = home.script({"*": {"early": "So far", "gate": "go", "text": says("yes")}})
+    debate_id = released.debate("Q?", "-a", script.agent, "--detach").out.strip()
+
+    async def has_a_heartbeat(client):
+        run = await client.get_workflow_handle(debate_id).describe()
+        return any(
+            b"So far" in one.SerializeToString() for one in run.raw_description.pending_activities
+        )
+
+    until(lambda: without_a_key(released, has_a_heartbeat), "an unsealed heartbeat")
+    released.debate("down", "--now")
+    script.open_gate("go")
+
+    assert home.json("watch", debate_id)["status"] == "completed"

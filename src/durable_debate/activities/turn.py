@@ -13,7 +13,7 @@ from durable_debate.models import wire
 from durable_debate.models.events import Speaking
 from durable_debate.models.turn import Turn, TurnRequest
 from durable_debate.records.activities import own_workflow
-from durable_debate.rpc.queries import QUERY_TIMEOUT
+from durable_debate.rpc.queries import QUERY_TIMEOUT, heartbeat_details
 from durable_debate.settings import Settings
 from durable_debate.storage.texts import Store
 
@@ -97,8 +97,7 @@ async def _is_awaited(attempt: Attempt) -> bool:
         return error.status != RPCStatusCode.NOT_FOUND
     for pending in run.raw_description.pending_activities:
         if pending.activity_id == activity.info().activity_id and not run.close_time:
-            payloads = pending.heartbeat_details.payloads
-            beats = await activity.client().data_converter.decode(payloads)
+            beats = await heartbeat_details(activity.client(), run, pending)
             ours = attempt.progress().attempt_stats.attempts
             return all(
                 Speaking.model_validate(beat).attempt_stats.attempts <= ours for beat in beats

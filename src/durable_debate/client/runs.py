@@ -28,7 +28,7 @@ from durable_debate.models.wire import MEMO, SAVE_RECORD
 from durable_debate.records.from_run import ORDERLY, RunReader, summary_of
 from durable_debate.records.search import matches
 from durable_debate.records.store import Records
-from durable_debate.rpc.queries import described, event_pages
+from durable_debate.rpc.queries import described, event_pages, heartbeat_details
 from durable_debate.rpc.runs import is_unstarted, message_of
 from durable_debate.storage.names import file_name, id_of
 from durable_debate.storage.texts import Texts
@@ -158,8 +158,7 @@ class Run(RunReader):
         work = []
         pending = run.raw_description.pending_activities
         for activity in sorted(pending, key=lambda activity: int(activity.activity_id)):
-            payloads = activity.heartbeat_details.payloads
-            for details in await self._client.data_converter.decode(payloads):
+            for details in await heartbeat_details(self._client, run, activity):
                 with suppress(ValidationError):
                     if isinstance(item := _WORK.validate_python(details), Speaking):
                         item = item.copy_with(since=activity.scheduled_time.ToMilliseconds() / 1000)

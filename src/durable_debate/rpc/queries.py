@@ -5,7 +5,9 @@ from collections.abc import AsyncIterator
 from datetime import timedelta
 from typing import Any
 
+from temporalio.api.workflow.v1 import PendingActivityInfo
 from temporalio.client import Client, WorkflowExecutionDescription, WorkflowHandle
+from temporalio.converter import ActivitySerializationContext
 from temporalio.service import RPCError, RPCStatusCode
 
 from durable_debate.models import wire
@@ -35,6 +37,25 @@ async def described(
         if error.status != RPCStatusCode.NOT_FOUND:
             raise
         return None
+
+
+async def heartbeat_details(
+    client: Client, run: WorkflowExecutionDescription, activity: PendingActivityInfo
+) -> list[Any]:
+    """Returns what an activity last reported. It is empty if that is not sealed as it should be."""
+    context = ActivitySerializationContext(
+        namespace=client.namespace,
+        activity_id=activity.activity_id,
+        activity_type=activity.activity_type.name,
+        activity_task_queue=activity.activity_options.task_queue.name or run.task_queue,
+        workflow_id=run.id,
+        workflow_type=run.workflow_type,
+        is_local=False,
+    )
+    with suppress(DebateError):
+        converter = client.data_converter.with_context(context)
+        return await converter.decode(activity.heartbeat_details.payloads)
+    return []
 
 
 async def runs_of(client: Client, workflow_id: str) -> set[str]:
