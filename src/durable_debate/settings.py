@@ -48,7 +48,7 @@ class Encryption(Strict):
     """Seals what Temporal and a shared store hold. The local service needs none of this."""
 
     key_file: UserPath | None = None
-    """A file with one key on each line. The first seals, and all of them open."""
+    """A file with one key on each line. The first encrypts, and any can decrypt."""
     codec: str | None = None
     """`MODULE:NAME` of the user's own `PayloadCodec`, or of what makes one."""
     accept_unsealed: bool = False

@@ -9,6 +9,7 @@ import pytest
 from durable_debate import ReviewRequest
 from durable_debate.masking.texts import mask_keys
 from durable_debate.models.left_out import needs_no_review
+from durable_debate.review.change.diff_secrets import DiffSecrets
 from durable_debate.review.change.diffs import parse_diff
 from durable_debate.review.change.from_git import read_change
 from durable_debate.review.planning.request import review_config
@@ -214,6 +215,18 @@ async def test_a_source_file_with_a_key_is_reviewed_and_a_new_key_fails_the_gate
     assert key_lines()[3] not in first.sent
     assert [review.code for review in (first, dismissed, another, removed)] == [4, 0, 4, 0]
     assert [finding.id for finding in removed.record.fixed] == ["F5"]
+
+
+async def test_a_dismissed_key_stays_dismissed_if_its_title_is_reworded(reviews, repo, monkeypatch):
+    repo.commit({"tls.py": FILLER})
+    repo.write({"tls.py": f"{FORMS['a block'](pem())}\n{FILLER}"})
+    dismissed = await reviews(quiet, *(await reviews(quiet)).since, "--dismiss=F1")
+    claim = DiffSecrets._claim
+    monkeypatch.setattr(DiffSecrets, "_claim", lambda self, _, *rest: claim(self, "New", *rest))
+
+    again = await reviews(quiet, *dismissed.since)
+
+    assert (again.code, [(f.id, f.title) for f in again.record.findings]) == (0, [("F1", "New")])
 
 
 async def test_dismissing_a_credential_file_closes_its_gap(reviews, repo):

@@ -8,7 +8,7 @@ import pytest
 import durable_debate
 
 SOURCE = Path(durable_debate.__file__).parent
-MAY_ASK = {"review", "models", "cli", "web", "mcp", "testing.py", "evaluation"}
+MAY_ASK = {"review", "models", "cli", "web", "mcp", "testing.py"}
 ASKS = re.compile(
     r"""
     \b(is_review|review_scope|whole_material|misquoted|unread_findings)\b

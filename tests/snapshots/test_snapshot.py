@@ -13,7 +13,7 @@ from durable_debate.models.stored_text import ref_of
 from durable_debate.snapshots import freeze as freezing
 from durable_debate.snapshots.claims import claim_name
 from durable_debate.snapshots.freeze import freeze
-from durable_debate.snapshots.packs import FOLDER, object_key
+from durable_debate.snapshots.packs import SNAPSHOT_PREFIX, object_key
 from durable_debate.snapshots.snapshot import Snapshot, SnapshotError
 from durable_debate.storage.blobs import Folder
 from durable_debate.storage.names import id_of
@@ -28,7 +28,7 @@ def many_files():
 
 
 def stored(blobs):
-    return {entry.name: entry.size for entry in blobs.entries(FOLDER)}
+    return {entry.name: entry.size for entry in blobs.entries(SNAPSHOT_PREFIX)}
 
 
 def test_the_store_alone_gives_every_text_back(write, blobs):
@@ -43,7 +43,7 @@ def test_the_store_alone_gives_every_text_back(write, blobs):
     assert snapshot.objects | {claim_name(summary.hash)} == set(stored(blobs))
     assert len(snapshot.objects) < 60
     assert all(ref_of(blobs.read(object_key(name))) == name for name in snapshot.objects)
-    assert id_of(FOLDER) is None
+    assert id_of(SNAPSHOT_PREFIX) is None
 
 
 def test_a_folder_of_empty_files_is_a_snapshot(snapshot_of):
@@ -194,7 +194,7 @@ def test_a_missing_or_damaged_object_is_an_error_unless_it_is_cached(snapshot_of
     blobs.write(object_key(ref_of("text")), "test")
     with pytest.raises(SnapshotError, match="damaged"):
         snapshot["a"]
-    blobs.remove_folder(FOLDER)
+    blobs.remove_folder(SNAPSHOT_PREFIX)
     with pytest.raises(SnapshotError, match="not in the store"):
         snapshot["a"]
     assert Snapshot(blobs, snapshot.hash, cache)["a"] == "text"

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from durable_debate.snapshots.packs import FOLDER
+from durable_debate.snapshots.packs import SNAPSHOT_PREFIX
 from durable_debate.tools import definitions as tools
 from durable_debate.tools.search import LineSearch
 from durable_debate.tools.toolbox import RESULT_BYTES, Toolbox, file_list, tool_specs
@@ -143,7 +143,7 @@ def test_a_search_finds_the_lines_that_grep_would(lines, pattern, padding):
 
 async def test_a_store_that_fails_is_remembered(snapshot_of, blobs):
     toolbox = Toolbox(snapshot_of(FILES))
-    blobs.remove_folder(FOLDER)
+    blobs.remove_folder(SNAPSHOT_PREFIX)
 
     assert (await toolbox.call("read_file", {"path": "README.md"})).is_error
     assert "not in the store" in str(toolbox.failure)

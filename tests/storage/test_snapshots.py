@@ -11,7 +11,7 @@ from durable_debate.records.pruning import Pruning
 from durable_debate.records.store import Records
 from durable_debate.settings import Settings
 from durable_debate.snapshots.freeze import freeze
-from durable_debate.snapshots.packs import FOLDER
+from durable_debate.snapshots.packs import SNAPSHOT_PREFIX
 from durable_debate.snapshots.store import Snapshots
 from durable_debate.storage.blobs import Folder
 from durable_debate.storage.texts import Store
@@ -67,7 +67,7 @@ def free(request, world):
 def test_with_no_freeze_under_way_all_is_freed(world, free):
     free()
 
-    assert world.store.blobs.entries(FOLDER) == []
+    assert world.store.blobs.entries(SNAPSHOT_PREFIX) == []
 
 
 def test_a_snapshot_is_kept_from_its_freeze_until_its_own_debate_is_deleted(world, free):
@@ -76,7 +76,7 @@ def test_a_snapshot_is_kept_from_its_freeze_until_its_own_debate_is_deleted(worl
     assert world.is_whole()
 
     world.snapshots.free_after(world.record("new", at=datetime.now(UTC)))
-    assert world.store.blobs.entries(FOLDER) == []
+    assert world.store.blobs.entries(SNAPSHOT_PREFIX) == []
 
 
 @pytest.mark.parametrize("nth", [1, 2, 3, 4])

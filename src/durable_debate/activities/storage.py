@@ -13,7 +13,7 @@ from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.stored_text import ref_of
 from durable_debate.records.store import Records, shared_record_in
-from durable_debate.snapshots.packs import FOLDER
+from durable_debate.snapshots.packs import SNAPSHOT_PREFIX
 from durable_debate.snapshots.store import Snapshots
 from durable_debate.storage.names import id_of
 from durable_debate.storage.texts import BATCH_STATE, ONE_STORE, RECORD, Store
@@ -58,7 +58,9 @@ class StorageActivities:
         text = "".join([*(blobs.read(part) or "" for part in parts), request.text])
         if key.endswith(BATCH_STATE):
             blobs.write(key, text)
-        elif key.startswith(FOLDER) or not blobs.has(key):  # Writing a claim again renews it.
+        elif key.startswith(SNAPSHOT_PREFIX) or not blobs.has(
+            key
+        ):  # Writing a claim again renews it.
             if not key.endswith(ref_of(text)):
                 raise DebateError(f"the parts of a text went to different stores. {ONE_STORE}")
             blobs.write(key, text)
@@ -67,7 +69,7 @@ class StorageActivities:
         return None
 
     def _remove(self, request: StoreRequest) -> None:
-        if request.key == FOLDER:
+        if request.key == SNAPSHOT_PREFIX:
             raise BadInputError("snapshots are removed with their debates, or by `debate prune`.")
         record = None
         with suppress(DebateError):  # A damaged record can be deleted too.

@@ -18,7 +18,7 @@ _PREFIX = re.compile("^[abciow12]/")
 
 
 class QuoteChecker:
-    """Checks quotes against texts by name: a `Snapshot`, attachments, or both. It blocks."""
+    """Checks quotes against a `Snapshot`, attachments, or both. Call it in a thread."""
 
     def __init__(self, *sources: Mapping[str, str]) -> None:
         self._sources = sources
@@ -44,7 +44,7 @@ class QuoteChecker:
         return Citation(path=name, quote=reading.text, verified=True, **match._asdict())
 
     def matches(self, path: str, quote: str) -> Iterator[tuple[str, Reading, Match]]:
-        """Yields each place of a quote, under the first reading that has any."""
+        """Tries each interpretation of a quote, and yields the places of the first one found."""
         if not (name := name_meant(path, *self._sources)):
             return
         for index in (index for index, source in enumerate(self._sources) if name in source):
@@ -67,7 +67,7 @@ def line_in(path: str) -> int | None:
 
 
 def name_meant(path: str, *sources: Collection[str]) -> str | None:
-    """Returns the file that a model means by a path. No path names an only file."""
+    """Returns the file that a model means by a path. An empty path means the only file, if any."""
     if not path and sum(map(len, sources)) == 1:
         return next(name for source in sources for name in source)
     for name in spellings(path):

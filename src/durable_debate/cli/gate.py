@@ -17,9 +17,9 @@ from durable_debate.models.settlement import why_field_unsettled, why_unsettled
 from durable_debate.models.text import plural
 from durable_debate.reports.text import say
 
-_MEETS = {"consensus": ("consensus",), "majority": ("consensus", "majority")}
+_ACCEPTED_OUTCOMES = {"consensus": ("consensus",), "majority": ("consensus", "majority")}
 
-_CLOSES = {
+_GAP_REMEDIES = {
     "seat": "Mend the cause, or add --replace, and repeat only those calls: `{fork}`.",
     "stage": "Add a larger budget or a later deadline to `{fork}`.",
     "repair": "Ask for the repair again, with a larger budget if it has one: `{fork}`.",
@@ -53,7 +53,7 @@ def gate_options(command: F) -> F:
     )
     require = click.option(
         "--require",
-        type=click.Choice(list(_MEETS)),
+        type=click.Choice(list(_ACCEPTED_OUTCOMES)),
         help="Exit with 3 unless this many back the verdict, whatever it is.",
     )
     probable = click.option(
@@ -72,7 +72,7 @@ def _explain_gaps(record: DebateRecord, fail_on: Severity) -> None:
         first, *others = (gap for gap in record.gaps if gap.kind == kind)
         more = f" and {len(others):,} more" if others else ""
         subject = first.finding or first.path or first.seat or "A skipped stage"
-        remedy = _CLOSES[kind].format(
+        remedy = _GAP_REMEDIES[kind].format(
             id=record.debate_id,
             fork=f"debate fork {record.debate_id} --fail-on {fail_on}",
             finding=first.finding,
@@ -107,7 +107,7 @@ class Gate:
         """Refuses an expectation that no verdict could meet."""
         if self.expect and is_typed and "=" not in self.expect:
             raise click.UsageError("with a schema, --expect takes FIELD=VALUE, as in safe=true.")
-        if self.expect and choices and not self._among(choices):
+        if self.expect and choices and not self._matching_answer(choices):
             raise click.UsageError(
                 f"--expect {self.expect!r} is not one of the choices: {', '.join(choices)}."
             )
@@ -137,7 +137,7 @@ class Gate:
             say(err, f"There is no object. {record.headline}")
             return ExitCode.SHORT_OF_REQUIRED
         if self.require:
-            agreed = record.outcome in _MEETS[self.require]
+            agreed = record.outcome in _ACCEPTED_OUTCOMES[self.require]
             if not agreed or record.overruled or not record.answer:
                 against = ", and the verdict is not theirs" if agreed else ""
                 outcome = record.outcome or "no vote"
@@ -151,7 +151,7 @@ class Gate:
             return ExitCode.SHORT_OF_REQUIRED
         return ExitCode.OK
 
-    def _among(self, answers: Sequence[str]) -> str | None:
+    def _matching_answer(self, answers: Sequence[str]) -> str | None:
         from durable_debate.parsing.comparison import comparison_key
 
         wanted = str(self.expect).strip()
@@ -169,7 +169,7 @@ class Gate:
         if record.config.output_schema:
             return self._unmet_field(record)
         answer = record.answer
-        if answer and self._among(choices := record.config.choices or [answer]) != answer:
+        if answer and self._matching_answer(choices := record.config.choices or [answer]) != answer:
             advice = (
                 "" if len(choices) > 1 else ". With --choices, the seats have to use your words"
             )

@@ -165,7 +165,7 @@ def _standings_in_short(standings: Standings) -> str:
 
 def _title(state: LiveState) -> str:
     title = state.title.capitalize()
-    is_a_round = state.most_rounds and title.endswith(f" {state.stages[-1].round}")
+    is_a_round = state.most_rounds and state.stages[-1].is_numbered
     return f"{title} of at most {state.most_rounds}" if is_a_round else title
 
 

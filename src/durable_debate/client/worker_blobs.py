@@ -10,7 +10,7 @@ from temporalio.service import RPCError
 from durable_debate.models.errand import PART_CHARS, Errand, StoreRequest
 from durable_debate.models.errors import DebateError
 from durable_debate.rpc.errands import run_errand
-from durable_debate.snapshots.packs import FOLDER
+from durable_debate.snapshots.packs import SNAPSHOT_PREFIX
 from durable_debate.storage.blobs import Folder
 from durable_debate.storage.texts import BATCH_STATE, RECORD
 
@@ -43,13 +43,13 @@ class WorkerBlobStore:
     def has(self, key: str) -> bool:
         """Asks only about snapshots. For any other text, that takes as long as writing it."""
         past_the_end = StoreRequest(method="read", key=key, part=10**6)
-        return key.startswith(FOLDER) and self._ask(past_the_end) is not None
+        return key.startswith(SNAPSHOT_PREFIX) and self._ask(past_the_end) is not None
 
     def write(self, key: str, text: str, *, sync: bool = True) -> None:
         for number, start in enumerate(range(0, len(text), PART_CHARS)):
             part, last = text[start : start + PART_CHARS], start + PART_CHARS >= len(text)
             self._ask(StoreRequest(method="write", key=key, part=number, text=part, last=last))
-        if not (key.startswith(FOLDER) or key.endswith(BATCH_STATE)):
+        if not (key.startswith(SNAPSHOT_PREFIX) or key.endswith(BATCH_STATE)):
             self._copies.write(key, text)
 
     def remove_folder(self, folder: str) -> None:

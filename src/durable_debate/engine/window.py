@@ -4,17 +4,17 @@ from durable_debate.models.plan import Plan, Seat
 from durable_debate.models.turn import TurnRequest
 
 BYTES_IN_A_TOKEN = 3
-"""Fewer than in prose, because code and most scripts have fewer, and too long is a failure."""
+"""A low estimate. Code and non-Latin text have few bytes in a token, and a long prompt fails."""
 
 _QUOTED_BYTES, _SMALL_QUOTED_BYTES = 300_000, 2_400
-_KEPT_TOKENS, _FRAME_BYTES = 8_000, 2_000
+_RESERVED_TOKENS, _TEMPLATE_BYTES = 8_000, 2_000
 
 
 def room_for_material(seat: Seat) -> int | None:
     """Returns the bytes free for the question and attachments. The debate needs the rest."""
     if not (window := seat.context_tokens):
         return None
-    return (window - min(window // 2, seat.max_tokens + _KEPT_TOKENS)) * BYTES_IN_A_TOKEN
+    return (window - min(window // 2, seat.max_tokens + _RESERVED_TOKENS)) * BYTES_IN_A_TOKEN
 
 
 def room_for_prompt(seat: Seat) -> int | None:
@@ -29,10 +29,10 @@ def material_bytes(subject: Plan | TurnRequest) -> int:
 
 
 def room_for_quotes(request: TurnRequest) -> int:
-    """Returns the bytes free for quotes, capped so that prompts do not grow with the rounds."""
+    """Returns the bytes free for earlier turns, capped so that prompts do not keep growing."""
     seat = request.seat
     most = _SMALL_QUOTED_BYTES if seat.small else _QUOTED_BYTES
     if (room := room_for_prompt(seat)) is None:
         return most
     said = sum(len(note.text.encode()) for note in request.notes)
-    return max(min(most, room - _FRAME_BYTES - material_bytes(request) - said), 0)
+    return max(min(most, room - _TEMPLATE_BYTES - material_bytes(request) - said), 0)

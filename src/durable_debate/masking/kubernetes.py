@@ -22,7 +22,7 @@ _BASE64_ENTRY = re.compile(r"^ ++[\w.-]++: ++[\"']?([A-Za-z0-9+/]{11,}+={0,2})[\
 def secret_values(text: str) -> Iterator[Key]:
     """Yields the values under `data` and `stringData` of each Secret.
 
-    They count as certain, since a review must not pass in silence over lines that no seat saw.
+    Each is marked as certain, so that a review reports it: the seats cannot see a masked line.
     """
     if "Secret" in text:
         for start, end in (*_in_yaml(text), *_in_json(text)):

@@ -25,6 +25,8 @@ class StageStarted(Frozen):
     stage: str
     round: int
     title: str
+    is_numbered: bool = False
+    """It is one of several rounds. False in the replay of a closed debate, which has no limit."""
 
 
 class TurnFinished(Frozen):

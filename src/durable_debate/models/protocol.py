@@ -150,14 +150,14 @@ class Stage(Strict):
     def traits(self) -> StageTraits:
         return _TRAITS[self.kind]
 
+    def is_numbered(self, round: int) -> bool:
+        """Whether the stage's heading has the number of this round."""
+        return self.kind == "rounds" or (self.kind == "check" and round > 1)
+
     def heading(self, round: int) -> str:
         """Returns what people call the stage in that round."""
         title = self.title or self.name
-        return (
-            f"{title} {round}"
-            if self.kind == "rounds" or (self.kind == "check" and round > 1)
-            else title
-        )
+        return f"{title} {round}" if self.is_numbered(round) else title
 
 
 class Seating(Strict):

@@ -22,7 +22,10 @@ MOST_FINDINGS = 100
 """The most findings in one reply. The worst are kept, and the rest are a gap."""
 
 PRODUCT = "durable-debate itself"
-"""Stands as the seat of a finding that took no model: a key that the change adds."""
+"""The `seat` of a finding that no model made: a key that the change adds.
+
+It is an identifier that records store, so never reword it.
+"""
 
 
 class Excerpt(Frozen):

@@ -1,4 +1,4 @@
-"""When two answers are one. Activities store the key on each turn, so the rule may change."""
+"""Decides whether two answers differ only in spelling. Turns store the result, so it may change."""
 
 import re
 from collections.abc import Sequence

@@ -20,7 +20,7 @@ _BUCKETS = {"debate_call_latency": [1000.0 * s for s in (0.5, 1, 2, 5, 10, 20, 4
 def runtime(metrics: str | None = None) -> Runtime:
     """Returns a runtime that logs its warnings. The default one prints them on stdout.
 
-    `metrics`: the address at which Prometheus can read them.
+    `metrics`: the address at which to serve Prometheus metrics.
     """
     logger = logging.getLogger("temporalio.core")
     logger.addHandler(logging.NullHandler())

@@ -16,7 +16,7 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.service import RPCError, RPCStatusCode
 
 from durable_debate.models.errors import BadInputError
-from durable_debate.sealing.codec import was_typed_by_the_owner
+from durable_debate.sealing.codec import was_sealed_by_endpoint
 from durable_debate.sealing.keys import NONCE_BYTES, Key
 from durable_debate.sealing.ledger import Ledger
 from durable_debate.sealing.permits import Permits, to_run_an_activity, to_start
@@ -85,7 +85,7 @@ class Admission(worker.Interceptor):
         if permit := self._permits.found(start.header.fields, *facts):
             return permit.id
         inputs = start.input.payloads
-        if inputs and was_typed_by_the_owner(inputs[0], self._key):
+        if inputs and was_sealed_by_endpoint(inputs[0], self._key):
             return inputs[0].data[:NONCE_BYTES].hex()
         return None
 

@@ -30,7 +30,7 @@ class SealingCodec(PayloadCodec, WithSerializationContext):
     """
 
     keys: Sequence[Key]
-    """The first seals. All of them open."""
+    """The first key encrypts. Any of them can decrypt."""
     accepts_unsealed: Callable[[str], bool]
     """Whether the workflow with this id may hold payloads that are not sealed."""
     binds_to_workflow: bool = False
@@ -67,7 +67,7 @@ class SealingCodec(PayloadCodec, WithSerializationContext):
         key_id = payload.metadata.get(_KEY_ID, b"")
         if not (key := next((key for key in self.keys if key.id.encode() == key_id), None)):
             if payload.metadata.get("encoding") == SEALED and not self.inner:
-                return _refused()  # It has another key, and no further codec could know that.
+                return _refused()  # Its key is unknown, and there is no inner codec to try.
             return payload if self.accepts_unsealed(self.workflow_id) else _refused()
         label = payload.metadata.get(_WORKFLOW_ID, b"")
         allowed = (b"", ANY_WORKFLOW.encode(), self.workflow_id.encode())
@@ -81,7 +81,7 @@ def is_refused(payload: Payload) -> bool:
     return payload.metadata.get("encoding") == REFUSED
 
 
-def was_typed_by_the_owner(payload: Payload, key: Key) -> bool:
+def was_sealed_by_endpoint(payload: Payload, key: Key) -> bool:
     """Whether the codec endpoint sealed this payload."""
     return key.open(payload.data, ANY_WORKFLOW.encode()) is not None
 

@@ -14,7 +14,7 @@ from pydantic import NonNegativeInt, TypeAdapter
 
 from durable_debate.models.frozen import Frozen
 
-FOLDER = "%snapshots"
+SNAPSHOT_PREFIX = "%snapshots"
 """All snapshots share it, and so share objects. No debate's id has this file name."""
 
 _LEAST_BYTES, _USUAL_BYTES, _MOST_BYTES = 64_000, 256_000, 1_000_000
@@ -46,7 +46,7 @@ INDEX = TypeAdapter(list[Pack])
 
 
 def object_key(object_hash: str) -> str:
-    return f"{FOLDER}/{object_hash}"
+    return f"{SNAPSHOT_PREFIX}/{object_hash}"
 
 
 def is_plain_path(path: str) -> bool:

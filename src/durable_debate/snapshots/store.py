@@ -13,7 +13,7 @@ from durable_debate.models.record import DebateRecord
 from durable_debate.records.store import Records, shared_record_in
 from durable_debate.snapshots.claims import SWEEP, SWEEP_KEY, claim_name
 from durable_debate.snapshots.copies import remove_copies
-from durable_debate.snapshots.packs import FOLDER, object_key
+from durable_debate.snapshots.packs import SNAPSHOT_PREFIX, object_key
 from durable_debate.snapshots.snapshot import Snapshot, SnapshotError
 from durable_debate.storage.blobs import BlobEntry, Folder
 from durable_debate.storage.texts import Store
@@ -51,7 +51,7 @@ class Snapshots:
         with self._sweeping(), suppress(DebateError):  # A damaged record may need it.
             # A claim from after the debate's end is that of another, which is about to start.
             claims = {claim_name(root): end for root, end in ends.items()}
-            entries = self._store.blobs.entries(FOLDER)
+            entries = self._store.blobs.entries(SNAPSHOT_PREFIX)
             used = [e for e in entries if e.name in claims and e.written_at <= claims[e.name]]
             self._remove(used)
             unneeded = self._unneeded([entry for entry in entries if entry not in used])
@@ -59,7 +59,7 @@ class Snapshots:
 
     def drop_cache(self) -> None:
         """Removes this home's copies of what the store has, or had. Turns fetch them anew."""
-        self._cache.remove_folder(FOLDER)
+        self._cache.remove_folder(SNAPSHOT_PREFIX)
         remove_copies(self.copies)
 
     def prune(self, *, dry_run: bool) -> list[BlobEntry]:
@@ -68,7 +68,9 @@ class Snapshots:
         # What a damaged record needs is not known.
         with nullcontext() if dry_run else self._sweeping(), suppress(DebateError):
             old = [
-                e for e in self._unneeded(self._store.blobs.entries(FOLDER)) if not _is_recent(e)
+                e
+                for e in self._unneeded(self._store.blobs.entries(SNAPSHOT_PREFIX))
+                if not _is_recent(e)
             ]
             if not dry_run:
                 self._remove(old)

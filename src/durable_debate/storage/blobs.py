@@ -1,4 +1,4 @@
-"""Where texts are kept: a folder, or a bucket."""
+"""The interface of the store of texts, and its implementation for a folder."""
 
 import shutil
 from contextlib import suppress
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from durable_debate.models.errors import DamagedTextError
-from durable_debate.snapshots.packs import FOLDER
+from durable_debate.snapshots.packs import SNAPSHOT_PREFIX
 from durable_debate.system.files import write_atomically
 
 
@@ -67,7 +67,7 @@ class Folder:
 
     def remove(self, key: str) -> None:
         (self._path / key).unlink(missing_ok=True)
-        if not key.startswith(FOLDER):  # A freeze may be about to write there.
+        if not key.startswith(SNAPSHOT_PREFIX):  # A freeze may be about to write there.
             with suppress(OSError):  # Unless it is empty now, the folder stays.
                 (self._path / key).parent.rmdir()
 

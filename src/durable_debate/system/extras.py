@@ -28,7 +28,7 @@ def needing(extra: str) -> Iterator[None]:
 
 
 def _installer() -> list[str]:
-    """Returns the install command: pip's, else that of a uv on PATH, else the clone's uv."""
+    """Returns the install command: pip's, else that of a uv on PATH, else that of `./uv`."""
     if find_spec("pip"):
         return [sys.executable, "-m", "pip", "install"]
     return ["uv" if shutil.which("uv") else "./uv", "pip", "install", "--python", sys.executable]

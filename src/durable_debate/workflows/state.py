@@ -150,7 +150,10 @@ class DebateState:
     def begin(self, stage: Stage, round: int) -> None:
         self._stages_begun.append(stage)
         self.steering.notes_shown = len(self._notes)
-        self.event_log.add(StageStarted(stage=stage.name, round=round, title=stage.heading(round)))
+        title, is_numbered = stage.heading(round), stage.is_numbered(round)
+        self.event_log.add(
+            StageStarted(stage=stage.name, round=round, title=title, is_numbered=is_numbered)
+        )
 
     def add_note(self, note: Note) -> str:
         """Records a person's note, and returns a message that says who will be shown it."""

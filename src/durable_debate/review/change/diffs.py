@@ -55,7 +55,7 @@ class FileDiff:
     header: list[str]
     hunks: list[Hunk] = field(default_factory=list)
     old_path: str | None = None
-    """Before the change, if that is another."""
+    """The path before the change, if the file was renamed or copied."""
     is_added: bool = False
     is_deleted: bool = False
     is_withheld: bool = False
@@ -93,7 +93,7 @@ def diffs_in(texts: Mapping[str, str]) -> list[FileDiff]:
 def parse_diff(text: str, name: str = "the diff") -> list[FileDiff]:
     """Returns an entry each time that a file is patched. Text between the files is left out.
 
-    Raises `BadInputError` for a text that is not empty, and no whole diff.
+    Raises `BadInputError` if a text that is not empty is not a complete diff.
     """
     files = _Reader(text, name).files()
     if text.strip() and not files:
@@ -155,7 +155,8 @@ class _Reader:
         if not (heading := _HUNK.match(self._peek())):
             raise self._error("a hunk should start here, with a line like `@@ -3,7 +3,8 @@`")
         old, old_count, new, new_count = (int(n or 1) for n in heading.groups())
-        old, new = old + (not old_count), new + (not new_count)  # It names the line before.
+        # With a count of 0, the heading gives the line before the hunk.
+        old, new = old + (not old_count), new + (not new_count)
         old_end, new_end = old + old_count, new + new_count
         hunk = Hunk(self._take(), [])
         end = self._end_of_rows()

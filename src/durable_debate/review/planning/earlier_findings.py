@@ -69,10 +69,10 @@ def _looked_up(finding: Finding, finder: ExcerptFinder, scope: ReviewScope) -> F
 def _secret_again(finding: Finding, secrets: list[Claim], scope: ReviewScope) -> Finding | None:
     """Returns an earlier finding of a key, if the key is still there. Takes it out of `secrets`."""
     for claim in secrets:
-        is_same_file = (claim.path, claim.title) == (finding.path, finding.title)
+        is_same_file = claim.path == finding.path  # A file has at most one such finding.
         if is_same_file and (claim.file_digest == finding.file_digest or not finding.dismissed):
             secrets.remove(claim)
-            return finding.at(claim)
+            return finding.at(claim).copy_with(title=claim.title)
     return finding if needs_no_review(scope.skipped.get(finding.path)) else None
 
 

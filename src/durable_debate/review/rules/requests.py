@@ -9,7 +9,11 @@ _NOT_HASHED: dict[str, Any] = {
     "since_then": True,
     "duplicates": {"__all__": {"nearest"}},
 }
-"""The fields of a finding that follow from the material, which is hashed."""
+"""The fields of a finding that a digest leaves out, at the top and in its duplicates.
+
+These follow from the material, which is hashed anyway. List any new field here too. Otherwise
+every digest changes, and the fork of an older review repeats its paid checks.
+"""
 
 
 def listed_texts(request: TurnRequest) -> list[str]:
