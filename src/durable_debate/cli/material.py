@@ -16,7 +16,7 @@ from durable_debate.settings import Settings
 def with_material(
     flags: dict[str, Any], own_files: Sequence[Path] = (), *, dry_run: bool
 ) -> dict[str, Any]:
-    """Returns flags as a config's keys, with `repo` frozen and none of `own_files` in a folder.
+    """Returns config fields from flags. Freezes `repo`, and leaves `own_files` out of folders.
 
     Those are the questions and the results. They would show the golds to the seats, and each
     run or edit would change the material, so that every row had to be paid for again.
@@ -49,7 +49,7 @@ def with_material(
 
 
 def unmasked_repo(flags: dict[str, Any], own_files: Sequence[Path]) -> SnapshotSummary:
-    """Returns the snapshot that `repo` would be with its keys. Nothing is stored."""
+    """Returns a snapshot of `repo` with its secrets unmasked. Nothing is stored."""
     from durable_debate.planning.repo import folder_of
     from durable_debate.snapshots.freeze import freeze
 

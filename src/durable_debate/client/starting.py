@@ -37,7 +37,7 @@ async def start_debate(
     config: DebateInput,
     task_queue: str,
 ) -> DebateRecord | None:
-    """Returns the queued record, or None if the id is taken. A refused debate frees its id."""
+    """Starts a debate and returns its record, or None if a debate that was accepted has the id."""
     payload = await asyncio.to_thread(_packed, config, store.texts(debate_id))
     queued = DebateRecord.queued(debate_id, debate_id, "", config.config)
     queued = queued.copy_with(

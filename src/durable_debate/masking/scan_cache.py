@@ -19,7 +19,7 @@ _MOST_FOLDERS = 100
 
 
 class ScanCache:
-    """It holds hashes and offsets, and no text. Losing it costs only time. Its methods block."""
+    """A disk cache of where each file's keys are. It holds no text, and its methods block."""
 
     def __init__(self, folder: Path) -> None:
         name = sha256(os.fsencode(folder.resolve()) + _rules_hash()).hexdigest()[:32]

@@ -51,7 +51,7 @@ def known_keys(text: str) -> Iterator[Key]:
         return
     with _loading:
         scanner = _scanner()
-    # With one byte for each character, offsets hold for the text. Zeros would pass for UTF-16.
+    # ASCII keeps byte and character offsets equal. NULs are blanked, or it would look like UTF-16.
     data = text.encode("ascii", "replace").replace(b"\0", b" ") + b"\n"
     # The rule for addresses knows `http://`, but no driver as in `postgresql+psycopg://`.
     as_written = _DRIVER.sub(lambda driver: b"http".rjust(len(driver[0])), data)

@@ -13,7 +13,7 @@ _SMALL_LEAST_CHARS = 40
 
 
 class Output:
-    """A speech, with nothing at its end. The other kinds add to it."""
+    """The base reply format: free prose, with no closing answer. Subclasses add to it."""
 
     is_prose = True
     """Whether most of the reply is an argument, which a word limit applies to."""
@@ -45,7 +45,7 @@ class Output:
     def has_analysis(self) -> bool:
         """Whether the schema starts with a free text, which nothing is read from.
 
-        Held to a schema of results alone, a model that does not think could not reason at all.
+        Without this field, a model that has no thinking mode would have nowhere to reason.
         """
         return self.is_json and not self.is_prose and not self.small
 

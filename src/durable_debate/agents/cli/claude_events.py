@@ -114,7 +114,7 @@ class ClaudeEvents(EventReader):
 
 
 def _same_model(one: str, other: str) -> bool:
-    """Compares two ids without their dates and a cloud's additions. An unknown form may be any."""
+    """Compares two ids without their dates and a cloud's additions. An unknown format matches."""
     names = [re.search(r"claude-[a-z]+(?:-\d\d?\b)+", id) for id in (one, other)]
     return len({name[0] for name in names if name}) < 2
 

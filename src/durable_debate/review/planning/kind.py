@@ -30,7 +30,7 @@ class ReviewPlanning(DebatePlanning):
     divides_material = True
 
     def screen(self, config: C) -> C:
-        """Screens the diffs of a review that was not made by `review_config`, as that would."""
+        """Removes what seats must not see from the diffs, unless `review_config` already has."""
         if config.review_scope or (isinstance(config, DebateInput) and config.fork_state):
             return config
         screen = DiffScreen(show_keys=bool(config.show_keys))
