@@ -28,7 +28,7 @@ def test_the_verdict_goes_to_stdout_and_plain_progress_to_stderr(user):
     assert "DISSENT\npractical: no (confidence 80%)\n  Nobody is on call.\n" in run.out
     assert re.search(r"6 turns, about [\d,]+ tokens, cost unknown", run.out)
     assert re.search(
-        r"Temporal UI: http://127.0.0.1:\d+/namespaces/default/workflows/\w+-ship/", run.out
+        r"Temporal UI: http://127.0.0.1:\d+/namespaces/default/workflows/[0-9a-f]+/", run.out
     )
     assert "ROUND 1 OF AT MOST 1" in run.err
     assert "Standings: majority (optimistic, skeptical against practical)" in run.err

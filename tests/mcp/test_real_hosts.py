@@ -39,6 +39,7 @@ def test_each_host_starts_a_debate_after_its_line_from_the_docs(home, api):
         line = line.replace(" debate ", f" debate --env DEBATE_HOME={home.path} ", 1)
         home.debate(*shlex.split(line), program=[host])
         home.debate(*unattended.split(), program=[host], stdin="Hold a debate.")
-        assert f"-is-{host}-set-up" in api.requests[-1].text
+        (started,) = until(lambda host=host: home.json("list", "--search", host), "its debate")
+        assert started["debate_id"] in api.requests[-1].text
 
     until(lambda: [one["status"] for one in home.json("list")] == ["completed"] * 3, "their ends")

@@ -9,10 +9,11 @@ from unittest import mock
 import pytest
 
 from durable_debate import DebateClient, DebateConfig, ForkOptions
-from durable_debate.client import deleting
 from durable_debate.models.errors import DebateError, OpenDebateError
+from durable_debate.records import deleted_runs
 from durable_debate.records.store import Records
 from durable_debate.reports.export import document
+from durable_debate.rpc.errands import delete_history
 from durable_debate.service.state import ServiceFolder
 from durable_debate.settings import Settings
 from durable_debate.storage.texts import Store
@@ -134,7 +135,7 @@ async def test_deleting_a_debate_deletes_the_histories_of_its_asks(debate):
     asks = [await DebateClient().ask(record.debate_id, question) for question in ("A?", "B?")]
 
     # Temporal takes up to a minute to carry it out.
-    with mock.patch.object(deleting, "delete_history", wraps=deleting.delete_history) as deleted:
+    with mock.patch.object(deleted_runs, "delete_history", wraps=delete_history) as deleted:
         await DebateClient().delete(record.debate_id)
 
     runs = {call.args[2] for call in deleted.call_args_list}
