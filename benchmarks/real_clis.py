@@ -93,7 +93,7 @@ def main(repeats: int) -> None:
             seconds, theirs = measure(lambda: call_plainly(plain_home, turns), api, turns)
             plains.append(seconds)
 
-    print(f"Seconds for {len(turns)} calls, median of {repeats} (range), ratio (target 0.5)")
+    print(f"Seconds for {len(turns)} calls, median of {repeats} (range), ratio")
     for what, times in (
         ("plain", plains),
         ("gemini to start", firsts),
@@ -101,7 +101,7 @@ def main(repeats: int) -> None:
     ):
         median, span = statistics.median(times), f"({min(times):.2f} to {max(times):.2f})"
         print(f"  {what:16}{median:6.2f}  {span:17}{median / statistics.median(plains):5.2f}")
-    print("Request bytes added to a prompt: debate, plain, ratio (target 1/20)")
+    print("Request bytes added to a prompt: debate, plain, ratio")
     for name in PLAIN:
         print(
             f"  {name:8}{ours[name]:6,.0f}{theirs[name]:8,.0f}  1/{theirs[name] / ours[name]:.0f}"

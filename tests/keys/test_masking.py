@@ -273,6 +273,8 @@ BEGIN = "-----BEGIN " + "RSA PRIVATE KEY-----"
         ("k.js", f'const pem = "{BEGIN}\\n" + arrayBufferToBase64PEM(key) + end;'),
         ("", "Should we use auth: OAuth2.1 or token: SHA-256 here?"),
         ("values.yml", "existingSecret: postgres-auth-v2\nbypass: stage2only"),
+        ("a.py", "def f(api_key: _AzureApiKeyT | None, private_key: x25519.X25519PrivateKey): ..."),
+        ("a.py", "isinstance(auth, _BedrockSigV4Auth)"),
         ("nl.json", '{"forgotPassword": "Wachtwoordvergeten"}'),
     ],
 )

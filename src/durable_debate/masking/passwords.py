@@ -78,7 +78,9 @@ def named_passwords(text: str, path: str, *, is_source: bool) -> Iterator[Key]:
         may_run = found["quote"] != b"'" and not path.endswith(".py") and _COMMAND.search(value)
         if is_bypass or may_run or (is_a_yaml_tag and not _looks_random(value[1:])):
             continue
-        if _looks_random(value) or _is_a_settings_value(found, name, value, path, is_source):
+        may_be_a_name = is_source and not found["quote"] and _has_words(value)
+        is_random = _looks_random(value) and not may_be_a_name
+        if is_random or _is_a_settings_value(found, name, value, path, is_source):
             yield Key(start, end, "password")
 
 
@@ -87,6 +89,12 @@ def _looks_random(value: str) -> bool:
     if len(value) < 12 or not looks_like_a_password(value) or not value.isascii():
         return False
     return len(_RUN.findall(value)) * 4 > len(value) and not _WORDS.fullmatch(value)
+
+
+def _has_words(value: str) -> bool:
+    """Whether most of its letters are in words, as in the name of a type."""
+    in_words = sum(map(len, re.findall("[A-Z][a-z]{2,}|[a-z]{4,}", value)))
+    return in_words * 3 >= sum(map(str.isalpha, value)) * 2
 
 
 def _is_a_settings_value(
