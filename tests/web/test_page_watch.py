@@ -12,6 +12,7 @@ HEADLINE = "yes: It follows from the facts."
 def test_a_say_that_is_slow_holds_up_no_cancel_and_wipes_no_typing(server, page):
     path, _ = server.debate({"*": {"gate": "never"}})
     page.goto(view(server, path))
+    expect(page.locator(".stage")).to_be_visible()  # A stage that begins clears what was told.
     box, says = page.get_by_label("Say something"), []
     page.route("**/say", lambda route: says.append(route))
     page.on("dialog", lambda dialog: dialog.accept())
