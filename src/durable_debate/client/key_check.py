@@ -1,7 +1,6 @@
 """Finds out whether a client and a cluster's workers can read each other, before it sends work."""
 
 import asyncio
-import secrets
 from contextlib import suppress
 from datetime import timedelta
 
@@ -11,7 +10,7 @@ from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import Client, WorkflowFailureError
 from temporalio.service import RPCError
 
-from durable_debate.rpc.errands import delete_history
+from durable_debate.rpc.errands import started_errand
 from durable_debate.rpc.runs import KeyMismatchError, require_readable
 from durable_debate.sealing.refusing import NotSealedError
 
@@ -46,28 +45,19 @@ async def _has_workers(client: Client, task_queue: str) -> bool:
 
 async def _workers_answer(client: Client, task_queue: str) -> bool:
     """Sends an empty errand there and back. False if no worker takes it in time."""
-    handle = await client.start_workflow(
-        "DebateErrand",
-        None,
-        id=f"errand-{secrets.token_hex(8)}",
-        task_queue=task_queue,
-        execution_timeout=timedelta(minutes=1),
-    )
-    try:
-        await asyncio.wait_for(handle.result(), _ANSWER_SECONDS)
-    except TimeoutError:
-        events = (await handle.fetch_history()).events
-        if any(event.HasField("workflow_task_failed_event_attributes") for event in events):
-            raise KeyMismatchError(task_queue) from None  # A worker could not decode it.
-        return False
-    except WorkflowFailureError as error:  # A worker of 0.2.0 reads it, and turns it down.
-        if getattr(error.cause, "type", None) == NotSealedError.__name__:
+    async with started_errand(client, task_queue, None, timedelta(minutes=1)) as handle:
+        try:
+            await asyncio.wait_for(handle.result(), _ANSWER_SECONDS)
+        except TimeoutError:
+            events = (await handle.fetch_history()).events
+            if any(event.HasField("workflow_task_failed_event_attributes") for event in events):
+                raise KeyMismatchError(task_queue) from None  # A worker could not decode it.
+            return False
+        except WorkflowFailureError as error:  # A worker of 0.2.0 reads it, and turns it down.
+            if getattr(error.cause, "type", None) == NotSealedError.__name__:
+                raise KeyMismatchError(task_queue) from None
+        except RPCError:
+            raise
+        except Exception:  # The user's own codec can raise anything for the answer.
             raise KeyMismatchError(task_queue) from None
-    except RPCError:
-        raise
-    except Exception:  # The user's own codec can raise anything for the answer.
-        raise KeyMismatchError(task_queue) from None
-    finally:
-        with suppress(RPCError):
-            await delete_history(client, handle.id, str(handle.result_run_id))
     return True

@@ -2,13 +2,14 @@
 
 import asyncio
 import secrets
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
 from typing import Any
 
 from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest
-from temporalio.client import Client, WorkflowFailureError
+from temporalio.client import Client, WorkflowFailureError, WorkflowHandle
 from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError, RPCStatusCode
 
@@ -27,24 +28,35 @@ class NoWorkerError(DebateError):
 
 async def run_errand(client: Client, task_queue: str, errand: Errand) -> Any:
     """Returns the activity's result, or raises its error as one of ours."""
+    given = errand.model_dump(mode="json")
+    async with started_errand(client, task_queue, given, timedelta(minutes=5)) as handle:
+        try:
+            with suppress(TimeoutError):
+                return await asyncio.wait_for(handle.result(), wire.ERRAND_TIMEOUT.total_seconds())
+            if (await handle.describe()).history_length <= 2:
+                await handle.terminate()
+            return await handle.result()
+        except WorkflowFailureError as error:
+            if not isinstance(cause := error.cause.__cause__, ApplicationError):
+                raise NoWorkerError(errand.task_queue or task_queue) from None
+            message = failure_message(cause.message, cause.details)
+            raise (BadInputError if is_refusal(cause) else DebateError)(message) from None
+
+
+@asynccontextmanager
+async def started_errand(
+    client: Client, task_queue: str, given: object, timeout: timedelta
+) -> AsyncIterator[WorkflowHandle[Any, Any]]:
+    """Starts the errand's workflow, and has its history deleted afterwards."""
     handle = await client.start_workflow(
         "DebateErrand",
-        errand.model_dump(mode="json"),
+        given,
         id=f"errand-{secrets.token_hex(8)}",
         task_queue=task_queue,
-        execution_timeout=timedelta(minutes=5),
+        execution_timeout=timeout,
     )
     try:
-        with suppress(TimeoutError):
-            return await asyncio.wait_for(handle.result(), wire.ERRAND_TIMEOUT.total_seconds())
-        if (await handle.describe()).history_length <= 2:
-            await handle.terminate()
-        return await handle.result()
-    except WorkflowFailureError as error:
-        if not isinstance(cause := error.cause.__cause__, ApplicationError):
-            raise NoWorkerError(errand.task_queue or task_queue) from None
-        message = failure_message(cause.message, cause.details)
-        raise (BadInputError if is_refusal(cause) else DebateError)(message) from None
+        yield handle
     finally:
         with suppress(RPCError):  # It may hold a part of a debate, and must not outlast that.
             await delete_history(client, handle.id, str(handle.result_run_id))
