@@ -1,5 +1,6 @@
 """A review: what is under review, the findings, and how seats checked them."""
 
+from collections.abc import Callable
 from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field
@@ -13,6 +14,8 @@ SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
 FindingStatus = Literal["confirmed", "disputed", "unchecked", "refuted", "unverified"]
 STANDING: tuple[FindingStatus, ...] = ("confirmed", "disputed", "unchecked")
+
+Commit = Annotated[str, Field(pattern="^[0-9a-f]{40,64}$")]
 
 DIFF_NAME = "change.diff"
 """The name of the attachment that holds the change."""
@@ -64,6 +67,8 @@ class Claim(Excerpt):
     """Hash of the quoted file, by which a later review knows whether the file has changed."""
     nearest: Excerpt | None = None
     """If its quote is not in the source: the true lines that are most like it."""
+    fix: str | None = None
+    """Text to put in place of the quoted lines. An empty one deletes them."""
 
     def at(self, place: Excerpt) -> Self:
         """Returns the same fault with another quote, which was found."""
@@ -105,6 +110,10 @@ class Finding(Claim):
     """Its id, if it comes from the review that this one follows. Null if it is new."""
     dismissed: bool = False
     """The user has set it aside."""
+    dismissed_because: str | None = None
+    """The reason that was given for that."""
+    dismissed_by: str | None = None
+    """The account that gave it, on a pull request."""
     since_then: Literal["in_sight", "quote_gone", "out_of_sight"] | None = None
     """For an earlier finding: whether this review's seats can see its file, and its quote there."""
 
@@ -148,10 +157,19 @@ class ReviewTask(Frozen):
     """Those to compare or to check. For the output `findings`: those not to raise again."""
     whole_material: StoredText | None = None
     """What quotes are checked against. The request's `material` may be only a part of it."""
+    rules: StoredText | None = None
+    """The team's rule files, as attached files. A quoted rule is checked against them."""
     misquoted: list[Claim] = []
     """For a repair: the seat's findings whose quote was not found."""
     nearest: list[Excerpt] = []
     """For a repair: the true lines that the reply probably meant to quote."""
+
+    def with_texts(self, change: Callable[[StoredText], StoredText]) -> Self:
+        """Returns a copy with `change` applied to each text that may travel by reference."""
+        return self.copy_with(
+            whole_material=self.whole_material and change(self.whole_material),
+            rules=self.rules and change(self.rules),
+        )
 
 
 class ReviewReply(Frozen):
@@ -195,8 +213,14 @@ class ReviewScope(HasMessages, Strict):
     """The id of the review that this one follows."""
     earlier: Annotated[list[Finding], Field(max_length=500)] = []
     """The findings of that review."""
-    base: Annotated[str, Field(pattern="^[0-9a-f]{40,64}$")] | None = None
+    base: Commit | None = None
     """The commit that the diff starts from, if git gave it. A later review starts there too."""
+    head: Commit | None = None
+    """The commit that was reviewed, or that was checked out under the uncommitted work."""
+    uncommitted: list[str] = []
+    """The changed files that differ from `head`, so that a forge has other lines for them."""
+    fail_on: Severity | None = None
+    """What the team's `.debate.toml` sets. The command's `--fail-on` comes first."""
     staged: bool = False
     """The diff ends at git's index, and not at the working tree."""
     exclude: list[str] = []

@@ -165,11 +165,10 @@ class TurnRequest(Flat):
 
     def with_texts(self, change: Callable[[Any], Any]) -> Self:
         """Returns a copy with `change` applied to each text that may travel by reference."""
-        whole = self.review.whole_material
         return self.copy_with(
             question=change(self.question),
             material=change(self.material),
-            review=self.review.copy_with(whole_material=whole and change(whole)),
+            review=self.review.with_texts(change),
             quotes=list(map(change, self.quotes)),
         )
 

@@ -7,7 +7,10 @@ from durable_debate.models.turn import TurnRequest
 _NOT_HASHED: dict[str, Any] = {
     "nearest": True,
     "since_then": True,
-    "duplicates": {"__all__": {"nearest"}},
+    "fix": True,
+    "dismissed_because": True,
+    "dismissed_by": True,
+    "duplicates": {"__all__": {"nearest", "fix"}},
 }
 """The fields of a finding that a digest leaves out, at the top and in its duplicates.
 
