@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import platformdirs
-from dotenv import dotenv_values
 from pydantic import AfterValidator, Field, StringConstraints
 
 from durable_debate.models.config import DebateConfig, DebateOptions
@@ -18,9 +17,9 @@ from durable_debate.models.errors import BadInputError, unknown
 from durable_debate.models.frozen import Strict
 from durable_debate.models.values import Duration
 from durable_debate.system.files import read_text, read_toml
+from durable_debate.system.ports import HIGHEST_PORT, UI_PORT_OFFSET
 
 _APP = "durable-debate"
-_HIGHEST_PORT = 64_535
 
 C = TypeVar("C", bound=DebateConfig)
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
@@ -100,8 +99,9 @@ class Settings:
         """The port that the local service is to try first. Its UI tries the one 1000 above."""
         if not (named := self.env.get("DEBATE_PORT")):
             return None
-        if not re.fullmatch(r"[0-9]{1,5}", named) or not 0 < int(named) <= _HIGHEST_PORT:
-            raise BadInputError(f"DEBATE_PORT should be from 1 to {_HIGHEST_PORT}, not {named}")
+        highest = HIGHEST_PORT - UI_PORT_OFFSET
+        if not re.fullmatch(r"[0-9]{1,5}", named) or not 0 < int(named) <= highest:
+            raise BadInputError(f"DEBATE_PORT should be from 1 to {highest}, not {named}")
         return int(named)
 
     @property
@@ -176,6 +176,8 @@ def protocol_from_file(options: DebateOptions, folder: Path) -> dict[str, Any]:
 def read_dotenv(path: Path) -> dict[str, str]:
     if not path.is_file():
         return {}
+    from dotenv import dotenv_values  # Few homes have the file, and every command starts here.
+
     values = dotenv_values(stream=io.StringIO(read_text(path)))
     return {name: value for name, value in values.items() if value is not None}
 

@@ -7,7 +7,6 @@ import subprocess
 import time
 
 import pytest
-from filelock import FileLock
 
 from durable_debate.agents.agent import Call, Reply
 from durable_debate.agents.cli.claude import Claude
@@ -17,6 +16,7 @@ from durable_debate.agents.environment import NETWORK, matching
 from durable_debate.agents.registry import AgentRegistry
 from durable_debate.models.prompt import Prompt
 from durable_debate.settings import Settings
+from durable_debate.system.locks import locked
 from support.homes import CACHE, OUTSIDE
 
 CLIS = (Claude, Gemini, Codex)
@@ -52,7 +52,7 @@ def install(home, api, config="", releases=None):
         (home.bin / name).symlink_to(path)
     folder = CACHE / "test-global-clis" / "-".join(releases.values())
     folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / "lock"):
+    with locked(folder / "lock"):
         if not (folder / "complete").exists():
             packages = [f"{cli.package}@{version}" for cli, version in releases.items()]
             env = matching(OUTSIDE, [*NETWORK, "npm_config_*", "NPM_CONFIG_*"])

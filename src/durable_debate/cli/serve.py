@@ -13,7 +13,7 @@ from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.reports.text import say
 from durable_debate.settings import Settings
 from durable_debate.system.extras import needing
-from durable_debate.system.ports import LOOPBACK
+from durable_debate.system.ports import HIGHEST_PORT, LOOPBACK
 
 _PORT = 8765
 _MAKE_A_TOKEN = "export DEBATE_TOKEN=$(openssl rand -hex 24)"
@@ -28,7 +28,7 @@ _MAKE_A_TOKEN = "export DEBATE_TOKEN=$(openssl rand -hex 24)"
 )
 @click.option(
     "--port",
-    type=click.IntRange(0, 65535),
+    type=click.IntRange(0, HIGHEST_PORT),
     default=_PORT,
     metavar="N",
     help=f"Default: {_PORT}. With 0, any that is free.",

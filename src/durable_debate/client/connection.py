@@ -19,7 +19,7 @@ from durable_debate.service.encryption import with_encryption
 from durable_debate.service.local import LocalService, Tell
 from durable_debate.settings import Settings
 from durable_debate.system.files import require_room
-from durable_debate.system.ports import is_listening, is_loopback
+from durable_debate.system.ports import UI_PORT_OFFSET, is_listening, is_loopback
 
 
 class Connection:
@@ -65,10 +65,10 @@ class Connection:
         host, _, port = self.address.rpartition(":")
         if host.endswith((".tmprl.cloud", ".temporal.io")):
             return "https://cloud.temporal.io"
-        # `temporal server start-dev` serves its UI a thousand ports up.
-        if is_loopback(host) and port.isdigit() and is_listening(host, int(port) + 1000):
-            return f"http://{host}:{int(port) + 1000}"
-        return None
+        if not (is_loopback(host) and port.isdigit()):
+            return None
+        ui_port = int(port) + UI_PORT_OFFSET  # It may be `temporal server start-dev`.
+        return f"http://{host}:{ui_port}" if is_listening(host, ui_port) else None
 
     @property
     def worker_hint(self) -> str:

@@ -97,7 +97,8 @@ def rebuts_by_default(stage_name: str) -> bool:
 
 class Stage(Strict):
     kind: Literal["speak", "rounds", "ballot", "conclude", "find", "check"]
-    name: Annotated[str, StringConstraints(pattern=r"^[\w -]{1,40}$")]
+    # The length is not in the pattern, because `{1,40}` is slow to compile for Unicode.
+    name: Annotated[str, StringConstraints(pattern=r"^[\w -]+$", max_length=40)]
     title: values.Name | None = None
     instruction: Template
     words: Words | None = None

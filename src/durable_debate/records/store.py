@@ -1,10 +1,8 @@
 """Stored debates: one JSON file each, readable with no service running."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-
-from filelock import FileLock
 
 from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.models.messages import coded
@@ -17,6 +15,7 @@ from durable_debate.records.migration import migrate_home
 from durable_debate.storage.names import file_name
 from durable_debate.storage.texts import RECORD, Store
 from durable_debate.system.files import make_private_folder, write_atomically
+from durable_debate.system.locks import locked
 
 
 class UnknownDebateError(BadInputError):
@@ -149,9 +148,9 @@ class Records:
         if kept != stored:
             store.blobs.write(f"{file_name(record.debate_id)}/{RECORD}", kept.model_dump_json())
 
-    def _lock(self) -> FileLock:
+    def _lock(self) -> AbstractContextManager[None]:
         make_private_folder(self.home)
-        return FileLock(self.home / "debates.lock", mode=0o600)
+        return locked(self.home / "debates.lock")
 
     def _unless_damaged(self, path: Path) -> DebateRecord | None:
         try:

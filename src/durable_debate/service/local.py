@@ -19,6 +19,7 @@ from durable_debate.service.staleness import check_open_debates, setups_of
 from durable_debate.service.state import ServiceFolder, ServiceState, Setup
 from durable_debate.settings import Settings
 from durable_debate.system.files import require_room
+from durable_debate.system.ports import UI_PORT_OFFSET
 
 Tell = Callable[[str | Preparing], None]
 """Receives what the user should be told while they wait."""
@@ -120,7 +121,7 @@ class LocalService:
         require_room(settings.home)
         wanted = folder.read().copy_with(phase="starting", setups=setups)
         if port := settings.port:
-            wanted = wanted.copy_with(port=port, ui_port=port + 1000)
+            wanted = wanted.copy_with(port=port, ui_port=port + UI_PORT_OFFSET)
         temporal = await TEMPORAL.get(
             settings.file.programs.temporal, settings.env, settings.cache, self._tell
         )

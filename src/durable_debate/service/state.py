@@ -2,14 +2,13 @@
 
 import fcntl
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractAsyncContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
-from filelock import AsyncFileLock
-
 from durable_debate.models.frozen import Frozen
 from durable_debate.system.files import make_private_folder, write_atomically
+from durable_debate.system.locks import locked_async
 from durable_debate.system.ports import LOOPBACK, is_loopback
 
 StopRequest = Literal["drain", "now"]
@@ -75,10 +74,10 @@ class ServiceFolder:
         self.histories = self.path / "histories"
         """Of the user's own workflows that were unsealed."""
 
-    def changing(self) -> AsyncFileLock:
+    def changing(self) -> AbstractAsyncContextManager[None]:
         """Returns the lock that whoever starts or stops the service holds."""
         make_private_folder(self.path)
-        return AsyncFileLock(self.path / "change.lock")
+        return locked_async(self.path / "change.lock")
 
     def read(self) -> ServiceState:
         try:

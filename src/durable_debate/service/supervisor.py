@@ -30,10 +30,9 @@ from durable_debate.service.unsealed import UnsealedHistories
 from durable_debate.settings import Settings
 from durable_debate.system import logs, processes
 from durable_debate.system.files import write_atomically
-from durable_debate.system.ports import LOOPBACK, free_port
+from durable_debate.system.ports import HIGHEST_PORT, LOOPBACK, free_port
 
 _START_TRIES = 3
-_HIGHEST_PORT = 65_535
 
 log = logs.logger("durable_debate.service.supervisor")
 
@@ -111,7 +110,7 @@ class Supervisor:
     ) -> AsyncIterator[tuple[Process, Client]]:
         """Runs the server and its codec endpoint, and removes unsealed histories meanwhile."""
         unsealed = UnsealedHistories(self._settings)
-        codec_port = free_port(ui_port % _HIGHEST_PORT + 1, but_not=[port, ui_port])
+        codec_port = free_port(ui_port % HIGHEST_PORT + 1, but_not=[port, ui_port])
         flags = ("--ui-codec-endpoint", f"http://{LOOPBACK}:{codec_port}", *unsealed.server_flags)
         with CodecEndpoint(codec_port, codec, ui_port).serving():
             folder = self._folder.path

@@ -15,9 +15,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TextIO
 
-from filelock import FileLock
-
 from durable_debate.snapshots.snapshot import Snapshot
+from durable_debate.system.locks import locked
 
 _FILES, _STAMP = "repo", "stamp"
 _LONG_AGO = (10**9, 10**9)
@@ -35,7 +34,7 @@ async def read_only_copy(snapshot: Snapshot, parent: Path) -> AsyncIterator[Path
 def remove_copies(parent: Path, keep: Container[str] = ()) -> None:
     """Removes the copies that no turn is using, except those of the snapshots in `keep`."""
     if parent.is_dir():
-        with FileLock(parent / "lock"):
+        with locked(parent / "lock"):
             for copy in parent.glob("*-*"):
                 if copy.name.partition("-")[0] not in keep:
                     _remove_unless_lent(copy)
@@ -44,7 +43,7 @@ def remove_copies(parent: Path, keep: Container[str] = ()) -> None:
 def _borrow(snapshot: Snapshot, parent: Path) -> tuple[Path, TextIO]:
     """Returns a copy, and a shared lock on it that ends with the file or the process."""
     parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-    with FileLock(parent / "lock"):
+    with locked(parent / "lock"):
         intact = None
         for copy in parent.glob(f"{snapshot.hash}-*"):
             if not intact and _is_intact(copy):

@@ -6,8 +6,6 @@ from contextlib import contextmanager, nullcontext, suppress
 from datetime import datetime
 from pathlib import Path
 
-from filelock import FileLock
-
 from durable_debate.models.errors import DebateError
 from durable_debate.models.record import DebateRecord
 from durable_debate.records.store import Records, shared_record_in
@@ -18,6 +16,7 @@ from durable_debate.snapshots.snapshot import Snapshot, SnapshotError
 from durable_debate.storage.blobs import BlobEntry, Folder
 from durable_debate.storage.texts import Store
 from durable_debate.system.files import make_private_folder
+from durable_debate.system.locks import locked
 
 _UNCLAIMED_SECONDS = 86_400
 """A client freezes before it starts, so a snapshot with a younger claim may yet get a record."""
@@ -80,7 +79,7 @@ class Snapshots:
     def _sweeping(self) -> Iterator[None]:
         """Has freezes wait, and then check their snapshots. See `snapshots/claims.py`."""
         make_private_folder(self._home)
-        with FileLock(self._home / "snapshots.lock", mode=0o600):  # Sweeps share one marker.
+        with locked(self._home / "snapshots.lock"):  # Sweeps share one marker.
             with suppress(OSError):  # Deleting is also the way out of a full disk.
                 self._store.blobs.write(SWEEP_KEY, SWEEP, sync=False)
             try:

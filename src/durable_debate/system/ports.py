@@ -4,6 +4,9 @@ import socket
 from collections.abc import Container
 
 LOOPBACK = "127.0.0.1"
+HIGHEST_PORT = 65_535
+UI_PORT_OFFSET = 1000
+"""Temporal's development server puts its UI this far above its own port."""
 
 
 def free_port(preferred: int = 0, *, but_not: Container[int] = ()) -> int:

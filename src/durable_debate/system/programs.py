@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
-from filelock import AsyncFileLock
-
 from durable_debate.models.errors import DebateError
 from durable_debate.models.events import Preparing
+from durable_debate.system.locks import locked_async
 
 Report = Callable[[Preparing], None]
 
@@ -46,7 +45,7 @@ class Program:
         prefix.parent.mkdir(parents=True, exist_ok=True)
         report(Preparing(task=f"Fetching {self.name}"))
         try:
-            async with AsyncFileLock(f"{prefix}.lock"):
+            async with locked_async(Path(f"{prefix}.lock")):
                 if not (prefix / ".complete").exists():
                     await self._install(prefix, report)
         except DebateError:

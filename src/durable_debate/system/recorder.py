@@ -8,8 +8,10 @@ It passes the output on, and exits as the program did, with 128 + N for signal N
 import marshal
 import os
 import select
-import signal
 import sys
+
+# `signal` adds only enums to this module, and importing them would take a third of our start.
+import _signal as signal  # type: ignore[import-not-found]  # isort: skip
 
 JOURNAL = "DEBATE_JOURNAL"
 """The variable with the journal's path. That holds a debate's id, and so words of its question,

@@ -8,13 +8,12 @@ from contextlib import AsyncExitStack
 from hashlib import sha256
 from pathlib import Path
 
-from filelock import AsyncFileLock
-
 from durable_debate.agents.environment import inherited
 from durable_debate.models.errors import DebateError
 from durable_debate.models.events import Preparing
 from durable_debate.settings import Settings
 from durable_debate.system import hub, processes
+from durable_debate.system.locks import locked_async
 from durable_debate.system.ports import LOOPBACK, free_port, is_listening
 from durable_debate.system.programs import Program, Report
 
@@ -71,7 +70,7 @@ class Ollama:
                 await self._start(self._program)
             if not self.has(model):
                 report(Preparing(task=f"Fetching {model}"))
-                async with AsyncFileLock(self._folder / f"{name_of(model)}.lock"):
+                async with locked_async(self._folder / f"{name_of(model)}.lock"):
                     if not self.has(model):
                         await self._import(self._program, model, report)
 
