@@ -72,7 +72,7 @@ def test_calls_that_keep_to_their_share_never_overdraw_the_budget(seats, limits,
         in_flight += budget.reserve(asked, keep) or []
         while in_flight and (phase == 7 or data.draw(st.integers(0, 5))):
             request = in_flight.pop()
-            seat, share = request.seat, request.allowance or request.seat.max_tokens
+            seat, share = request.seat, request.share.allowance or request.seat.max_tokens
             written = data.draw(st.sampled_from([0, seat.max_tokens // 2, seat.max_tokens]))
             wasted = data.draw(st.sampled_from([0, share - written]))  # On calls that failed.
             read = prompt_tokens(request) + wasted

@@ -12,7 +12,7 @@ from durable_debate.activities.evidence import _tool_limits
 from durable_debate.client.runs import unknown_among
 from durable_debate.models.plan import Seat
 from durable_debate.models.stored_text import StoredText
-from durable_debate.models.turn import TurnRequest
+from durable_debate.models.turn import BudgetShare, TurnRequest
 from durable_debate.reports.export import document
 from durable_debate.snapshots.claims import claim_name
 from durable_debate.storage.names import file_name
@@ -148,7 +148,7 @@ def test_the_tool_calls_of_a_turn_fit_in_its_share_of_a_budget(share):
     seat = Seat(name="a", agent="a", temperature=0, max_tokens=9, timeout_seconds=9)
     request = TurnRequest.model_construct(seat=seat, question=StoredText(), instruction="")
 
-    calls, size = _tool_limits(request.copy_with(reading_tokens=share))
+    calls, size = _tool_limits(request.copy_with(share=BudgetShare(reading_tokens=share)))
 
     assert calls * (300 + size / 3) <= share
     assert bool(calls) == (share >= 5_000)

@@ -184,13 +184,13 @@ class Attempt:
     def _full_max_tokens(self) -> int:
         request = self._request
         if request.seat.own_max_tokens:
-            return request.token_cap or LONGEST_REPLY_TOKENS
+            return request.share.token_cap or LONGEST_REPLY_TOKENS
         return request.seat.max_tokens
 
     @property
     def _max_tokens(self) -> int:
         """The reply's limit, less what failed calls took of a budget. 0: too little to try."""
-        most, allowance = self._full_max_tokens, self._request.allowance
+        most, allowance = self._full_max_tokens, self._request.share.allowance
         if allowance is None or not self._stats.failures:
             return most
         left = min(allowance - self._stats.usage.tokens, most)
@@ -200,7 +200,7 @@ class Attempt:
         """Returns the activity's error. We count retries, so that a worker's death uses none up."""
         request = self._request
         stage = f"{request.stage} in {request.title}" if request.aside else request.title
-        if isinstance(error, OutOfTokensError) and request.token_cap:
+        if isinstance(error, OutOfTokensError) and request.share.token_cap:
             error.kind, error.remedy = (
                 "budget",
                 "Raise the budget, or lower " + flag("reasoning") + ".",

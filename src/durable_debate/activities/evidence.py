@@ -107,7 +107,7 @@ def _tool_limits(request: TurnRequest) -> tuple[int, int]:
     calls, tokens = MAX_CALLS, MAX_BYTES // BYTES_IN_A_TOKEN
     if window:
         tokens = min(tokens, max(window - prompt, 0) // 2)
-    if (share := request.reading_tokens) is not None:
+    if (share := request.share.reading_tokens) is not None:
         while calls and calls * (prompt + calls * _LEAST_RESULT_TOKENS) > share:
             calls -= 1
         tokens = min(tokens, share // (calls or 1) - prompt)

@@ -46,7 +46,7 @@ def adoption_of(transcript: Transcript) -> Adoption | None:
     if stated := closing.amendment:
         answer = f"{proposal.text}, with the amendment: {stated}"
         return Adoption(answer, stated, repeated_in(stated) or list(asked))
-    sentence = closing.headline or ""
+    sentence = closing.conclusion.headline or ""
     if (backers := repeated_in(sentence)) and not _REJECTS.search(sentence.casefold()):
         return Adoption(sentence, asked[backers[0]], backers)
     if asked and proposals.is_reworded(closing.answer):

@@ -109,10 +109,10 @@ class Budget:
             _reading(request) + self.needs([request]) + _worst_case(seat, allowance - reply)
         )
         cap = int(min(most, reply + for_reply))
+        token_cap = cap if seat.own_max_tokens else None
         return request.copy_with(
             seat=seat.copy_with(max_tokens=min(seat.max_tokens, cap)),
-            token_cap=cap if seat.own_max_tokens else None,
-            allowance=allowance,
+            share=request.share.copy_with(allowance=allowance, token_cap=token_cap),
         )
 
     def _resolvers(self) -> list[Seat]:
@@ -143,8 +143,11 @@ def _with_reading_share(requests: Sequence[TurnRequest], spare: CostEstimate) ->
     readers = [r for r in requests if r.may_read and r.seat.repo_access == "tools"]
     one_token_each = CostEstimate.total(CostEstimate.of(r.seat, 2) for r in readers)
     share = int(min(spare / one_token_each, _MOST_READING_TOKENS))
-    return [r.copy_with(reading_tokens=share if r in readers else None) for r in requests]
+    return [
+        r.copy_with(share=r.share.copy_with(reading_tokens=share if r in readers else None))
+        for r in requests
+    ]
 
 
 def _reading(request: TurnRequest) -> CostEstimate:
-    return CostEstimate.of(request.seat, request.reading_tokens or 0)
+    return CostEstimate.of(request.seat, request.share.reading_tokens or 0)

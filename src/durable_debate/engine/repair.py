@@ -64,6 +64,8 @@ def repaired(turn: Turn, repair: Turn) -> Turn:
     supplied: dict[str, PartState] = {
         label: "repaired" for label, state in repair.required_sections.items() if state == "met"
     }
+    if turn.answer is None and repair.answer:
+        turn = turn.with_headline(repair.conclusion.headline)
     return turn.copy_with(
         stance=_repaired_stance(turn.stance, repair.stance),
         review=repaired_review(turn.review, repair.review),
@@ -71,7 +73,6 @@ def repaired(turn: Turn, repair: Turn) -> Turn:
         groups=_either(turn.groups, repair.groups),
         scores=_either(turn.scores, repair.scores),
         output=_either(turn.output, repair.output),
-        headline=repair.headline if turn.answer is None and repair.answer else turn.headline,
         required_sections=turn.required_sections | supplied,
     )
 

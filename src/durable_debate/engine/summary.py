@@ -28,26 +28,21 @@ def headline_of(verdict: Verdict, transcript: Transcript) -> str:
     if verdict.fields and verdict.answer:
         return shorten(verdict.answer, HEADLINE_CHARS)
     if not verdict.answer:
-        own = by_moderator and by_moderator.headline
+        own = by_moderator and by_moderator.conclusion.headline
         first_line = verdict.final_position.strip().partition("\n")[0]
         return shorten(own or first_line or "No answer won.", HEADLINE_CHARS)
     backers = [p for p in verdict.positions if p.backs == verdict.answer]
     surest = max(backers, key=lambda p: p.stated_confidence or 0, default=None)
     if by_moderator:
-        answer, sentence = verdict.answer, by_moderator.headline
+        answer, sentence = verdict.answer, by_moderator.conclusion.headline
     else:
         answer = surest.answer if surest else verdict.answer
         is_short = len(answer.split()) <= _BARE_WORDS
         sentence = _reason(verdict, surest) if surest and is_short else None
     is_bare = len(answer.split()) <= _BARE_WORDS or bool(transcript.plan.options.choices)
     if sentence and is_bare and not f"{sentence} ".casefold().startswith(_openings(answer)):
-        sentence = answer_label(answer) + sentence
+        sentence = f"{answer}: {sentence}"
     return shorten(sentence or answer, HEADLINE_CHARS)
-
-
-def answer_label(answer: str) -> str:
-    """Returns what a headline has before its sentence, when that does not name the answer."""
-    return f"{answer}: "
 
 
 def _reason(verdict: Verdict, backer: Position) -> str | None:

@@ -62,10 +62,11 @@ class TurnCache:
 def digest_of(request: TurnRequest) -> str:
     """Hashes a request. Records store the hash, so a change here makes their forks pay again."""
     seat, stored_texts = request.seat, (request.material, *request.quotes)
+    concludes = seat.role == "moderator" and request.expects != "groups"
     asked = [
         [seat.name, request.stage, request.round],
         [] if request.expects == "groups" else [seat.agent, seat.model],
-        request.resolution if seat.role == "moderator" and request.expects != "groups" else None,
+        request.rules.resolution if concludes else None,
         [proposal.text for proposal in request.proposals],
         [note.text for note in request.notes],
         [stored_text.text_ref or ref_of(stored_text.text) for stored_text in stored_texts],

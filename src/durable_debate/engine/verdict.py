@@ -129,7 +129,7 @@ def _decided(transcript: Transcript) -> Verdict:
     if not state.standings:
         verdict = _without_a_vote(state, closing, resolution)
         if closing:
-            side = _side_named(closing.winner or closing.answer, transcript.plan.seats)
+            side = _side_named(closing.conclusion.winner or closing.answer, transcript.plan.seats)
             verdict = verdict.copy_with(winning_side=side)
     elif closing and closing.answer:
         verdict = _with_answer(transcript.proposals.of(closing.answer).text, state).copy_with(

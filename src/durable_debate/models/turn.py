@@ -91,10 +91,34 @@ class AttemptStats(HasMessages):
     reads: list[ToolCall] = []
 
 
+class DebateRules(Frozen):
+    """What every seat is told about how the debate is held."""
+
+    charter: str = ""
+    """The protocol's own rules, as a template."""
+    sides: bool = False
+    """The seats argue assigned sides, and do not vote."""
+    tone: Tone | None = None
+    rounds: int
+    """The most counter-argument rounds that may be held."""
+    resolution: str
+
+
+class BudgetShare(Frozen):
+    """The tokens that one turn may use. Each is null in a debate without a budget."""
+
+    reading_tokens: int | None = None
+    """The input tokens that its tool calls may add."""
+    allowance: int | None = None
+    """The tokens that it may use besides one prompt, on failed calls too."""
+    token_cap: int | None = None
+    """The limit on the reply, for a seat that otherwise has its agent's own."""
+
+
 class TurnRequest(Flat):
     """What one seat is asked once, with all that its prompt is made of."""
 
-    flattened = ("review",)
+    flattened = ("review", "rules", "share")
 
     debate_id: str
     number: int = 0
@@ -115,8 +139,6 @@ class TurnRequest(Flat):
     """The hash of the debate's repository."""
     may_read: bool = False
     """The seat may look into the repository in this turn."""
-    reading_tokens: int | None = None
-    """Under a budget: the input tokens that its tool calls may add."""
     notes: list[Lenient[Note]] = []
     quotes: list[PriorTurn] = []
     proposals: list[Proposal] = []
@@ -142,17 +164,10 @@ class TurnRequest(Flat):
     """What its peers call the seat, unless they are anonymous."""
     opponents: dict[str, str] = {}
     """Their perspectives by their names, if they are named."""
-    charter: str = ""
-    sides: bool = False
-    tone: Tone | None = None
-    rounds: int
-    resolution: str
+    rules: DebateRules
     attempt_stats: Annotated[AttemptStats, stored_as("effort")] = AttemptStats()
     """Spent before a rate limit made the turn wait."""
-    allowance: int | None = None
-    """Under a budget: the tokens that it may use besides one prompt, on failed calls too."""
-    token_cap: int | None = None
-    """Under a budget: the limit for a seat that otherwise has its agent's own."""
+    share: BudgetShare = Field(default_factory=BudgetShare)
     inline: bool = True
     """False once the history is large. The reply then travels by reference, however short."""
 
@@ -190,10 +205,19 @@ class StanceReply(Frozen):
     """The seat stated no confidence, so this one was estimated from its text."""
 
 
+class Conclusion(Frozen):
+    """What a moderator's reply concluded, in its own words."""
+
+    headline: str | None = None
+    """The conclusion in one sentence."""
+    winner: str | None = None
+    """Between assigned sides: the side that it named."""
+
+
 class Turn(Flat, Usage, StoredText, HasMessages):
     """What one seat said once, or why it did not."""
 
-    flattened = ("stance", "review")
+    flattened = ("stance", "conclusion", "review")
 
     number: int
     stage: str
@@ -212,16 +236,14 @@ class Turn(Flat, Usage, StoredText, HasMessages):
     """The model that answered, where the agent says so. Else the one that was asked for."""
     stance: StanceReply = Field(default_factory=StanceReply)
     """For the outputs `stance`, `ruling` and `object`."""
-    headline: str | None = None
-    """On a moderator's turn: its conclusion in one sentence of its own."""
-    winner: str | None = None
-    """On a moderator's turn between assigned sides: the side that it named, in its own words."""
+    conclusion: Conclusion = Field(default_factory=Conclusion)
+    """On a moderator's turn."""
     review: ReviewReply = Field(default_factory=ReviewReply)
     """For the outputs `findings` and `checks`."""
     chunk_index: Annotated[int, stored_as("part")] = 0
     """Tells apart one seat's calls in one round, where it is shown the material in chunks."""
     output: Json | None = None
-    """The object that a schema asked for, valid against it."""
+    """For the output `object`: what a schema asked for, valid against it."""
     unread_because: str | None = None
     """What was wrong with the reply's JSON."""
     arguments: list[str] = []
@@ -230,11 +252,11 @@ class Turn(Flat, Usage, StoredText, HasMessages):
     reads: list[ToolCall] = []
     """Each of its tool calls, those of failed attempts too."""
     ranking: list[list[str]] | None = None
-    """On a ballot: groups of tied answers, best first."""
+    """For the output `ranking`: groups of tied answers, best first."""
     groups: list[list[str]] | None = None
-    """On a grouping: the answers said to mean the same."""
+    """For the output `groups`: the answers said to mean the same."""
     scores: list[Score] | None = None
-    """On a judge's turn, in the order in which it saw the drafts."""
+    """For the output `scores`, in the order in which the judge saw the drafts."""
     required_sections: Annotated[dict[str, PartState], stored_as("parts")] = {}
     """The parts that the reply had to have."""
     interjections: list[Interjected] = []
@@ -309,6 +331,9 @@ class Turn(Flat, Usage, StoredText, HasMessages):
             reads=attempt_stats.reads,
             **attempt_stats.usage.model_dump(),
         )
+
+    def with_headline(self, headline: str | None) -> Self:
+        return self.copy_with(conclusion=self.conclusion.copy_with(headline=headline))
 
     def failed(self, kind: ErrorKind, message: str) -> Self:
         return self.copy_with(success=False, error_kind=kind, error_message=message)

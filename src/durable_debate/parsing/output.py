@@ -70,7 +70,7 @@ class Output:
         is_rebuttal = self.request.rebuts and not self.small
         lead = first_sentence(turn.text) if self.request.seat.role == "moderator" else None
         arguments = key_arguments(turn.text, rebuttal=is_rebuttal)
-        return turn.copy_with(arguments=arguments, headline=turn.headline or lead)
+        return turn.copy_with(arguments=arguments).with_headline(turn.conclusion.headline or lead)
 
     def _fields(self) -> dict[str, Schema]:
         fields = {

@@ -77,7 +77,7 @@ class StanceOutput(Output):
             confidence_estimated=not stated,
         )
         headline = answer if in_own_words and request.seat.role == "moderator" else None
-        return super().read(turn.copy_with(stance=taken, headline=headline), reply)
+        return super().read(turn.copy_with(stance=taken).with_headline(headline), reply)
 
     def _answer_form(self) -> str:
         if self.request.closed:

@@ -4,7 +4,7 @@ from durable_debate.engine.quotes import find_quotes
 from durable_debate.engine.spans import spans_in
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.text import code_span, shorten
-from durable_debate.models.turn import Turn, TurnRequest
+from durable_debate.models.turn import Conclusion, Turn, TurnRequest
 from durable_debate.parsing.outputs import output_of
 from durable_debate.parsing.parts import parts_met, read_interjections, with_parts
 from durable_debate.parsing.reply import closing_lines, labelled_values
@@ -24,9 +24,11 @@ def read_reply(request: TurnRequest, turn: Turn, reply: str) -> Turn:
         turn = turn.copy_with(
             mended=StoredText(text=with_parts(request.quotes[-1].text, text, parts))
         )
-    if request.sides and request.seat.role == "moderator":
+    if request.rules.sides and request.seat.role == "moderator":
         named = labelled_values(text, "winning side")
-        turn = turn.copy_with(winner=shorten(named[-1], 100) if named else None)
+        turn = turn.copy_with(
+            conclusion=Conclusion(winner=shorten(named[-1], 100) if named else None)
+        )
     if turn.truncated and not output.reads_cut_replies:
         # Its last line is unfinished, and its prose may have been about to turn.
         reply = closing_lines(reply.rpartition("\n")[0])

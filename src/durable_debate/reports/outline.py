@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 
-from durable_debate.engine.summary import answer_label
 from durable_debate.models.config import Attachment
 from durable_debate.models.events import ConsensusChecked, StageStarted, TurnFinished, replay
 from durable_debate.models.record import DebateRecord
@@ -119,7 +118,8 @@ def _failed_seats(record: DebateRecord) -> Iterator[Block]:
 
 def _past_the_headline(text: str, headline: str, answer: str | None) -> str:
     """Returns a verdict's text without its opening, if the headline has just said that."""
-    reason = answer and headline.removeprefix(answer_label(answer))
+    # A headline may put the answer before a sentence of the text, with punctuation between them.
+    reason = answer and re.sub(rf"\A{re.escape(answer)}[^\w\s]+\s+", "", headline)
     for said in filter(None, (headline, reason, answer)):
         letters = re.sub(r"[*_`]", "", said.rstrip(".!?"))
         sentence = _MARKS.join(["", *map(re.escape, letters), ""])
