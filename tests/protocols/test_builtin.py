@@ -7,6 +7,7 @@ import pytest
 
 from durable_debate import DebateClient, DebateConfig
 from durable_debate.agents.registry import AgentRegistry
+from durable_debate.models.protocol import BUILT_IN_REVIEW
 from durable_debate.planning.draft import draft_plan
 from durable_debate.protocols import catalog
 from durable_debate.reports import export
@@ -378,3 +379,10 @@ async def test_a_conclusion_with_no_words_and_no_answer_still_leaves_a_record(ho
     record, _ = await hold("classic", {"*/synthesis/*": empty, "*/repair/*": empty})
 
     assert (record.status, record.answer, record.final_position) == ("completed", None, "")
+
+
+@pytest.mark.parametrize("name", [*catalog.built_in_files(), BUILT_IN_REVIEW])
+def test_a_name_is_taken_for_a_review_only_if_its_stages_are_those_of_one(name):
+    by_name = DebateConfig(topic="Q?", protocol=name)
+    renamed = DebateConfig(topic="Q?", protocol=catalog.resolve(name).copy_with(name="other"))
+    assert by_name.is_review == renamed.is_review == (name == "review")

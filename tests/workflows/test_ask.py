@@ -65,10 +65,10 @@ async def test_no_later_save_drops_an_ask(debate, tmp_path):
     store = Store(Settings({"DEBATE_HOME": str(tmp_path), "DEBATE_STORE": str(tmp_path)}))
     one, other = (Records(tmp_path / name, store=store) for name in "ab")
 
-    one.publish(record.with_asks([ask]))
+    one.publish_asks(record, [ask])
     for records in (one, other):
         records.publish(record)
-        records.publish(record.with_asks([ask.copy_with(status="running", answer=None)]))
+        records.publish_asks(record, [ask.copy_with(status="running", answer=None)])
         records.publish(record.copy_with(status="running"))
 
     assert one.load(record.debate_id).asks == other.find_anywhere(record.debate_id).asks == [ask]
@@ -196,4 +196,4 @@ async def test_an_answers_quotes_from_the_repository_are_checked(temporal, tmp_p
         ask = await env.debates.ask(record.debate_id, "How many retries?")
 
     assert [citation.verified for citation in ask.citations] == [True]
-    assert "<quote" not in document(record.with_asks([ask]), "text")
+    assert "<quote" not in document(record.copy_with(asks=[ask]), "text")

@@ -61,7 +61,7 @@ class AskActivities:
             answer = texts.get(ask.answer_ref) if ask.answer_ref else ask.answer
             if record := self._records.find_anywhere(debate_id):  # It may have been deleted.
                 whole = ask.copy_with(answer=answer, answer_ref=None)
-                self._records.publish(record.with_asks([whole]))
+                self._records.publish_asks(record, [whole])
 
         async with reporting_errors():
             await StorageRetry(self._store.where).run(save)
@@ -111,7 +111,7 @@ class AskActivities:
             for other in record.asks
             if other.status == "running" and other.ask_id != ask.ask_id
         ]
-        self._records.publish(record.with_asks([*ended, ask]))  # From now on, nothing is pruned.
+        self._records.publish_asks(record, [*ended, ask])  # From now on, nothing is pruned.
         request = ask_request(record, plan, asked.question)
         for text in (request.question, request.material, *request.quotes):
             if not text.text_ref:

@@ -1,4 +1,4 @@
-"""One try at a turn: the prompt, the agent's call, the stored reply, and what it cost."""
+"""One try at a turn. It calls the agent unless an earlier try has a reply, and stores that."""
 
 import asyncio
 from contextlib import suppress
@@ -15,31 +15,28 @@ from temporalio.service import RPCError
 from durable_debate.activities import metrics
 from durable_debate.activities.earlier_call import EarlierCall, journal_of, wait_for_earlier_call
 from durable_debate.activities.evidence import Evidence
+from durable_debate.activities.failed_call import FailedCall
+from durable_debate.activities.finished_turn import turn_of
 from durable_debate.activities.prompts import render
+from durable_debate.activities.reply_limit import max_tokens_for
 from durable_debate.activities.retry_storage import StorageRetry
 from durable_debate.agents.agent import Agent, Call, Reply
 from durable_debate.agents.environment import redact, secrets_in
-from durable_debate.agents.errors import AgentError, OutOfTokensError, OverloadError
+from durable_debate.agents.errors import AgentError
 from durable_debate.agents.pricing import usage_of
 from durable_debate.agents.registry import AgentRegistry
-from durable_debate.engine.window import room_for_quotes
 from durable_debate.models.errors import DebateError
 from durable_debate.models.events import Speaking
 from durable_debate.models.evidence import ToolCall
 from durable_debate.models.frozen import Frozen, stored_as
 from durable_debate.models.messages import flag
-from durable_debate.models.text import trimmed
 from durable_debate.models.turn import (
-    LONGEST_REPLY_TOKENS,
-    MAX_FAILURES,
     AttemptStats,
-    Failure,
     Turn,
     TurnRequest,
 )
 from durable_debate.models.usage import Usage
 from durable_debate.parsing.reply import readable_so_far
-from durable_debate.parsing.turn import read_reply
 from durable_debate.records.activities import own_workflow
 from durable_debate.review.evidence import ReviewEvidence
 from durable_debate.rpc.queries import QUERY_TIMEOUT
@@ -50,8 +47,6 @@ from durable_debate.system.clock import Stopwatch, running_timeout
 from durable_debate.system.logs import logger
 
 _LIVE_CHARS = 4_000
-_LEAST_REPLY_TOKENS = 200
-_OVERLOAD_SECONDS = 8
 _USUAL_PRIORITY = 3
 """Temporal's own, for work that names none."""
 
@@ -168,7 +163,7 @@ class Attempt:
         # A stalled worker may store its reply after a later call was begun, and has counted it.
         self._stats = max(finished.attempt_stats, self._stats, key=lambda stats: stats.attempts)
         await self._add_usage(agent, call, reply, worked=True)
-        turn = await self._retry_storage.run(lambda: self._build_turn(reply))
+        turn = await self._retry_storage.run(lambda: self._store_turn(reply))
         metrics.turn_ended(agent.name, "replied")
         self._log.info(
             "turn finished", attempts=turn.attempts, tokens=turn.tokens, ms=turn.execution_time_ms
@@ -180,62 +175,22 @@ class Attempt:
             return _FinishedCall.model_validate_json(self._texts.finished_call(self.name) or "")
         return None
 
-    @property
-    def _full_max_tokens(self) -> int:
-        request = self._request
-        if request.seat.own_max_tokens:
-            return request.share.token_cap or LONGEST_REPLY_TOKENS
-        return request.seat.max_tokens
-
-    @property
-    def _max_tokens(self) -> int:
-        """The reply's limit, less what failed calls took of a budget. 0: too little to try."""
-        most, allowance = self._full_max_tokens, self._request.share.allowance
-        if allowance is None or not self._stats.failures:
-            return most
-        left = min(allowance - self._stats.usage.tokens, most)
-        return left if left >= min(most, _LEAST_REPLY_TOKENS) else 0
-
     def _activity_error(self, error: AgentError) -> ApplicationError:
-        """Returns the activity's error. We count retries, so that a worker's death uses none up."""
-        request = self._request
-        stage = f"{request.stage} in {request.title}" if request.aside else request.title
-        if isinstance(error, OutOfTokensError) and request.share.token_cap:
-            error.kind, error.remedy = (
-                "budget",
-                "Raise the budget, or lower " + flag("reasoning") + ".",
-            )
-        if isinstance(error, OverloadError) and not error.retry_after:
-            error.retry_after = min(_OVERLOAD_SECONDS * 2 ** (self._stats.attempts - 1), 120)
-        message = error.message(request.seat.agent, f"seat {request.seat.name}, {stage}")
-        failures = self._stats.failures + (error.kind == "transient")
-        self._stats = self._stats.copy_with(failures=failures)
-        retry = error.kind == "transient" and failures < MAX_FAILURES
-        if retry and not self._max_tokens:
-            retry, error.kind = False, "budget"
-            message += " The budget left no room for another try."
-        self._stats = self._stats.copy_with(error_message=message)
-        self._failed, self._reply = True, None
-        self._log.warning("call failed", kind=error.kind, problem=error.problem, retry=retry)
-        if retry or error.kind == "rate_limit":
-            metrics.retried(request.seat.agent, error.kind)
+        """Counts a failure, and returns the error that tells Temporal whether to try again."""
+        failed = FailedCall.of(error, self._request, self._stats)
+        self._stats, self._failed, self._reply = failed.details.attempt_stats, True, None
+        kind, agent = failed.details.kind, self._request.seat.agent
+        self._log.warning("call failed", kind=kind, problem=error.problem, retry=failed.will_retry)
+        if failed.will_retry or kind == "rate_limit":
+            metrics.retried(agent, kind)
         else:
-            metrics.turn_ended(request.seat.agent, "failed")
-        failure = Failure(kind=error.kind, attempt_stats=self._stats, retry_after=error.retry_after)
-        return ApplicationError(
-            message,
-            failure.model_dump(mode="json"),
-            type=error.kind,
-            non_retryable=not retry,
-            next_retry_delay=timedelta(seconds=4 ** (failures - 1)) if retry else None,
-            category=ApplicationErrorCategory.BENIGN,  # Else the SDK logs what the agent said.
-        )
+            metrics.turn_ended(agent, "failed")
+        return failed.activity_error()
 
     def _build_call(self, agent: Agent[Any]) -> Call:
         request, seat = self._request, self._request.seat
         self._whole = request.with_texts(self._texts.whole)
-        limit = self._max_tokens or self._full_max_tokens
-        max_tokens = None if seat.own_max_tokens and limit == LONGEST_REPLY_TOKENS else limit
+        max_tokens = max_tokens_for(request, self._stats)
         evidence = ReviewEvidence if request.review.whole_material else Evidence
         self._evidence = evidence(self._whole, self._snapshots)
         prompt = render(self._evidence, agent, max_tokens)
@@ -335,22 +290,12 @@ class Attempt:
         metrics.spent(agent.name, usage)
         self._stats = self._stats.copy_with(usage=Usage.total([self._stats.usage, usage]))
 
-    def _build_turn(self, reply: Reply) -> Turn:
-        request, notices = self._whole, [*reply.notices, *self._evidence.notices]
-        too_long = sum(quote.inline_bytes for quote in request.quotes) > room_for_quotes(request)
-        if too_long and not request.seat.small:
-            notices.append(
-                f"{request.seat.name} was shown earlier turns shortened, to fit its prompt."
-            )
-        turn = Turn.of(request, self._stats)
-        turn = turn.copy_with(
-            model=reply.model or turn.model, truncated=reply.truncated, notices=notices
-        )
-        turn = read_reply(request, turn, trimmed(reply.text))
-        turn = self._evidence.checked(turn)
+    def _store_turn(self, reply: Reply) -> Turn:
+        """Returns the turn that a reply makes, with its long texts in the store."""
+        turn = turn_of(self._whole, reply, self._stats, self._evidence)
         for said in turn.interjections:  # Each becomes a turn, which later ones may quote.
             self._texts.put(said.text)
-        keep = partial(self._texts.keep, inline=request.inline)
+        keep = partial(self._texts.keep, inline=self._request.inline)
         turn = keep(turn.copy_with(mended=turn.mended and keep(turn.mended)))
         self._texts.finish_turn(self.name, turn.model_dump_json())
         return turn

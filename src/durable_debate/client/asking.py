@@ -70,7 +70,7 @@ class Asker:
             whole = await asyncio.to_thread(texts.get, ask.answer_ref)
             ask = ask.copy_with(answer=whole, answer_ref=None)
         with suppress(OSError):  # The worker has it.
-            await asyncio.to_thread(self._lookup.records.update, record.with_asks([ask]))
+            await asyncio.to_thread(self._lookup.records.add_asks, record, [ask])
         return ask
 
     async def _start(

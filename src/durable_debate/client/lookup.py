@@ -125,8 +125,7 @@ class DebateLookup:
         """Returns the record with all its asks, which one that came from its workflow lacks."""
         if record.is_open:
             return record
-        if (own := self.records.find(record.debate_id)) and own.run_id == record.run_id:
-            record = record.with_asks(own.asks)
+        record = self.records.with_stored_asks(record)
         if not (self._temporal or self._settings.may_name_a_cluster) or self.connection.is_local:
             return record
         return await self._with_workers_asks(record)
@@ -147,10 +146,7 @@ class DebateLookup:
                 if not last or last.run_id in known:
                     return record
                 store = self.store(client)
-            theirs = await asyncio.to_thread(shared_record, store, record.debate_id)
-            if theirs and theirs.asks and theirs.run_id == record.run_id:
-                record = record.with_asks(theirs.asks)
-                await asyncio.to_thread(self.records.update, record)
+            return await asyncio.to_thread(self.records.fetch_asks, record, store)
         return record
 
     async def newest(self, limit: int | None, offset: int, search: str) -> list[DebateSummary]:

@@ -1,6 +1,6 @@
 """A question to the moderator about a finished debate, and its answer."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Literal, Self
 
 from pydantic import field_validator
@@ -14,7 +14,6 @@ from durable_debate.models.usage import Usage
 from durable_debate.models.values import Name, check_size
 
 MAX_QUESTION_BYTES = 16_000
-_PROGRESS = {"running": 0, "failed": 1, "completed": 2}
 
 
 class AskBody(Strict):
@@ -96,9 +95,3 @@ class AskPlan(Frozen):
     request: TurnRequest | None = None
     next_attempt: Lenient[AskAttempt] | None = None
     """What to plan if the call fails. None if no other agent could answer."""
-
-
-def merged(asks: Iterable[Ask]) -> list[Ask]:
-    """Returns each ask once, in its furthest state, the oldest first."""
-    by_id = {ask.ask_id: ask for ask in sorted(asks, key=lambda ask: _PROGRESS[ask.status])}
-    return sorted(by_id.values(), key=lambda ask: ask.created_at)

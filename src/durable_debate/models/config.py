@@ -15,7 +15,7 @@ from pydantic import (
 from durable_debate.models.calibration import Calibration
 from durable_debate.models.evidence import SnapshotSummary
 from durable_debate.models.frozen import Strict
-from durable_debate.models.protocol import Protocol
+from durable_debate.models.protocol import BUILT_IN_REVIEW, Protocol
 from durable_debate.models.review import DIFF_NAME, ReviewScope
 from durable_debate.models.schema import OutputSchema
 from durable_debate.models.stored_text import StoredText
@@ -193,7 +193,7 @@ class DebateOptions(Strict):
     @property
     def is_review(self) -> bool:
         protocol = self.protocol
-        return protocol == "review" if isinstance(protocol, str) else protocol.is_review
+        return protocol == BUILT_IN_REVIEW if isinstance(protocol, str) else protocol.is_review
 
     @property
     def has_ballots(self) -> bool:

@@ -18,6 +18,9 @@ Template = Annotated[str, StringConstraints(max_length=10_000)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2_000)]
 Words = Annotated[list[Annotated[int, Field(ge=1)]], Field(min_length=2, max_length=2)]
 
+BUILT_IN_REVIEW = "review"
+"""The name of the one built-in protocol that is a review. Records store only that name."""
+
 _OUR_LABELS = ("ANSWER", "CONFIDENCE", "RANKING", "SAME", "SCORE", "SCORES", "ARGUMENT")
 _FOR_SPEECH = ("speakers", "order", "peers", "stance", "parts", "interjections", "rebuts")
 

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import field_validator, model_validator
 
-from durable_debate.models.ask import Ask, merged
+from durable_debate.models.ask import Ask
 from durable_debate.models.config import AGENT_OPTIONS, DebateConfig, DebateTopic
 from durable_debate.models.evidence import Citation
 from durable_debate.models.frozen import Frozen, Lenient
@@ -234,10 +234,6 @@ class DebateRecord(DebateResult):
         mended = [turn.mended for turn in self.turns if turn.mended]
         refs = {stored_text.text_ref for stored_text in (*self.turns, *mended, *self.config.files)}
         return set(filter(None, refs))
-
-    def with_asks(self, asks: list[Ask]) -> Self:
-        """Returns the record with these besides its own."""
-        return self.copy_with(asks=merged([*self.asks, *asks]))
 
     @property
     def is_review(self) -> bool:

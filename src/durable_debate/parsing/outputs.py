@@ -10,6 +10,7 @@ from durable_debate.models.turn import Expects, StanceReply, Turn, TurnRequest
 from durable_debate.parsing.arguments import estimate_confidence, key_arguments
 from durable_debate.parsing.choices import option_named
 from durable_debate.parsing.comparison import comparison_key
+from durable_debate.parsing.conditions import amendment_in
 from durable_debate.parsing.labels import read_backing, read_groups, read_ranking
 from durable_debate.parsing.objects import read_object
 from durable_debate.parsing.output import (
@@ -20,7 +21,7 @@ from durable_debate.parsing.output import (
     object_of,
 )
 from durable_debate.parsing.scores import read_scores
-from durable_debate.parsing.stance import amendment_in, read_qualified, read_stance
+from durable_debate.parsing.stance import read_qualified, read_stance
 from durable_debate.parsing.validation import InvalidObjectError, wrapped_schema
 from durable_debate.review.replies.outputs import REVIEW_OUTPUTS
 

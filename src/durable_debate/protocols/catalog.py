@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from durable_debate.models.errors import BadInputError, unknown
-from durable_debate.models.protocol import Perspective, Protocol
+from durable_debate.models.protocol import BUILT_IN_REVIEW, Perspective, Protocol
 from durable_debate.system.files import read_toml
 
 _DATA = Path(__file__).parent
@@ -29,7 +29,7 @@ def descriptions() -> dict[str, str]:
 
 
 def file_of(name: str) -> Path:
-    if name not in (known := built_in_files() | {"review": _REVIEW_FILE}):
+    if name not in (known := built_in_files() | {BUILT_IN_REVIEW: _REVIEW_FILE}):
         hint = "A file must end in .toml, and is read by the client, never by a worker."
         raise BadInputError(f"{unknown('protocol', name, known)} {hint}")
     return known[name]

@@ -1,12 +1,14 @@
 """Stored debates: one JSON file each, readable with no service running."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
+from durable_debate.models.ask import Ask
 from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.models.messages import coded
 from durable_debate.models.record import DebateRecord, DebateSummary
+from durable_debate.records.asks import with_asks
 from durable_debate.records.deletions import Deletions
 from durable_debate.records.format import DamagedRecordError, parse_record
 from durable_debate.records.index import Index
@@ -55,7 +57,7 @@ class Records:
                 stored = self.load(record.debate_id)
                 if stored.run_id == record.run_id:  # A workflow's record lacks the asks.
                     later = max(record, stored, key=_progress)
-                    record = later.with_asks([*stored.asks, *record.asks])
+                    record = with_asks(later, [*stored.asks, *record.asks])
                     if later is stored and record.asks == stored.asks:
                         return
             self._write(record)
@@ -78,6 +80,26 @@ class Records:
         self.save(record, create=False)
         if not record.is_open and self.has(record.debate_id):
             self._share(record)
+
+    def publish_asks(self, record: DebateRecord, asks: Iterable[Ask]) -> None:
+        """Publishes a record with new asks, or with later states of those that it has."""
+        self.publish(with_asks(record, asks))
+
+    def add_asks(self, record: DebateRecord, asks: Iterable[Ask]) -> None:
+        """Keeps the asks that a client has learnt of, unless the record has been deleted."""
+        self.update(with_asks(record, asks))
+
+    def with_stored_asks(self, record: DebateRecord) -> DebateRecord:
+        """Returns the record with the asks of the home's copy. A workflow's record has none."""
+        return _with_asks_of(self.find(record.debate_id), record)
+
+    def fetch_asks(self, record: DebateRecord, store: Store) -> DebateRecord:
+        """Returns the record with the asks of the workers' copy, and keeps them in the home's."""
+        whole = _with_asks_of(shared_record(store, record.debate_id), record)
+        if whole.asks != record.asks:
+            with suppress(OSError):
+                self.update(whole)
+        return whole
 
     def close_lost(self, record: DebateRecord, cause: str, store: Store) -> None:
         """Closes as failed the record of a run that Temporal has lost. `store` has its turns."""
@@ -144,7 +166,7 @@ class Records:
             stored = shared_record(store, record.debate_id)
         kept = record if is_final or not stored or stored.is_open else stored
         if stored and stored.run_id == record.run_id:
-            kept = kept.with_asks([*stored.asks, *record.asks])
+            kept = with_asks(kept, [*stored.asks, *record.asks])
         if kept != stored:
             store.blobs.write(f"{file_name(record.debate_id)}/{RECORD}", kept.model_dump_json())
 
@@ -169,6 +191,11 @@ def shared_record_in(store: Store, folder: str) -> DebateRecord | None:
     """Returns a shared record by its folder, whose name may be too short to give its id."""
     text = store.reachable_blobs.read(f"{folder}/{RECORD}")
     return parse_record(text, f"{store.where}/{folder}/{RECORD}") if text else None
+
+
+def _with_asks_of(copy: DebateRecord | None, record: DebateRecord) -> DebateRecord:
+    """Returns the record with a copy's asks, unless that is of another run with the same id."""
+    return with_asks(record, copy.asks) if copy and copy.run_id == record.run_id else record
 
 
 def _progress(record: DebateRecord) -> tuple[bool, int, int, bool]:

@@ -14,6 +14,8 @@ from durable_debate.reports import outline, words
 from durable_debate.reports.blocks import Block, Heading, Items, Line, Speech, Table, Verbatim
 from durable_debate.reports.kind import report_for
 from durable_debate.reports.lost_options import why_options_lost
+from durable_debate.reports.verdict import agreement, probability
+from durable_debate.reports.votes import vote_rule
 
 _POINT_CHARS, _CONTEXT_CHARS, _REASONS_CHARS = 400, 2_000, 4_000
 _POINTS, _FILES = 3, 12
@@ -145,16 +147,16 @@ def _decision(record: DebateRecord) -> Iterator[Block]:
 def _how(record: DebateRecord) -> Iterator[str]:
     if record.answer and record.answer.casefold() not in _headline(record).casefold():
         yield f"The answer: {record.answer}"
-    yield outline.agreement(record)
+    yield agreement(record)
     if record.decided_by == "fallback":
         yield "No ruling could be had" + (
             ", so the leading position stands in." if record.answer else "."
         )
     elif _is_decided(record):
-        vote = "the judges" if record.judging else f"a {outline.vote_rule(record)} vote"
+        vote = "the judges" if record.judging else f"a {vote_rule(record)} vote"
         against = ", against the leading position" if record.overruled else ""
         yield f"Decided by {_DECIDERS.get(str(record.decided_by), vote)}{against}."
-        yield from outline.probability(record)
+        yield from probability(record)
 
 
 def _reasons(record: DebateRecord) -> Iterator[Block]:

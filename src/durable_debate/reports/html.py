@@ -24,6 +24,7 @@ from durable_debate.reports import outline, words
 from durable_debate.reports.blocks import Block, Heading
 from durable_debate.reports.html_places import with_links
 from durable_debate.reports.kind import report_for
+from durable_debate.reports.summary import protocol_name
 
 
 @dataclass(frozen=True)
@@ -156,6 +157,7 @@ TEMPLATES.filters.update(_FILTERS)
 TEMPLATES.globals.update(
     words=words,
     outline=outline,
+    protocol_name=protocol_name,
     backing_of=Backing.of,
 )
 

@@ -4,9 +4,12 @@ from collections.abc import Collection, Iterator
 
 from durable_debate.models.record import DebateRecord, Position
 from durable_debate.models.text import shorten
-from durable_debate.reports import outline, words
+from durable_debate.reports import words
 from durable_debate.reports.blocks import Block, Heading, Items, Line, Speech
 from durable_debate.reports.kind import report_for
+from durable_debate.reports.summary import cost, origin
+from durable_debate.reports.verdict import reservations, verdict
+from durable_debate.reports.votes import fields
 
 _WHOLE_DISSENT_CHARS, _POINTS = 400, 2
 
@@ -14,8 +17,8 @@ _WHOLE_DISSENT_CHARS, _POINTS = 400, 2
 def result(record: DebateRecord, link: str | None, told: Collection[str] = ()) -> list[Block]:
     """`told`: the notices that were shown while it ran."""
     lines = [
-        outline.cost(record),
-        *outline.origin(record),
+        cost(record),
+        *origin(record),
         *(notice for notice in record.notices if notice not in told),
         f"The transcript: debate view {record.debate_id}",
         *([f"Temporal UI: {link}"] if link else []),
@@ -28,10 +31,10 @@ def debate_result(record: DebateRecord) -> list[Block]:
     if record.status != "completed":
         return []
     return [
-        *outline.verdict(record),
+        *verdict(record),
         *_dissent(record),
-        *outline.reservations(record),
-        *outline.fields(record),
+        *reservations(record),
+        *fields(record),
     ]
 
 

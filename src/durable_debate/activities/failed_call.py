@@ -1,0 +1,59 @@
+"""Decides whether a failed call is tried again, and words its error.
+
+We count the failures ourselves, so that a worker's death uses up none of a turn's tries.
+"""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Self
+
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+
+from durable_debate.activities.reply_limit import can_try_again
+from durable_debate.agents.errors import AgentError, OutOfTokensError, OverloadError
+from durable_debate.models.messages import flag
+from durable_debate.models.turn import MAX_FAILURES, AttemptStats, Failure, TurnRequest
+
+_OVERLOAD_SECONDS, _LONGEST_OVERLOAD_SECONDS = 8, 120
+
+
+@dataclass(frozen=True)
+class FailedCall:
+    """A call that gave no reply, and what follows from that for its turn."""
+
+    message: str
+    details: Failure
+    will_retry: bool
+
+    @classmethod
+    def of(cls, error: AgentError, request: TurnRequest, stats: AttemptStats) -> Self:
+        """`stats`: those of the turn before this failure is counted."""
+        if isinstance(error, OutOfTokensError) and request.share.token_cap:
+            error.kind = "budget"
+            error.remedy = "Raise the budget, or lower " + flag("reasoning") + "."
+        kind, retry_after = error.kind, error.retry_after
+        if isinstance(error, OverloadError) and not retry_after:
+            doubled = _OVERLOAD_SECONDS * 2 ** (stats.attempts - 1)
+            retry_after = min(doubled, _LONGEST_OVERLOAD_SECONDS)
+        stage = f"{request.stage} in {request.title}" if request.aside else request.title
+        message = error.message(request.seat.agent, f"seat {request.seat.name}, {stage}")
+        stats = stats.copy_with(failures=stats.failures + (kind == "transient"))
+        will_retry = kind == "transient" and stats.failures < MAX_FAILURES
+        if will_retry and not can_try_again(request, stats):
+            will_retry, kind = False, "budget"
+            message += " The budget left no room for another try."
+        stats = stats.copy_with(error_message=message)
+        details = Failure(kind=kind, attempt_stats=stats, retry_after=retry_after)
+        return cls(message, details, will_retry)
+
+    def activity_error(self) -> ApplicationError:
+        """Returns the error that ends the activity's attempt."""
+        delay = timedelta(seconds=4 ** (self.details.attempt_stats.failures - 1))
+        return ApplicationError(
+            self.message,
+            self.details.model_dump(mode="json"),
+            type=self.details.kind,
+            non_retryable=not self.will_retry,
+            next_retry_delay=delay if self.will_retry else None,
+            category=ApplicationErrorCategory.BENIGN,  # Else the SDK logs what the agent said.
+        )
