@@ -39,8 +39,8 @@ def render(evidence: Evidence, agent: Agent[Any], max_tokens: int | None) -> Pro
     structured = output.has_schema and (agent.takes_schema if output.is_json else agent.structured)
     facts = Facts(
         round=request.round,
-        rounds=request.rules.rounds,
-        resolution=request.rules.resolution,
+        rounds=request.format.rounds,
+        resolution=request.format.resolution,
         small=seat.small,
         seat=seat.name,
         perspective=seat.viewpoint,
@@ -54,7 +54,7 @@ def render(evidence: Evidence, agent: Agent[Any], max_tokens: int | None) -> Pro
         "output": output,
         "evidence": evidence,
         "words": _words_within(request, max_tokens if output.is_prose else None),
-        "charter": fill(request.rules.charter, facts),
+        "charter": fill(request.format.charter, facts),
         "instruction": fill(request.instruction, facts),
         "opponents": [f"{name} ({view})" for name, view in request.opponents.items()],
     }

@@ -78,7 +78,7 @@ def prompt_tokens(request: TurnRequest) -> int:
         schema,
         *listed_texts(request),
     ] + [part.ask for part in (*request.required_sections, *request.interjections)]
-    extra = "".join([request.rules.charter, perspective[250:], request.instruction[500:], *asks])
+    extra = "".join([request.format.charter, perspective[250:], request.instruction[500:], *asks])
     quoted = min(quoted_tokens(request.quotes), tokens_in(room_for_quotes(request)))
     return given_tokens(request) + quoted + quoted_tokens([*listed, *said]) + tokens_in(len(extra))
 

@@ -66,7 +66,7 @@ def digest_of(request: TurnRequest) -> str:
     asked = [
         [seat.name, request.stage, request.round],
         [] if request.expects == "groups" else [seat.agent, seat.model],
-        request.rules.resolution if concludes else None,
+        request.format.resolution if concludes else None,
         [proposal.text for proposal in request.proposals],
         [note.text for note in request.notes],
         [stored_text.text_ref or ref_of(stored_text.text) for stored_text in stored_texts],

@@ -91,7 +91,7 @@ class AttemptStats(HasMessages):
     reads: list[ToolCall] = []
 
 
-class DebateRules(Frozen):
+class DebateFormat(Frozen):
     """What every seat is told about how the debate is held."""
 
     charter: str = ""
@@ -118,7 +118,7 @@ class BudgetShare(Frozen):
 class TurnRequest(Flat):
     """What one seat is asked once, with all that its prompt is made of."""
 
-    flattened = ("review", "rules", "share")
+    flattened = ("review", "format", "share")
 
     debate_id: str
     number: int = 0
@@ -164,7 +164,7 @@ class TurnRequest(Flat):
     """What its peers call the seat, unless they are anonymous."""
     opponents: dict[str, str] = {}
     """Their perspectives by their names, if they are named."""
-    rules: DebateRules
+    format: DebateFormat
     attempt_stats: Annotated[AttemptStats, stored_as("effort")] = AttemptStats()
     """Spent before a rate limit made the turn wait."""
     share: BudgetShare = Field(default_factory=BudgetShare)

@@ -24,7 +24,7 @@ def read_reply(request: TurnRequest, turn: Turn, reply: str) -> Turn:
         turn = turn.copy_with(
             mended=StoredText(text=with_parts(request.quotes[-1].text, text, parts))
         )
-    if request.rules.sides and request.seat.role == "moderator":
+    if request.format.sides and request.seat.role == "moderator":
         named = labelled_values(text, "winning side")
         turn = turn.copy_with(
             conclusion=Conclusion(winner=shorten(named[-1], 100) if named else None)

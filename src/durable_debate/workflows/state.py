@@ -19,7 +19,7 @@ from durable_debate.models.record import StopReason, Waiting
 from durable_debate.models.schema import ObjectRequest
 from durable_debate.models.steering import Note
 from durable_debate.models.stored_text import StoredText
-from durable_debate.models.turn import DebateRules, Proposal, Turn, TurnRequest
+from durable_debate.models.turn import DebateFormat, Proposal, Turn, TurnRequest
 from durable_debate.workflows.event_log import EventLog
 from durable_debate.workflows.steering import Steering, meant_for
 from durable_debate.workflows.turns import TurnScheduler
@@ -221,7 +221,7 @@ class DebateState:
             notes=meant_for(seat, self._notes),
             object=self._object_request(),
             closed=bool(self.options.choices),
-            rules=DebateRules(
+            format=DebateFormat(
                 charter=self.plan.protocol.charter,
                 sides=self.plan.sides,
                 tone=self.options.tone,
