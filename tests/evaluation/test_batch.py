@@ -87,7 +87,7 @@ def test_the_budget_holds_for_all_rows_together_and_a_larger_one_goes_on(quiz, f
     rows, err = quiz.batch(flag, str(budget), code=1)
     assert set(column(rows, "status")) == {"completed", "skipped"}
     assert sum(map(float, column(rows, spent))) <= budget
-    assert "Too little is left for another debate" in err
+    assert "too low for another debate" in err
 
     quiz.batch(flag, str(budget * 100))
     assert Counter(quiz.calls()) == dict.fromkeys(range(1, 9), 2)

@@ -16,7 +16,7 @@ from durable_debate.protocols import catalog
 from durable_debate.records.store import UnknownDebateError
 from durable_debate.reports.remedies import LABELS, reword
 
-UNSEEN = coded("unseen_remark", "No agent was shown your last `say`. A fork would be.")
+UNSEEN = coded("unseen_remark", "No agent was shown your last `say`. A fork would show it to them.")
 SOURCE = Path(durable_debate.__file__).parent
 FOR_THE_COMMAND_ONLY = (
     "batch/",

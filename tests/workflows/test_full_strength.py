@@ -83,7 +83,7 @@ async def test_a_model_with_no_list_price_runs_under_a_budget_at_a_stated_price(
     record, _ = await run(budget_usd=1)
 
     assert (record.status, record.cost_usd) == ("completed", None)
-    assert "api:new is not in the price list, so it is reckoned at" in record.notices[0]
+    assert "api:new is not in the price list, so we assume" in record.notices[0]
 
 
 async def test_a_command_still_gets_a_temperature_and_a_limit(debate):

@@ -58,7 +58,7 @@ async def test_a_word_that_no_agent_can_hear_is_kept_and_the_person_told(begin):
     await script.reached(3)
     client = DebateClient()
 
-    assert "no agent is left" in await client.say(debate_id, "Too late.")
+    assert "only a fork's agents" in await client.say(debate_id, "Too late.")
     for text, to, message in [
         ("Hi", "z", "unknown seat 'z'"),
         (" ", None, "empty"),

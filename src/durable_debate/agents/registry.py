@@ -99,7 +99,9 @@ class AgentRegistry:
                 panel.append(name)
         for name, check in (await self.check(filter(self.is_opt_in, APIS))).items():
             if check.ready and isinstance(api := self[name], OpenAi):
-                notices.append(f"{api.why_ready}, but is not used unasked. " + api.how_to_seat)
+                notices.append(
+                    f"{api.why_ready}, but is used only if you name it. " + api.how_to_seat
+                )
         panel = panel[:MAX_SEATS] or [FALLBACK]
         names = ("the first of " if len(panel) > DEFAULT_SEATS else "") + ", ".join(panel)
         return panel, [f"No agent CLI is ready, so the debate runs on {names}.", *notices]

@@ -51,11 +51,11 @@ def _batch_options(command: F) -> F:
         debate_options(
             but=("review",),
             files="A file or a folder that the seats of every row are shown.",
-            budget_tokens="For all the debates together. Default: no limit.",
-            budget_usd="For all the debates together, in US dollars. Default: no limit.",
-            deadline="For each debate, such as 10m. Default: 24h.",
+            budget_tokens="The most tokens for all debates together. Default: no limit.",
+            budget_usd="The most US dollars for all debates together. Default: no limit.",
+            deadline="Each debate's time limit, such as 10m. Default: 24h.",
         ),
-        click.option("--retry", is_flag=True, help="Hold the debates that failed again."),
+        click.option("--retry", is_flag=True, help="Run the failed debates again."),
         click.option("--fresh", is_flag=True, help="Stop this batch, and pay for every row anew."),
         click.option("--dry-run", is_flag=True, help="Estimate the calls and cost, and make none."),
         json_option,
@@ -255,7 +255,7 @@ def _replay_flags(flags: dict[str, Any]) -> dict[str, Any]:
     if unused := sorted(used.keys() - _REPLAY_FLAGS):
         params = click.get_current_context().command.params
         flag = next(param.opts[-1] for param in params if param.name == unused[0])
-        raise click.UsageError(f"{flag} has no use with --replay, which calls no model.")
+        raise click.UsageError(f"{flag} cannot go with --replay, which calls no model.")
     return used
 
 

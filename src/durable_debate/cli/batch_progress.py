@@ -35,9 +35,9 @@ _MOST_PROBLEMS_SHOWN = 5
 _MOST_CHARACTERS_SHOWN = 1_000
 _SECONDS_BETWEEN_LINES = 5
 _HALTS = {
-    "budget": "Too little is left for another debate. With a larger budget, it goes on.",
-    "failures": f"{MOST_FAILURES_IN_A_ROW} debates in a row failed. The same command goes on.",
-    "user": "It was cancelled. The same command goes on.",
+    "budget": "The budget is too low for another debate. Run it again with a larger one.",
+    "failures": f"{MOST_FAILURES_IN_A_ROW} debates in a row failed. Run it again to continue.",
+    "user": "It was cancelled. Run it again to continue.",
 }
 
 
@@ -193,7 +193,7 @@ class BatchCommand:
         if progress.halt and (statuses["skipped"] or statuses["cancelled"]):
             say(err, _HALTS[progress.halt], "yellow")
         if statuses["failed"]:
-            say(err, "--retry holds the debates that failed again.", "yellow")
+            say(err, "--retry runs the failed debates again.", "yellow")
 
 
 async def cancel(batch_id: str) -> None:

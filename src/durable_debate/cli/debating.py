@@ -121,7 +121,7 @@ def watch(debate_id: str, transcript: bool, as_json: bool, **flags: Any) -> Exit
 @only_options(
     files="Another file or folder; - for stdin.",
     exclude="Leave these out of -f.",
-    encoding="That of the files. Default: detected.",
+    encoding="The files' encoding. Default: detected.",
     show_keys="Do not mask keys in the follow-up question and -f.",
     rounds="Further rounds. Default: those not yet held, or 1 if nothing else is left to do.",
     consensus="What ends the rounds early.",
@@ -129,13 +129,13 @@ def watch(debate_id: str, transcript: bool, as_json: bool, **flags: Any) -> Exit
     resolution="Resolve it in another way.",
     vote_rule="Resolve it by a vote under this rule.",
     moderator="Have another agent conclude.",
-    reasoning="How hard they think.",
-    words="The most to ask of a reply.",
-    max_tokens="For one call's output.",
-    budget_tokens="For the fork's own calls. 0: no limit.",
+    reasoning="How hard the agents think.",
+    words="The word limit of a reply.",
+    max_tokens="The limit on one call's output.",
+    budget_tokens="The most tokens to spend on the fork. 0: no limit.",
     budget_usd="The most to spend on the fork, in US dollars. 0: no limit.",
-    timeout="For one call.",
-    deadline="For the fork, such as 10m.",
+    timeout="The time limit of one call.",
+    deadline="The fork's time limit, such as 10m.",
     review="Pause before the resolution, until `debate resume`.",
 )
 @gate_options

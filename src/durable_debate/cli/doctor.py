@@ -72,7 +72,7 @@ def _show(report: AgentReport, width: int, live: bool) -> None:
         state = probe.problem or f"{probe.model or 'it'} answered in {probe.seconds} s, {cost}"
     lead = f"{'✓' if report.ready else '✗'} {report.name:{width}}"
     say(out, state, "green" if report.ready else "red", lead=lead, hang=" " * len(lead))
-    routed = check.task_queue and f"Its turns go to whoever serves task queue {check.task_queue}."
+    routed = check.task_queue and f"Its turns go to the worker on task queue {check.task_queue}."
     skipped = live and check.ready and not probe
     uncalled = f"Not called. To call it: debate doctor --live -a {report.name}" if skipped else ""
     for advice in filter(None, [check.remedy, *check.notices, routed, uncalled]):

@@ -56,7 +56,7 @@ class EvalCommand:
         batch.select(self._questions())
         if batch.config.escalate and self._save_to:
             raise click.UsageError(
-                "fitting needs every seat's answer, and --escalate spares some. Leave it out."
+                "a calibration needs every seat's answer, so it cannot go with --escalate."
             )
         if self._save_to:
             weighting.require_enough(batch.wanted, self._choices)

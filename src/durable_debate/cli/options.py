@@ -81,7 +81,7 @@ _flag(
     "encoding",
     metavar="NAME",
     callback=_known_encoding,
-    help="That of the files, such as cp1250. Default: detected.",
+    help="The files' encoding, such as cp1250. Default: detected.",
 )
 _flag(
     "agents",
@@ -89,13 +89,16 @@ _flag(
     "--agent",
     multiple=True,
     metavar=_AGENT,
-    help="One seat each; a lone agent fills all seats. Default: see `debate doctor`.",
+    help="Seat an agent; a lone one fills all seats. Default: see `debate doctor`.",
 )
 _flag("debaters", type=int, metavar="N", help="Seats, from 2 to 8. Default: 3, or the protocol's.")
 _flag(
-    "perspectives", "--perspective", multiple=True, help="For the next seat: a name, or any words."
+    "perspectives",
+    "--perspective",
+    multiple=True,
+    help="The next seat's viewpoint: a name, or any words.",
 )
-_flag("rounds", type=int, metavar="N", help="After the opening, 0 to 20. Default: 2.")
+_flag("rounds", type=int, metavar="N", help="Rounds after the opening, 0 to 20. Default: 2.")
 _flag("consensus", type=_one_of(Consensus), help="What ends the rounds early. Default: unanimous.")
 _flag(
     "escalate", is_flag=True, default=None, help="Ask two seats, and the rest only if those differ."
@@ -123,22 +126,31 @@ _flag(
     help="See `debate protocols`. Default: rounds.",
 )
 _flag("tone", type=_one_of(Tone), help="How the seats address each other.")
-_flag("judges", "--judge", multiple=True, metavar=_AGENT, help="One judge each, for panel.")
-_flag("top_k", type=int, metavar="N", help="The drafts that panel merges. Default: 2.")
+_flag("judges", "--judge", multiple=True, metavar=_AGENT, help="Add a judge to --protocol panel.")
+_flag("top_k", type=int, metavar="N", help="How many drafts --protocol panel merges. Default: 2.")
 _flag("panel", metavar="NAME", help="Seats and options saved in the config.")
-_flag("reasoning", type=_one_of(Reasoning), help="How hard they think. Default: each agent's own.")
-_flag("words", type=int, metavar="N", help="The most to ask of a reply. Default: the protocol's.")
+_flag(
+    "reasoning",
+    type=_one_of(Reasoning),
+    help="How hard the agents think. Default: each agent's own.",
+)
+_flag("words", type=int, metavar="N", help="The word limit of a reply. Default: the protocol's.")
 _flag("temperature", type=float, help="Default: each model's own.")
-_flag("max_tokens", type=int, metavar="N", help="For one call's output. Default: each agent's own.")
-_flag("budget_tokens", type=int, metavar="N", help="For the debate. Default: no limit.")
+_flag(
+    "max_tokens",
+    type=int,
+    metavar="N",
+    help="The limit on one call's output. Default: each agent's own.",
+)
+_flag("budget_tokens", type=int, metavar="N", help="The most tokens to spend. Default: no limit.")
 _flag(
     "budget_usd",
     type=float,
     metavar="X",
     help="The most to spend, in US dollars. Default: no limit.",
 )
-_flag("timeout", metavar="SECONDS", help="For one call. Default: 1200.")
-_flag("deadline", metavar="DURATION", help="For the debate, such as 10m. Default: 24h.")
+_flag("timeout", metavar="SECONDS", help="The time limit of one call. Default: 1200.")
+_flag("deadline", metavar="DURATION", help="The debate's time limit, such as 10m. Default: 24h.")
 _flag(
     "review",
     is_flag=True,

@@ -31,7 +31,9 @@ _FORMATS: dict[str, Format] = {
 @click.option(
     "--limit", type=click.IntRange(1, 10**9), default=20, metavar="N", help="Default: 20."
 )
-@click.option("--search", metavar="WORDS", help="Only those with all in the question or verdict.")
+@click.option(
+    "--search", metavar="WORDS", help="List those with all these words in the question or verdict."
+)
 @json_option
 def list_debates(limit: int, search: str | None, as_json: bool) -> None:
     """List debates, newest first. In a terminal a batch is one line: search for its id to see
@@ -141,7 +143,7 @@ def delete(name: str, as_json: bool) -> None:
 
 @click.command(short_help="Remove stored texts that no record needs.")
 @click.option("--prompts", is_flag=True, help="Also remove what `view --prompts` shows.")
-@click.option("--dry-run", is_flag=True, help="Only say how much would go.")
+@click.option("--dry-run", is_flag=True, help="Only say how much would be removed.")
 @json_option
 def prune(prompts: bool, dry_run: bool, as_json: bool) -> None:
     """Remove the stored texts that no record needs. Records, and open debates, lose nothing."""

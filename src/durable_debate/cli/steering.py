@@ -22,7 +22,7 @@ def say(debate_id: str, text: str, to: str | None, as_json: bool) -> None:
     _report(debate_id, with_client(lambda client: client.say(debate_id, text, to=to)), as_json)
 
 
-@click.command(short_help="Hold a debate before its next phase.")
+@click.command(short_help="Pause a debate before its next phase.")
 @id_argument
 @json_option
 def pause(debate_id: str, as_json: bool) -> None:

@@ -86,7 +86,7 @@ class Watcher:
         if not self._debate_id:
             say(
                 err,
-                "\nInterrupted before the debate was seen to start. `debate list` would show it.",
+                "\nInterrupted. The debate may have started: check with `debate list`.",
             )
             return
         say(err, "\nThe debate goes on in the background.")

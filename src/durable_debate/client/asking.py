@@ -45,7 +45,9 @@ class Asker:
         with reaching_temporal():
             ask = done[0] if done else await self._call(record, asked, may_join=not ask_id)
         if ask.question != asked.question:
-            raise BadInputError(f"this key was used for another question: {ask.question!r:.80}")
+            raise BadInputError(
+                f"this idempotency key was used for another question: {ask.question!r:.80}"
+            )
         if ask.status != "completed":
             failed = coded("moderator_failed", "the moderator did not answer: ")
             raise DebateError(failed + str(ask.error_message))

@@ -109,9 +109,9 @@ class Connection:
             async with folder.changing():
                 if folder.read().phase == "stopped":
                     raise DebateError(
-                        "the local service was stopped. The debate goes on when it next starts: "
+                        "the local service was stopped, so the debate is paused. To resume it, use "
                         + coded("watch", "`debate watch last`", debate_id="last")
-                        + " does that."
+                        + "."
                     )
         return await self.client()
 

@@ -134,7 +134,7 @@ class Run(RunReader):
         except (TimeoutError, WorkflowUpdateRPCTimeoutOrCancelledError):
             view = coded("watch", f"`debate view {self._debate_id}`", debate_id=self._debate_id)
             raise DebateError(
-                "no worker answered. See with " + view + " whether it arrived."
+                "no worker answered. Check with " + view + " whether your request arrived."
             ) from None
         except RPCError:
             await self._require_open()

@@ -67,7 +67,7 @@ def of_recordings(questions: Sequence[Question], flags: Mapping[str, Any]) -> Tr
         checked.append(question)
     require_one(checked)
     problems = [question.problem for question in checked if question.problem]
-    notices = ["The whole recording is the vote after every recorded turn, with none saved."]
+    notices = ["“The whole recording” is the vote after all recorded turns, with no early stop."]
     if problems:
         notices.append(f"Rows left out: {len(problems):,}. The first is on {problems[0]}")
     return Trials(trials, notices)

@@ -116,9 +116,7 @@ def calibrate(
         "scored by weights fitted on the other parts."
     ]
     if left_out := len(trials.all) - len(usable):
-        notices.append(
-            f"Rows that did not fit it, for another form or a missing seat: {left_out:,}."
-        )
+        notices.append(f"Rows not used, as they have another form or lack a seat: {left_out:,}.")
     if calibration.labels < estimation.AMPLE_LABELS:
         notices.append(
             f"With {calibration.labels} labels its probabilities are rough. "

@@ -75,7 +75,7 @@ class Part(Strict):
         if not (label.isupper() and label.replace(" ", "").isalpha() and len(label) <= 30):
             raise ValueError(f"should be a few words in capitals, like BLIND SPOT, not {label!r}")
         if label.removeprefix("FINAL ") in _OUR_LABELS:
-            raise ValueError(f"{label} has a meaning of its own. Choose another label.")
+            raise ValueError(f"{label} is reserved. Choose another label.")
         return " ".join(label.split())
 
     @property
@@ -135,7 +135,7 @@ class Stage(Strict):
         if self.interjections and self.speakers == "moderator":
             raise ValueError("a moderator makes no interjections. Remove them.")
         if self.name in ("repair", "grouping"):
-            raise ValueError(f"the name {self.name!r} has a meaning of its own. Choose another.")
+            raise ValueError(f"the name {self.name!r} is reserved. Choose another.")
         if self.speakers == []:
             raise ValueError("`speakers` is empty. Give the numbers of seats, or remove it.")
         spans = [self.words, *(offer.words for offer in self.interjections)]

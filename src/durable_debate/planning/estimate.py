@@ -23,19 +23,23 @@ def estimate_of(plan: Plan, fork: ForkState | None = None) -> Estimate:
     called = {call.seat.name for call in most}
     limit, notices = CostEstimate.limit_of(plan.options), list(plan.notices)
     notices += [
-        f"{name} failed for good, and stays out. Seat another agent with "
+        f"{name} failed permanently, and is left out. Seat another agent with "
         + flag("replace")
         + f" {name}=AGENT."
         for name in fork.retired
     ]
     thinks = any(seat.own_max_tokens and seat.reasoning != "off" for seat in plan.seats)
     if thinks and _spend(most).exceeds(limit):
-        notices.append("The budget is below the most, so thinking or rounds would be cut to fit.")
+        notices.append(
+            "The budget is below the highest estimate, so thinking or rounds may be cut."
+        )
     elif _spend(least).exceeds(limit):
-        notices.append("The budget is below even the least, so the debate would be cut short.")
+        notices.append("The budget is below the lowest estimate, so the debate would be cut short.")
     elif _spend(most).exceeds(limit):
         share = limit / _spend(most)
-        notices.append(f"The budget covers {share:.0%} of the most. The rounds would stop there.")
+        notices.append(
+            f"The budget covers {share:.0%} of the highest estimate. The rounds would stop there."
+        )
     return Estimate(
         protocol=plan.protocol.name,
         seats=[seat for seat in plan.everyone if seat.name in called],

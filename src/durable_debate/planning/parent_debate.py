@@ -98,7 +98,10 @@ class _ParentDebate:
             )
         if self.rounds + further > MAX_ROUNDS:
             raise BadInputError(
-                in_field("rounds", f"{self.rounds} were held, and the limit is {MAX_ROUNDS}.")
+                in_field(
+                    "rounds",
+                    f"{self.rounds} rounds were already held, and the limit is {MAX_ROUNDS}.",
+                )
             )
         return further
 

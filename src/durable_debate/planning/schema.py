@@ -44,7 +44,7 @@ def _check_debate(config: DebateConfig, protocol: Protocol) -> None:
     if config.choices:
         raise BadInputError("it cannot go with choices. Make them an `enum` field of the schema.")
     if config.vote_rule != "plurality":
-        raise BadInputError("each field goes by a plurality, so leave vote_rule out.")
+        raise BadInputError("each field is decided by plurality, so leave vote_rule out.")
 
 
 def _check_schema(schema: Json) -> None:

@@ -54,7 +54,7 @@ def resolve_seat(
         if not price and (price := cautious_price(agent, seat.model, tokens)):
             notices = [
                 *notices,
-                f"{name} is not in the price list, so it is reckoned at a cautious "
+                f"{name} is not in the price list, so we assume a cautious price of "
                 f"${price.input:g} in and ${price.output:g} out for a million tokens. Set `price` "
                 f"under [agents.{seat.agent}] in the config to correct that.",
             ]

@@ -38,7 +38,9 @@ class RecordActivities:
         """Returns the whole verdict for a pattern, where the debate's result has a preview."""
         record = await asyncio.to_thread(self._records.find_anywhere, debate_id)
         if not record or record.is_open:
-            raise ApplicationError(f"the verdict is long, and with another worker. {ONE_STORE}")
+            raise ApplicationError(
+                f"the verdict is long, and only another worker has its text. {ONE_STORE}"
+            )
         if record.final_position_ref or len(record.final_position.encode()) > _PAYLOAD_BYTES:
             message = f"the verdict is too long to pass on. See `debate view {debate_id}`."
             raise ApplicationError(message, non_retryable=True)

@@ -26,7 +26,7 @@ class UnknownDebateError(BadInputError):
         return cls(
             f"there is no debate {debate_id!r}. "
             + coded("list", "`debate list`")
-            + " shows those there are."
+            + " shows the existing ones."
         )
 
 

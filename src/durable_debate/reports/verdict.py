@@ -26,7 +26,7 @@ _OUTCOMES = {
 _DECIDERS = {
     "moderator": "Ruled by the moderator",
     "synthesis": "Synthesised by the moderator",
-    "fallback": "Not ruled on: this is a fallback",
+    "fallback": "No ruling was made, so this verdict is a fallback",
 }
 _MARKS = "[*_`]*+"
 """Markdown, which a headline lacks and the sentence that it was taken from may have."""

@@ -57,7 +57,7 @@ def judges_scores(record: DebateRecord) -> Iterator[Block]:
         for mark in turn.scores or [] if not turn.aside else []:
             given.setdefault(turn.seat, {}).setdefault(mark.draft, []).append(f"{mark.score:g}")
     was_reversed = any(scores[1:] for marks in given.values() for scores in marks.values())
-    twice = " The second is with the drafts in reverse order." * was_reversed
+    twice = " A second score is with the drafts in reverse order." * was_reversed
     yield Heading("Judging", key="judging")
     yield Table(
         ["Draft", *given, "Points"],

@@ -28,7 +28,7 @@ _REPEATS = (
 """The server starts these runs itself, as the first run asked, and with that run's ticket."""
 _REFUSAL = (
     "the local service calls no agent for this run, because nothing shows that its owner started "
-    "it. That is so for a reset, a schedule and a copy of another start. `debate fork` goes on "
+    "it. This happens after a reset, a schedule or a copied start. `debate fork` goes on "
     "from a debate's finished turns."
 )
 

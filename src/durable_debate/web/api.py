@@ -48,7 +48,7 @@ _EXPORTS = {
 }
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Problem, "description": "It cannot be done as asked. Nothing was spent."},
-    503: {"model": Problem, "description": "Temporal or the disk does not work."},
+    503: {"model": Problem, "description": "Temporal or the disk has failed."},
 }
 _EXAMPLE = {"topic": {"title": "Should we ship on Friday?"}, "choices": ["yes", "no"], "rounds": 1}
 _BYTES = {
@@ -212,7 +212,7 @@ async def ask_moderator(
     client: Client,
     idempotency_key: Annotated[
         str | None,
-        Header(min_length=1, max_length=255, description="The same key sent twice is one call."),
+        Header(min_length=1, max_length=255, description="A repeated key starts no second call."),
     ] = None,
 ) -> Ask:
     """Asks the moderator about a closed debate, and waits for its answer. The verdict stays."""

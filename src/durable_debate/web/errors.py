@@ -62,7 +62,7 @@ async def respond(request: Request, error: Exception) -> Response:
     match error:
         case HTTPException(detail="Not Found" | "Method Not Allowed"):
             route = f"{request.method} {request.scope['path']}"
-            detail = f"there is no route {route}. /docs lists those there are."
+            detail = f"there is no route {route}. /docs lists the routes."
             return problem(request, error.status_code, detail, error.headers)
         case HTTPException():
             return problem(request, error.status_code, error.detail, error.headers)

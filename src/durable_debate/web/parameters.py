@@ -48,7 +48,7 @@ class Starter:
     response: Response
     idempotency_key: Annotated[
         str | None,
-        Header(min_length=1, max_length=255, description="The same key sent twice is one debate."),
+        Header(min_length=1, max_length=255, description="A repeated key starts no second debate."),
     ] = None
 
     async def once(self, asked: object, start: Callable[..., Awaitable[str]]) -> Accepted:

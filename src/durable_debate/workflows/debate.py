@@ -184,7 +184,10 @@ class Debate:
     ) -> DebateResult:
         if self._debate.steering.has_unseen_notes:
             self._debate.notices.append(
-                coded("unseen_remark", "No agent was shown your last `say`. A fork would be.")
+                coded(
+                    "unseen_remark",
+                    "No agent was shown your last `say`. A fork would show it to them.",
+                )
             )
         if reason := why_no_probability(self._debate.transcript):
             self._debate.notices.append(f"The calibration gives no probability: {reason}.")

@@ -104,7 +104,7 @@ class _Phase:
         turns, transcript.pending = transcript.pending, []
         if not (completed or (self._scheduler.has_called and (turns or transcript.rounds))):
             raise CannotGoOnError(
-                f"the {debate.stop_reason} left no room for any seat to speak. Give it more."
+                f"the {debate.stop_reason} left no room for any seat to speak. Raise it."
             )
         # A round that was cut short would misstate who backs what, unless it is all there is.
         if not turns or not (completed or debate.plan.sides or not transcript.rounds):

@@ -165,8 +165,8 @@ class DebateState:
         if self._speaks_again:
             return f"{note.to or 'Every seat'} will be shown it in the next round."
         if self.can_hear:
-            return "The rounds are over, so only the resolution will be shown it."
-        return "It is in the record, but no agent is left to hear it. A fork would."
+            return "The rounds are over, so only those who decide will be shown it."
+        return "It is in the record, but only a fork's agents would still hear it."
 
     def pause(self) -> str:
         if self.steering.hold == "review":

@@ -36,7 +36,7 @@ class Steering:
         notes = [*self.notes, note]
         if _size(notes) > MAX_SAID_BYTES:
             raise bad_input(
-                f"a debate can be told {MAX_SAID_BYTES:,} bytes in all. For more, "
+                f"a debate takes remarks of {MAX_SAID_BYTES:,} bytes in all. For more, "
                 + coded("fork_with_files", "fork it with -f")
                 + "."
             )

@@ -147,7 +147,9 @@ class OpenAi(Agent[OpenAiConfig]):
             if url.scheme not in ("http", "https") or not host:
                 raise ValueError
         except ValueError:
-            return Readiness(problem="has an address that is no URL", remedy=f"Correct {source}.")
+            return Readiness(
+                problem="has an address that is not a URL", remedy=f"Correct {source}."
+            )
         port = port if port is not None else 443 if url.scheme == "https" else 80
         if is_loopback(host) and not (port and await asyncio.to_thread(is_listening, host, port)):
             problem = f"has no server at {host}:{port}"

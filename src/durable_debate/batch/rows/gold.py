@@ -55,9 +55,9 @@ def require_gradable(questions: Sequence[Question], columns: Columns) -> None:
     sentences = sum(isinstance(q.gold_cell, str) and len(q.gold.split()) > 3 for q in questions)
     if wrong and sentences * 4 >= len(questions):
         raise BadInputError(
-            "the golds are sentences, and an answer in other words would count as wrong. To have "
-            f"the seats choose, pass --choices-column {shlex.quote(wrong[0])}. To ask open "
-            "questions all the same, pass --gold-form text."
+            "the gold answers are sentences, and an answer in other words would count as wrong. "
+            f"To have the seats choose, pass --choices-column {shlex.quote(wrong[0])}. "
+            "To ask open questions all the same, pass --gold-form text."
         )
 
 

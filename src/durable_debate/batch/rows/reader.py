@@ -47,7 +47,7 @@ def read_dataset(
         if data.startswith(SIGNATURES):
             return within_limit(workbook_entries(data, vocabulary, sheet, tell))
         if sheet:
-            raise BadInputError("it is not a spreadsheet, so --sheet has no use.")
+            raise BadInputError("it is not a spreadsheet, so --sheet does not apply.")
         text = decode(data, encoding, tell)
         return within_limit(text_entries(text, path.suffix.lower(), vocabulary))
 
