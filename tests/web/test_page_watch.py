@@ -60,7 +60,7 @@ def test_a_page_that_has_stopped_offers_a_way_on_and_no_dead_buttons(server, pag
 
     expect(page.get_by_role("alert")).to_have_text("the local service was stopped.")
     assert not page.get_by_role("button").count()
-    page.get_by_role("link", name="Take it up again").click()
+    page.get_by_role("link", name="Resume this debate").click()
     script.open_gate("go")
     expect(page.locator(".verdict .lead")).to_have_text(HEADLINE)
 
