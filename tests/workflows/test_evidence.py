@@ -12,7 +12,7 @@ from durable_debate.activities.evidence import _tool_limits
 from durable_debate.client.runs import unknown_among
 from durable_debate.models.plan import Seat
 from durable_debate.models.stored_text import StoredText
-from durable_debate.models.turn import BudgetShare, TurnRequest
+from durable_debate.models.turn import BudgetShare, DebateFormat, TurnRequest
 from durable_debate.reports.export import document
 from durable_debate.snapshots.claims import claim_name
 from durable_debate.storage.names import file_name
@@ -146,7 +146,10 @@ def test_a_named_encoding_holds_for_the_repository(shared_home, repo):
 @pytest.mark.parametrize("share", [0, 900, 5_000, 60_000, 900_000])
 def test_the_tool_calls_of_a_turn_fit_in_its_share_of_a_budget(share):
     seat = Seat(name="a", agent="a", temperature=0, max_tokens=9, timeout_seconds=9)
-    request = TurnRequest.model_construct(seat=seat, question=StoredText(), instruction="")
+    usual = DebateFormat(rounds=2, resolution="voting")
+    request = TurnRequest.model_construct(
+        seat=seat, question=StoredText(), instruction="", format=usual
+    )
 
     calls, size = _tool_limits(request.copy_with(share=BudgetShare(reading_tokens=share)))
 
