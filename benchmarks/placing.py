@@ -29,7 +29,8 @@ from pathlib import Path
 from durable_debate import ReviewRequest
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.review import Claim
-from durable_debate.review.change.from_git import read_change
+from durable_debate.review.change.from_git import open_change
+from durable_debate.review.change.selection import Selection
 from durable_debate.review.planning.request import review_config
 from durable_debate.testing import Call, ScriptedDebates, scripted_debates
 
@@ -125,8 +126,8 @@ async def measure(
                 break
             git(folder, "checkout", "-qf", commit)
             try:
-                change = read_change(folder, "HEAD~1")
-                changed = list(changed_lines(folder, change.skipped))
+                with open_change(Selection(folder, "HEAD~1")) as change:
+                    changed = list(changed_lines(folder, change.scope.skipped))
                 usable = [c for c in changed if c.text.strip() and len(c.text) <= LONGEST_LINE]
                 if not usable or len(changed) > MOST_CHANGED_LINES:
                     continue

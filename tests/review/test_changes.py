@@ -7,9 +7,9 @@ import pytest
 from durable_debate import ReviewRequest
 from durable_debate.models.errors import BadInputError
 from durable_debate.review.change.diffs import parse_diff
-from durable_debate.review.change.from_git import read_change
 from durable_debate.review.planning.request import review_config
 from durable_debate.snapshots.freeze import freeze
+from support.reviewing import read_change
 
 LONG = "".join(f"line {number}\n" for number in range(30))
 BODY = "".join(f"{letter * 64}\n" for letter in "ABCDEFGHIJKLMNOP")

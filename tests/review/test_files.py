@@ -11,9 +11,8 @@ from durable_debate.masking.texts import mask_keys
 from durable_debate.models.left_out import needs_no_review
 from durable_debate.review.change.diff_secrets import DiffSecrets
 from durable_debate.review.change.diffs import parse_diff
-from durable_debate.review.change.from_git import read_change
 from durable_debate.review.planning.request import review_config
-from support.reviewing import checks, finding, quiet
+from support.reviewing import checks, finding, quiet, read_change
 
 BUG = "ratio = hits / 0"
 FILLER = "".join(f"step_{number} = {number}\n" for number in range(20))

@@ -165,7 +165,7 @@ async def test_a_dismissed_finding_does_not_take_a_worse_one_with_it(reviews):
         grouping="SAME: F1 = F2 = F3 = F4",
     )
 
-    second = await reviews(seats, *first.since, "--dismiss", "F1")
+    second = await reviews(seats, *first.since, "--dismiss", "F1", "--whole")
 
     assert (second.code, second.standing) == (4, [("F2", "pay.py", 4)])
 
@@ -232,8 +232,9 @@ async def test_of_over_a_hundred_findings_the_worst_are_kept_and_the_rest_are_a_
 
 
 async def test_a_seat_that_drops_out_of_a_long_change_leaves_its_later_parts_as_a_gap(
-    reviews, repo
+    reviews, repo, monkeypatch
 ):
+    monkeypatch.setattr("durable_debate.review.stages._CALLS_AT_ONCE", 3)
     repo.write({f"f{n}.py": f"x{n} = 1\n" * 25_000 for n in range(2)})
 
     review = await reviews(script(safety_find=RuntimeError("not logged in")))
@@ -318,7 +319,8 @@ async def test_an_id_is_used_once(reviews):
     second = await reviews(script(check=fixes), *first.since)
     third = await reviews(script(), *second.since)
 
-    fourth = await reviews(script(safety_find=finds(finding("pay.py", BUG, "New"))), *third.since)
+    anew = script(safety_find=finds(finding("pay.py", BUG, "New")))
+    fourth = await reviews(anew, *third.since, "--whole")
 
     assert [f.id for f in second.record.fixed] == ["F2"]
     assert [id for id, *_ in fourth.standing] == ["F3", "F1"]

@@ -8,11 +8,10 @@ import pytest
 from durable_debate import DebateConfig
 from durable_debate.attachments import read_attachments
 from durable_debate.reports.export import Format, document
-from durable_debate.review.change.from_git import read_change
 from durable_debate.snapshots.freeze import freeze
 from durable_debate.testing import scripted_debates
 from support.made_up_keys import leaked, made_up_keys, settings_with_keys
-from support.reviewing import finding, quiet
+from support.reviewing import finding, quiet, read_change
 
 KEYS = made_up_keys()
 TEXT, SECRETS = settings_with_keys()

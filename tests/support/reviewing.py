@@ -4,16 +4,24 @@ import json
 import re
 from contextlib import asynccontextmanager
 from types import SimpleNamespace
-from unittest import mock
 
 from durable_debate import ForkOptions
 from durable_debate.cli import review as command
 from durable_debate.cli.app import debate
 from durable_debate.cli.gate import Gate
 from durable_debate.cli.output import ExitCode
+from durable_debate.cli.review_subject import Subject
+from durable_debate.review.change.from_git import open_change
+from durable_debate.review.change.selection import Selection
 from durable_debate.testing import scripted_debates
 
 NOTHING = {"findings": []}
+
+
+def read_change(folder, base=None, *, exclude=(), **selected):
+    """Returns a change from git, with the fields of its scope."""
+    with open_change(Selection(folder, base, **selected), exclude) as change:
+        return SimpleNamespace(**vars(change), **dict(change.scope))
 
 
 def finding(path, quote, title="Divides by zero", severity="high", **more):
@@ -38,7 +46,7 @@ def quiet(call):
 
 class Reviews:
     def __init__(self, repo):
-        self._repo, self._records, self.seats = repo, {}, quiet
+        self._repo, self.seats = repo, quiet
 
     @asynccontextmanager
     async def running(self, temporal):
@@ -59,18 +67,12 @@ class Reviews:
             flags = (*flags, "--diff", str(file))
         else:
             flags = (*flags, "--repo", str(self._repo.path))
-        arguments = [*flags, "--fail-on", fail_on]
+        arguments = [*flags, *(("--fail-on", fail_on) if fail_on else ())]
         flags = command.review.make_context("review", arguments, **debate.context_settings).params
         for key in ("dry_run", "detach", "transcript", "as_json"):
             del flags[key]
         gate = Gate.take(flags)
-        with mock.patch.object(command, "_earlier_review", self._records.__getitem__):
-            config, change = command._config(flags)
-        if change and config.repo:
-            snapshot = await self._env.debates.freeze(
-                change.root, exclude=config.exclude or (), overlay=change.overlay
-            )
-            config = config.copy_with(repo=snapshot, exclude=None)
+        config = await Subject(flags).config(self._env.debates)
         return self._outcome(await self._env.debates.run(config), gate, made)
 
     async def fork(self, review, **options):
@@ -80,7 +82,6 @@ class Reviews:
         return self._outcome(finished.record, Gate.take({"fail_on": "high"}), made)
 
     def _outcome(self, record, gate, made):
-        self._records[record.debate_id] = record
         calls = self._env.calls[made:]
         return SimpleNamespace(
             record=record,

@@ -19,6 +19,7 @@ from durable_debate.models.fork import DebateInput
 from durable_debate.models.messages import in_field
 from durable_debate.models.plan import Plan, ScreenedInput
 from durable_debate.models.record import DebateRecord
+from durable_debate.models.stored_text import StoredText
 from durable_debate.planning.kind import planning_for
 from durable_debate.planning.planner import Planner
 from durable_debate.planning.repo import named_folder, with_snapshot
@@ -156,8 +157,8 @@ def _screened_input(given: DebateInput, masked: DebateInput) -> ScreenedInput | 
     """Returns what screening has changed, if anything, with long files as references."""
     if (changed := ScreenedInput.of(masked)) == ScreenedInput.of(given):
         return None
-    if sum(file.inline_bytes for file in changed.files) > _INLINE_BYTES:
-        return changed.copy_with(files=[file.by_reference() for file in changed.files])
+    if sum(text.inline_bytes for text in masked.given_texts) > _INLINE_BYTES:
+        return ScreenedInput.of(masked.with_given_texts(StoredText.by_reference))
     return changed
 
 

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import click
@@ -120,6 +120,13 @@ class Gate:
     def exit_code(self, record: DebateRecord) -> ExitCode:
         """Returns the exit code for a completed debate, and prints why if it does not pass."""
         self.check_kind(record)
+        if scope := record.config.review_scope:  # The team's settings fill in for the flags.
+            allow_gaps = self.allow_gaps or scope.allow_gaps
+            gate = replace(self, fail_on=self.fail_on or scope.fail_on, allow_gaps=allow_gaps)
+            return gate._judge(record)
+        return self._judge(record)
+
+    def _judge(self, record: DebateRecord) -> ExitCode:
         if record.has_no_valid_object:  # Version 0.2.0 stored such a debate as completed.
             say(err, NO_VALID_OBJECT)
             return ExitCode.FAILED

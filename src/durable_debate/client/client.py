@@ -6,6 +6,7 @@ import asyncio
 import builtins
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,6 +35,8 @@ if TYPE_CHECKING:
     from durable_debate.client.launching import Launcher
     from durable_debate.client.runs import Run
     from durable_debate.models.review_request import ReviewRequest
+    from durable_debate.review.change.selection import Selection
+    from durable_debate.review.planning.earlier_review import EarlierReview
 
 
 class DebateClient:
@@ -72,8 +75,33 @@ class DebateClient:
         """Returns the config of a review, for `start`, `run` or `estimate`."""
         from durable_debate.review.planning.request import review_config
 
-        earlier = await self.get(await self.full_id(request.since)) if request.since else None
+        earlier = await self.earlier_review(request.since) if request.since else None
         return await asyncio.to_thread(review_config, request, earlier)
+
+    async def review_of(
+        self,
+        request: ReviewRequest,
+        selection: Selection,
+        *,
+        earlier: EarlierReview | None = None,
+        dry_run: bool = False,
+    ) -> DebateConfig:
+        """Returns the config of a review of a git repository, and freezes that for the seats.
+
+        `earlier` takes the place of the request's `since`. A dry run stores nothing.
+        """
+        from durable_debate.client.reviewing import frozen_review
+
+        if request.since and not earlier:
+            earlier = await self.earlier_review(request.since)
+        freeze = partial(self.freeze, dry_run=dry_run)
+        return await frozen_review(request, selection, earlier, freeze)
+
+    async def earlier_review(self, name: str) -> EarlierReview:
+        """Returns what a review takes over from the one with this id, prefix or "last"."""
+        from durable_debate.review.planning.earlier_review import EarlierReview
+
+        return EarlierReview.of(await self.get(await self.full_id(name)))
 
     async def freeze(
         self,

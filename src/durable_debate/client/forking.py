@@ -32,9 +32,8 @@ class Forker:
         require_whole_files(options.files)
         origin, store = await self._origin_of(record), await self._lookup.reachable_store()
         config = forked(record, catalog.resolve(record.config.protocol), options, origin)
-        files = await asyncio.to_thread(list, map(store.texts(parent_id).whole, config.files))
-        texts = store.texts(origin.debate_id)
-        return await asyncio.to_thread(config.copy_with(files=files).with_texts, texts.whole)
+        config = await asyncio.to_thread(config.with_given_texts, store.texts(parent_id).whole)
+        return await asyncio.to_thread(config.with_texts, store.texts(origin.debate_id).whole)
 
     async def _origin_of(self, record: DebateRecord) -> DebateRecord:
         """Returns the debate with the turns that a fork of this one takes over.

@@ -8,11 +8,12 @@ from pathlib import Path
 from durable_debate.agents.registry import AgentRegistry
 from durable_debate.client.lookup import DebateLookup, reaching_temporal
 from durable_debate.client.starting import agents_of, ask_for_estimate, new_id, start_debate
-from durable_debate.models.config import Attachment, DebateConfig
+from durable_debate.models.config import DebateConfig
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.estimate import Estimate
 from durable_debate.models.fork import DebateInput, ForkOptions
 from durable_debate.models.messages import in_field
+from durable_debate.models.stored_text import StoredText
 from durable_debate.planning.draft import check_config, check_material
 from durable_debate.planning.screening import screened
 from durable_debate.protocols import catalog
@@ -36,7 +37,7 @@ class Launcher:
     def with_defaults(self, config: DebateConfig) -> DebateInput:
         """Returns the config with this machine's defaults, unless its panel is a cluster's."""
         given = DebateInput(**DebateConfig.model_validate(config).explicit_fields())
-        require_whole_files(given.files)
+        require_whole_files(given.given_texts)
         if self._read_files:
             given = given.copy_with(**protocol_from_file(given, Path()))
         known = not given.panel or given.panel in self._settings.file.panels
@@ -116,7 +117,7 @@ class Launcher:
             )
 
 
-def require_whole_files(files: Iterable[Attachment]) -> None:
+def require_whole_files(files: Iterable[StoredText]) -> None:
     """Refuses a file that is only a reference into the store."""
     if any(file.text_ref or file.text_bytes for file in files):
         raise BadInputError(in_field("files", "each has a `name` and a `text`, and no reference."))

@@ -1,6 +1,7 @@
 """What a person asks for: the input of the Debate workflow."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -16,7 +17,7 @@ from durable_debate.models.calibration import Calibration
 from durable_debate.models.evidence import SnapshotSummary
 from durable_debate.models.frozen import Strict
 from durable_debate.models.protocol import Protocol
-from durable_debate.models.review import DIFF_NAME, ReviewScope
+from durable_debate.models.review import DIFF_NAME, ReviewScope, ReviewText
 from durable_debate.models.schema import OutputSchema
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.values import (
@@ -265,6 +266,17 @@ class DebateConfig(DebateOptions):
     @property
     def snapshot(self) -> SnapshotSummary | None:
         return self.repo if isinstance(self.repo, SnapshotSummary) else None
+
+    @property
+    def given_texts(self) -> list[Attachment | ReviewText]:
+        """The texts that may travel by reference: the files, and those that go with a change."""
+        return [*self.files, *(self.review_scope.texts if self.review_scope else ())]
+
+    def with_given_texts(self, change: Callable[[Any], Any]) -> Self:
+        """Returns a copy with `change` applied to each of `given_texts`."""
+        config = self.copy_with(files=list(map(change, self.files)))
+        scope = self.review_scope
+        return config.copy_with(review_scope=scope.with_texts(change)) if scope else config
 
     @property
     def diff_with_whole_files(self) -> str | None:

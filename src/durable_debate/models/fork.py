@@ -94,4 +94,4 @@ class DebateInput(DebateConfig):
             speeches=[list(map(turn, call)) for call in self.fork_state.speeches],
             closing=[list(map(turn, call)) for call in self.fork_state.closing],
         )
-        return self.copy_with(files=list(map(change, self.files)), fork_state=fork_state)
+        return self.with_given_texts(change).copy_with(fork_state=fork_state)

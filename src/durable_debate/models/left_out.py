@@ -6,6 +6,8 @@ A review stores these reasons, and tells by their codes which files are gaps.
 from durable_debate.models.messages import coded, has_code
 
 EXCLUDED = coded("excluded", "matches --exclude")
+EXCLUDED_BY_TEAM = coded("excluded", "is excluded by the base's .debate.toml")
+OUTSIDE_THE_PATHS = coded("excluded", "is outside the given paths")
 GENERATED = coded("generated", "is generated")
 FILTERED = coded("filtered", "is stored through a git filter, such as LFS")
 BINARY = coded("binary", "is binary")

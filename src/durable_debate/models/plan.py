@@ -109,13 +109,18 @@ class Plan(HasMessages):
     @property
     def has_nothing_to_read(self) -> bool:
         """Whether the material was cut into parts, and there are none."""
-        return self.review is not None and not self.review.parts
+        return self.review is not None and not self.review.all_parts
+
+    @property
+    def as_first_read(self) -> Self:
+        """The plan with the material that its first stage shows, which may be less than all."""
+        if not (self.review and self.review.is_incremental):
+            return self
+        return self.copy_with(material=StoredText(text="".join(p.text for p in self.review.parts)))
 
     def with_texts_stored(self, keep: Callable[[StoredText], StoredText]) -> Self:
         """Returns the plan in the form in which it travels. `keep` stores one text."""
-        review = self.review and self.review.copy_with(
-            parts=[keep(part).by_reference() for part in self.review.parts]
-        )
+        review = self.review and self.review.with_texts(lambda text: keep(text).by_reference())
         return self.copy_with(
             question=keep(self.question), material=keep(self.material), review=review
         )

@@ -232,7 +232,7 @@ class DebateRecord(DebateResult):
     def references(self) -> set[str]:
         """The stored texts of which it has only a preview."""
         mended = [turn.mended for turn in self.turns if turn.mended]
-        refs = {stored_text.text_ref for stored_text in (*self.turns, *mended, *self.config.files)}
+        refs = {text.text_ref for text in (*self.turns, *mended, *self.config.given_texts)}
         return set(filter(None, refs))
 
     def with_asks(self, asks: list[Ask]) -> Self:

@@ -1,7 +1,7 @@
 """A review: what is under review, the findings, and how seats checked them."""
 
 from collections.abc import Callable
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field
 
@@ -202,6 +202,23 @@ class Gap(Frozen):
     """The id of the finding that it is about."""
 
 
+class ReviewText(StoredText):
+    """A text that goes with a change, and is not itself under review."""
+
+    name: Annotated[str, Field(max_length=5_000)]
+
+
+class Baseline(ReviewText):
+    """The diff that the last whole review read. Seats look for new faults only in what differs."""
+
+    name: str = DIFF_NAME
+    brief: str
+    """That review's `ReviewScope.brief`."""
+    base: Commit | None = None
+    head: Commit | None = None
+    """With `base`: the commits from which git can make the diff again, if it was all committed."""
+
+
 class ReviewScope(HasMessages, Strict):
     """What the client knows of the change under review. The diff itself is among the `files`."""
 
@@ -219,8 +236,6 @@ class ReviewScope(HasMessages, Strict):
     """The commit that was reviewed, or that was checked out under the uncommitted work."""
     uncommitted: list[str] = []
     """The changed files that differ from `head`, so that a forge has other lines for them."""
-    fail_on: Severity | None = None
-    """What the team's `.debate.toml` sets. The command's `--fail-on` comes first."""
     staged: bool = False
     """The diff ends at git's index, and not at the working tree."""
     exclude: list[str] = []
@@ -229,11 +244,49 @@ class ReviewScope(HasMessages, Strict):
     """The keys and credential files that the change adds."""
     last_number: int | None = None
     """The highest number of an id in the earlier reviews, if `earlier` no longer has it."""
+    paths: list[str] = []
+    """The only files and folders under review. A later review keeps them."""
+    rules_commit: Commit | None = None
+    """Where the team's rules and settings were read."""
+    rules: list[ReviewText] = []
+    settings_file: str | None = None
+    """The name of the team's settings, if it has any. The next three fields come from them."""
+    team_exclude: list[str] = []
+    fail_on: Severity | None = None
+    """The command's `--fail-on` comes first."""
+    allow_gaps: bool | None = None
+    intent: list[ReviewText] = []
+    """The commit messages, and the text of a pull request."""
+    brief: str | None = None
+    """Hash of the rules, the description and what is left out. A baseline must have the same."""
+    baseline: Baseline | None = None
+
+    @property
+    def texts(self) -> list[ReviewText]:
+        return [*self.rules, *self.intent, *filter(None, [self.baseline])]
+
+    def with_texts(self, change: Callable[[Any], Any]) -> Self:
+        """Returns a copy with `change` applied to each of `texts`."""
+        if not self.texts:
+            return self
+        return self.copy_with(
+            rules=list(map(change, self.rules)),
+            intent=list(map(change, self.intent)),
+            baseline=self.baseline and change(self.baseline),
+        )
 
 
 class ReviewPlan(Frozen):
     parts: list[StoredText]
     """The material, in as many pieces as it takes to fit every seat's window."""
+    is_incremental: bool = False
+    """`parts` have only what is new since the last whole review, and there may be none."""
+    finding_parts: list[StoredText] = []
+    """In that case: what the earlier findings are checked beside. They count on from `parts`."""
+    rules: StoredText | None = None
+    """The team's rule files, as attached files."""
+    cut_rules: list[str] = []
+    """Those that are too long to be shown whole."""
     all_skipped: bool = False
     """Files have changed, and none of them is in the material."""
     earlier: list[Finding] = []
@@ -246,3 +299,15 @@ class ReviewPlan(Frozen):
     """The keys and credential files that the change adds, and no earlier finding names."""
     last_number: int = 0
     """The highest number that a finding's id has had, in the earlier reviews too."""
+
+    @property
+    def all_parts(self) -> list[StoredText]:
+        return [*self.parts, *self.finding_parts]
+
+    def with_texts(self, change: Callable[[StoredText], StoredText]) -> Self:
+        """Returns a copy with `change` applied to each text that may travel by reference."""
+        return self.copy_with(
+            parts=list(map(change, self.parts)),
+            finding_parts=list(map(change, self.finding_parts)),
+            rules=self.rules and change(self.rules),
+        )

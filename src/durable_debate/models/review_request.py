@@ -28,7 +28,9 @@ class ReviewRequest(DebateOptions):
     since: str | None = None
     """The id of an earlier review, whose findings are each fixed or still open."""
     dismiss: list[str] = []
-    """The ids of findings of `since` to set aside."""
+    """Findings of `since` to set aside, each as `F2` or as `F2: the reason`."""
+    whole: bool = False
+    """Read all of the change again. Default: only what is new since the last whole review."""
     panel: Name | None = None
     """A panel in the config file, which fills in what is not said here. Default: none."""
     session_id: Name | None = None

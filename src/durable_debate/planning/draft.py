@@ -218,7 +218,7 @@ def check_budget(plan: Plan, config: DebateConfig) -> None:
         return
     if plan.has_nothing_to_read:
         return
-    options, needed = plan.options, opening_of(plan)
+    options, needed = plan.options, opening_of(plan.as_first_read)
     if options.budget_tokens and options.budget_tokens < needed.tokens:
         raise BadInputError(
             f"a budget of {options.budget_tokens:,} tokens is too "

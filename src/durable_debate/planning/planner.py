@@ -64,7 +64,10 @@ class Planner:
 
     async def estimate(self, config: DebateConfig) -> Estimate:
         fork = config.fork_state if isinstance(config, DebateInput) else None
-        return estimate_of(await self.plan("", config, priced=True), fork)
+        plan = await self.plan("", config, priced=True)
+        with_earlier_results = planning_for(config).with_earlier_results
+        plan = await asyncio.to_thread(with_earlier_results, plan, config, lambda: None)
+        return estimate_of(plan, fork)
 
     async def resolve_here(self, wanted: SeatResolution) -> SeatResolution:
         """Checks one agent of this machine and resolves its seats, for another worker's plan."""

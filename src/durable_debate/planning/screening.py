@@ -15,6 +15,7 @@ from durable_debate.models.errors import BadInputError
 from durable_debate.models.evidence import MOST_MASKED_PLACES
 from durable_debate.models.fork import DebateInput, ForkState
 from durable_debate.models.messages import flag, in_field
+from durable_debate.models.review import Baseline
 from durable_debate.models.stored_text import ref_of
 from durable_debate.planning.kind import planning_for
 
@@ -34,16 +35,17 @@ def screened(config: C) -> C:
     title, description = map(_masked, (config.topic.title, config.topic.description))
     config = config.copy_with(topic=config.topic.copy_with(title=title, description=description))
     from_git = config.diff_with_whole_files
-    files = [
-        file.copy_with(text=_masked(file.text, file.name, has_whole_files=file.name == from_git))
-        for file in config.files
-    ]
-    if files == config.files:
+    masked = config.with_given_texts(
+        lambda given: given.copy_with(
+            text=_masked(given.text, given.name, has_whole_files=given.name == from_git)
+        )
+    )
+    if masked.given_texts == config.given_texts:
         return config
-    if isinstance(config, DebateInput) and config.fork_state:
-        fork = _with_former_material(config.fork_state, config.files, files)
-        return config.copy_with(files=files, fork_state=fork)
-    return config.copy_with(files=files)
+    if isinstance(masked, DebateInput) and masked.fork_state:
+        fork = _with_former_material(masked.fork_state, config.files, masked.files)
+        return masked.copy_with(fork_state=fork)
+    return masked
 
 
 def screened_value(value: T, show_keys: bool | None) -> T:
@@ -79,8 +81,9 @@ def _masked(text: str, path: str = "", *, has_whole_files: bool = False) -> str:
 
 def _places(config: DebateConfig) -> Iterator[str]:
     yield from marked_places("the question", config.topic.text)
-    for file in config.files:
-        yield from marked_places(file.name, file.text)
+    for given in config.given_texts:
+        if not isinstance(given, Baseline):  # It repeats the diff.
+            yield from marked_places(given.name, given.text)
     yield from (config.snapshot and config.snapshot.masked) or ()
 
 

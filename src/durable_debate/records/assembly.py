@@ -44,10 +44,9 @@ def _with_whole_texts(record: DebateRecord, store: Store) -> DebateRecord:
             if any(turn.answer and turn.text_ref == ref for turn in record.turns):
                 text = expand_labels(text, record.proposals)
             record = record.copy_with(final_position=text, final_position_ref=None)
-    files = [texts.whole_if_here(file) for file in record.config.files]
     turns = [t.copy_with(mended=t.mended and texts.whole_if_here(t.mended)) for t in record.turns]
     record = record.copy_with(
-        config=record.config.copy_with(files=files),
+        config=record.config.with_given_texts(texts.whole_if_here),
         framing=record.framing and texts.whole_if_here(record.framing),
         turns=[texts.whole_if_here(turn) for turn in turns],
         positions=[texts.whole_if_here(position) for position in record.positions],

@@ -16,7 +16,7 @@ from durable_debate.records.lost_runs import closed_as_failed
 from durable_debate.records.migration import migrate_home
 from durable_debate.storage.names import file_name
 from durable_debate.storage.texts import RECORD, Store
-from durable_debate.system.files import make_private_folder, write_atomically
+from durable_debate.system.files import make_private_folder, read_text, write_atomically
 
 
 class UnknownDebateError(BadInputError):
@@ -176,6 +176,14 @@ def _progress(record: DebateRecord) -> tuple[bool, int, int, bool]:
     """Orders two states of one run: the later one is greater."""
     whole = not record.references
     return not record.is_open, len(record.turns), record.total_execution_time_ms, whole
+
+
+def exported_record(path: Path) -> DebateRecord:
+    """Reads a record that the user keeps, as `debate export --format json` wrote it."""
+    try:
+        return parse_record(read_text(path), str(path))
+    except DamagedRecordError as error:
+        raise BadInputError(f"{error} It should be a record, in the format json.") from None
 
 
 def _read(path: Path) -> DebateRecord:

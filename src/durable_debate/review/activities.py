@@ -10,7 +10,11 @@ from durable_debate.models import wire
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.review_request import ReviewRequest
 from durable_debate.records.store import Records
+from durable_debate.review.planning.earlier_review import EarlierReview
 from durable_debate.review.planning.request import review_config
+
+_MOST_BASELINE_BYTES = 700_000
+"""The config is one payload, of at most 2 MB, which then holds the diff twice."""
 
 
 class ReviewActivities:
@@ -23,7 +27,10 @@ class ReviewActivities:
         async with reporting_errors():
             request, earlier = ReviewRequest.model_validate(given), None
             if request.since:
-                earlier = await asyncio.to_thread(self._records.find_anywhere, request.since)
-                if not earlier:
+                record = await asyncio.to_thread(self._records.find_anywhere, request.since)
+                if not record:
                     raise BadInputError(f"since: there is no review {request.since!r}.")
+                earlier = EarlierReview.of(record)
+                if earlier.baseline and earlier.baseline.inline_bytes > _MOST_BASELINE_BYTES:
+                    request = request.copy_with(whole=True)
             return (await asyncio.to_thread(review_config, request, earlier)).explicit_fields()

@@ -16,7 +16,7 @@ from durable_debate.patterns.pattern import Pattern, PatternInput, PatternResult
 from durable_debate.workflows.inputs import bad_input
 from durable_debate.workflows.steps import run_step
 
-_IN_CONTEXT = ("diff", "documents", "repo", "since", "dismiss")
+_IN_CONTEXT = ("diff", "documents", "repo", "since", "dismiss", "whole")
 
 
 class Review(Pattern):

@@ -8,7 +8,7 @@ from durable_debate.models.protocol import Stage
 from durable_debate.models.record import DebateResult, Verdict
 from durable_debate.models.turn import PriorTurn, Turn, TurnRequest
 from durable_debate.review.rules.findings import Findings
-from durable_debate.review.rules.gaps import gaps_of, with_gaps
+from durable_debate.review.rules.gaps import gap_of_cut_rules, gaps_of, with_gaps
 from durable_debate.review.rules.repair import review_repair_for
 from durable_debate.review.stages import check, find
 from durable_debate.workflows.event_log import EventLog
@@ -23,7 +23,7 @@ class ReviewProcedure(DebateProcedure):
     def __init__(self, plan: Plan, config: DebateInput, event_log: EventLog) -> None:
         super().__init__(plan, config, event_log)
         assert plan.review
-        self._findings = Findings(plan.review)
+        self._findings, self._cut_rules = Findings(plan.review), plan.review.cut_rules
         self._skipped = config.review_scope.skipped if config.review_scope else {}
 
     async def run_stage(self, stage: Stage) -> None:
@@ -46,4 +46,5 @@ class ReviewProcedure(DebateProcedure):
         return self._findings.verdict() if is_final else self._findings.state()
 
     def qualified(self, result: DebateResult) -> DebateResult:
-        return with_gaps(result, gaps_of(result, self.debate.event_log.turns, self._skipped))
+        gaps = gaps_of(result, self.debate.event_log.turns, self._skipped)
+        return with_gaps(result, [*gaps, *map(gap_of_cut_rules, self._cut_rules)])

@@ -12,8 +12,11 @@ from durable_debate.models.stored_text import StoredText
 from durable_debate.models.turn import Turn, TurnRequest
 from durable_debate.review.rules.findings import Findings, may_repeat
 from durable_debate.workflows.state import CannotGoOnError, DebateState
+from durable_debate.workflows.turns import gather_all
 
 _CHECKED_AT_ONCE = 25
+_CALLS_AT_ONCE, _BYTES_AT_ONCE = 64, 2_000_000
+"""The most requests that are started together. Temporal refuses a message of over 4 MB."""
 _DUPLICATES = (
     "Several reviewers wrote these findings, and some may be one fault in different words. Group "
     "only those that one and the same correction would mend. When in doubt, keep them apart."
@@ -32,32 +35,60 @@ async def find(debate: DebateState, findings: Findings, stage: Stage) -> None:
 async def _read_parts(
     debate: DebateState, findings: Findings, stage: Stage, parts: Sequence[StoredText]
 ) -> None:
-    for number, part in enumerate(parts):
+    """Reads as many parts at a time as the budget and one workflow task have room for."""
+    done = 0
+    while done < len(parts):
         await debate.between_phases()
-        where = f" in part {number + 1} of {len(parts)}" if len(parts) > 1 else ""
-        shown = {"material": part, "chunk_index": number}
-        requests = [
-            _request(debate, seat, stage, findings.settled, **shown)
-            for seat in debate.transcript.active
-        ]
-        if (reserved := debate.scheduler.reserve(requests)) is None:
-            reason = debate.run_out()
-            raise CannotGoOnError(f"the review did not finish: the {reason} ran out{where}.")
-        if not number:
+        if not (wave := _reserve_wave(debate, findings, stage, parts, done)):
+            reason = f"the {debate.run_out()} ran out{_where(done, parts)}"
+            raise CannotGoOnError(f"the review did not finish: {reason}.")
+        if not done:
             debate.begin(stage, 0)
         try:
-            turns = await debate.scheduler.run_turns(reserved)
+            results = await gather_all(map(debate.scheduler.run_turns, wave))
         finally:  # A review that is cancelled keeps what was found so far.
-            findings.add(
-                claim for turn in _logged(debate, reserved) for claim in turn.review.claims or ()
-            )
-        silent = [turn for turn in turns if turn.review.claims is None]
-        if (heard := len(turns) - len(silent)) < debate.options.quorum:
-            summary = (
-                f"the review did not finish: {heard} of {len(debate.plan.seats)} seats gave "
-                f"findings that could be read{where}, and {debate.options.quorum} must."
-            )
-            raise CannotGoOnError(join("\n", [summary, *map(_why_silent, silent)]))
+            turns = _logged(debate, [request for requests in wave for request in requests])
+            findings.add(claim for turn in turns for claim in turn.review.claims or ())
+        for number, turns in enumerate(results, done):
+            _require_quorum(debate, turns, _where(number, parts))
+        done += len(wave)
+
+
+def _reserve_wave(
+    debate: DebateState, findings: Findings, stage: Stage, parts: Sequence[StoredText], first: int
+) -> list[list[TurnRequest]]:
+    """Returns the seats' requests for each of the next parts. It is empty if none fits."""
+    seats = debate.transcript.active
+
+    def requests_for(number: int) -> list[TurnRequest]:
+        shown = {"material": parts[number], "chunk_index": number}
+        return [_request(debate, seat, stage, findings.settled, **shown) for seat in seats]
+
+    count = 1
+    if len(parts) > 1 and seats and workflow.patched("review-reads-parts-at-once"):
+        size = sum(len(request.model_dump_json().encode()) for request in requests_for(first))
+        most = min(_CALLS_AT_ONCE // len(seats), _BYTES_AT_ONCE // size)
+        count = min(len(parts) - first, max(most, 1))
+    while count:
+        requests = [each for number in range(first, first + count) for each in requests_for(number)]
+        if (reserved := debate.scheduler.reserve(requests)) is not None:
+            return [reserved[n * len(seats) : (n + 1) * len(seats)] for n in range(count)]
+        count //= 2
+    return []
+
+
+def _require_quorum(debate: DebateState, turns: Sequence[Turn], where: str) -> None:
+    silent = [turn for turn in turns if turn.review.claims is None]
+    if (heard := len(turns) - len(silent)) < debate.options.quorum:
+        summary = (
+            f"the review did not finish: {heard} of {len(debate.plan.seats)} seats gave "
+            f"findings that could be read{where}, and {debate.options.quorum} must."
+        )
+        raise CannotGoOnError(join("\n", [summary, *map(_why_silent, silent)]))
+
+
+def _where(number: int, parts: Sequence[StoredText]) -> str:
+    return f" in part {number + 1} of {len(parts)}" if len(parts) > 1 else ""
 
 
 async def check(debate: DebateState, findings: Findings, stage: Stage) -> None:
@@ -117,7 +148,7 @@ def _check_requests(
 ) -> list[TurnRequest]:
     """Returns a seat's calls in a round. Each finding goes with the part that it was found in."""
     assert debate.plan.review
-    parts, wanted = debate.plan.review.parts, findings.to_check(seat.name, round)
+    parts, wanted = debate.plan.review.all_parts, findings.to_check(seat.name, round)
     wanted = _placed_only_if_unpatched(wanted)
     if not parts:  # The change is empty now, but the seats may still have a repository.
         parts, wanted = [StoredText()], [finding for finding in wanted if finding.may_be_fixed]
@@ -135,7 +166,12 @@ def _check_requests(
 def _request(
     debate: DebateState, seat: Seat, stage: Stage, findings: Sequence[Finding], **fields: object
 ) -> TurnRequest:
-    task = ReviewTask(findings=list(findings), whole_material=debate.plan.material.by_reference())
+    assert debate.plan.review
+    task = ReviewTask(
+        findings=list(findings),
+        whole_material=debate.plan.material.by_reference(),
+        rules=debate.plan.review.rules,
+    )
     return debate.request(seat, stage, review=task, **fields)
 
 

@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 
 from durable_debate.files.reading import MAX_FILE_BYTES
@@ -26,8 +27,9 @@ _ENVIRONMENT = {
     "GIT_DIFF_OPTS": "",
     "LC_ALL": "C",
 }
-_LOCATION = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+_LOCATION = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 """Git sets these for a hook. They mean the repository of the current folder, and no other."""
+_FILTER_KEYS = ("clean", "smudge", "process", "required")
 PLAIN_PATCH = ("--patch", "--unified=3", "--no-color", "--no-ext-diff", "--no-textconv")
 
 
@@ -36,15 +38,22 @@ def joined(fields: Iterable[str]) -> bytes:
     return os.fsencode("".join(f"{field}\0" for field in fields))
 
 
+class GitError(BadInputError):
+    """A git command has failed."""
+
+
 class Git:
     """The repository that holds a folder. Its methods block."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, create_as: str | None = None) -> None:
+        """`create_as`: makes an empty repository there, with this hash function."""
         if not folder.is_dir():
             raise BadInputError(f"{printable(folder)} is not a folder.")
         self.root, self._settings = folder, list(_SETTINGS)
         foreign = () if folder.samefile(Path()) else _LOCATION
         self._env = {k: v for k, v in os.environ.items() if k not in foreign} | _ENVIRONMENT
+        if create_as:
+            self.run("init", "--quiet", "--template=", f"--object-format={create_as}")
         try:
             self.root = Path(self.line("rev-parse", "--show-toplevel"))
         except BadInputError as error:
@@ -57,7 +66,19 @@ class Git:
         for name in self.filters:
             if "=" in name:
                 raise BadInputError(f"git's filter {name!r} cannot be turned off. Use --diff.")
-            self._settings += [f"filter.{name}.{key}=" for key in ("clean", "process", "required")]
+            self._settings += [f"filter.{name}.{key}=" for key in _FILTER_KEYS]
+
+    @cached_property
+    def empty_tree(self) -> str:
+        return self.line("hash-object", "-t", "tree", "--stdin")
+
+    @cached_property
+    def is_shallow(self) -> bool:
+        return self.line("rev-parse", "--is-shallow-repository") == "true"
+
+    def own_file(self, name: str) -> Path:
+        """Returns where git keeps one of its own files, such as `index`."""
+        return self.root / self.line("rev-parse", "--git-path", name)
 
     def run(
         self, *arguments: str, stdin: bytes = b"", index: Path | None = None, worst_code: int = 0
@@ -77,7 +98,7 @@ class Git:
             raise BadInputError("git is not on PATH.") from None
         if not 0 <= done.returncode <= worst_code:
             said = done.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
-            raise BadInputError(f"git {arguments[0]}: {said[-1000:].rstrip('.')}.")
+            raise GitError(f"git {arguments[0]}: {said[-1000:].rstrip('.')}.")
         return done.stdout
 
     def line(self, *arguments: str) -> str:

@@ -94,15 +94,19 @@ def read_json(path: Path) -> Any:
 
 
 def read_toml(path: Path, model: type[M], **defaults: object) -> M:
-    """Reads a TOML file as a model. Any fault is bad input, and its message names the file."""
+    return parse_toml(read_text(path), str(path), model, **defaults)
+
+
+def parse_toml(text: str, source: str, model: type[M], /, **defaults: object) -> M:
+    """Reads TOML as a model. Any fault is bad input, and its message names the `source`."""
     try:
-        return model.model_validate(defaults | tomllib.loads(read_text(path)))
+        return model.model_validate(defaults | tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
-        raise BadInputError(f"{path} is not valid TOML: {error}") from None
+        raise BadInputError(f"{source} is not valid TOML: {error}") from None
     except RecursionError:
-        raise BadInputError(f"{path} is nested too deeply.") from None
+        raise BadInputError(f"{source} is nested too deeply.") from None
     except ValidationError as error:
-        raise BadInputError(f"{path}: {explain(error)}") from None
+        raise BadInputError(f"{source}: {explain(error)}") from None
 
 
 def make_private_folder(path: Path) -> None:

@@ -116,7 +116,7 @@ class TurnScheduler:
             finished.append(turn)
             return turn
 
-        return await _gather_all(map(run_turn, requests))
+        return await gather_all(map(run_turn, requests))
 
     async def run_turn(self, request: TurnRequest, can_skip: Callable[[], bool]) -> Turn:
         """Runs one turn, with one repair if it cannot be read. A failure is a turn too.
@@ -292,7 +292,7 @@ def _cancelled() -> bool:
     return workflow.cancellation_reason() is not None
 
 
-async def _gather_all(calls: Iterable[Awaitable[T]]) -> list[T]:
+async def gather_all(calls: Iterable[Awaitable[T]]) -> list[T]:
     """Like `gather`, but lets every call wind up before a cancellation goes on."""
     results = []
     for result in await asyncio.gather(*calls, return_exceptions=True):

@@ -5,9 +5,8 @@ from collections.abc import Collection
 from pathlib import Path
 
 from durable_debate.models.left_out import FILTERED, GENERATED
+from durable_debate.review.change.team import governs_reviews
 from durable_debate.snapshots.git_command import Git, joined
-
-_RULE_FILES = (".gitattributes", ".gitignore")
 
 
 def left_out_by_base(git: Git, base: str, paths: Collection[str]) -> dict[str, str]:
@@ -22,7 +21,7 @@ def left_out_by_base(git: Git, base: str, paths: Collection[str]) -> dict[str, s
             left_out[path] = GENERATED
         elif attribute == "filter" and value in (*git.filters, "lfs"):
             left_out[path] = FILTERED
-    return {path: why for path, why in left_out.items() if Path(path).name not in _RULE_FILES}
+    return {path: why for path, why in left_out.items() if not governs_reviews(path)}
 
 
 def filtered_now(git: Git, paths: Collection[str], *, staged: bool) -> set[str]:

@@ -1,256 +1,190 @@
-"""Reads the change to review from a git repository."""
+"""Reads the change to review from a git repository, with its team's rules and its intent."""
 
-import os
-import re
-import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from durable_debate.files.credentials import is_named_for_credentials
-from durable_debate.files.reading import UnusableError
 from durable_debate.models import left_out
 from durable_debate.models.errors import BadInputError
-from durable_debate.models.review import Claim
+from durable_debate.models.review import ReviewScope, ReviewText
 from durable_debate.models.text import shorten
-from durable_debate.review.change.attributes import filtered_now, left_out_by_base
-from durable_debate.review.change.content_diff import compare
-from durable_debate.review.change.diffs import FileDiff, parse_diff
-from durable_debate.review.change.screening import DiffScreen
-from durable_debate.snapshots.git_command import PLAIN_PATCH, Git, joined
-from durable_debate.snapshots.walk import printable
-from durable_debate.system.files import is_mostly_utf8
+from durable_debate.review.change.diffs import parse_diff
+from durable_debate.review.change.git_diff import index_overlay, screened_diff
+from durable_debate.review.change.scratch_checkout import scratch_checkout
+from durable_debate.review.change.screening import DiffScreen, within_limit
+from durable_debate.review.change.selection import Selection, is_within
+from durable_debate.review.change.start import Start, first_parent_of, require_commit, start_of
+from durable_debate.review.change.team import SETTINGS_FILE, ReviewSettings, Team
+from durable_debate.snapshots.git_command import Git, GitError
+from durable_debate.snapshots.walk import Exclusions, printable
 
-_DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
-_DEEPEN = "Run `git fetch --unshallow`, or check out with `fetch-depth: 0` in GitHub Actions."
-_PATCH = (
-    *PLAIN_PATCH,
-    *("--find-renames", "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short"),
-    "--ignore-submodules=dirty",  # To look inside one, git would run with that one's config.
-)
+_MOST_COMMITS = 50
 
 
 @dataclass(frozen=True)
 class Change:
     root: Path
-    base: str
-    """The commit that the diff starts from, or the empty tree before the first commit."""
+    """The folder to freeze for the seats. That of a commit lasts only while the change is open."""
     checkout: str
     """The repository and its branch, in words."""
-    source: str
-    """What was compared, in words."""
     diff: str
-    skipped: dict[str, str]
-    secrets: list[Claim]
-    """A finding for each key or credential file that it adds."""
+    scope: ReviewScope
     overlay: dict[str, bytes | None]
-    """What turns the working tree into the content under review, for `freeze`."""
+    """What turns `root` into the content under review, for `freeze`."""
 
 
-def read_change(
-    folder: Path,
-    base: str | None = None,
-    *,
-    staged: bool = False,
+@contextmanager
+def open_change(
+    selection: Selection,
     exclude: Sequence[str] = (),
-    encoding: str | None = None,
+    *,
     show_keys: bool = False,
-) -> Change:
-    """Returns what has changed in the whole repository that holds a folder. It blocks.
+    rules_commit: str | None = None,
+) -> Iterator[Change]:
+    """Yields what has changed in the whole repository that holds a folder. It blocks.
 
-    Args:
-        base: The diff starts at the merge base with this. Default: the default branch, or
-            HEAD with `staged`.
-        staged: The diff ends at the index, and not at the working tree.
+    `rules_commit`: where to read the team's rules in place of the base, if it is here.
     """
-    git = Git(folder)
-    start, named = _start(git, base, staged)
-    overlay = _index_overlay(git) if staged else {}
-    screen = DiffScreen(exclude, git.root, overlay, show_keys=show_keys)
-    try:
-        patch = (
-            git.run("diff-index", "--cached", *_PATCH, start, "--")
-            if staged
-            else _working_tree_patch(git, start, screen)
+    git = Git(selection.folder)
+    commit, start = _ends_of(git, selection)
+    if rules_commit and git.commit(rules_commit):
+        start = start._replace(base_tip=rules_commit)
+    paths = selection.paths_from(git.root)
+    _require_paths(git, paths, [start.commit, commit or "HEAD"])
+    with ExitStack() as stack:
+        with _explaining_a_partial_clone(git, start, commit, selection.staged):
+            tree = stack.enter_context(scratch_checkout(git, commit)) if commit else git
+            reader = _Reader(tree, selection, start, paths, exclude, show_keys)
+            change = reader.read(_checkout(git, commit), _source(selection, commit, start, paths))
+        yield change
+
+
+class _Reader:
+    """Reads a change that ends at the working tree or the index of `git`."""
+
+    def __init__(
+        self,
+        git: Git,
+        selection: Selection,
+        start: Start,
+        paths: list[str],
+        exclude: Sequence[str],
+        show_keys: bool,
+    ) -> None:
+        self._git, self._selection, self._start = git, selection, start
+        self._paths, self._exclude, self._show_keys = paths, exclude, show_keys
+        self._staged = selection.staged or bool(selection.commit)
+        self._team = Team(git, start.base_tip)
+
+    def read(self, checkout: str, source: str) -> Change:
+        git, start, team = self._git, self._start, self._team
+        overlay = index_overlay(git) if self._staged else {}
+        screen = DiffScreen(
+            self._exclude, git.root, overlay, show_keys=self._show_keys, spares=self._why_spared
         )
-        files = _parsed(patch, encoding, screen)
-        diff = screen.kept(_reviewable(git, start, files, screen, staged, encoding))
-    except BadInputError:
+        diff = screened_diff(git, start.commit, screen, self._staged, self._selection.encoding)
+        changed = {path for file in parse_diff(diff) for path in (file.path, file.old_path) if path}
+        settings, head = team.settings or ReviewSettings(), git.commit("HEAD")
+        scope = ReviewScope(
+            source=source,
+            skipped=within_limit(screen.skipped),
+            secrets=screen.secrets,
+            base=start.commit,
+            head=head,
+            uncommitted=sorted(changed & self._uncommitted()),
+            staged=self._selection.staged,
+            paths=self._paths,
+            rules_commit=start.base_tip,
+            rules=team.rules_for(changed, Exclusions(self._exclude)),
+            settings_file=SETTINGS_FILE if team.settings else None,
+            team_exclude=settings.exclude,
+            fail_on=settings.fail_on,
+            allow_gaps=settings.allow_gaps,
+            intent=[text for text in self._intent(head) if text.text.strip()],
+        )
+        overlay |= dict.fromkeys(overlay.keys() & self._ignored()) if overlay else {}
+        return Change(git.root, checkout, diff, scope, overlay)
+
+    def _why_spared(self, path: str) -> str | None:
+        if self._paths and not is_within(path, self._paths):
+            return left_out.OUTSIDE_THE_PATHS
+        return self._team.why_not_wanted(path)
+
+    def _intent(self, head: str | None) -> Iterator[ReviewText]:
+        yield ReviewText(name="The author's description", text=self._selection.intent)
+        if not head:
+            return
+        since = [] if self._start.commit == self._git.empty_tree else [f"^{self._start.commit}"]
+        asked = ("rev-list", f"--max-count={_MOST_COMMITS}", "--encoding=UTF-8", "--format=%B%x00")
+        listed = self._git.run(*asked, head, *since, "--").decode(errors="replace")
+        # Each entry starts with a line that names its commit.
+        messages = [entry.strip().partition("\n")[2] for entry in listed.split("\0")]
+        text = "\n\n".join(filter(None, messages))
+        yield ReviewText(name="The commit messages, newest first", text=text)
+
+    def _uncommitted(self) -> set[str]:
+        asked = ("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=all")
+        entries = self._git.names(*asked, "--untracked-files=all")
+        return {entry[3:] for entry in entries if not (self._staged and entry[0] in " ?")}
+
+    def _ignored(self) -> set[str]:
+        """Returns the files that are tracked though git ignores them. A snapshot lacks them."""
+        return set(self._git.names("ls-files", "-z", "--cached", "--ignored", "--exclude-standard"))
+
+
+def _ends_of(git: Git, selection: Selection) -> tuple[str | None, Start]:
+    """Returns the commit that the change ends at, if it does, and where it starts."""
+    if selection.commit is None:
+        return None, start_of(git, selection.base, staged=selection.staged)
+    if selection.staged:
+        raise BadInputError("a change ends at a commit or at the index. Give only one of the two.")
+    commit = require_commit(git, selection.commit, repr(printable(selection.commit)))
+    if selection.base is None:
+        return commit, first_parent_of(git, commit)
+    return commit, start_of(git, selection.base, end=commit)
+
+
+def _require_paths(git: Git, paths: Sequence[str], commits: Sequence[str]) -> None:
+    """Refuses a mistyped path, with which everything would be left out, and the review pass."""
+    for path in paths:
+        places = (f"{commit}:{path}" for commit in (*commits, ":0"))
+        is_known = any(git.optional_line("rev-parse", "--verify", "-q", each) for each in places)
+        if not (is_known or (git.root / path).exists()):
+            hint = " For a commit or a branch, use --commit or --base." if git.commit(path) else ""
+            raise BadInputError(f"the repository has no file or folder {printable(path)!r}.{hint}")
+
+
+@contextmanager
+def _explaining_a_partial_clone(
+    git: Git, start: Start, commit: str | None, staged: bool
+) -> Iterator[None]:
+    try:
+        yield
+    except GitError:
         if not git.optional_line("config", "--get-regexp", r"^remote\..*\.promisor$"):
             raise
+        command = f"git diff {'--cached ' * staged}{start.commit[:12]}"
+        if commit:
+            command += f" {commit[:12]} && git diff --shortstat {git.empty_tree} {commit[:12]}"
         raise BadInputError(
-            "this is a partial clone, which lacks the files as they were before the change. Run "
-            f"`git diff {'--cached ' * staged}{start[:12]}` once, which fetches them, and then "
-            "review again."
+            "this is a partial clone, which lacks some of the files that the review needs. Run "
+            f"`{command}` once, which fetches them, and then review again."
         ) from None
-    source = f"{'the staged changes' if staged else 'the working tree'} against {named}"
-    overlay |= dict.fromkeys(overlay.keys() & _ignored(git)) if overlay else {}
-    return Change(
-        git.root, start, _checkout(git), source, diff, screen.skipped, screen.secrets, overlay
-    )
 
 
-def _checkout(git: Git) -> str:
+def _source(selection: Selection, commit: str | None, start: Start, paths: Sequence[str]) -> str:
+    end = "the staged changes" if selection.staged else "the working tree"
+    end = selection.name or (f"commit {commit[:10]}" if commit else end)
+    only = f", only {shorten(printable(', '.join(paths)), 100)}" if paths else ""
+    return f"{shorten(end, 150)} against {start.words}{only}"
+
+
+def _checkout(git: Git, commit: str | None) -> str:
     """Returns "shop on main", or "shop at 3fa9c1d2e4" where no branch is checked out."""
     name = shorten(printable(git.root.name), 60)
+    if commit:
+        return name
     if branch := git.optional_line("symbolic-ref", "--quiet", "HEAD"):
         return f"{name} on {shorten(printable(branch).removeprefix('refs/heads/'), 100)}"
     return f"{name} at {str(git.commit('HEAD'))[:10]}"
-
-
-def _start(git: Git, base: str | None, staged: bool) -> tuple[str, str]:
-    """Returns where the diff starts, and that in words."""
-    head, nothing = git.commit("HEAD"), git.line("hash-object", "-t", "tree", "--stdin")
-    if base == nothing or (base is None and not head):
-        return nothing, "an empty repository"
-    shallow = git.line("rev-parse", "--is-shallow-repository") == "true"
-    if base is None:
-        base = "HEAD" if staged else _default_branch(git)
-    if base is None:
-        if shallow or git.line("remote"):  # Else committed work would pass unseen.
-            deepen = f" This clone is shallow. {_DEEPEN}" if shallow else ""
-            raise BadInputError(f"the default branch is not known. Name it with --base.{deepen}")
-        return str(head), f"HEAD ({str(head)[:10]}), as there is no default branch"
-    if not (commit := git.commit(base)):
-        advice = f"This clone is shallow. {_DEEPEN}" if shallow else "Fetch it, or name another."
-        raise BadInputError(f"the base {printable(base)!r} is not a commit here. {advice}")
-    if not (start := git.optional_line("merge-base", commit, "HEAD")):
-        advice = f"This clone is shallow. {_DEEPEN}" if shallow else "Name another with --base."
-        raise BadInputError(f"{printable(base)} and HEAD have no commit in common. {advice}")
-    if base == start:
-        return start, f"commit {start[:10]}"
-    name = printable(base).removeprefix("refs/heads/").removeprefix("refs/remotes/")[:200]
-    return start, f"{name} ({'merge base ' * (start != commit)}{start[:10]})"
-
-
-def _default_branch(git: Git) -> str | None:
-    """Prefers a remote's, so that on the default branch the commits not yet pushed count."""
-    remotes = sorted(git.line("remote").split(), key=lambda name: name != "origin")
-    folders = [*(f"refs/remotes/{remote}" for remote in remotes), "refs/heads"]
-    names = ["HEAD", *_DEFAULT_BRANCHES, git.optional_line("config", "init.defaultBranch")]
-    wanted = [f"{folder}/{name}" for folder in folders for name in names if name]
-    listed = git.line("for-each-ref", "--format=%(refname) %(symref)", *wanted).splitlines()
-    targets = dict(line.split(" ", 1) for line in listed)
-    return next((targets[ref] or ref for ref in wanted if ref in targets), None)
-
-
-def _working_tree_patch(git: Git, start: str, screen: DiffScreen) -> bytes:
-    """Enters the untracked files in a copy of the index, so that git sees them, and renames."""
-    empty, entries = git.line("hash-object", "--stdin"), []
-    for path in git.names("ls-files", "-z", "--others", "--exclude-standard"):
-        if why := screen.why_not_wanted(path) or _why_git_cannot_read(git.root, path):
-            screen.skip(path.rstrip("/"), why)
-        else:
-            entries.append(f"100644 {empty}\t{path}")
-    with tempfile.TemporaryDirectory() as scratch:
-        index = Path(scratch, "index")
-        if (own := git.root / git.line("rev-parse", "--git-path", "index")).exists():
-            shutil.copy2(own, index)  # With its time, by which git knows which entries to doubt.
-        git.run("update-index", "-z", "--index-info", stdin=joined(entries), index=index)
-        return git.run("diff-index", *_PATCH, start, "--", index=index)
-
-
-def _why_git_cannot_read(root: Path, path: str) -> str | None:
-    if path.endswith("/"):
-        return left_out.SUBMODULE
-    is_readable = (root / path).is_symlink() or os.access(root / path, os.R_OK)
-    return None if is_readable else left_out.UNREADABLE
-
-
-def _index_overlay(git: Git) -> dict[str, bytes | None]:
-    """Returns the index's content for each path at which the working tree may differ."""
-    untracked = git.names("ls-files", "-z", "--others", "--exclude-per-directory=.gitignore")
-    overlay: dict[str, bytes | None] = {}
-    for path in untracked:
-        inside = (git.root / path).rglob("*") if path.endswith("/") else [git.root / path]
-        overlay |= {file.relative_to(git.root).as_posix(): None for file in inside}
-    fields = git.names("diff-files", "-z", "--raw", "--no-renames", "--ignore-submodules=all")
-    blobs = {}
-    for entry, path in zip(fields[::2], fields[1::2], strict=True):
-        mode, _, blob, _, status = entry.split()
-        if status == "U":
-            raise BadInputError(
-                f"{printable(path)} has a merge conflict. Resolve it, and stage it."
-            )
-        if mode.startswith(":100"):
-            blobs[path] = blob
-        else:
-            overlay[path] = None
-    batch, at = git.run("cat-file", "--batch", stdin="\n".join(blobs.values()).encode()), 0
-    for path in blobs:
-        start = batch.index(b"\n", at) + 1
-        if not (size := batch[at:start].split()[-1]).isdigit():
-            raise BadInputError(f"git does not have the staged content of {printable(path)}.")
-        overlay[path], at = batch[start : start + int(size)], start + int(size) + 1
-    return overlay
-
-
-def _parsed(patch: bytes, encoding: str | None, screen: DiffScreen) -> list[FileDiff]:
-    """Reads each file's part alone, so that one name that cannot be read spoils no other."""
-    files = []
-    for part in filter(None, re.split(rb"(?m)^(?=diff --git )", patch)):
-        codec = encoding if encoding and not is_mostly_utf8(part) else "utf-8"
-        text = part.decode(codec, errors="replace")
-        try:
-            files += parse_diff(text)
-        except BadInputError:
-            names = text.partition("\n")[0].removeprefix("diff --git ")
-            screen.skip(names, "has a diff that cannot be read")
-    return files
-
-
-def _reviewable(
-    git: Git,
-    start: str,
-    files: Sequence[FileDiff],
-    screen: DiffScreen,
-    staged: bool,
-    encoding: str | None,
-) -> Iterator[FileDiff]:
-    """Yields the files' diffs, made anew where attributes or a rename would hide their text."""
-    paths = {path for file in files for path in (file.path, file.old_path) if path}
-    spared = left_out_by_base(git, start, paths)
-    filtered = filtered_now(git, paths, staged=staged)
-
-    def why_not_wanted(path: str) -> str | None:
-        return screen.why_not_wanted(path) or spared.get(path)
-
-    def compared(path: str, old_path: str | None, is_there: bool) -> list[FileDiff]:
-        try:
-            if why := why_not_wanted(path):
-                raise UnusableError(why)
-            new = _content(git, screen, path) if is_there else None
-            old = git.run("cat-file", "blob", f"{start}:{old_path}") if old_path else None
-            return compare(git, path, old, new, encoding)
-        except UnusableError as error:
-            screen.skip(path, str(error))
-            return []
-
-    for file in files:
-        old_path = file.old_path or file.path
-        if why := why_not_wanted(file.path) and why_not_wanted(old_path):
-            screen.skip(file.path, why)
-        elif is_named_for_credentials(file.path) or is_named_for_credentials(old_path):
-            yield file
-        elif file.old_path and (why_not_wanted(old_path) or why_not_wanted(file.path)):
-            yield from compared(old_path, old_path, False) + compared(file.path, None, True)
-        elif file.is_withheld or file.path in filtered:
-            yield from compared(file.path, None if file.is_added else old_path, not file.is_deleted)
-        else:
-            yield file
-
-
-def _content(git: Git, screen: DiffScreen, path: str) -> bytes:
-    """Returns a changed file. Outside a sparse checkout, only the index has it."""
-    if (content := screen.content(path)) is not None:
-        return content
-    if os.path.lexists(git.root / path) or not git.optional_line("cat-file", "-t", f":0:{path}"):
-        raise UnusableError(left_out.UNREADABLE)
-    return git.run("cat-file", "blob", f":0:{path}")
-
-
-def _ignored(git: Git) -> set[str]:
-    """Returns the files that are tracked though git ignores them. A snapshot leaves them out."""
-    asked = ("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
-    return set(git.names(*asked))

@@ -2,14 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from durable_debate.files.credentials import is_source
 from durable_debate.files.reading import MAX_FILE_BYTES, control_characters
 from durable_debate.models import left_out
-from durable_debate.models.review import Claim
+from durable_debate.models.review import MOST_SKIPPED, Claim
 from durable_debate.review.change.diff_secrets import DiffSecrets
 from durable_debate.review.change.diffs import FileDiff
 from durable_debate.snapshots.packs import is_plain_path
@@ -48,10 +49,14 @@ class DiffScreen:
         overlay: Mapping[str, bytes | None] | None = None,
         *,
         show_keys: bool = False,
+        spares: Callable[[str], str | None] = lambda path: None,
     ) -> None:
-        """`folder` and `overlay` have the whole files, which show what a hunk may not."""
+        """`folder` and `overlay` have the whole files, which show what a hunk may not.
+
+        `spares` says why a path needs no review, for reasons other than `exclude`.
+        """
         self._exclusions, self._folder, self._overlay = Exclusions(exclude), folder, overlay or {}
-        self._show_keys = show_keys
+        self._show_keys, self._spares = show_keys, spares
         self.skipped: dict[str, str] = {}
         """By path: why, in words that complete a sentence that starts with the path."""
         self.secrets: list[Claim] = []
@@ -66,11 +71,11 @@ class DiffScreen:
         self.skipped[path if path.isprintable() else repr(printable(path))] = why
 
     def why_not_wanted(self, path: str) -> str | None:
-        """Returns why a path needs no review, if the user or the list of lock files says so."""
+        """Returns why a path needs no review, if the user or the team says so, or its name does."""
         if self._exclusions.match(path):
             return left_out.EXCLUDED
         is_listed = any(fnmatchcase(path.rpartition("/")[2], name) for name in _GENERATED_NAMES)
-        return left_out.GENERATED if is_listed else None
+        return self._spares(path) or (left_out.GENERATED if is_listed else None)
 
     def content(self, path: str) -> bytes | None:
         """Returns a file as the change leaves it, if it is at hand. One over the limit is cut."""
@@ -102,6 +107,17 @@ class DiffScreen:
                 return file if self._show_keys else secrets.masked()
         self.skip(file.path, why)
         return None
+
+
+def within_limit(skipped: dict[str, str]) -> dict[str, str]:
+    """Returns the skipped files, with those past the limit counted by their reason."""
+    if len(skipped) <= MOST_SKIPPED:
+        return skipped
+    entries = sorted(skipped.items(), key=lambda entry: left_out.needs_no_review(entry[1]))
+    named = MOST_SKIPPED - 100
+    rest = Counter(why for _, why in entries[named:])
+    counted = {f"({n:,} more, each of which {why})": why for why, n in rest.most_common(100)}
+    return dict(entries[:named]) | counted
 
 
 def why_binary(path: str) -> str:

@@ -6,9 +6,11 @@ from durable_debate.files.lines import on_one_line
 from durable_debate.models.config import DebateConfig
 from durable_debate.models.left_out import needs_no_review
 from durable_debate.models.plan import Plan
-from durable_debate.models.review import PRODUCT, Check, Claim, Finding, ReviewScope
+from durable_debate.models.review import PRODUCT, Check, Claim, Finding, ReviewPlan, ReviewScope
 from durable_debate.models.stored_text import StoredText
 from durable_debate.review.placing.excerpts import ExcerptFinder
+from durable_debate.review.planning.increment import files_since_baseline
+from durable_debate.review.planning.parts import parts_of
 from durable_debate.review.rules.findings import status_of
 
 
@@ -25,7 +27,6 @@ def with_earlier_findings(
             now = _secret_again(finding, secrets, scope)
         else:
             now = _looked_up(finding, finder, scope)
-            now = now and now.copy_with(part=_part_with(now, plan.review.parts))
         if now:
             earlier.append(now)
             if now.since_then == "quote_gone" or now.file_digest != finding.file_digest:
@@ -36,7 +37,29 @@ def with_earlier_findings(
     review = plan.review.copy_with(
         earlier=earlier, gone=gone, changed=changed, secrets=secrets, last_number=last_number
     )
-    return plan.copy_with(review=review)
+    return plan.copy_with(review=_beside_their_code(review, plan, config))
+
+
+def _beside_their_code(review: ReviewPlan, plan: Plan, config: DebateConfig) -> ReviewPlan:
+    """Gives each earlier finding the part that it is checked with."""
+    parts, first = review.parts, 0
+    to_check = [
+        finding
+        for finding in review.earlier
+        if finding.seat != PRODUCT and not (finding.dismissed or finding.status == "refuted")
+    ]
+    if review.is_incremental and to_check and config.review_scope:
+        # Its file may be unchanged, and the fault fixed elsewhere. So what is new is shown too.
+        files = files_since_baseline(config, to_check) or []
+        parts = parts_of(plan, config.review_scope, files, excerpts=True) or [StoredText()]
+        review, first = review.copy_with(finding_parts=parts), len(review.parts)
+    earlier = [
+        finding
+        if finding.seat == PRODUCT
+        else finding.copy_with(part=first + _part_with(finding, parts))
+        for finding in review.earlier
+    ]
+    return review.copy_with(earlier=earlier)
 
 
 def _looked_up(finding: Finding, finder: ExcerptFinder, scope: ReviewScope) -> Finding | None:

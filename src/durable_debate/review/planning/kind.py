@@ -14,10 +14,10 @@ from durable_debate.models.turn import PriorTurn
 from durable_debate.planning.kind import DebatePlanning, OpenRepository
 from durable_debate.planning.reuse import ForkRequest
 from durable_debate.review.change.diffs import is_diff, parse_diff
-from durable_debate.review.change.screening import DiffScreen
+from durable_debate.review.change.screening import DiffScreen, within_limit
 from durable_debate.review.planning.fork import review_fork
+from durable_debate.review.planning.increment import files_since_baseline
 from durable_debate.review.planning.parts import with_parts
-from durable_debate.review.planning.request import within_limit
 from durable_debate.review.planning.simulation import ReviewSimulation
 
 C = TypeVar("C", bound=DebateConfig)
@@ -62,13 +62,15 @@ class ReviewPlanning(DebatePlanning):
             )
 
     def needs_agents(self, config: DebateConfig) -> bool:
-        """An empty change needs them only to look at the findings of an earlier review."""
+        """With nothing new to read, they only look at the findings of an earlier review."""
         earlier = config.review_scope.earlier if config.review_scope else []
-        return not _is_empty(config) or any(f.stands or not f.verified for f in earlier)
+        if _is_empty(config):
+            return any(finding.stands or not finding.verified for finding in earlier)
+        return bool(earlier) or files_since_baseline(config) != []
 
     def with_material(self, plan: Plan, config: DebateConfig) -> Plan:
         if not _is_empty(config):
-            return with_parts(plan, config.files)
+            return with_parts(plan, config)
         all_skipped = bool(config.review_scope and config.review_scope.skipped)
         return plan.copy_with(review=ReviewPlan(parts=[], all_skipped=all_skipped))
 

@@ -4,25 +4,65 @@ from collections.abc import Iterator, Sequence
 
 from durable_debate.engine.window import room_for_material
 from durable_debate.files.material import numbered_material
-from durable_debate.models.config import Attachment
+from durable_debate.models.config import Attachment, DebateConfig
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.messages import flag
 from durable_debate.models.plan import Plan
-from durable_debate.models.review import ReviewPlan
+from durable_debate.models.review import ReviewPlan, ReviewScope
 from durable_debate.models.stored_text import StoredText
 from durable_debate.review.change.diffs import is_diff, parse_diff
+from durable_debate.review.planning.background import background_of
+from durable_debate.review.planning.increment import ONLY_WHAT_IS_NEW, files_since_baseline
 
 _MOST_PART_BYTES = 300_000
 """Even where a window would take more, a model attends to less."""
 _MOST_PARTS = 100
 
 
-def with_parts(plan: Plan, files: Sequence[Attachment]) -> Plan:
+def with_parts(plan: Plan, config: DebateConfig) -> Plan:
     """Returns a plan whose seats are resolved, with its material cut between files."""
-    rooms = [room * 2 // 3 for seat in plan.seats if (room := room_for_material(seat))]
-    room = min([_MOST_PART_BYTES, *rooms]) - plan.question.inline_bytes
-    if room < 500:
-        raise BadInputError("the description leaves no room for the change. Shorten it.")
+    scope, new = config.review_scope or ReviewScope(), files_since_baseline(config)
+    is_incremental = new is not None
+    parts = parts_of(plan, scope, config.files if new is None else new, excerpts=is_incremental)
+    if len(parts) > _MOST_PARTS:
+        raise BadInputError(
+            f"the change takes {len(parts):,} prompts for each seat, and the limit is "
+            f"{_MOST_PARTS}. Leave some of it out with "
+            + flag("exclude")
+            + ", or choose larger models."
+        )
+    notices = list(plan.notices)
+    if is_incremental:
+        notices.append(
+            "The seats read only what has changed since the last whole review. "
+            + flag("whole")
+            + " reads all of it again."
+        )
+    if len(parts) > 1:
+        notices.append(
+            f"It is too long for one prompt, so each seat reads it in {len(parts)} parts."
+        )
+    rules = [Attachment(name=rule.name[-500:], text=rule.text) for rule in scope.rules]
+    review = ReviewPlan(
+        parts=parts,
+        is_incremental=is_incremental,
+        rules=StoredText(text=numbered_material(rules, line_numbers=False)) if rules else None,
+        cut_rules=background_of(scope, _room(plan)).cut_rules if parts else [],
+    )
+    return plan.copy_with(review=review, notices=notices)
+
+
+def parts_of(
+    plan: Plan, scope: ReviewScope, files: Sequence[Attachment], *, excerpts: bool
+) -> list[StoredText]:
+    """Returns the files in as few parts as fit every seat, each after the same background."""
+    room = _room(plan)
+    lead = background_of(scope, room).text + (ONLY_WHAT_IS_NEW if excerpts else "")
+    if (room := room - len(lead.encode())) < 500:
+        raise BadInputError(
+            "the description and the team's rules leave no room for the change. Shorten them, or "
+            "choose larger models."
+        )
     parts: list[list[Attachment]] = []
     size = room
     for piece in _pieces(files, room):
@@ -32,17 +72,12 @@ def with_parts(plan: Plan, files: Sequence[Attachment]) -> Plan:
         if parts[-1] and parts[-1][-1].name == piece.name:
             piece = piece.copy_with(text=parts[-1].pop().text + piece.text)
         parts[-1].append(piece)
-    if len(parts) > _MOST_PARTS:
-        raise BadInputError(
-            f"the change takes {len(parts):,} prompts for each seat, and the limit is "
-            f"{_MOST_PARTS}. Leave some of it out with "
-            + flag("exclude")
-            + ", or choose larger models."
-        )
-    texts = [StoredText(text=numbered_material(part, line_numbers=False)) for part in parts]
-    split = [f"It is too long for one prompt, so each seat reads it in {len(parts)} parts."]
-    notices = [*plan.notices, *(split if parts[1:] else [])]
-    return plan.copy_with(review=ReviewPlan(parts=texts), notices=notices)
+    return [StoredText(text=lead + numbered_material(part, line_numbers=False)) for part in parts]
+
+
+def _room(plan: Plan) -> int:
+    rooms = [room * 2 // 3 for seat in plan.seats if (room := room_for_material(seat))]
+    return max(min([_MOST_PART_BYTES, *rooms]) - plan.question.inline_bytes, 0)
 
 
 def _pieces(files: Sequence[Attachment], room: int) -> Iterator[Attachment]:

@@ -5,22 +5,29 @@ from itertools import product
 
 from durable_debate.models.plan import Seat
 from durable_debate.models.protocol import Stage
+from durable_debate.models.review import PRODUCT
+from durable_debate.models.stored_text import StoredText
 from durable_debate.models.usage import tokens_in
 from durable_debate.planning.simulation import SimulatedCall, Simulation
 
 
 class ReviewSimulation(Simulation):
-    """Each seat reads each part. Seats that agree have found nothing, so nothing is checked."""
+    """Each seat reads each part. Seats that agree find nothing, and check earlier findings."""
 
     def _stage_calls(
         self, stage: Stage, speakers: list[Seat], count: int
     ) -> Iterator[SimulatedCall]:
-        assert self._plan.review
-        if self._agreeing and stage.kind == "check":
-            return
-        whole = self._plan.material.whole_bytes
+        review = self._plan.review
+        assert review
+        shown = set(range(len(review.parts)))
+        if stage.kind == "check":
+            earlier = {f.part for f in review.earlier if f.stands and f.seat != PRODUCT}
+            agreed = earlier if count == 1 else set()
+            shown = agreed if self._agreeing else shown | earlier
+        whole, parts = self._plan.material.whole_bytes, review.all_parts or [StoredText()]
         quotes = len(self._seats) - 1 if stage.kind == "check" else 0
-        for part, seat in product(self._plan.review.parts, self._seats):
+        for number, seat in product(sorted(shown), self._seats):
             if not self._reused.covers(seat, stage, count):
-                yield self._call(seat, stage, quotes, tokens_in(whole - part.whole_bytes))
+                unread = tokens_in(whole) - tokens_in(parts[number].whole_bytes)
+                yield self._call(seat, stage, quotes, unread)
         yield from self._grouping(stage.kind == "find" and not self._reused.all_so_far)

@@ -11,6 +11,7 @@ from durable_debate.models.text import shorten
 from durable_debate.reports import words
 from durable_debate.reports.blocks import Block, Heading, Items, Line, Speech, Verbatim
 from durable_debate.review.reports import words as review_words
+from durable_debate.review.reports.scope import team_line
 
 _SKIPPED_IN_BRIEF = _GAPS_IN_BRIEF = 10
 
@@ -138,6 +139,8 @@ def _scope(record: DebateRecord, whole: bool) -> Iterator[str]:
         yield f"{'Reviewed' if record.status == 'completed' else 'To review'}: {source}"
     if not scope:
         return
+    if (scope.rules or scope.settings_file) and (team := team_line(scope)):
+        yield team
     gaps = {gap.path for gap in record.gaps if gap.kind == "file"}
     skipped = [(path, why) for path, why in scope.skipped.items() if path not in gaps]
     shown = len(skipped) if whole else _SKIPPED_IN_BRIEF

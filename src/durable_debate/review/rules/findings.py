@@ -112,7 +112,7 @@ class Findings:
             headline = f"{answer}: {worst}."
         elif unplaced:
             headline = "No finding stands."
-        elif self._plan.parts:
+        elif self._plan.parts or self._plan.is_incremental:
             headline = "No findings."
         else:
             why = ": every changed file was left out" * self._plan.all_skipped

@@ -1,0 +1,97 @@
+"""Reads what the flags of `debate review` ask to have reviewed."""
+
+from __future__ import annotations
+
+import asyncio
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from durable_debate.cli.options import config_keys, warn
+from durable_debate.models.errors import BadInputError
+from durable_debate.models.review import ReviewScope
+from durable_debate.settings import Settings
+
+# Every command loads this file, so what only a review needs is imported on first use.
+if TYPE_CHECKING:
+    from durable_debate.client.client import DebateClient
+    from durable_debate.models.config import DebateConfig
+    from durable_debate.models.review_request import ReviewRequest
+    from durable_debate.review.change.selection import Selection
+    from durable_debate.review.planning.earlier_review import EarlierReview
+
+_NOT_IN_A_REQUEST = ("paths", "base", "commit", "staged", "diff", "repo", "since")
+
+
+class Subject:
+    """A change from git, a given diff, or documents."""
+
+    def __init__(self, flags: dict[str, Any]) -> None:
+        self._flags = flags
+
+    async def config(self, client: DebateClient, *, dry_run: bool = False) -> DebateConfig:
+        """Returns the config to start. A dry run stores nothing."""
+        flags, earlier = self._flags, await self._earlier(client)
+        request = await asyncio.to_thread(self.request, earlier)
+        names_a_change = any(flags[key] for key in ("base", "commit", "staged", "paths"))
+        if not flags["diff"] and (names_a_change or not request.documents):
+            selection = self.selection()
+            return await client.review_of(request, selection, earlier=earlier, dry_run=dry_run)
+        config, folder = await asyncio.to_thread(self._of_given_texts, request, earlier)
+        if not (folder and config.repo and flags["encoding"]):
+            return config
+        snapshot = await client.freeze(
+            folder,
+            exclude=config.exclude or (),
+            encoding=flags["encoding"],
+            show_keys=bool(config.show_keys),
+            dry_run=dry_run,
+        )
+        return config.copy_with(repo=snapshot, exclude=None)
+
+    def request(self, earlier: EarlierReview | None) -> ReviewRequest:
+        """Returns the options and the documents. It blocks."""
+        from durable_debate.models.review_request import ReviewRequest
+        from durable_debate.review.planning.request import exclusions_of
+
+        exclude = exclusions_of(earlier, self._flags["exclude"])
+        flags = {key: value for key, value in self._flags.items() if key not in _NOT_IN_A_REQUEST}
+        asked = config_keys(flags | {"exclude": tuple(exclude)}) | {"exclude": exclude}
+        asked["documents"] = asked.pop("files", [])
+        return ReviewRequest.model_validate(asked)
+
+    def selection(self) -> Selection:
+        from durable_debate.planning.repo import folder_of
+        from durable_debate.review.change.selection import Selection
+
+        keys = ("base", "commit", "staged", "paths", "encoding")
+        folder = folder_of(self._flags["repo"] or ".", Settings())
+        return Selection(folder, **{key: self._flags[key] for key in keys})
+
+    async def _earlier(self, client: DebateClient) -> EarlierReview | None:
+        from durable_debate.records.store import exported_record
+        from durable_debate.review.planning.earlier_review import EarlierReview
+
+        if not (since := self._flags["since"]):
+            return None
+        if since.lower().endswith(".json"):
+            return EarlierReview.of(exported_record(Path(since).expanduser()))
+        return await client.earlier_review(since)
+
+    def _of_given_texts(
+        self, request: ReviewRequest, earlier: EarlierReview | None
+    ) -> tuple[DebateConfig, Path | None]:
+        """Returns the review of `--diff` or of documents, and the folder that `--repo` names."""
+        from durable_debate.attachments import text_of
+        from durable_debate.planning.repo import folder_of
+        from durable_debate.review.planning.request import review_config
+        from durable_debate.snapshots.walk import printable
+
+        diff, repo, scope, folder = self._flags["diff"], self._flags["repo"], None, None
+        with suppress(BadInputError):  # A cluster's worker may know a name that this config lacks.
+            folder = folder_of(repo, Settings()) if repo else None
+        if diff:
+            request = request.copy_with(diff=text_of(diff, warn, self._flags["encoding"]))
+            place = "from stdin" if diff == "-" else f"in {printable(diff)[-200:]}"
+            scope = ReviewScope(source=f"the diff {place}")
+        return review_config(request.copy_with(repo=repo), earlier, scope, folder), folder
