@@ -2,12 +2,15 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from threading import Lock
 
-from durable_debate.review.change.diffs import FileDiff, Row
+from durable_debate.review.change.diffs import FileDiff, Row, diffs_in
 
 _BLOBS = re.compile(r"index (\w+)\.\.(\w+)")
+_reading = Lock()
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,17 @@ class ChangedFile:
     """With the lines' numbers in the file as the last patch leaves it."""
     old_paths: frozenset[str]
     is_deleted: bool
+
+
+def changed_in(attached: Mapping[str, str]) -> Mapping[str, ChangedFile]:
+    """Returns the files of the attached diffs. The turns of a review share one reading of them."""
+    with _reading:
+        return _changed_in(tuple(attached.items()))
+
+
+@lru_cache(maxsize=2)
+def _changed_in(attached: tuple[tuple[str, str], ...]) -> Mapping[str, ChangedFile]:
+    return changed_files(diffs_in(dict(attached)))
 
 
 def changed_files(diffs: Sequence[FileDiff]) -> dict[str, ChangedFile]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from durable_debate.models import left_out
 from durable_debate.models.errors import BadInputError
+from durable_debate.models.messages import flag
 from durable_debate.models.review import ReviewScope, ReviewText
 from durable_debate.models.text import shorten
 from durable_debate.review.change.diffs import parse_diff
@@ -151,8 +152,9 @@ def _require_paths(git: Git, paths: Sequence[str], commits: Sequence[str]) -> No
         places = (f"{commit}:{path}" for commit in (*commits, ":0"))
         is_known = any(git.optional_line("rev-parse", "--verify", "-q", each) for each in places)
         if not (is_known or (git.root / path).exists()):
-            hint = " For a commit or a branch, use --commit or --base." if git.commit(path) else ""
-            raise BadInputError(f"the repository has no file or folder {printable(path)!r}.{hint}")
+            missing = f"the repository has no file or folder {printable(path)!r}."
+            hint = " For a commit or a branch, use " + flag("commit") + " or " + flag("base") + "."
+            raise BadInputError(missing + hint if git.commit(path) else missing)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from durable_debate.models.errors import BadInputError
+from durable_debate.models.messages import flag
 from durable_debate.snapshots.git_command import Git
 from durable_debate.snapshots.walk import printable
 
@@ -31,13 +32,14 @@ def start_of(git: Git, base: str | None, *, staged: bool = False, end: str = "HE
     if base is None:
         if git.is_shallow or git.line("remote"):  # Else committed work would pass unseen.
             advice = f" {_SHALLOW}" if git.is_shallow else ""
-            raise BadInputError(f"the default branch is not known. Name it with --base.{advice}")
+            unknown = "the default branch is not known. Name it with "
+            raise BadInputError(unknown + flag("base") + f".{advice}")
         words = f"HEAD ({str(head)[:10]}), as there is no default branch"
         return Start(str(head), str(head), words)
     tip = require_commit(git, base, f"the base {printable(base)!r}")
     if not (start := git.optional_line("merge-base", tip, end)):
-        advice = _SHALLOW if git.is_shallow else "Name another with --base."
-        raise BadInputError(f"{printable(base)} and {end[:10]} have no commit in common. {advice}")
+        advice = _SHALLOW if git.is_shallow else "Name another with " + flag("base") + "."
+        raise BadInputError(f"{printable(base)} and {end[:10]} have no commit in common. " + advice)
     if base == start:
         return Start(start, tip, f"commit {start[:10]}")
     name = printable(base).removeprefix("refs/heads/").removeprefix("refs/remotes/")[:200]

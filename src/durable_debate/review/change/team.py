@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
+from pydantic import field_validator
+
 from durable_debate.models import left_out
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.frozen import Strict
@@ -23,6 +25,16 @@ class ReviewSettings(Strict):
     fail_on: Severity | None = None
     allow_gaps: bool | None = None
     exclude: list[str] = []
+
+    @field_validator("fail_on", mode="before")
+    @classmethod
+    def _may_have_capitals(cls, severity: object) -> object:
+        return severity.lower() if isinstance(severity, str) else severity
+
+    @field_validator("exclude", mode="before")
+    @classmethod
+    def _may_be_one_glob(cls, globs: object) -> object:
+        return [globs] if isinstance(globs, str) else globs
 
 
 class _SettingsFile(Strict):

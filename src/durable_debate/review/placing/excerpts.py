@@ -10,8 +10,8 @@ from durable_debate.files.lines import lines_of
 from durable_debate.models.review import Excerpt
 from durable_debate.models.stored_text import ref_of
 from durable_debate.models.text import storable
-from durable_debate.review.change.changed_files import changed_files
-from durable_debate.review.change.diffs import Row, diffs_in, is_diff
+from durable_debate.review.change.changed_files import changed_in
+from durable_debate.review.change.diffs import Row, is_diff
 from durable_debate.review.placing.diff_search import DiffSearch, Found
 from durable_debate.review.placing.similar_lines import SimilarLines
 
@@ -33,7 +33,7 @@ class ExcerptFinder:
     """Its methods block."""
 
     def __init__(self, repository: Mapping[str, str] | None, attached: Mapping[str, str]) -> None:
-        self._changed = changed_files(diffs_in(attached))
+        self._changed = changed_in(attached)
         self._documents = {name: text for name, text in attached.items() if not is_diff(name, text)}
         self._repository = repository
         self._whole_files = QuoteChecker(repository or {}, self._documents)

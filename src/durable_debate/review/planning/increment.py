@@ -36,16 +36,21 @@ def files_since_baseline(
             lines.setdefault(place.path, set()).update(range(place.start_line, last + 1))
     before = [file for file in parse_diff(scope.baseline.text) if file.path not in scope.skipped]
     excerpts = excerpts_of(parse_diff(diff.text), before, lines)
-    shown = [file for excerpt in excerpts for file in _as_files(excerpt)]
+    shown = [file for excerpt in excerpts for file in _as_files(excerpt, scope.earlier)]
     if not findings and sum(file.inline_bytes for file in shown) >= diff.inline_bytes:
         return None
     return [*shown, *(file for file in config.files if file is not diff)]
 
 
-def _as_files(excerpt: Excerpted) -> Iterator[Attachment]:
+def _as_files(excerpt: Excerpted, earlier: Sequence[Finding]) -> Iterator[Attachment]:
+    dropped = excerpt.dropped
     if excerpt.diff:
         yield Attachment(name=DIFF_NAME, text=excerpt.diff.text)
-    if excerpt.dropped:
-        rows = "".join(f"line {row.line}: {row.sign}{row.text}\n" for row in excerpt.dropped)
+        # An open finding's old code is shown where that is checked. Here it would be raised again.
+        open_ones = [f for f in earlier if f.stands and f.path == excerpt.path and not f.removed]
+        quoted = {number for finding in open_ones for number in finding.numbered_lines}
+        dropped = [row for row in dropped if row.sign == "-" or row.line not in quoted]
+    if dropped:
+        rows = "".join(f"line {row.line}: {row.sign}{row.text}\n" for row in dropped)
         name = f"{excerpt.path[-400:]}, as it was at the earlier review"
         yield Attachment(name=name, text=_DROPPED + rows)
