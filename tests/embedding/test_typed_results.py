@@ -69,5 +69,5 @@ async def test_with_no_valid_object_a_tool_reports_a_failure(shared_home):
         started = await host.ask("start_debate", **asked, rounds=0)
         result = await host.verdict(started["debate_id"])
 
-    assert (result["status"], result["output"]) == ("failed", None)
+    assert (result["status"], "output" in result) == ("failed", False)
     assert result["error_message"].startswith("No seat gave a valid object.")

@@ -81,7 +81,7 @@ async def test_a_debate_may_last_longer_than_a_host_will_wait(shared_home, monke
         while len(progress) < 2 or "Stage: opening. Turns finished: 0." not in progress[-1][1]:
             progress.clear()
             result = await host.ask("wait_for_debate", note, debate_id=debate_id, seconds=300)
-            assert (result["status"], result["answer"]) == ("running", None)
+            assert (result["status"], "answer" in result) == ("running", False)
             assert result["next"] == "Call wait_for_debate again."
         glance = await host.ask("wait_for_debate", debate_id=debate_id, seconds=0)
         assert glance["status"] == "running"
@@ -143,7 +143,7 @@ async def test_a_cancel_stops_the_agents_and_leaves_no_verdict(shared_home):
         await asyncio.to_thread(until, lambda: len(script.calls()) == 3, "the opening")
         result = await host.ask("cancel_debate", debate_id=started["debate_id"])
 
-    assert (result["status"], result["answer"], result["next"]) == ("cancelled", None, None)
+    assert (result["status"], result.keys() & {"answer", "next"}) == ("cancelled", set())
     until(lambda: not any(alive(call.pids[0]) for call in script.calls()), "the agents to stop")
 
 
@@ -155,7 +155,7 @@ def test_an_agent_in_a_debate_is_refused_though_its_host_hides_the_variables(hom
     record = home.json("Ship?", "-a", "nested", "-a", other, "--choices", "yes,no")
 
     text = record["turns"][0]["text"]
-    assert text.count("you are an agent in a debate") == 4
+    assert text.count("you are an agent in a debate") == 7
     assert "\ndebate\n" in text, "it may still argue by itself"
     assert (record["answer"], len(home.json("list"))) == ("yes", 1)
 

@@ -3,6 +3,7 @@
 import re
 import socket
 import sys
+from pathlib import Path
 
 import click
 
@@ -96,7 +97,15 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 @click.command(short_help="Offer debates as MCP tools, on stdin and stdout.")
-def mcp() -> None:
+@click.option(
+    "--project",
+    multiple=True,
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    metavar="DIR",
+    help="A folder that the tools may review and read; repeatable. Default: the host's roots, "
+    "else the folder that this starts in.",
+)
+def mcp(project: tuple[Path, ...]) -> None:
     """Offer debates as MCP tools, on stdin and stdout. A host runs this, after a line such as:
 
     \b
@@ -107,4 +116,4 @@ def mcp() -> None:
 
     if sys.stdin.isatty():
         say(err, "Waiting for an MCP host on stdin. `debate mcp --help` says how to add one.")
-    server().run()
+    server(project).run()

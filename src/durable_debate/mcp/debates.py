@@ -1,4 +1,4 @@
-"""The tools that run debates. Their docstrings are what the host's model reads.
+"""The tools that follow, steer and question a debate. The host's model reads their docstrings.
 
 Hosts give up on a call after a minute, so none takes that long. What a call has started, such
 as the first download of Temporal, goes on after it has returned.
@@ -7,139 +7,60 @@ as the first download of Temporal, goes on after it has returned.
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
-from typing import Annotated, Any, TypeVar
+from hashlib import sha256
+from typing import Annotated, Any, NamedTuple, TypeVar
 
-import psutil  # type: ignore[import-untyped]
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ResourceNotFoundError
 from pydantic import Field
 
 from durable_debate.client.client import DebateClient
-from durable_debate.mcp.results import DebateList, Result, StatusLine, result_of
-from durable_debate.models import values
-from durable_debate.models.config import DebateConfig
-from durable_debate.models.errors import BadInputError, DebateError
-from durable_debate.models.frozen import Strict, field_descriptions
-from durable_debate.models.review_request import ReviewRequest
+from durable_debate.mcp.caller import new_client
+from durable_debate.mcp.results import Answer, DebateList, Result, StatusLine, answer_of, result_of
+from durable_debate.models.ask import Ask, AskBody
+from durable_debate.models.errors import DebateError
 from durable_debate.reports.export import document
 from durable_debate.reports.remedies import reword
-from durable_debate.system.processes import MARK
 
 START_SECONDS, WAIT_SECONDS = 30, 45
 
 T = TypeVar("T")
-DebateId = Annotated[str, Field(description="A debate's id, a unique prefix of it, or `last`.")]
+DebateId = Annotated[str, Field(description="An id, a prefix of it, or `last`.")]
 
 
-class File(Strict):
-    name: str
-    """What the seats call it. It is never opened."""
-    text: str
-
-
-def _option(name: str) -> Any:
-    return Field(description=field_descriptions(DebateConfig).get(name))
+class _Start(NamedTuple):
+    task: asyncio.Task[str]
+    line: StatusLine
+    is_review: bool
 
 
 class Debates:
     def __init__(self) -> None:
-        self._starting: dict[str, tuple[asyncio.Task[str], StatusLine]] = {}
+        self._starting: dict[str, _Start] = {}
         """The debates that Temporal does not have yet."""
+        self._asking: dict[tuple[str, str], asyncio.Task[Ask]] = {}
+        """By debate and question: the asks whose outcome the host has not been told yet."""
         self._tasks: set[asyncio.Task[Any]] = set()
 
-    async def start_debate(
+    async def start(
         self,
-        topic: Annotated[str, Field(description="The question.")],
-        description: Annotated[str, Field(description="Background that every seat is shown.")] = "",
-        files: Annotated[list[File] | None, Field(description="Texts for every seat.")] = None,
-        repo: Annotated[
-            str | None, Field(description="A name under [repos] in the user's config, to read.")
-        ] = None,
-        choices: Annotated[list[str] | None, _option("choices")] = None,
-        output_schema: Annotated[
-            dict[str, Any] | None, Field(description="A JSON schema for the verdict's `output`.")
-        ] = None,
-        agents: Annotated[
-            list[str] | None,
-            Field(
-                description="NAME or NAME:MODEL for each seat: claude, gemini, codex, local, or "
-                "one from the user's config. Default: the CLIs that are logged in, else local."
-            ),
-        ] = None,
-        panel: Annotated[str | None, _option("panel")] = None,
-        protocol: Annotated[str | None, Field(description="A name. Default: rounds.")] = None,
-        debaters: Annotated[values.SeatCount | None, _option("debaters")] = None,
-        perspectives: Annotated[list[str] | None, _option("perspectives")] = None,
-        rounds: Annotated[values.Rounds | None, _option("rounds")] = None,
-        consensus: Annotated[values.Consensus | None, _option("consensus")] = None,
-        resolution: Annotated[values.Resolution | None, _option("resolution")] = None,
-        vote_rule: Annotated[values.VoteRule | None, _option("vote_rule")] = None,
-        moderator: Annotated[str | None, _option("moderator")] = None,
-        tier: Annotated[values.Tier | None, _option("tier")] = None,
-        reasoning: Annotated[values.Reasoning | None, _option("reasoning")] = None,
-        words: Annotated[values.WordLimit | None, _option("words")] = None,
-        budget_tokens: Annotated[int | None, _option("budget_tokens")] = None,
-        budget_usd: Annotated[float | None, _option("budget_usd")] = None,
-        deadline: Annotated[str | float | None, _option("deadline")] = None,
-        max_tokens: Annotated[values.MaxTokens | None, _option("max_tokens")] = None,
-        timeout: Annotated[str | float | None, _option("timeout")] = None,
-        exclude: Annotated[list[str] | None, Field(description="Globs to leave out.")] = None,
+        start: Callable[[DebateClient, str], Coroutine[Any, Any, str]],
+        *,
+        is_review: bool,
+        debate_id: str | None = None,
     ) -> Result:
-        """Have several AI agents argue a question. Returns an id at once, for wait_for_debate.
-
-        A debate takes minutes and makes about ten model calls on the user's accounts. The agents
-        see only what you give them, and not this conversation.
-        """
-        options = {k: v for k, v in locals().items() if v is not None and k != "self"}
-        options["topic"] = {"title": topic, "description": options.pop("description")}
-        options["files"] = [file.explicit_fields() for file in files or ()]
-        return await self._start(DebateConfig.model_validate(options))
-
-    async def start_review(
-        self,
-        diff: Annotated[str | None, Field(description="The text that `git diff` prints.")] = None,
-        documents: Annotated[list[File] | None, Field(description="Texts to review.")] = None,
-        description: Annotated[str, Field(description="Its purpose, or what to look for.")] = "",
-        repo: Annotated[
-            str | None, Field(description="A name under [repos] in the user's config, to read.")
-        ] = None,
-        since: Annotated[str | None, Field(description="An earlier review's id.")] = None,
-        dismiss: Annotated[
-            list[str] | None, Field(description="Findings of `since` that the user sets aside.")
-        ] = None,
-        agents: Annotated[list[str] | None, Field(description="As for start_debate.")] = None,
-        panel: Annotated[str | None, _option("panel")] = None,
-        rounds: Annotated[
-            values.Rounds | None, Field(description="On disputes. Default: 0.")
-        ] = None,
-        reasoning: Annotated[values.Reasoning | None, _option("reasoning")] = None,
-        budget_tokens: Annotated[int | None, _option("budget_tokens")] = None,
-        budget_usd: Annotated[float | None, _option("budget_usd")] = None,
-        deadline: Annotated[str | float | None, _option("deadline")] = None,
-        max_tokens: Annotated[values.MaxTokens | None, _option("max_tokens")] = None,
-        timeout: Annotated[str | float | None, _option("timeout")] = None,
-        exclude: Annotated[list[str] | None, Field(description="Globs to leave out.")] = None,
-    ) -> Result:
-        """Have several AI agents find faults in a diff or documents, and try to refute them.
-
-        Returns an id at once, for wait_for_debate. It takes minutes and about seven model calls on
-        the user's accounts. Only a result whose status is `completed` has `findings`.
-        """
-        options = {k: v for k, v in locals().items() if v is not None and k != "self"}
-        options["documents"] = [document.explicit_fields() for document in documents or ()]
-        request = ReviewRequest.model_validate(options)
-        return await self._start(await _client().review_config(request))
-
-    async def _start(self, config: DebateConfig) -> Result:
+        """Calls `start` with a client and the debate's id. If that is slow, it goes on later."""
         # Imported late, so that the server starts quickly.
         from durable_debate.client.starting import new_id
 
-        debate_id, status_line = new_id(), StatusLine()
-        start = self._spawn(_client(status_line).start(config, debate_id=debate_id))
-        self._starting[debate_id] = start, status_line
-        await asyncio.wait([start], timeout=START_SECONDS)
-        queued = Result(debate_id=debate_id, status="queued", next="Call wait_for_debate.")
-        return self._if_starting(debate_id) or queued
+        debate_id, line = debate_id or new_id(), StatusLine()
+        if debate_id not in self._starting or self._starting[debate_id].task.done():
+            task = self._spawn(start(new_client(line), debate_id))
+            self._starting[debate_id] = _Start(task, line, is_review)
+        await asyncio.wait([self._starting[debate_id].task], timeout=START_SECONDS)
+        return self._if_starting(debate_id) or Result(
+            debate_id=debate_id, status="queued", next="Call wait_for_debate.", is_review=is_review
+        )
 
     async def wait_for_debate(
         self,
@@ -149,11 +70,15 @@ class Debates:
             float, Field(ge=0, description=f"More than {WAIT_SECONDS} counts as that.")
         ] = WAIT_SECONDS,
     ) -> Result:
-        """Wait for a debate's verdict, dissent, votes and cost.
+        """Wait for a debate's verdict, dissent, votes and cost, or a review's findings.
 
-        If it is still running when the time is up, call this again: that costs nothing.
+        While the result has `next`, call this again: that costs nothing. Act on `settled_answer`,
+        which is null unless enough seats back the answer without a condition. `confidence` is the
+        share of seats behind it. A review is clean only if `gaps` is [] and no finding `stands`;
+        null means that it did not finish. A finding's `fix` replaces its lines, and "" deletes
+        them. `cost_usd` is null if unknown. Other empty fields are left out.
         """
-        client = _client(line := StatusLine())
+        client = new_client(line := StatusLine())
         debate_id, clock = await self._full_id(client, debate_id), asyncio.get_running_loop().time
         began = clock()
         until = began + min(seconds, WAIT_SECONDS)
@@ -178,7 +103,7 @@ class Debates:
 
     async def get_debate(self, debate_id: DebateId) -> Result:
         """A debate as it stands, without waiting."""
-        debate_id = await self._full_id(client := _client(), debate_id)
+        debate_id = await self._full_id(client := new_client(), debate_id)
         return self._if_starting(debate_id) or result_of(await client.get(debate_id))
 
     async def list_debates(
@@ -188,7 +113,7 @@ class Debates:
         offset: Annotated[int, Field(ge=0, le=10**9)] = 0,
     ) -> DebateList:
         """The user's debates, newest first."""
-        return DebateList(debates=await _client().list(limit, offset=offset, search=search))
+        return DebateList(debates=await new_client().list(limit, offset=offset, search=search))
 
     async def say_to_debate(
         self,
@@ -197,29 +122,46 @@ class Debates:
         to: Annotated[str | None, Field(description="One seat's name. Default: all.")] = None,
     ) -> str:
         """Give a running debate evidence or a challenge, which the next speakers are shown."""
-        debate_id = await self._full_id(client := _client(), debate_id)
+        debate_id = await self._full_id(client := new_client(), debate_id)
         advice = "The text is still on its way, so do not say it again."
         return await self._steer(debate_id, lambda: client.say(debate_id, text, to=to), advice)
 
+    async def ask_debate(self, debate_id: DebateId, question: str) -> Answer:
+        """Ask the moderator about an ended debate or review, in one model call.
+
+        The same question again costs nothing, and returns the same answer.
+        """
+        client, question = new_client(), AskBody(question=question).question
+        debate_id = await self._full_id(client, debate_id)
+        if (key := (debate_id, question)) not in self._asking:
+            self._asking[key] = self._spawn(_ask_once(client, debate_id, question))
+        task = self._asking[key]
+        await asyncio.wait([task], timeout=WAIT_SECONDS)
+        if not task.done():
+            advice = "Call ask_debate again, with this debate_id and the same question."
+            return Answer(debate_id=debate_id, status="running", next=advice)
+        self._asking.pop(key, None)
+        return answer_of(debate_id, task.result())
+
     async def cancel_debate(self, debate_id: DebateId) -> Result:
         """Stop a debate and its agents. Finished turns are kept."""
-        debate_id = await self._full_id(client := _client(), debate_id)
+        debate_id = await self._full_id(client := new_client(), debate_id)
         advice = "Call wait_for_debate to see it end."
         return result_of(await self._steer(debate_id, lambda: client.cancel(debate_id), advice))
 
     async def transcript(self, debate_id: str) -> str:
         """A debate's verdict and every turn in full."""
         try:
-            client = _client()
+            client = new_client()
             return document(await client.get(await client.full_id(debate_id)), "markdown")
         except DebateError as error:
             raise ResourceNotFoundError(reword(str(error), "mcp")) from None
 
     async def _full_id(self, client: DebateClient, name: str) -> str:
         """Resolves an id, also of a debate that is still starting and so has no record."""
-        for debate_id, (start, _) in reversed(self._starting.items()):
+        for debate_id, start in reversed(self._starting.items()):
             meant = name == "last" or (name and debate_id.startswith(name))
-            if meant and not start.done():
+            if meant and not start.task.done():
                 return debate_id
         return await client.full_id(name)
 
@@ -227,17 +169,22 @@ class Debates:
         """Returns the result for a debate that is still starting. Raises if its start failed."""
         if debate_id not in self._starting:
             return None
-        start, line = self._starting[debate_id]
-        if not start.done():
-            advice = "Call wait_for_debate. Until it has started, it needs this server to stay up."
-            return Result(debate_id=debate_id, status="starting", progress=str(line), next=advice)
-        start.result()
+        start = self._starting[debate_id]
+        if not start.task.done():
+            return Result(
+                debate_id=debate_id,
+                status="starting",
+                progress=str(start.line),
+                next="Call wait_for_debate. Until it has started, it needs this server to stay up.",
+                is_review=start.is_review,
+            )
+        start.task.result()
         del self._starting[debate_id]
         return None
 
     async def _once_started(self, debate_id: str, act: Callable[[], Awaitable[T]]) -> T:
         if debate_id in self._starting:
-            await self._starting[debate_id][0]
+            await self._starting[debate_id].task
         return await act()
 
     async def _steer(self, debate_id: str, act: Callable[[], Awaitable[T]], advice: str) -> T:
@@ -262,22 +209,12 @@ class Debates:
         return task
 
 
-def _client(line: StatusLine | None = None) -> DebateClient:
-    """Returns a new client, so that a change to the config file needs no restart of the host."""
-    _refuse_agents()
-    return DebateClient(read_files=False, on_notice=(line or StatusLine()).notice)
+async def _ask_once(client: DebateClient, debate_id: str, question: str) -> Ask:
+    """Asks under an id that follows from the question, so that no server pays for it again.
 
-
-def _refuse_agents() -> None:
-    """Raises if the caller is one of a debate's own agents, which may not start debates.
-
-    Hosts drop environment variables, so the parent processes are checked too.
+    Each failure changes the id, so that a question that got no answer can be put again.
     """
-    ourselves = psutil.Process()
-    for process in (ourselves, *ourselves.parents()):
-        with suppress(psutil.Error):
-            if MARK in process.environ():
-                raise BadInputError(
-                    "you are an agent in a debate, and so cannot start, steer or read one. "
-                    "Answer with what you know."
-                )
+    digest = sha256(question.encode()).hexdigest()[:24]
+    asks = (await client.get(debate_id)).asks
+    failures = sum(ask.ask_id.startswith(digest) and ask.status == "failed" for ask in asks)
+    return await client.ask(debate_id, question, ask_id=f"{digest}-{failures}")

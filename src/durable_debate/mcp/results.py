@@ -3,6 +3,10 @@
 from typing import Any, Literal
 from urllib.parse import quote
 
+from pydantic import Field
+
+from durable_debate.mcp.compact import Reply
+from durable_debate.models.ask import Ask
 from durable_debate.models.events import Event, InFlight, Preparing, Speaking
 from durable_debate.models.frozen import Frozen
 from durable_debate.models.record import (
@@ -19,11 +23,12 @@ from durable_debate.reports import words
 from durable_debate.reports.live import LiveState
 from durable_debate.reports.remedies import reworded
 from durable_debate.review.reports import words as review_words
+from durable_debate.review.reports.scope import team_line
 
 TRANSCRIPT = "debate://transcripts/{debate_id}"
 
 _TOPIC_CHARS, _VERDICT_CHARS, _DISSENT_CHARS = 300, 6_000, 1_500
-_FINDINGS, _FINDING_CHARS = 40, 500
+_FINDINGS, _FINDING_CHARS, _FIX_CHARS = 40, 500, 4_000
 
 
 class Dissent(Frozen):
@@ -33,22 +38,34 @@ class Dissent(Frozen):
     text: str
 
 
-class BriefFinding(Frozen):
+class BriefFinding(Reply):
     id: str
     severity: Severity
     status: FindingStatus
     stands: bool
-    """False if it is refuted, unverified or dismissed. It then has no quote or explanation."""
+    """False if it is refuted, unverified or dismissed. It then has no quote, explanation or fix."""
     title: str
     path: str
     start_line: int | None
+    end_line: int | None
+    removed: bool
+    """The change removes the quoted text. The lines are where it would stand."""
     quote: str
     explanation: str
+    fix: str | None
+    """Text to put in place of those lines. An empty one deletes them. It is never cut."""
+    fix_in_transcript: bool | None = None
+    """True if there is a fix, which is too long for a result."""
     raised_by: list[str]
     earlier_id: str | None
+    dismissed: bool
+    dismissed_because: str | None
+
+    def kept_when_empty(self) -> set[str]:
+        return set() if self.fix is None else {"fix"}
 
 
-class Result(Frozen):
+class Result(Reply):
     """A field that is named as in the record means the same."""
 
     debate_id: str
@@ -73,9 +90,9 @@ class Result(Frozen):
     probability: float | None = None
     """That the answer is right. Null without a calibration."""
     decided_by: str | None = None
-    overruled: bool = False
+    overruled: bool | None = None
     """The answer is not the one that most seats backed."""
-    degraded: bool = False
+    degraded: bool | None = None
     """Some seat had no stance in the last round."""
     votes: dict[str, float] = {}
     dissent: list[Dissent] = []
@@ -95,19 +112,66 @@ class Result(Frozen):
     """What the review did not do. With any, the change may have faults that are not listed."""
     not_reviewed: list[str] | None = None
     """The changed files that no seat saw, and why."""
-    rounds: int = 0
+    team_rules: str | None = None
+    """Which of the team's rule files and settings the review used."""
+    rounds: int | None = None
     stop_reason: StopReason | None = None
     error_message: str | None = None
     notices: list[str] = []
-    total_tokens: int = 0
+    total_tokens: int | None = None
     cost_usd: float | None = None
     """Null if it is unknown."""
     transcript: str | None = None
     """The resource that has every turn in full."""
+    is_review: bool = Field(default=False, exclude=True)
+
+    def kept_when_empty(self) -> set[str]:
+        """Keeps "there are none" apart from "it is not known"."""
+        kept = set() if self.next else {"cost_usd"}
+        if self.is_review:
+            return kept | {"findings", "gaps"}
+        if self.status == "completed":
+            kept |= {"answer", "settled_answer", "votes", "dissent"}
+        return kept if self.output is None else kept | {"output"}
 
 
-class DebateList(Frozen):
+class Answer(Reply):
+    """What the moderator said to a question."""
+
+    debate_id: str
+    status: Literal["running", "completed"]
+    next: str | None = None
+    answer: str | None = None
+    agent: str | None = None
+    truncated: bool | None = None
+    """The model's reply was cut at a limit."""
+    notices: list[str] = []
+    total_tokens: int | None = None
+    cost_usd: float | None = None
+
+    def kept_when_empty(self) -> set[str]:
+        return set() if self.next else {"cost_usd"}
+
+
+class DebateList(Reply):
     debates: list[DebateSummary]
+
+    def kept_when_empty(self) -> set[str]:
+        return {"debates"}
+
+
+def answer_of(debate_id: str, ask: Ask) -> Answer:
+    ask = reworded(ask, "mcp")
+    return Answer(
+        debate_id=debate_id,
+        status="completed",
+        answer=_clipped(words.speech(ask.answer or "", [], ask.citations), _VERDICT_CHARS),
+        agent=ask.agent,
+        truncated=ask.truncated,
+        notices=ask.notices,
+        total_tokens=ask.tokens,
+        cost_usd=ask.cost_usd,
+    )
 
 
 def transcript_uri(debate_id: str) -> str:
@@ -130,6 +194,7 @@ def result_of(record: DebateRecord, progress: str | None = None) -> Result:
         ],
         confidence=record.confidence if record.outcome else None,
         transcript=transcript_uri(record.debate_id),
+        is_review=record.is_review,
     )
     if record.status != "completed":  # Whoever leads so far has not won.
         result = result.copy_with(answer=None, final_position=None, confidence=None, dissent=[])
@@ -159,6 +224,7 @@ def _with_findings(result: Result, record: DebateRecord) -> Result:
         more_findings=len(record.findings[_FINDINGS:]) or None,
         fixed=[_brief(finding, stands=False) for finding in record.fixed[:_FINDINGS]],
         not_reviewed=describe_left_out(scope.skipped if scope else {}),
+        team_rules=team_line(scope) if scope else None,
     )
 
 
@@ -168,7 +234,12 @@ def _brief(finding: Finding, stands: bool) -> BriefFinding:
         for name in ("quote", "explanation")
     }
     shared = finding.model_dump(include=set(BriefFinding.model_fields))
-    return BriefFinding(**shared | texts, stands=stands)
+    brief = BriefFinding(**shared | texts, stands=stands)
+    if not stands:
+        return brief.copy_with(fix=None)
+    if len(finding.fix or "") > _FIX_CHARS:  # A part of a fix would break the code.
+        return brief.copy_with(fix=None, fix_in_transcript=True)
+    return brief
 
 
 def _clipped(text: str, limit: int) -> str:

@@ -52,7 +52,7 @@ WORDINGS: dict[Code, Wording] = {
     "flag": Wording("“{label}”", "`{key}`", "`{key}`"),
     "setting": Wording("“{label}”", None, None),
     "agents_flag": Wording("“Agents”", "`agents`", "`agents`"),
-    "ask": Wording("“Ask the moderator”", "`POST /debates/ID/ask`", "the user's `debate ask`"),
+    "ask": Wording("“Ask the moderator”", "`POST /debates/ID/ask`", "ask_debate"),
     "attach_material": Wording(
         "in “Background”, or attach a file",
         "in the topic's `description`, or in `files`",
@@ -65,10 +65,10 @@ WORDINGS: dict[Code, Wording] = {
     "fork_closed": Wording(
         "“Go on” continues it as a new one",
         "`POST /debates/{debate_id}/fork` continues it as a new one",
-        "start_debate starts a new one",
+        "fork_debate continues it as a new one",
     ),
     "fork_with_files": Wording(
-        "attach a file to a follow-up", "fork it with `files`", "use `files`"
+        "attach a file to a follow-up", "fork it with `files`", "call fork_debate with `files`"
     ),
     "list": Wording("“Past debates”", "`GET /debates`", "list_debates"),
     "list_repo": Wording("List it", "List it", "List it"),
