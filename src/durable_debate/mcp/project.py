@@ -67,22 +67,24 @@ class Project:
             in_field("repo", f"{repo!r:.200} is not a folder of the project ({self._listed()}).")
         )
 
-    def repository(self, folder: Path) -> Path:
-        """Returns the top of the git repository that holds a folder, if all of it may be read."""
+    def require_reviewable(self, folder: Path, paths: Sequence[str]) -> None:
+        """Raises unless the project holds all of a folder's git repository, and these paths."""
         if not repository_root(folder):
             raise BadInputError(
                 f"{printable(folder)} is in no git repository. Name one with `repo`, or pass "
                 "`documents`."
             )
-        top = _real(Git(folder).root)
-        if not self._holds(top):
+        if not self._holds(top := _real(Git(folder).root)):
             raise BadInputError(
                 f"{printable(folder)} is only a part of its git repository, and the rest is not "
                 f'open to this server. Pass a `diff`, with `repo` "{HERE}" for the seats to read. '
                 "Or have the user start the host at the top of the repository, or name that with "
                 "`debate mcp --project DIR`."
             )
-        return top
+        for given in paths:  # A link may itself be reviewed, but not what lies behind it.
+            path = Path(os.path.normpath(folder / given))
+            if "\0" in given or not (path == top or _real(path.parent).is_relative_to(top)):
+                raise BadInputError(in_field("paths", f"{given!r:.200} is not in the project."))
 
     def _current(self) -> Path:
         """Returns the only folder, or the innermost one that the server was started in."""

@@ -225,7 +225,7 @@ class Starts:
             advice = f'a name under [repos] needs a `diff`. Git is read only in "{HERE}" or a path.'
             raise BadInputError(in_field("repo", advice))
         project = Project.of(self._folders, roots)
-        project.repository(folder := project.folder(repo))
+        project.require_reviewable(folder := project.folder(repo), chosen.get("paths", ()))
         return Selection(folder, **chosen)
 
 
