@@ -84,7 +84,7 @@ async def input_ratio(files: int) -> float:
             second = await debates.run(await debates.review_of(again, selection))
             sent_second = sum(len(call.prompt.encode()) for call in env.calls) - sent_first
     assert [f.id for f in second.fixed] == ["F1"]
-    assert not (first.gaps or second.gaps)
+    assert first.gaps == second.gaps == []
     ratio = sent_second / sent_first
     print(f"4,000 lines in {files}: {ratio:.1%} ({sent_second:,} and {sent_first:,} bytes)")
     return ratio

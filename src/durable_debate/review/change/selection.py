@@ -35,10 +35,8 @@ class Selection:
         names = []
         for given in self.paths:
             path = Path(os.path.normpath(self.folder.resolve() / given))
-            if path.resolve() != root:  # Git knows a link, but no path that leads through one.
-                path = path.parent.resolve() / path.name
-            else:
-                path = root
+            # Git knows a link, but no path that leads through one.
+            path = root if path.resolve() == root else path.parent.resolve() / path.name
             if not (given and path.is_relative_to(root)):
                 raise BadInputError(f"{printable(given)!r} is not in {printable(root)}.")
             names.append(path.relative_to(root).as_posix())
