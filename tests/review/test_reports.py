@@ -230,7 +230,7 @@ def test_sarif_of_an_unfinished_review_is_no_clean_run():
     failed, cut = run_of(review(status="failed")), run_of(mixed(error_message="No room."))
 
     assert [run["invocations"][0]["executionSuccessful"] for run in (failed, cut)] == [False] * 2
-    assert "results" not in failed
+    assert failed["results"] == []
 
 
 def test_sarif_escapes_paths_links_and_placeholders():
@@ -319,7 +319,7 @@ def test_a_long_review_fits_and_says_what_it_leaves_out():
     assert "`debate view review-1`" in body["body"]
 
 
-@pytest.mark.parametrize("format", ["sarif", "github"])
+@pytest.mark.parametrize("format", ["sarif", "github", "patch"])
 def test_a_debate_has_no_findings_to_export(format):
     with pytest.raises(BadInputError, match="is not a review"):
         document(record_of("debate-1"), format)

@@ -24,6 +24,8 @@ _FORMATS: dict[str, Format] = {
     ".htm": "html",
     ".txt": "text",
     ".sarif": "sarif",
+    ".patch": "patch",
+    ".diff": "patch",
 }
 
 
@@ -89,7 +91,8 @@ def view(debate_id: str, prompts: bool, as_json: bool) -> None:
     "--format",
     "format_name",
     type=click.Choice([*dict.fromkeys(_FORMATS.values()), "decision", "github"]),
-    help="Default: by the ending of --output, else markdown. sarif and github take a review.",
+    help="Default: by the ending of --output, else markdown. sarif, github and patch take a "
+    "review. patch has its fixes, for `git apply`.",
 )
 @click.option(
     "-o",
@@ -106,7 +109,9 @@ def export(debate_id: str, format_name: Format | None, output: Path | None, as_j
     format_name = (
         "json" if as_json else format_name or _FORMATS.get(output.suffix.lower() if output else "")
     )
-    data = document(asyncio.run(DebateClient().get(debate_id)), format_name or "markdown").encode()
+    record = asyncio.run(DebateClient().get(debate_id))
+    text = _patch(record) if format_name == "patch" else document(record, format_name or "markdown")
+    data = text.encode()
     if output is None or output == Path("-"):
         click.echo(data, nl=False)
         return
@@ -115,6 +120,20 @@ def export(debate_id: str, format_name: Format | None, output: Path | None, as_j
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise BadInputError(f"cannot write {output}: {error.strerror}.") from None
     say(err, f"Wrote {output} as {format_name or 'markdown'}.")
+
+
+def _patch(record: DebateRecord) -> str:
+    """Returns a review's fixes for the checkout that we are in, and says what it leaves out."""
+    from durable_debate.review.reports.patch import as_patch
+
+    here = Path.cwd()
+    root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+    patch = as_patch(record, root)
+    for notice in patch.notices:
+        say(err, notice)
+    if root != here:  # From a subfolder, git skips the files outside it without a word.
+        say(err, f"Run `git apply` in {root}.")
+    return patch.text
 
 
 @click.command(short_help="Remove a debate or a batch, with every copy of its texts.")

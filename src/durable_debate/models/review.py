@@ -54,6 +54,22 @@ class Excerpt(Frozen):
         return self.path == other.path and 0 < first <= min(self.end_line or 0, other.end_line or 0)
 
 
+class ReplacedLines(Frozen):
+    """The whole lines that a fix replaces, and what a patch needs to know of their file."""
+
+    lines: list[str]
+    before: list[str] = []
+    """Up to three lines above them, as far as the review had those."""
+    after: list[str] = []
+    """The same below them."""
+    ends_file: bool = False
+    """The file has no line after these and `after`."""
+    has_final_newline: bool = True
+    is_crlf: bool = False
+    """The file is known to end its lines with CR LF. No text of a finding has the CR."""
+    has_bom: bool = False
+
+
 class Claim(Excerpt):
     """A fault as one seat raised it."""
 
@@ -68,13 +84,35 @@ class Claim(Excerpt):
     nearest: Excerpt | None = None
     """If its quote is not in the source: the true lines that are most like it."""
     fix: str | None = None
-    """Text to put in place of the quoted lines. An empty one deletes them."""
+    """Text to put in place of the whole lines from `start_line` to `end_line`, without a last line
+    break. An empty one deletes them."""
+    replaced: ReplacedLines | None = None
+    """What `fix` replaces. `quote` may be only a part of that."""
+    rule: Excerpt | None = None
+    """The team's rule that it rests on, as the rule file has it."""
+    line_hash: str | None = None
+    """The fingerprint of its first line for GitHub's code scanning, if enough was known for it."""
+
+    @property
+    def fix_lines(self) -> list[str]:
+        return self.fix.split("\n") if self.fix else []
+
+    def has_the_lines_of(self, other: Excerpt) -> bool:
+        names = ("path", "start_line", "end_line", "verified", "removed")
+        return all(getattr(self, name) == getattr(other, name) for name in names)
+
+    def without_fix(self) -> Self:
+        return self.copy_with(fix=None, replaced=None)
 
     def at(self, place: Excerpt) -> Self:
-        """Returns the same fault with another quote, which was found."""
-        digest = place.file_digest if isinstance(place, Claim) else None
+        """Returns the same fault with another quote, which was found.
+
+        A fix fits only the lines that it was written for, so the result has that of `place`.
+        """
         fields = place.model_dump(include=set(Excerpt.model_fields))
-        return self.copy_with(**fields, file_digest=digest, nearest=None)
+        for name in ("file_digest", "fix", "replaced", "line_hash"):
+            fields[name] = getattr(place, name) if isinstance(place, Claim) else None
+        return self.copy_with(**fields, nearest=None)
 
 
 class Check(Excerpt):
@@ -120,6 +158,11 @@ class Finding(Claim):
     @property
     def number(self) -> int:
         return int(self.id[1:])
+
+    @property
+    def claim_with_fix(self) -> Claim | None:
+        """The finding if it has a fix, or else the first duplicate with one, for other lines."""
+        return next((claim for claim in (self, *self.duplicates) if claim.fix is not None), None)
 
     @property
     def may_be_fixed(self) -> bool:

@@ -33,6 +33,10 @@ class Verbatim:
     text: str
 
 
+class Diff(Verbatim):
+    """Lines that each start with `+`, `-` or a space. A format that can, colours them."""
+
+
 @dataclass(frozen=True)
 class Items:
     items: list[str]

@@ -8,7 +8,7 @@ from durable_debate.reports.decision import decision
 from durable_debate.reports.markdown import as_markdown
 from durable_debate.reports.text import as_text
 
-Format = Literal["markdown", "json", "html", "text", "decision", "sarif", "github"]
+Format = Literal["markdown", "json", "html", "text", "decision", "sarif", "github", "patch"]
 
 
 def document(record: DebateRecord, format: Format) -> str:
@@ -24,6 +24,10 @@ def document(record: DebateRecord, format: Format) -> str:
         from durable_debate.review.reports.github import as_github_review
 
         return words.as_json(as_github_review(record)) + "\n"
+    if format == "patch":
+        from durable_debate.review.reports.patch import as_patch
+
+        return as_patch(record).text
     if format == "html":
         from durable_debate.reports.html import as_html
 

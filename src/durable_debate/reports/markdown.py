@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from durable_debate.reports.blocks import Block, Heading, Items, Line, Speech, Table, Verbatim
+from durable_debate.reports.blocks import Block, Diff, Heading, Items, Line, Speech, Table, Verbatim
 from durable_debate.reports.markdown_text import block_quote, fenced, inline, typed_quote
 
 
@@ -18,6 +18,8 @@ def _block(block: Block) -> str:
             return f"**{inline(text)}**" if strong else inline(text)
         case Speech(text, as_typed):
             return typed_quote(text) if as_typed else block_quote(text)
+        case Diff(text):
+            return fenced(text, "diff")
         case Verbatim(text):
             return fenced(text)
         case Items(items):

@@ -16,9 +16,9 @@ _PARSER = MarkdownIt("commonmark").enable("table")
 _ACTIVE = {"html_block", "html_inline", "link_open", "image"}
 
 
-def fenced(text: str) -> str:
+def fenced(text: str, language: str = "") -> str:
     fence = backticks(text, 3)
-    return f"{fence}\n{escape_controls(text)}\n{fence}"
+    return f"{fence}{language}\n{escape_controls(text)}\n{fence}"
 
 
 def block_quote(text: str) -> str:

@@ -8,7 +8,7 @@ from rich.segment import Segment, Segments
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from durable_debate.reports.blocks import Block, Heading, Items, Line, Speech, Table, Verbatim
+from durable_debate.reports.blocks import Block, Diff, Heading, Items, Line, Speech, Table, Verbatim
 from durable_debate.reports.words import escape_controls
 
 
@@ -74,6 +74,9 @@ def print_blocks(console: Console, blocks: Iterable[Block]) -> None:
                 say(console, text, "bold" if strong else "")
             case Speech(text, as_typed):
                 (say if as_typed else say_reply)(console, text, lead="  ")
+            case Diff(text):
+                for line in text.split("\n"):
+                    say(console, line, _DIFF_STYLES.get(line[:1], ""), lead="  | ")
             case Verbatim(text):
                 say(console, text, lead="  | ")
             case Items(items):
@@ -84,6 +87,7 @@ def print_blocks(console: Console, blocks: Iterable[Block]) -> None:
 
 
 _HEADING_STYLES = {1: "bold underline", 2: "bold cyan", 3: "cyan"}
+_DIFF_STYLES = {"+": "green", "-": "red"}
 
 
 def as_text(blocks: Iterable[Block]) -> str:

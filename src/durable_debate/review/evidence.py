@@ -8,10 +8,13 @@ from durable_debate.models.review import Claim, Excerpt
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.turn import Turn
 from durable_debate.review.placing.excerpts import ExcerptFinder
+from durable_debate.review.placing.team_rules import RuleFinder
 
 E = TypeVar("E", bound=Excerpt)
 
 _QUOTE_CHARS, _MOST_HINTS = 2_000, 10
+_FIX_BYTES = 150_000
+"""Fixes travel in the workflow's history. Those of a reply that are past this are dropped."""
 
 
 class ReviewEvidence(Evidence):
@@ -24,6 +27,8 @@ class ReviewEvidence(Evidence):
         turn, whole = super().checked(turn), self._request.review.whole_material
         assert whole
         finder = ExcerptFinder(self._snapshot, texts_in(whole.text))
+        rules = self._request.review.rules
+        rule_finder = RuleFinder(texts_in(rules.text) if rules else {})
 
         def located(entry: E) -> E:
             place = finder.find(entry.path, entry.quote, line := entry.start_line)
@@ -39,7 +44,12 @@ class ReviewEvidence(Evidence):
             like = None if claim.verified else finder.nearest(claim.path, claim.quote or text)
             return claim.copy_with(file_digest=finder.digest(claim.path), nearest=like)
 
-        claims = turn.review.claims and [with_hints(located(claim)) for claim in turn.review.claims]
+        def verified(given: Claim) -> Claim:
+            claim = finder.with_source(with_hints(located(given)), given)
+            rule = given.rule and rule_finder.find(given.rule.quote, claim.path)
+            return claim.copy_with(rule=rule)
+
+        claims = turn.review.claims and _within_limit(list(map(verified, turn.review.claims)))
         claims = claims and _under_their_titles(claims, self._request.review.misquoted)
         nearest = [claim.nearest for claim in claims or ()]
         nearest += [finder.nearest("", text)] if turn.unread_because else []
@@ -57,6 +67,15 @@ class ReviewEvidence(Evidence):
         if len({lines.path for lines in fitting}) > 1:
             fitting = [lines for lines in fitting if lines.path == path]
         return (fitting[0].path, fitting[0].numbered_lines[line]) if fitting and line else None
+
+
+def _within_limit(claims: list[Claim]) -> list[Claim]:
+    room, kept = _FIX_BYTES, []
+    for claim in claims:
+        size = len(claim.model_dump_json(include={"fix", "replaced"}).encode())
+        kept.append(claim if size <= room else claim.without_fix())
+        room -= size if size <= room else 0
+    return kept
 
 
 def _under_their_titles(repairs: list[Claim], misquoted: list[Claim]) -> list[Claim]:

@@ -42,6 +42,7 @@ _EXPORTS = {
     "json": ("application/json", "json"),
     "sarif": ("application/sarif+json", "sarif"),
     "github": ("application/json", "github.json"),
+    "patch": ("text/x-diff", "patch"),
     "html": ("text/html", "html"),
     "text": ("text/plain", "txt"),
     "decision": ("text/markdown", "decision.md"),

@@ -1,18 +1,21 @@
 """Places a review's quotes: in the changed code, in the other files, or in what was removed."""
 
 from collections.abc import Iterator, Mapping
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from durable_debate.citations.checking import QuoteChecker, distance, line_in, name_meant
 from durable_debate.citations.readings import Reading, readings
-from durable_debate.files.lines import lines_of
-from durable_debate.models.review import Excerpt
+from durable_debate.files.lines import has_pages, lines_of
+from durable_debate.models.review import Claim, Excerpt, ReplacedLines
 from durable_debate.models.stored_text import ref_of
 from durable_debate.models.text import storable
 from durable_debate.review.change.changed_files import changed_files
 from durable_debate.review.change.diffs import Row, diffs_in, is_diff
 from durable_debate.review.placing.diff_search import DiffSearch, Found
+from durable_debate.review.placing.fixes.fitting import fitted_fix
+from durable_debate.review.placing.known_files import KnownFile, known_file
+from durable_debate.review.placing.line_hashes import line_hash
 from durable_debate.review.placing.similar_lines import SimilarLines
 
 
@@ -33,27 +36,54 @@ class ExcerptFinder:
     """Its methods block."""
 
     def __init__(self, repository: Mapping[str, str] | None, attached: Mapping[str, str]) -> None:
-        self._changed = changed_files(diffs_in(attached))
+        self._diffs = diffs_in(attached)
+        self._changed = changed_files(self._diffs)
         self._documents = {name: text for name, text in attached.items() if not is_diff(name, text)}
         self._repository = repository
         self._whole_files = QuoteChecker(repository or {}, self._documents)
         self._search = cache(lambda path: DiffSearch(self._changed[path]))
+        self._known = lru_cache(4)(self._known_file)
         self._renamed = {old: f.path for f in self._changed.values() for old in f.old_paths}
 
     def find(self, path: str, quote: str, line: int | None = None) -> Excerpt:
         """Returns where a quote is. Of look-alikes, the one on a changed line is meant."""
-        line, quote = line or line_in(path), storable(quote)
-        changed, unchanged = self._changed_file(path), self._other_file(path)
-        # A seat may name the diff itself, or no file at all.
-        names = [changed] if changed else [] if unchanged else list(self._changed)
-        places = [place for name in names for place in self._in_the_diff(name, quote, line)]
-        places += self._in_whole_file(unchanged, quote, line) if unchanged else []
-        if not places:
-            return Excerpt(path=changed or unchanged or path, quote=quote)
+        if not (places := self._places(path, quote, line)):
+            name = self._changed_file(path) or self._other_file(path)
+            return Excerpt(path=name or path, quote=storable(quote))
         return max(places, key=lambda place: place[0])[1]
 
+    def with_source(self, placed: Claim, given: Claim) -> Claim:
+        """Returns a placed claim with its line's hash, and with its fix if that fits its lines.
+
+        `given` is the claim as the seat wrote it.
+        """
+        if not (placed.verified and placed.start_line):
+            return placed.without_fix()
+        file, fix = self._known(placed.path), None
+        if given.fix and self._has_one_place(given):
+            fix = fitted_fix(given.fix, given.quote, placed, file)
+        return placed.copy_with(
+            fix=fix,
+            replaced=None if fix is None else file.around(placed),
+            line_hash=line_hash(file, placed.start_line),
+        )
+
     def find_again(self, earlier: Excerpt) -> Excerpt | None:
-        """Returns where an earlier review's quote is now: in its file, or moved to another."""
+        """Returns where an earlier review's quote is now: in its file, or moved to another.
+
+        A claim keeps its fix only if its lines, and those around them, are as they were.
+        """
+        place = self._place_now(earlier)
+        if not (place and place.start_line and isinstance(earlier, Claim)):
+            return place
+        file = self._known(place.path)
+        claim = earlier.at(place).copy_with(line_hash=line_hash(file, place.start_line))
+        then, now = earlier.replaced, file.around(place)
+        if then and now and _are_alike(then, now):
+            return claim.copy_with(fix=earlier.fix, replaced=now)
+        return claim
+
+    def _place_now(self, earlier: Excerpt) -> Excerpt | None:
         if self._changed_file(earlier.path) or self._other_file(earlier.path):
             place = self.find(earlier.path, earlier.quote, earlier.start_line)
             if place.verified and place.removed == earlier.removed:
@@ -104,6 +134,26 @@ class ExcerptFinder:
         if not (file := self._changed.get(path)):
             return None
         return ref_of("\n".join(r.text for hunk in file.hunks for r in hunk if r.sign != "-"))[:16]
+
+    def _places(self, path: str, quote: str, line: int | None) -> list[tuple[_Fit, Excerpt]]:
+        line, quote = line or line_in(path), storable(quote)
+        changed, unchanged = self._changed_file(path), self._other_file(path)
+        # A seat may name the diff itself, or no file at all.
+        names = [changed] if changed else [] if unchanged else list(self._changed)
+        places = [place for name in names for place in self._in_the_diff(name, quote, line)]
+        return [*places, *(self._in_whole_file(unchanged, quote, line) if unchanged else [])]
+
+    def _has_one_place(self, claim: Claim) -> bool:
+        """Whether a quote is found, and no other place fits it as well as the best."""
+        places = self._places(claim.path, claim.quote, claim.start_line)
+        best = max((fit for fit, _ in places), default=None)
+        return len({(at.path, at.start_line) for fit, at in places if fit == best}) == 1
+
+    def _known_file(self, path: str) -> KnownFile:
+        text = (self._repository or {}).get(path)
+        if text is None and path in self._documents:
+            text = self._documents[path] + "\n" * (not has_pages(self._documents[path]))
+        return known_file(text, self._changed.get(path), self._diffs)
 
     def _changed_file(self, path: str) -> str | None:
         name = name_meant(path, self._changed, self._renamed)
@@ -178,6 +228,14 @@ def _place(path: str, reading: Reading, found: Found, line: int | None) -> tuple
     quote = "\n".join(row.text for row in rows) if found.is_signed else reading.text
     place = Excerpt(path=path, start_line=first, end_line=last, quote=quote, verified=True)
     return fit, place.copy_with(removed=found.is_removed)
+
+
+def _are_alike(then: ReplacedLines, now: ReplacedLines) -> bool:
+    """Compares the lines, and as many of their neighbours as both reviews had."""
+    above = zip(then.before[::-1], now.before[::-1], strict=False)
+    below = zip(then.after, now.after, strict=False)
+    has_grown = then.ends_file and len(now.after) > len(then.after)
+    return then.lines == now.lines and not has_grown and all(a == b for a, b in (*above, *below))
 
 
 def _rows_of(text: str) -> list[Row]:

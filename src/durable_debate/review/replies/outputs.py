@@ -1,6 +1,13 @@
 """What the stages of a review ask for."""
 
-from durable_debate.models.review import MOST_FINDINGS, SEVERITIES, Check, Claim, ReviewReply
+from durable_debate.models.review import (
+    MOST_FINDINGS,
+    SEVERITIES,
+    Check,
+    Claim,
+    Excerpt,
+    ReviewReply,
+)
 from durable_debate.models.turn import Expects, Turn
 from durable_debate.parsing.output import Output, Schema, object_of
 from durable_debate.review.replies.reading import (
@@ -16,6 +23,18 @@ _PLACE = (
     'numbers or a diff\'s "+". Keep the "-" before a removed line. "line" is the number of its '
     "first line in the new file if that text is there more than once, and else null."
 )
+_OPTIONAL = {
+    "rule": (
+        '"rule" is the sentence of the team\'s rules that the finding rests on, copied exactly, '
+        "or null if it rests on none."
+    ),
+    "fix": (
+        '"fix" is the text to put in place of the quoted lines: whole lines with their indent, and '
+        "no fence, diff signs or advice. So quote every line that must change. To delete lines, "
+        "quote a neighbour too, and give only that. It is null unless you are sure that this one "
+        "replacement mends the fault."
+    ),
+}
 
 
 class _ListOutput(Output):
@@ -57,13 +76,21 @@ class FindingsOutput(_ListOutput):
     analysis_topic = "what could go wrong, and how badly"
     reads_cut_replies = True  # The findings that are whole still stand.
 
+    @property
+    def _optional(self) -> list[str]:
+        """The fields that may be null. A small model has no room for a fix beside its findings."""
+        is_asked = {"rule": bool(self.request.review.rules), "fix": not self.small}
+        return [name for name in _OPTIONAL if is_asked[name]]
+
     def text_form(self) -> str:
+        keys = "".join(f'"{name}": ..., ' for name in self._optional)
+        meanings = "".join(f"{_OPTIONAL[name]}\n" for name in self._optional)
         return (
             "End with one JSON object, whose list is empty if you found nothing:\n"
             '{"findings": [{"title": ..., "path": ..., "line": ..., "quote": ..., '
-            '"explanation": ..., "severity": ...}]}\n'
+            f'"explanation": ..., {keys}"severity": ...}}]}}\n'
             '"title" names the fault in one line. "explanation" says when it strikes, and what '
-            f"happens then. {_PLACE}\n"
+            f"happens then. {_PLACE}\n{meanings}"
             '"severity" is "critical" for lost data or a security hole, "high" for wrong results '
             'or a crash in ordinary use, "medium" for the same in rare cases, and "low" for the '
             "rest."
@@ -71,7 +98,10 @@ class FindingsOutput(_ListOutput):
 
     def _fields(self) -> dict[str, Schema]:
         severity = {"type": "string", "enum": list(SEVERITIES)}
-        return self._list_of({"title": self._text(100, 1)}, {"severity": severity})
+        optional: dict[str, Schema] = {
+            name: {"type": ["string", "null"]} for name in self._optional
+        }
+        return self._list_of({"title": self._text(100, 1)}, optional | {"severity": severity})
 
     def read(self, turn: Turn, reply: str) -> Turn:
         entries = read_entries(reply, self.key, RaisedEntry)
@@ -81,7 +111,11 @@ class FindingsOutput(_ListOutput):
             return turn.copy_with(review=review, unread_because=problem)
         claims = [
             Claim(
-                **entry.model_dump(), start_line=entry.line, seat=turn.seat, part=turn.chunk_index
+                **entry.model_dump(exclude={"rule"}),
+                rule=Excerpt(quote=entry.rule) if entry.rule.strip() else None,
+                start_line=entry.line,
+                seat=turn.seat,
+                part=turn.chunk_index,
             )
             for entry in entries.read
         ]

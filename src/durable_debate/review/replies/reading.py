@@ -22,6 +22,8 @@ _SYNONYMS |= {"moderate": "medium", "warning": "medium", "major": "high", "block
 _SYNONYMS |= {"confirmed": "confirm", "refuted": "refute", "uncertain": "unsure"}
 _SYNONYMS |= {"resolved": "fixed"}
 
+_MOST_FIX_CHARS = 4_000
+
 _HAS_A_PLACE = re.compile(r"""\b(?:path|quote|verdict)["']?\s*:""")
 _ID = re.compile(r"\W*(?:finding\W*)?F?(\d{1,6})\b", re.IGNORECASE)
 _OUR_FORM = re.compile(r'"(?:title|id)": \.\.\.,')
@@ -49,6 +51,15 @@ def _text(most: int) -> BeforeValidator:
     return BeforeValidator(bounded)
 
 
+def _fix(value: object) -> str | None:
+    """Returns a fix whole, or not at all. Models write an empty text when they have none."""
+    if isinstance(value, list) and all(isinstance(line, str) for line in value):
+        value = "\n".join(line.removesuffix("\n") for line in value)
+    if not isinstance(value, str) or len(value) > _MOST_FIX_CHARS or storable(value) != value:
+        return None
+    return value if value.strip() else None
+
+
 class _Entry(BaseModel):
     path: Annotated[str, _text(500)] = ""
     line: Annotated[int | None, BeforeValidator(_line)] = None
@@ -59,6 +70,8 @@ class _Entry(BaseModel):
 class RaisedEntry(_Entry):
     title: Annotated[str, Field(min_length=1), _text(300)]
     severity: Annotated[Severity, BeforeValidator(_word)]
+    fix: Annotated[str | None, BeforeValidator(_fix)] = None
+    rule: Annotated[str, _text(2_000)] = ""
 
 
 class CheckEntry(_Entry):
@@ -93,6 +106,8 @@ def read_entries(reply: str, key: str, kind: type[E]) -> Entries[E]:
         listed = _listed(repaired_json(source) if found is None else found, key, required)
         read = []
         for entry in listed or ():
+            if found is None and isinstance(entry, dict):
+                entry.pop("fix", None)  # Mending the JSON may have cut it short, or changed it.
             try:
                 read.append(kind.model_validate(entry))
             except ValidationError as error:

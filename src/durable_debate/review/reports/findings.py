@@ -9,8 +9,9 @@ from durable_debate.models.record import DebateRecord
 from durable_debate.models.review import Check, Excerpt, Finding
 from durable_debate.models.text import shorten
 from durable_debate.reports import words
-from durable_debate.reports.blocks import Block, Heading, Items, Line, Speech, Verbatim
+from durable_debate.reports.blocks import Block, Diff, Heading, Items, Line, Speech, Verbatim
 from durable_debate.review.reports import words as review_words
+from durable_debate.review.reports.fix_diff import fix_diff
 
 _SKIPPED_IN_BRIEF = _GAPS_IN_BRIEF = 10
 
@@ -76,12 +77,27 @@ def in_full(finding: Finding, record: DebateRecord) -> Iterator[Block]:
     title = f"{finding.id} · {finding.severity} · {finding.title}"
     yield Heading(title + ("" if finding.stands else f" ({state[0]})"), 3, not finding.stands)
     yield Line(joined([review_words.place(finding), *state], " · "), strong=True)
+    if dismissal := review_words.dismissal(finding):
+        yield Line(dismissal)
     yield from _case(finding)
+
+
+def rule_and_fix(finding: Finding) -> Iterator[Block]:
+    """Yields the team's rule that a finding rests on, and its fix as a diff."""
+    if (rule := finding.rule) and rule.verified:
+        # No link: the rule is the base commit's, and a link would open the changed file.
+        yield Line(f"The team's rule, at {rule.path}:{rule.start_line}:")
+        yield from _quote(rule)
+    if claim := finding.claim_with_fix:
+        elsewhere = joined([f"Fix by {claim.seat}, at ", review_words.place(claim), ":"])
+        yield Line("Fix:" if claim is finding else elsewhere)
+        yield Diff(fix_diff(claim))
 
 
 def in_a_line(finding: Finding) -> str:
     label = f"{finding.id} {review_words.status(finding)}"
-    return joined([label, review_words.place(finding), shorten(finding.title, 100)], " · ")
+    parts = [label, review_words.place(finding), shorten(finding.title, 100)]
+    return joined(filter(None, [*parts, shorten(review_words.dismissal(finding), 200)]), " · ")
 
 
 def fixed_in_full(finding: Finding) -> Iterator[Block]:
@@ -102,6 +118,7 @@ def _case(finding: Finding) -> Iterator[Block]:
         yield Line(joined(["The nearest lines are at ", review_words.place(finding.nearest), ":"]))
         yield from _quote(finding.nearest)
     yield from _reason(finding.explanation)
+    yield from rule_and_fix(finding)
     yield Line(f"Raised by {', '.join(finding.raised_by)}.")
     for claim in finding.duplicates:
         where = [] if _same_lines(claim, finding) else [", ", review_words.place(claim)]

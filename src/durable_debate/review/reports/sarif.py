@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from durable_debate.models.left_out import needs_no_review
 from durable_debate.models.record import DebateRecord
-from durable_debate.models.review import Finding
+from durable_debate.models.review import Claim, Finding
 from durable_debate.review.reports import words as review_words
 from durable_debate.review.reports.findings import require_review
 from durable_debate.review.reports.reviewed_diff import diffs_by_path
@@ -36,8 +36,15 @@ def as_sarif(record: DebateRecord) -> dict[str, Any]:
     require_review(record, "sarif")
     scope, fingerprints = record.config.review_scope, _fingerprints(record)
     is_complete = record.status == "completed" and not record.gaps
+    line_hashes = _line_hashes(record, fingerprints)
     results = [
-        _result(finding, fingerprints[finding.id], has_baseline=bool(scope and scope.since))
+        _result(finding, has_baseline=bool(scope and scope.since))
+        | {
+            "partialFingerprints": {
+                "primaryLocationLineHash": line_hashes[finding.id],
+                "quotedCode/v1": fingerprints[finding.id],
+            }
+        }
         for finding in record.findings
         if finding.stands
     ]
@@ -51,16 +58,17 @@ def as_sarif(record: DebateRecord) -> dict[str, Any]:
         "headline": review_words.headline(record),
         "complete": is_complete,
         "gaps": [gap.model_dump(exclude_none=True) for gap in record.gaps],
-        "setAside": [
-            {"id": f.id, "status": review_words.status(f), "path": f.path, "title": f.title}
-            for f in record.findings
-            if not f.stands
-        ],
+        "setAside": [_set_aside(finding) for finding in record.findings if not finding.stands],
     }
     run = {"tool": {"driver": driver}, "invocations": [invocation], "properties": properties}
-    if results or record.status == "completed":  # An empty list means "looked, and found none".
-        run["results"] = results
-    return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
+    # `upload-sarif` fails without `results`. The invocation says if the review did not finish.
+    return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run | {"results": results}]}
+
+
+def _set_aside(finding: Finding) -> dict[str, str]:
+    entry = {"id": finding.id, "status": review_words.status(finding), "path": finding.path}
+    dismissal = {"dismissedBy": finding.dismissed_by, "dismissedBecause": finding.dismissed_because}
+    return entry | {"title": finding.title} | {k: v for k, v in dismissal.items() if v}
 
 
 def _notifications(record: DebateRecord, is_complete: bool) -> list[dict[str, Any]]:
@@ -77,34 +85,56 @@ def _notifications(record: DebateRecord, is_complete: bool) -> list[dict[str, An
     ]
 
 
-def _result(finding: Finding, fingerprint: str, *, has_baseline: bool) -> dict[str, Any]:
+def _result(finding: Finding, *, has_baseline: bool) -> dict[str, Any]:
     history = [
         *(["The change removes the quoted code."] if finding.removed else []),
         f"{finding.status.capitalize()}. Raised by {', '.join(finding.raised_by)}.",
         *map(review_words.check_line, finding.checks),
     ]
-    text = "\n\n".join(filter(None, [finding.title, finding.explanation, " ".join(history)]))
+    paragraphs = [finding.title, finding.explanation]
+    if (rule := finding.rule) and rule.verified:
+        paragraphs.append(f"The team's rule, at {rule.path}:{rule.start_line}: {rule.quote}")
+    text = "\n\n".join(filter(None, [*paragraphs, " ".join(history)]))
     result = {
         "ruleId": _RULE["id"],
         "ruleIndex": 0,
         "level": _LEVELS[finding.severity],
         "message": _message(text),
         "locations": [{"physicalLocation": _location(finding)}],
-        "partialFingerprints": {"quotedCode/v1": fingerprint},
         "properties": finding.model_dump(include={"id", "severity", "status", "raised_by"}),
     }
+    if claim := finding.claim_with_fix:
+        result["fixes"] = [_fix(claim, finding.title)]
     if has_baseline:
         result["baselineState"] = "unchanged" if finding.earlier_id else "new"
     return result
 
 
+def _fix(claim: Claim, title: str) -> dict[str, Any]:
+    """Returns the replacement of whole lines. A region without columns leaves the last break."""
+    first, site = claim.start_line or 1, claim.replaced
+    last = claim.end_line or first
+    replacement: dict[str, Any] = {"deletedRegion": {"startLine": first, "endLine": last}}
+    if claim.fix:
+        line_break = "\r\n" if site and site.is_crlf else "\n"
+        replacement["insertedContent"] = {"text": line_break.join(claim.fix_lines)}
+    elif not site or site.after or site.has_final_newline:
+        replacement["deletedRegion"] |= {"endLine": last + 1, "endColumn": 1}
+    change = {"artifactLocation": _artifact(claim.path), "replacements": [replacement]}
+    return {"description": _message(f"Fix: {title}"), "artifactChanges": [change]}
+
+
+def _artifact(path: str) -> dict[str, str]:
+    uri = quote(path, errors="replace")
+    return {"uri": f"file://{uri}"} if uri[:1] == "/" else {"uri": uri, "uriBaseId": "SRCROOT"}
+
+
 def _location(finding: Finding) -> dict[str, Any]:
-    uri, first = quote(finding.path, errors="replace"), finding.start_line or 1
-    artifact = {"uri": f"file://{uri}"} if uri[:1] == "/" else {"uri": uri, "uriBaseId": "SRCROOT"}
+    first = finding.start_line or 1
     region: dict[str, Any] = {"startLine": first, "endLine": finding.end_line or first}
     if finding.quote and not finding.removed and finding.since_then != "quote_gone":
         region["snippet"] = {"text": finding.quote}
-    return {"artifactLocation": artifact, "region": region}
+    return {"artifactLocation": _artifact(finding.path), "region": region}
 
 
 def _message(text: str) -> dict[str, str]:
@@ -112,6 +142,20 @@ def _message(text: str) -> dict[str, str]:
     if "](" in text:
         text = re.sub(r"[\\\[\]]", r"\\\g<0>", text)
     return {"text": re.sub("[{}]", r"\g<0>\g<0>", text)}
+
+
+def _line_hashes(record: DebateRecord, fingerprints: dict[str, str]) -> dict[str, str]:
+    """Returns by id the one fingerprint that GitHub's code scanning uses.
+
+    Ours stands in where GitHub's own is not known, and for a second finding on one line, which
+    would otherwise be the same alert.
+    """
+    found, taken = dict(fingerprints), set[tuple[str, str]]()
+    for finding in sorted(record.findings, key=lambda finding: finding.number):
+        if finding.stands and finding.line_hash and (finding.path, finding.line_hash) not in taken:
+            found[finding.id] = finding.line_hash
+            taken.add((finding.path, finding.line_hash))
+    return found
 
 
 def _fingerprints(record: DebateRecord) -> dict[str, str]:

@@ -29,6 +29,7 @@ def _finding(finding: Finding, record: DebateRecord) -> Iterator[Block]:
         yield Verbatim(quote)
     if finding.explanation.strip():
         yield Speech(finding.explanation)
+    yield from findings.rule_and_fix(finding)
     confirmers = [seat for seat in finding.backers if seat not in finding.raised_by]
     confirmed = f" Confirmed by {', '.join(confirmers)}." if confirmers else ""
     yield Line(f"Raised by {', '.join(finding.raised_by)}.{confirmed}")

@@ -66,6 +66,14 @@ def status(finding: Finding) -> str:
     return "dismissed" if finding.dismissed else finding.status
 
 
+def dismissal(finding: Finding) -> str:
+    """Returns who dismissed a finding and why, or nothing if neither is known."""
+    who, why = finding.dismissed_by, " ".join((finding.dismissed_because or "").split())
+    if not (finding.dismissed and (who or why)):
+        return ""
+    return "Dismissed" + (f" by {who}" if who else "") + (f": {why}" if why else ".")
+
+
 def check_line(check: Check, what: str = "it", *, markdown: bool = False) -> str:
     """Returns who said what of a finding, on which evidence, and whether that counts."""
     said = f"{check.seat} says that {what} is fixed"

@@ -35,7 +35,9 @@ class Findings:
         """By finding and seat: its last check in this review, or None if it gave none."""
         for earlier in plan.earlier:
             checks = [] if earlier.stands else earlier.checks
-            self._enter(earlier.copy_with(earlier_id=earlier.id, checks=checks))
+            self._enter(
+                _without_stale_fixes(earlier).copy_with(earlier_id=earlier.id, checks=checks)
+            )
             if earlier.dismissed or earlier.status == "refuted":
                 self._settled.add(earlier.id)
 
@@ -98,8 +100,10 @@ class Findings:
         findings = sorted((f for f in self._by_id.values() if f not in fixed), key=_order)
         if sum(len(finding.model_dump_json()) for finding in findings) > _RESULT_CHARS:
             findings = list(map(_shortened, findings))
+        if sum(len(finding.model_dump_json()) for finding in findings) > _RESULT_CHARS:
+            findings = list(map(_without_fixes, findings))
         gone = [finding.copy_with(earlier_id=finding.id, checks=[]) for finding in self._plan.gone]
-        return Verdict(findings=findings, fixed=[*gone, *fixed])
+        return Verdict(findings=findings, fixed=list(map(_without_fixes, [*gone, *fixed])))
 
     def verdict(self) -> Verdict:
         state = self.state()
@@ -160,6 +164,7 @@ class Findings:
                 raised_by=list(dict.fromkeys([*first.raised_by, *duplicate.raised_by])),
                 severity=max(first.severity, duplicate.severity, key=SEVERITIES.index),
             )
+            first = _with_fix_and_rule_of(first, [claim, *duplicate.duplicates])
         self._store(first)
 
     def _store(self, finding: Finding) -> None:
@@ -190,6 +195,33 @@ def _placed(finding: Finding, true_quote: Claim | Check) -> Finding:
         return finding
     since_then = finding.since_then and "in_sight"
     return finding.at(true_quote).copy_with(since_then=since_then)
+
+
+def _with_fix_and_rule_of(finding: Finding, duplicates: Sequence[Claim]) -> Finding:
+    """Fills in what a finding lacks. A fix for other lines stays with its duplicate."""
+    for claim in duplicates:
+        if finding.fix is None and claim.fix is not None and claim.has_the_lines_of(finding):
+            finding = finding.copy_with(fix=claim.fix, replaced=claim.replaced)
+        finding = finding.copy_with(rule=finding.rule or claim.rule)
+    return finding
+
+
+def _without_stale_fixes(earlier: Finding) -> Finding:
+    """Drops an earlier finding's fixes, unless their code is known to be as it was."""
+    if earlier.since_then != "in_sight":
+        return _without_fixes(earlier)
+    file = earlier.path, earlier.file_digest
+    return earlier.copy_with(
+        duplicates=[
+            claim if (claim.path, claim.file_digest) == file else claim.without_fix()
+            for claim in earlier.duplicates
+        ]
+    )
+
+
+def _without_fixes(finding: Finding) -> Finding:
+    duplicates = [claim.without_fix() for claim in finding.duplicates]
+    return finding.without_fix().copy_with(duplicates=duplicates)
 
 
 def _is_a_repeat(old: Finding, new: Claim) -> bool:

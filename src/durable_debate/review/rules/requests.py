@@ -8,15 +8,23 @@ _NOT_HASHED: dict[str, Any] = {
     "nearest": True,
     "since_then": True,
     "fix": True,
+    "replaced": True,
+    "rule": True,
+    "line_hash": True,
     "dismissed_because": True,
     "dismissed_by": True,
-    "duplicates": {"__all__": {"nearest", "fix"}},
+    "duplicates": {"__all__": {"nearest", "fix", "replaced", "rule", "line_hash"}},
 }
 """The fields of a finding that a digest leaves out, at the top and in its duplicates.
 
 These follow from the material, which is hashed anyway. List any new field here too. Otherwise
 every digest changes, and the fork of an older review repeats its paid checks.
 """
+_NOT_SHOWN: dict[str, Any] = {
+    "replaced": True,
+    "line_hash": True,
+    "duplicates": {"__all__": {"replaced", "line_hash"}},
+}
 
 
 def listed_texts(request: TurnRequest) -> list[str]:
@@ -24,7 +32,10 @@ def listed_texts(request: TurnRequest) -> list[str]:
     return [
         *(claim.title + claim.explanation for claim in request.review.misquoted),
         *(excerpt.path + excerpt.quote for excerpt in request.review.nearest),
-        *(finding.model_dump_json(exclude_defaults=True) for finding in request.review.findings),
+        *(
+            finding.model_dump_json(exclude=_NOT_SHOWN, exclude_defaults=True)
+            for finding in request.review.findings
+        ),
     ]
 
 

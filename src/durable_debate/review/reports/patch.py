@@ -1,0 +1,67 @@
+"""The fixes of a review's standing findings, as one patch for `git apply`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from durable_debate.models.record import DebateRecord
+from durable_debate.models.review import Claim, Finding
+from durable_debate.models.text import shorten
+from durable_debate.reports.words import escape_controls
+from durable_debate.review.reports import words as review_words
+from durable_debate.review.reports.findings import require_review
+from durable_debate.review.reports.patched_file import PatchedFile
+from durable_debate.review.reports.reviewed_diff import diffs_by_path
+
+
+class Patch(NamedTuple):
+    text: str
+    notices: list[str]
+    """What it leaves out, and why. The text begins with these too."""
+
+
+def as_patch(record: DebateRecord, checkout: Path | None = None) -> Patch:
+    """Returns the patch. Of fixes that overlap, it has that of the finding which is listed first.
+
+    Args:
+        checkout: Where the files may be. They are read only for their line breaks.
+    """
+    require_review(record, "patch")
+    diffs, documents = diffs_by_path(record), {f.name: f.text for f in record.config.files}
+    files: dict[str, PatchedFile] = {}
+    taken: list[tuple[Finding, Claim]] = []
+    included, notices, without = [], [], []
+    for finding in (finding for finding in record.findings if finding.stands):
+        if not (claim := finding.claim_with_fix):
+            without.append(finding.id)
+            continue
+        if (path := claim.path) not in files:
+            files[path] = PatchedFile(path, diffs.get(path), documents.get(path))
+        rival, other = next(((f, c) for f, c in taken if c.overlaps(claim)), (None, None))
+        if rival and other:
+            why = None if _edit(claim) == _edit(other) else f"it overlaps that of {rival.id}"
+        elif not (why := files[path].add(claim)):
+            taken.append((finding, claim))
+        if why:
+            notices.append(f"Left out the fix of {finding.id} ({_place(claim)}): {why}.")
+        else:
+            included.append(f"{finding.id} ({_place(claim)}): {shorten(finding.title, 100)}")
+    notices += [f"No fix was given for {', '.join(without)}."] if without else []
+    notices += [] if taken else ["The patch is empty: there is no fix to apply."]
+    diff = "".join(files[path].diff(checkout) for path in sorted(files))
+    return Patch("".join(_preamble(record, [*included, *notices])) + diff, notices)
+
+
+def _edit(claim: Claim) -> tuple[int | None, int | None, str | None]:
+    return claim.start_line, claim.end_line, claim.fix
+
+
+def _place(claim: Claim) -> str:
+    return f"{claim.path}:{claim.start_line}"
+
+
+def _preamble(record: DebateRecord, entries: list[str]) -> Iterator[str]:
+    """Yields lines that git skips. No one's text can start a line, and so pass for a diff."""
+    source = f"Fixes from the review {record.debate_id}. Models wrote them, and nobody ran them."
+    for line in (source, review_words.headline(record), *entries):
+        yield f"# {escape_controls(' '.join(line.split()))}\n"
