@@ -4,6 +4,8 @@ import difflib
 import json
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from durable_debate.models.review import Claim
 from durable_debate.review.placing.excerpts import ExcerptFinder
@@ -27,10 +29,10 @@ def fitted(quote, fix, new=PAY, old="", path="pay.py", line=None, *, has_reposit
     diff = difflib.unified_diff(old.splitlines(True), new.splitlines(True), path, path)
     finder = ExcerptFinder({path: new} if has_repository else None, {"c.diff": "".join(diff)})
     said = {"seat": "a", "title": "Wrong", "severity": "low", "start_line": line}
-    given = Claim(path=path, quote=quote, fix=fix, **said)
+    claim = Claim(path=path, quote=quote, fix=fix, **said)
     place = finder.find(path, quote, line)
     assert place.verified
-    return finder.with_source(given.at(place), given).fix
+    return finder.with_source(claim.at(place), claim).fix
 
 
 @pytest.mark.parametrize("has_repository", [True, False])
@@ -128,6 +130,21 @@ def test_a_plus_sign_nearby_does_not_make_a_diff_s_sign_code():
     text = "x = (a\n     + b)\ngo(a)\n"
 
     assert fitted("+go(a)", "+go(b)", text) == "go(b)"
+
+
+PIECES = ["\n", "\n", " ", "\t", "+", "-", "```", "@@", "> ", "3| ", "(", "use a b", "\r", "\xa0"]
+
+
+@settings(deadline=None)
+@given(
+    pieces=st.lists(st.sampled_from([*PIECES, *PAY.splitlines()]), min_size=1, max_size=8),
+    quote=st.sampled_from([LINE, "total / people", f"+{LINE}", f"log(total)\n{LINE}"]),
+    path=st.sampled_from(["pay.py", "pay.md"]),
+)
+def test_any_fix_is_lines_of_text_or_none(pieces, quote, path):
+    fix = fitted(quote, "".join(pieces), path=path)
+
+    assert fix is None or not ("\r" in fix or "```" in fix or fix == LINE)
 
 
 def test_removed_lines_have_no_fix():

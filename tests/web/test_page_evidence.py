@@ -107,6 +107,21 @@ def test_two_quotes_from_one_page_of_a_pdf_each_open_their_own_lines(server, pag
             page.go_back()
 
 
+def test_a_fix_shows_as_a_diff_and_downloads_as_a_patch(server, page):
+    old, new = "\treturn name", '\treturn "<b>" + name'
+    diff = f"--- /dev/null\n+++ b/a.js\n@@ -0,0 +1 @@\n+{old}\n"
+    found = {"title": "Not bold", "severity": "low", "path": "a.js", "quote": old, "fix": new}
+    steps = {"*/find/*": json.dumps({"findings": [found]})}
+    agents = [server.home.script(steps).agent]
+    started = server.http.post("/reviews", json={"diff": diff, "agents": agents})
+    server.closed(started.headers["Location"])
+    page.goto(view(server, started.headers["Location"]))
+
+    assert page.locator(".diff > *").all_text_contents() == [f"-{old}\n", f"+{new}\n"]
+    patch = server.http.get(page.get_by_role("link", name="Patch").get_attribute("href"))
+    assert patch.text.endswith(f"@@ -1,1 +1,1 @@\n-{old}\n+{new}\n")
+
+
 def test_a_finding_links_to_its_file_whatever_that_is_called(server, page):
     paths = ["docs/release notes.md", "app/(shop)/page.tsx", "src/__init__.py", "a/*b*/`c`&d.py"]
     lines = {path: f"\tstep({number})" for number, path in enumerate(paths)}

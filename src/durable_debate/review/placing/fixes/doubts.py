@@ -44,7 +44,7 @@ def is_advice(new: list[str], old: list[str], path: str) -> bool:
     if len(new) == 1 and _NO_FIX.fullmatch(first):
         return True
     if _is_prose(path):
-        return bool(_ADVICE.fullmatch(first)) and first.split()[0] != was.split()[0]
+        return bool(_ADVICE.fullmatch(first)) and first.split()[:1] != was.split()[:1]
     return any(form.fullmatch(first) and not form.fullmatch(was) for form in (_ADVICE, _SENTENCE))
 
 
