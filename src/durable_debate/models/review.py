@@ -162,7 +162,8 @@ class Finding(Claim):
     @property
     def claim_with_fix(self) -> Claim | None:
         """The finding if it has a fix, or else the first duplicate with one, for other lines."""
-        return next((claim for claim in (self, *self.duplicates) if claim.fix is not None), None)
+        elsewhere = (claim for claim in self.duplicates if not claim.has_the_lines_of(self))
+        return next((claim for claim in (self, *elsewhere) if claim.fix is not None), None)
 
     @property
     def may_be_fixed(self) -> bool:
