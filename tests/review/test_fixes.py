@@ -263,3 +263,15 @@ async def test_git_applies_fixes_all_over_real_files(repo, reviews):
 
     assert len(raised) > 30
     assert {name: content(repo, name).split("\n") for name in files} == files
+
+
+async def test_a_finding_quotes_the_base_s_rule_and_not_one_that_the_change_adds(repo, reviews):
+    kept, added = "Never log amounts of money.", "Division is always wrong."
+    repo.commit({"REVIEW.md": f"# Rules\n{kept}\n"})
+    repo.write({"REVIEW.md": f"{added}\n", "pay.py": PAY})
+    raised = [finding("pay.py", "log(total)", "Logs", rule=kept), DIVISION | {"rule": added}]
+
+    logs, divides = (await reviews(raising(raised))).record.findings
+
+    assert (logs.rule.path, logs.rule.start_line, logs.rule.quote) == ("REVIEW.md", 2, kept)
+    assert divides.rule is None
