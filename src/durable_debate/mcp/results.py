@@ -28,7 +28,7 @@ from durable_debate.review.reports.scope import team_line
 TRANSCRIPT = "debate://transcripts/{debate_id}"
 
 _TOPIC_CHARS, _VERDICT_CHARS, _DISSENT_CHARS = 300, 6_000, 1_500
-_FINDINGS, _FINDING_CHARS, _FIX_CHARS = 40, 500, 4_000
+_FINDINGS, _FINDING_CHARS = 40, 500
 
 
 class Dissent(Frozen):
@@ -54,8 +54,8 @@ class BriefFinding(Reply):
     explanation: str
     fix: str | None
     """Text to put in place of those lines. An empty one deletes them. It is never cut."""
-    fix_in_transcript: bool | None = None
-    """True if there is a fix, which is too long for a result."""
+    rule: str | None
+    """The team's rule that it rests on, after the name of its file."""
     raised_by: list[str]
     earlier_id: str | None
     dismissed: bool
@@ -234,12 +234,9 @@ def _brief(finding: Finding, stands: bool) -> BriefFinding:
         for name in ("quote", "explanation")
     }
     shared = finding.model_dump(include=set(BriefFinding.model_fields))
-    brief = BriefFinding(**shared | texts, stands=stands)
-    if not stands:
-        return brief.copy_with(fix=None)
-    if len(finding.fix or "") > _FIX_CHARS:  # A part of a fix would break the code.
-        return brief.copy_with(fix=None, fix_in_transcript=True)
-    return brief
+    rule = finding.rule and _clipped(f"{finding.rule.path}: {finding.rule.quote}", _FINDING_CHARS)
+    brief = BriefFinding(**shared | texts | {"rule": rule}, stands=stands)
+    return brief if stands else brief.copy_with(fix=None)
 
 
 def _clipped(text: str, limit: int) -> str:
