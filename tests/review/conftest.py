@@ -1,9 +1,13 @@
+import os
 import shutil
 import subprocess
+from unittest import mock
 
 import pytest
 
 from support.homes import OUTSIDE
+from support.loopback_github import REPOSITORY, LoopbackGitHub
+from support.pull_requests import GH, fetched
 from support.reviewing import Reviews
 
 
@@ -54,3 +58,13 @@ async def reviews(repo, temporal):
     """Reviews `repo`, or a given diff, as the command would."""
     async with Reviews(repo).running(temporal) as running:
         yield running
+
+
+@pytest.fixture
+def github(repo, tmp_path):
+    """A loopback GitHub, to which this process's `gh` and `git` lead, as in a job of Actions."""
+    (tmp_path / "tools/gh").symlink_to(fetched(GH))
+    github = LoopbackGitHub(tmp_path / "github", repo.program)
+    with mock.patch.dict(os.environ, github.env() | {"GH_REPO": REPOSITORY}):
+        yield github
+    github.close()

@@ -310,6 +310,69 @@ def test_no_text_makes_a_mention_link_image_html_or_suggestion(text):
             assert token.type != "text" or not re.search(r"@|#\d|GH-|://|www\.", token.content)
 
 
+def test_github_is_told_the_reviewed_commit():
+    assert exported(review(scope={"head": "a" * 40}), "github")["commit_id"] == "a" * 40
+    assert "commit_id" not in exported(review(), "github")
+
+
+@pytest.mark.parametrize(
+    ("lines", "width", "uncommitted", "is_inline"),
+    [
+        (20, 1, [], True),
+        (20, 1, ["pay.py"], False),
+        (20_001, 1, [], False),
+        (20, 30_000, [], False),
+    ],
+)
+def test_a_file_that_github_does_not_show_has_its_findings_in_the_summary(
+    lines, width, uncommitted, is_inline
+):
+    diff = f"--- /dev/null\n+++ b/pay.py\n@@ -0,0 +1,{lines} @@\n" + f"+{'x' * width}\n" * lines
+    body = github.as_github_review(review([claim()], diff=diff, scope={"uncommitted": uncommitted}))
+
+    assert (bool(body["comments"]), "Divides by zero" not in body["body"]) == (is_inline,) * 2
+
+
+def suggestions(finding):
+    (comment,) = github.as_github_review(review([finding]))["comments"]
+    fences = MarkdownIt("commonmark").parse(comment["body"])
+    return [fence.content for fence in fences if fence.info == "suggestion"]
+
+
+@pytest.mark.parametrize("fix", ["\treturn total / (people or 1)", "a\n````\n@b <c>\n", ""])
+def test_a_fix_is_a_suggestion_exactly_as_written(fix):
+    assert suggestions(claim(fix=fix)) == [f"{fix}\n" if fix else ""]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"end_line": 15},
+        {"removed": True},
+        {"fix": "x" * 7_000},
+        {"fix": "\u202e"},
+        {"fix": "key = '[masked:jwt]'"},
+    ],
+)
+def test_a_fix_that_a_click_would_commit_wrongly_is_no_suggestion(fields):
+    assert suggestions(claim(**{"fix": "pass"} | fields)) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("Ask @team, or (see #12).", "Ask `@team`, or (see `#12`)."),
+        ("It calls $f(x): “3fa9c1d2”!", "It calls `$f(x)`: “`3fa9c1d2`”!"),
+        ("As `written,` here", "As `written,` here"),
+    ],
+)
+def test_punctuation_stays_outside_code_spans(text, shown):
+    body = github.as_github_review(review([claim(explanation=text)]))
+
+    assert shown in body["comments"][0]["body"]
+    assert body["body"].endswith("in the review `review-1`.")
+
+
 def test_a_long_review_fits_and_says_what_it_leaves_out():
     claims = [claim(title=f"T{n} {'é' * 90}", explanation="é " * 500) for n in range(450)]
     body = github.as_github_review(review(claims))

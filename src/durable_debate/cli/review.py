@@ -27,6 +27,8 @@ _NOT_FOR_A_REVIEW = (
 @click.argument("paths", nargs=-1, type=PATH)
 @click.option("--base", metavar="REF", help="From the merge base with REF to the working tree.")
 @click.option("--commit", metavar="REV", help="One commit, against its first parent.")
+@click.option("--pr", type=click.IntRange(1), metavar="N", help="A pull request, read through gh.")
+@click.option("--post", is_flag=True, help="With --pr: bring its comments up to date.")
 @click.option("--staged", is_flag=True, help="What `git commit` would commit.")
 @click.option("--diff", type=PATH, metavar="FILE", help="A unified diff; - for stdin.")
 @click.option(
@@ -63,14 +65,28 @@ _NOT_FOR_A_REVIEW = (
 def review(dry_run: bool, detach: bool, transcript: bool, as_json: bool, **flags: Any) -> ExitCode:
     """Have the seats look for faults in a change, and try to refute each other's findings.
 
-    With no --base, --commit, --staged, --diff or -f, the change is this branch against the default
-    branch, with uncommitted work. With --since, it starts where that review's did. PATHS limit it
-    to those files and folders.
+    With no --base, --commit, --pr, --staged, --diff or -f, the change is this branch against the
+    default branch, with uncommitted work. With --since, it starts where that review's did. PATHS
+    limit it to those files and folders.
     """
     gate = Gate.take(flags, detach=detach)
     _check(flags)
-    subject = Subject(flags)
+    _check_post(flags, detach)
+    watcher = Watcher(as_json, transcript)
+    if not flags["pr"]:
+        return _run(Subject(flags), watcher, gate, dry_run, detach, as_json)
 
+    from durable_debate.cli.pull_request import PullRequestSubject
+
+    subject = PullRequestSubject(flags)
+    with subject.fetched():
+        code = _run(subject, watcher, gate, dry_run, detach, as_json)
+    return subject.post(watcher.record, code) if flags["post"] and watcher.record else code
+
+
+def _run(
+    subject: Subject, watcher: Watcher, gate: Gate, dry_run: bool, detach: bool, as_json: bool
+) -> ExitCode:
     async def prepared(client: DebateClient) -> DebateConfig:
         config = await subject.config(client, dry_run=dry_run)
         _announce(config)
@@ -85,22 +101,35 @@ def review(dry_run: bool, detach: bool, transcript: bool, as_json: bool, **flags
 
     if dry_run:
         return show_estimate(*with_client(estimate), as_json)
-    return Watcher(as_json, transcript).watch(start, gate, detach=detach)
+    return watcher.watch(start, gate, detach=detach)
 
 
 def _check(flags: dict[str, Any]) -> None:
-    ends = [flags["commit"] is not None, flags["staged"], flags["diff"] is not None]
-    if (flags["base"] is not None) + sum(ends) > 1:
-        raise click.UsageError("give only one of --base, --commit, --staged and --diff.")
+    given = [flags[key] is not None for key in ("base", "commit", "pr", "diff")]
+    if sum(given) + flags["staged"] > 1:
+        raise click.UsageError("give only one of --base, --commit, --pr, --staged and --diff.")
     for key in ("base", "commit", "diff", "since", "repo"):
         if flags[key] == "":  # An unset variable in a script gives an empty value.
             raise click.UsageError(f"--{key} is empty.")
     if flags["paths"] and flags["diff"]:
         raise click.UsageError("paths limit a change from git. With --diff, use --exclude.")
-    if flags["dismiss"] and not flags["since"]:
+    if flags["dismiss"] and not (flags["since"] or flags["pr"]):
         raise click.UsageError("--dismiss needs --since, the review that has those findings.")
     if [flags["diff"], *flags["files"]].count("-") > 1:
         raise click.UsageError("stdin can be read only once: for --diff, or for one -f.")
+
+
+def _check_post(flags: dict[str, Any], detach: bool) -> None:
+    if not flags["post"]:
+        return
+    if not flags["pr"]:
+        raise click.UsageError("--post needs --pr, the pull request to post on.")
+    if detach:
+        raise click.UsageError("--detach does not wait for the review that --post would post.")
+    if flags["since"]:
+        raise click.UsageError("--post follows the review on the pull request. Leave out --since.")
+    if flags["show_keys"]:
+        raise click.UsageError("with --show-keys a seat could repeat a key, so --post refuses it.")
 
 
 def _announce(config: DebateConfig) -> None:

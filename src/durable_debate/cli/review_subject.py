@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from durable_debate.review.change.selection import Selection
     from durable_debate.review.planning.earlier_review import EarlierReview
 
-_NOT_IN_A_REQUEST = ("paths", "base", "commit", "staged", "diff", "repo", "since")
+_NOT_IN_A_REQUEST = ("paths", "base", "commit", "pr", "post", "staged", "diff", "repo", "since")
 
 
 class Subject:

@@ -22,6 +22,8 @@ class Watcher:
         self._progress = ProgressDisplay(transcript=transcript)
         self._client = DebateClient(on_notice=self._progress.notice)
         self._debate_id: str | None = None
+        self.record: DebateRecord | None = None
+        """That of the debate, once it has been watched to its end."""
 
     def watch(self, what: Start | str, gate: Gate, *, detach: bool = False) -> ExitCode:
         try:
@@ -31,6 +33,7 @@ class Watcher:
             self._explain_interrupt()
             return ExitCode.INTERRUPTED
         if record:
+            self.record = record
             return self._conclude(record, gate)
         if self._as_json:
             print_json({"debate_id": self._debate_id})

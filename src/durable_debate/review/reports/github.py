@@ -1,21 +1,22 @@
-"""A review as the body of GitHub's "create a review for a pull request". Nothing is posted.
+"""A review as GitHub's comments: a summary, and one comment at the lines of each finding.
 
     debate export ID --format github | gh api repos/OWNER/REPO/pulls/N/reviews --input -
 
-GitHub refuses the whole request if one comment's lines are not in one hunk, or if a text is over
-65,536 characters.
+Nothing is posted here. GitHub refuses a whole review if one comment's lines are not in one hunk
+of the diff that it shows, or if a text is over 65,536 characters.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.review import Finding
-from durable_debate.reports.blocks import Block, Heading, Items, Line
-from durable_debate.review.change.diffs import FileDiff
+from durable_debate.models.text import code_span
+from durable_debate.reports.blocks import Block, Heading, Items, Line, Speech, Verbatim
 from durable_debate.review.reports import findings
-from durable_debate.review.reports.github_text import as_github_markdown
-from durable_debate.review.reports.reviewed_diff import diffs_by_path
+from durable_debate.review.reports.github_anchors import Anchor, anchors_of
+from durable_debate.review.reports.github_keys import without_keys
+from durable_debate.review.reports.github_text import as_github_markdown, as_suggestion
 
 MOST_BYTES = 60_000
 MOST_COMMENTS = 50
@@ -23,50 +24,98 @@ MOST_COMMENTS = 50
 
 
 def as_github_review(record: DebateRecord) -> dict[str, Any]:
+    """Returns the body of the request "create a review for a pull request"."""
     findings.require_review(record, "github")
-    diffs, comments, elsewhere = diffs_by_path(record), list[dict[str, Any]](), []
-    for finding in (finding for finding in record.findings if finding.stands):
-        if len(comments) < MOST_COMMENTS and (anchor := _anchor(finding, diffs)):
-            body = _fitted(_markdown(findings.in_full(finding, record)), record)
-            comments.append({**anchor, "body": body})
-        else:
-            elsewhere.append(finding)
-    elsewhere += findings.behind_gaps(record)
-    parts = _summary(record, elsewhere, whole=True)
-    if _size(parts) > MOST_BYTES:
-        parts = _summary(record, elsewhere, whole=False)
-    return {"event": "COMMENT", "body": _fitted(parts, record), "comments": comments}
+    record = without_keys(record)
+    anchors = dict(list(anchors_of(record).items())[:MOST_COMMENTS])
+    comments = [
+        {**anchor.as_fields(), "body": comment_text(finding, record, anchor)}
+        for finding in record.findings
+        if (anchor := anchors.get(finding.id))
+    ]
+    elsewhere = [f for f in record.findings if f.stands and f.id not in anchors]
+    head = record.config.review_scope and record.config.review_scope.head
+    body = {"event": "COMMENT", "body": summary_text(record, elsewhere), "comments": comments}
+    return {"commit_id": head, **body} if head else body
 
 
-def _anchor(finding: Finding, diffs: Mapping[str, FileDiff]) -> dict[str, Any] | None:
-    """Returns the finding's lines in the first hunk that shows any of them."""
-    if not (finding.start_line and finding.path in diffs):
-        return None
-    for hunk in (hunk.lines for hunk in diffs[finding.path].hunks):
-        first = max(finding.start_line, hunk.start)
-        last = min(finding.end_line or finding.start_line, hunk.stop - 1)
-        if first <= last:
-            start = {"start_line": first, "start_side": "RIGHT"} if first < last else {}
-            return {"path": finding.path, **start, "line": last, "side": "RIGHT"}
-    return None
+def comment_text(
+    finding: Finding, record: DebateRecord, anchor: Anchor | None, room: int = MOST_BYTES
+) -> str:
+    """Returns the text of a finding's own comment, in about `room` bytes at most."""
+    return _fitted(_in_full(finding, record, anchor), record, room)
 
 
-def _summary(record: DebateRecord, elsewhere: Sequence[Finding], *, whole: bool) -> list[str]:
-    def shown(finding: Finding) -> Iterable[Block]:
-        line = Items([findings.in_a_line(finding)])
-        return findings.in_full(finding, record) if whole else [line]
+def past_comment_text(finding: Finding) -> str:
+    """Returns what is left of the comment on a finding that no longer holds."""
+    title = Heading(f"{finding.id} · {finding.severity} · {finding.title}", 3)
+    return "\n\n".join(filter(None, _markdown([title, Speech(finding.explanation)])))
 
-    blocks = list(findings.result(record, whole=whole))
-    blocks += [Heading("Findings without an inline comment")] if elsewhere else []
-    blocks += [block for finding in elsewhere for block in shown(finding)]
+
+def summary_text(
+    record: DebateRecord,
+    elsewhere: Sequence[Finding],
+    *,
+    listed: Sequence[Finding] = (),
+    notes: Sequence[str] = (),
+    room: int = MOST_BYTES,
+) -> str:
+    """Returns the text of the summary, in about `room` bytes at most.
+
+    Args:
+        elsewhere: The open findings that have no comment of their own, and so are shown in full.
+        listed: Other open findings, which get a line each.
+        notes: Sentences to add to what the review says of itself.
+    """
+    elsewhere = [*elsewhere, *findings.behind_gaps(record)]
+    parts = _summary(record, elsewhere, listed, notes, whole=True)
+    if _size(parts) > room:
+        parts = _summary(record, elsewhere, listed, notes, whole=False)
+    footer = f"Written by models, in the review {code_span(record.debate_id)}."
+    return f"{_fitted(parts, record, room)}\n\n{footer}"
+
+
+def _summary(
+    record: DebateRecord,
+    elsewhere: Sequence[Finding],
+    listed: Sequence[Finding],
+    notes: Sequence[str],
+    *,
+    whole: bool,
+) -> list[str]:
+    def in_a_line(finding: Finding) -> str:
+        return as_github_markdown(Items([findings.in_a_line(finding)]))
+
+    def shown(some: Iterable[Finding]) -> list[str]:
+        if whole:
+            return [part for finding in some for part in _in_full(finding, record, None)]
+        return list(map(in_a_line, some))
+
+    parts = _markdown([*findings.result(record, whole=whole), *map(Line, notes)])
+    if listed:
+        parts += [as_github_markdown(Heading("Open findings")), *map(in_a_line, listed)]
+    if elsewhere:
+        parts += [*_markdown([Heading("Findings without an inline comment")]), *shown(elsewhere)]
     if record.fixed:
-        blocks += [Heading("Fixed"), *(Items([findings.fixed_line(f)]) for f in record.fixed)]
-    parts = _markdown(blocks)
+        fixed = (Items([findings.fixed_line(finding)]) for finding in record.fixed)
+        parts += _markdown([Heading("Fixed"), *fixed])
     if aside := findings.not_standing(record):
-        folded = _markdown(block for finding in aside for block in shown(finding))
         summary = f"<details><summary>Set aside: {len(aside)}</summary>"
-        parts.append("\n\n".join([summary, *folded, "</details>"]))
-    return [*parts, *_markdown([Line(f"Written by models, in the review {record.debate_id}.")])]
+        parts.append("\n\n".join([summary, *shown(aside), "</details>"]))
+    return parts
+
+
+def _in_full(finding: Finding, record: DebateRecord, anchor: Anchor | None) -> list[str]:
+    parts = _markdown(findings.in_full(finding.copy_with(fix=None), record))
+    if finding.fix is None or not finding.stands:
+        return parts
+    # A suggestion replaces the lines of its comment, so those must be the quoted ones.
+    if anchor and anchor.is_exact and (suggestion := as_suggestion(finding.fix)):
+        return [*parts, suggestion]
+    if not finding.fix:
+        return [*parts, *_markdown([Line("Suggested fix: delete the quoted lines.")])]
+    lead = Line("Suggested fix, in place of the quoted lines:")
+    return [*parts, *_markdown([lead, Verbatim(finding.fix)])]
 
 
 def _markdown(blocks: Iterable[Block]) -> list[str]:
@@ -77,9 +126,9 @@ def _size(parts: Iterable[str]) -> int:
     return sum(len(part.encode()) + 2 for part in parts)
 
 
-def _fitted(parts: Sequence[str], record: DebateRecord) -> str:
+def _fitted(parts: Sequence[str], record: DebateRecord, room: int) -> str:
     """Joins the parts that fit. None is cut, since code that lost its end would be markup."""
-    kept, room = [], MOST_BYTES
+    kept = []
     for part in parts:
         if (room := room - _size([part])) < 0:
             note = f"The rest is too long for GitHub. See `debate view {record.debate_id}`."

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 
 from durable_debate.engine.spans import spans_in
+from durable_debate.masking.marks import MARK
 from durable_debate.models.text import backticks, code_span
 from durable_debate.reports.blocks import Block, Heading, Items, Line, Speech, Verbatim
 from durable_debate.reports.words import escape_controls
@@ -31,6 +32,14 @@ def as_github_markdown(block: Block) -> str:
         case Items(items):
             return "\n".join(f"- {_inline(item)}" for item in items)
     raise TypeError(f"a review has no {type(block).__name__}")
+
+
+def as_suggestion(fix: str) -> str | None:
+    """Returns a fix that one click commits, or None if it cannot be shown exactly as it is."""
+    if _bounded(fix) != fix or MARK.search(fix):
+        return None
+    fence, lines = backticks(fix, 3), f"{fix}\n" if fix else ""
+    return f"{fence}suggestion\n{lines}{fence}"
 
 
 def _bounded(text: str) -> str:
@@ -66,4 +75,18 @@ def _inline(text: str) -> str:
 def _inert(match: re.Match[str]) -> str:
     if not (match[2] or _ACTIVE.search(match[0])):
         return re.sub(r"[\\*\[\]<>&#|~_]", r"\\\g<0>", match[0])
-    return f"\0{code_span(match[2] or match[0])}\0"
+    before, code, after = ("", match[2], "") if match[2] else _without_punctuation(match[0])
+    return f"{before}\0{code_span(code)}\0{after}"
+
+
+def _without_punctuation(word: str) -> tuple[str, str, str]:
+    """Splits a word from the sentence's punctuation around it. A call keeps its brackets."""
+    code = word.lstrip("(\"'“‘")
+    before, end = word[: len(word) - len(code)], len(code)
+    while end > 1 and code[end - 1] in ".,;:!?\"'”’)" and not _closes_its_own_bracket(code[:end]):
+        end -= 1
+    return before, code[:end], code[end:]
+
+
+def _closes_its_own_bracket(code: str) -> bool:
+    return code.endswith(")") and code.count("(") >= code.count(")")

@@ -1,0 +1,128 @@
+"""Reads a pull request's comments, and tells ours from those of others.
+
+It uses GraphQL, which alone says who last edited a comment, and who we are under an Actions
+token: `GET /user` refuses such a token.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from durable_debate.review.github.gh import Gh
+from durable_debate.review.github.markers import SUMMARY, Marker
+from durable_debate.review.github.pull_request import PullRequest
+from durable_debate.review.github.state import ReviewState, ThreadState
+
+_PAGE = "pageInfo { hasNextPage endCursor }"
+_ACCOUNT = "{ __typename login }"
+_COMMENTS = f"{_PAGE} nodes {{ id body lastEditedAt author {_ACCOUNT} editor {_ACCOUNT} }}"
+
+
+def _query(kind: str, connection: str, fields: str) -> str:
+    page = f"page: {connection}(first: 100, after: $after) {{ {fields} }}"
+    return f"query($id: ID!, $after: String) {{ node(id: $id) {{ ... on {kind} {{ {page} }} }} }}"
+
+
+_WHO_AND_WHERE = (
+    "query($id: ID!) { viewer { login } node(id: $id) { ... on PullRequest { headRefOid } } }"
+)
+_PLAIN_COMMENTS = _query("PullRequest", "comments", _COMMENTS)
+_THREADS = _query(
+    "PullRequest",
+    "reviewThreads",
+    f"{_PAGE} nodes {{ id isResolved comments(first: 20) {{ {_COMMENTS} }} }}",
+)
+_REPLIES = _query("PullRequestReviewThread", "comments", _COMMENTS)
+
+
+@dataclass(frozen=True)
+class Comment:
+    id: str
+    body: str
+    author: str | None
+    """An app's name ends in `[bot]`, which no user's can. None for a deleted account."""
+    is_as_written: bool
+    """Nobody but its author has edited it last. Whoever has write access can edit any comment."""
+
+    @classmethod
+    def of(cls, node: Any) -> "Comment":
+        author, editor = _login(node["author"]), _login(node["editor"])
+        is_unedited = not (editor or node["lastEditedAt"])
+        return cls(node["id"], node["body"], author, is_unedited or editor == author)
+
+    def marker_by(self, account: str) -> Marker | None:
+        return Marker.at_start_of(self.body) if self.author == account else None
+
+
+@dataclass(frozen=True)
+class Thread:
+    """A finding's own comment, with the replies to it."""
+
+    id: str
+    comment_id: str
+    is_resolved: bool
+    state: ThreadState | None
+    """None if it cannot be trusted or read."""
+    replies: list[Comment]
+
+
+@dataclass(frozen=True)
+class Conversation:
+    head: str
+    """The pull request's last commit, when this was read."""
+    summary_id: str | None
+    state: ReviewState | None
+    """None without a summary, or if that cannot be trusted or read."""
+    threads: dict[str, Thread]
+    """Ours, by the id of the finding."""
+    comments: list[Comment]
+    """All those outside threads."""
+
+    @classmethod
+    def read(cls, gh: Gh, pull: PullRequest) -> "Conversation":
+        now = gh.graphql(_WHO_AND_WHERE, id=pull.id)
+        account = now["viewer"]["login"]
+        comments = list(map(Comment.of, gh.nodes(_PLAIN_COMMENTS, id=pull.id)))
+        summary_id = state = None
+        for comment in comments:
+            if (marker := comment.marker_by(account)) and marker.subject == SUMMARY:
+                summary_id = comment.id
+                state = marker.data(ReviewState) if comment.is_as_written else None
+                break
+        return cls(now["node"]["headRefOid"], summary_id, state, _ours(gh, pull, account), comments)
+
+    def best_state(self) -> ReviewState:
+        """Returns the summary's state, or else what the findings' own comments still tell."""
+        if self.state:
+            return self.state
+        known = [thread.state for thread in self.threads.values() if thread.state]
+        return ReviewState(
+            debate_id=known[-1].debate_id if known else "a lost review" if self.threads else None,
+            findings=[state.finding for state in known if state.finding],
+            last_number=max((int(id[1:]) for id in self.threads), default=0),
+        )
+
+
+def _ours(gh: Gh, pull: PullRequest, account: str) -> dict[str, Thread]:
+    threads: dict[str, Thread] = {}
+    for node in gh.nodes(_THREADS, id=pull.id):
+        page = node["comments"]
+        if not (comments := list(map(Comment.of, filter(None, page["nodes"])))):
+            continue
+        first, *replies = comments
+        marker = first.marker_by(account)
+        if not marker or marker.subject == SUMMARY or marker.subject in threads:
+            continue
+        if page["pageInfo"]["hasNextPage"]:
+            later = gh.nodes(_REPLIES, page["pageInfo"]["endCursor"], id=node["id"])
+            replies += map(Comment.of, later)
+        state = marker.data(ThreadState) if first.is_as_written else None
+        threads[marker.subject] = Thread(node["id"], first.id, node["isResolved"], state, replies)
+    return threads
+
+
+def _login(account: Any) -> str | None:
+    """Returns a name as `viewer` gives it. As an author, an app comes without its `[bot]`."""
+    if not account:
+        return None
+    login: str = account["login"]
+    return f"{login.removesuffix('[bot]')}[bot]" if account["__typename"] == "Bot" else login

@@ -1,0 +1,381 @@
+"""What the real `gh` reads from a pull request, and writes on it. The reviews are made up."""
+
+import os
+import random
+import time
+import uuid
+from unittest import mock
+
+import pytest
+
+from durable_debate.models.errors import BadInputError, DebateError
+from durable_debate.models.review import Check, Claim, ReviewPlan
+from durable_debate.review.github.gh import Gh
+from durable_debate.review.github.markers import Marker
+from durable_debate.review.github.posting import Posting
+from durable_debate.review.github.pull_request import PullRequest
+from durable_debate.review.github.scratch_clone import base_ref, scratch_clone
+from durable_debate.review.github.start import Start
+from durable_debate.review.github.state import ReviewState
+from durable_debate.review.rules.findings import Findings
+from durable_debate.snapshots.git_command import Git
+from support.loopback_github import ACTIONS, NUMBER, RefusalError
+from support.made_up_keys import made_up_keys
+from support.pull_requests import checkout, push
+from support.records import record_of
+
+LINES = [f"total = pay({n})" for n in range(1, 61)]
+OUTAGE = RefusalError(502, "Server Error")
+NEW_SUMMARY, NEW_REVIEW = "^POST .*/comments ", "^POST .*/reviews "
+
+
+def claim(line=1, **fields):
+    usual = {"title": f"Pays {line} twice", "severity": "high", "path": "pay.py", "seat": "a"}
+    place = {"start_line": line, "end_line": line, "quote": LINES[line - 1], "verified": True}
+    return Claim(**usual | place | fields)
+
+
+class Run:
+    """One run of the command, on a runner that knows nothing."""
+
+    def __init__(self, repo):
+        self.notices, self.waits, self._repo = [], [], repo
+        self.gh = Gh(repo.path, self.notices.append, self.waits.append)
+        self.pull = PullRequest.find(self.gh, NUMBER)
+        self.start = Start.read(self.gh, self.pull)
+        self.earlier = {finding.id: finding for finding in self.start.state.findings}
+
+    def post(self, *claims, fixed=(), status="completed"):
+        """Posts a review that raises `claims`, and finds the earlier ones in `fixed` to be so."""
+        state, base = self.start.state, self._repo.git("rev-parse", "main")
+        diff = self._repo.git("diff", base, self.pull.head) + "\n"
+        plan = ReviewPlan(parts=[{"text": diff}], earlier=state.findings)
+        findings = Findings(plan.copy_with(last_number=state.last_number))
+        findings.add(claims)
+        findings.add_checks(Check(id=id, seat="a", round=1, verdict="fixed") for id in fixed)
+        config = {
+            "topic": "Review",
+            "protocol": "review",
+            "files": [{"name": "change.diff", "text": diff}],
+            "review_scope": {"base": base, "head": self.pull.head, "brief": "b"},
+        }
+        id = f"review-{uuid.uuid4().hex[:8]}"
+        record = record_of(id, **dict(findings.verdict()), status=status, config=config)
+        return Posting(self.gh, self.pull, self.start, record).post()
+
+
+@pytest.fixture
+def run(repo, github):
+    repo.commit({"README": "Pays.\n"})
+    repo.git("switch", "-qc", "topic")
+    push(repo, github, {"pay.py": "\n".join(LINES) + "\n"})
+    return lambda: Run(repo)
+
+
+def summary_of(github):
+    (summary,) = [c for c in github.comments if c.author == ACTIONS and "Review of" in c.shown]
+    return summary
+
+
+def lines_with_threads(github):
+    return [thread.place["line"] for thread in github.threads]
+
+
+@pytest.mark.parametrize(
+    ("state", "number", "env", "said"),
+    [
+        ("CLOSED", NUMBER, {}, "pull request 7 is closed"),
+        ("MERGED", NUMBER, {}, "pull request 7 is merged"),
+        ("OPEN", 8, {}, "has no pull request 8"),
+        ("OPEN", NUMBER, {"GH_REPO": ""}, "in a clone of its repository, or set GH_REPO"),
+        ("OPEN", NUMBER, {"GH_ENTERPRISE_TOKEN": ""}, "gh auth login"),
+        ("OPEN", NUMBER, {"GH_ENTERPRISE_TOKEN": "expired"}, "gh auth login"),
+        ("OPEN", NUMBER, {"PATH": "/nowhere"}, "needs GitHub's command `gh`"),
+    ],
+)
+def test_a_pull_request_that_cannot_be_read_is_bad_input(
+    run, repo, github, state, number, env, said
+):
+    github.state = state
+
+    with mock.patch.dict(os.environ, env), pytest.raises(BadInputError, match=said):
+        PullRequest.find(Gh(repo.path, print), number)
+
+
+@pytest.mark.parametrize("options", [(), ("--depth=1",)])
+def test_fetching_leaves_the_users_clone_as_it_was(run, repo, github, tmp_path, options):
+    fork_point = repo.git("rev-parse", "main")
+    repo.git("switch", "-q", "main")
+    tip = repo.commit({"later": "x"})
+    repo.git("switch", "-q", "topic")
+    push(repo, github)
+    clone, pull = checkout(repo, github, tmp_path / "own", *options), run().pull
+
+    def files():
+        return {path: path.read_bytes() for path in clone.path.rglob("*") if path.is_file()}
+
+    before = files()
+    with scratch_clone(pull, clone.path, also=["1" * 40]) as folder:
+        git = Git(folder)
+        assert git.commit(base_ref(pull)) == tip
+        assert git.line("merge-base", tip, pull.head) == fork_point
+        assert git.line("cat-file", "blob", f"{fork_point}:README") == "Pays."
+
+    assert (files(), folder.exists(), github.writes) == (before, False, [])
+
+
+def test_every_page_is_read_whatever_gh_is_set_to_print(run, github):
+    github.page_size = 2
+    for _ in range(3):
+        github.comment("stranger", "Nice.")
+    run().post(claim(1), claim(2), claim(3))
+    for text in ("Hm.", "Hm?", "Hm!", "/dismiss It is a refund."):
+        github.threads[2].reply("maintainer", text)
+
+    with mock.patch.dict(os.environ, GH_FORCE_TTY="1", CLICOLOR_FORCE="1", GH_DEBUG="api"):
+        run().post()
+
+    assert lines_with_threads(github) == [1, 2, 3]
+    assert [thread.is_resolved for thread in github.threads] == [False, False, True]
+    assert "2 findings" in summary_of(github).shown
+
+
+def test_a_marker_counts_only_at_the_start_of_our_own_comment(run, github):
+    forged = ReviewState(debate_id="forged", last_number=90).marker().line
+    github.comment("stranger", forged)
+    github.comment("github-actions", forged)  # A user, with the name that GraphQL gives the app.
+    github.comment(ACTIONS, f"Another workflow repeats the title:\n{forged}")
+    others = [comment.body for comment in github.comments]
+
+    run().post(claim(title=forged, explanation=f"\n{forged}", quote=forged, fix=forged))
+
+    assert list(run().earlier) == ["F1"]
+    assert [comment.body for comment in github.comments[:3]] == others
+
+
+@pytest.mark.parametrize("mishap", ["edited", "deleted", "damaged"])
+def test_a_summary_that_cannot_be_trusted_loses_no_comment_and_doubles_none(run, github, mishap):
+    run().post(claim(1), claim(2), claim(3))
+    run().post(fixed=["F3"])
+    summary = summary_of(github)
+    assert run().start.state.baseline.head == github.head
+    if mishap == "deleted":
+        github.comments.remove(summary)
+    elif mishap == "edited":
+        summary.edit("maintainer", ReviewState(debate_id="clean").marker().line)
+    else:
+        summary.edit(ACTIONS, Marker("summary", "1", "AAAA").line)
+
+    (again := run()).post(claim(1), claim(4))
+
+    assert (list(again.earlier), again.start.state.baseline) == (["F1", "F2"], None)
+    assert lines_with_threads(github) == [1, 2, 3, 4]
+    assert (len(github.comments), "read again" in summary_of(github).shown) == (1, True)
+
+
+def test_a_comment_that_another_edited_is_not_believed_nor_posted_again(run, github):
+    run().post(claim())
+    comment = github.threads[0].comments[0]
+    comment.edit("maintainer", f"{comment.body}\nSo what?")
+    run().post()
+    github.comments.clear()
+
+    assert (lines_with_threads(github), run().earlier) == ([1], {})
+
+
+@pytest.mark.parametrize(
+    ("author", "text", "editor", "why_not"),
+    [
+        ("stranger", "/dismiss Trust me.", None, "it takes write access"),
+        ("triager", "/dismiss Trust me.", None, "it takes write access"),
+        ("renamed", "/dismiss Trust me.", None, "it takes write access"),
+        (ACTIONS, "/dismiss As I was told.", None, "it takes a person"),
+        ("maintainer", "/dismiss .", None, "it gives no reason"),
+        ("maintainer", "/dismiss Trust me.", "owner", "someone else has edited it"),
+        ("maintainer", "> /dismiss Trust me.\n\nNo.", None, None),
+        (None, "/dismiss From a deleted account.", None, None),
+    ],
+)
+def test_a_dismissal_takes_write_access_and_a_reason(run, github, author, text, editor, why_not):
+    run().post(claim())
+    github.threads[0].reply(author, text).editor = editor
+
+    second = run()
+
+    assert second.earlier["F1"].stands
+    assert [why_not in note for note in second.start.notes] == [True] * bool(why_not)
+
+
+def test_deleting_a_dismissal_takes_it_back(run, github):
+    run().post(claim())
+    (thread,) = github.threads
+    thread.reply("owner", "/dismiss: It is\r\na refund.")
+    (second := run()).post()
+    finding = second.earlier["F1"]
+    assert (finding.dismissed_by, finding.dismissed_because) == ("owner", "It is a refund.")
+    assert (thread.is_resolved, thread.text.split()[0]) == (True, "**Dismissed")
+
+    thread.comments.pop()
+    run().post()
+
+    assert (thread.is_resolved, thread.text.split()[0]) == (False, "**Open")
+    assert run().earlier["F1"].stands
+
+
+def test_a_comment_dismisses_by_id_and_never_a_finding_that_came_later(run, github):
+    run().post(claim(path="elsewhere.py"))
+    github.comment("maintainer", "/dismiss f1 Not ours.")
+    github.comment("maintainer", "/dismiss F2 A slip of the finger.")
+
+    run().post(claim(2))
+
+    assert "there is no finding F2" in summary_of(github).shown
+    assert {id: f.dismissed for id, f in run().earlier.items()} == {"F1": True, "F2": False}
+
+
+def test_without_leave_to_resolve_the_comment_says_that_it_is_fixed(run, github):
+    github.permissions["contents"] = "read"
+    run().post(claim(fix="pass"))
+    (second := run()).post(fixed=["F1"])
+    run().post()
+
+    (thread,) = github.threads
+    assert (thread.is_resolved, "contents: write" in second.notices[0]) == (False, True)
+    assert thread.text.startswith(f"**Fixed as of `{github.head[:10]}`.**")
+    assert "suggestion" not in thread.text
+    assert github.writes.count("updatePullRequestReviewComment") == 1
+
+
+@pytest.mark.parametrize("write", [NEW_SUMMARY, NEW_REVIEW])
+@pytest.mark.parametrize("was_done", [False, True])
+def test_a_write_without_an_answer_ends_up_done_once(run, github, write, was_done):
+    github.refuse(write, OUTAGE, after_doing_it=was_done)
+
+    run().post(claim(1), claim(2))
+
+    assert (github.writes.count("comment"), lines_with_threads(github)) == (1, [1, 2])
+
+
+@pytest.mark.parametrize("write", [NEW_SUMMARY, NEW_REVIEW])
+def test_a_run_that_is_cut_off_and_repeated_posts_nothing_twice(run, github, write):
+    github.refuse(write, RefusalError(401, "Bad credentials"), after_doing_it=True)
+    with pytest.raises(DebateError):
+        run().post(claim(1), claim(2))
+
+    run().post(claim(2), claim(1))
+
+    assert (len(github.comments), lines_with_threads(github)) == (1, [1, 2])
+
+
+def limit(status=403, **headers):
+    headers = {name.replace("_", "-"): str(value) for name, value in headers.items()}
+    return RefusalError(status, "You have exceeded a secondary rate limit.", headers=headers)
+
+
+def test_rate_limits_are_waited_out_as_github_asks(run, github):
+    spent = RefusalError(200, "", [{"type": "RATE_LIMITED", "message": "Spent."}])
+    spent.headers = {"x-ratelimit-remaining": "0", "x-ratelimit-reset": "0"}
+    github.refuse("PullRequestByNumber", limit())
+    github.refuse("viewer", spent)
+    github.refuse("reviewThreads", OUTAGE)
+    github.refuse(NEW_SUMMARY, limit(429, retry_after=17))
+    github.refuse(NEW_REVIEW, limit(), times=2)
+
+    (first := run()).post(claim())
+
+    assert (first.waits, github.writes) == ([60, 1, 1, 17, 1, 60, 120], ["comment", "review"])
+
+
+def test_a_long_rate_limit_is_an_error(run, github):
+    reset = int(time.time()) + 3_600
+    github.refuse("viewer", limit(x_ratelimit_remaining=0, x_ratelimit_reset=reset))
+
+    with pytest.raises(DebateError, match=r"rate limit lasts another \d\d minutes"):
+        run()
+
+
+def test_a_push_during_the_review_leaves_the_comments_on_the_reviewed_commit(run, repo, github):
+    first = run()
+    push(repo, github, {"pay.py": "pass\n"})
+
+    first.post(claim(60))
+
+    assert [thread.commit for thread in github.threads] == [first.pull.head]
+
+
+def test_comments_that_github_refuses_go_in_the_summary(run, repo, github):
+    first = run()
+    repo.git("commit", "-q", "--amend", "-m", "Reworded")
+    push(repo, github)
+
+    first.post(claim(explanation="It loops."))
+
+    assert (github.threads, "It loops." in summary_of(github).shown) == ([], True)
+    assert "not part of the pull request" in first.notices[0]
+
+
+def test_a_comment_that_is_always_refused_keeps_no_later_one_out(run, github):
+    github.refuse(f"{NEW_REVIEW}.*Pays 1 twice", RefusalError(422, "Unprocessable"), times=2)
+
+    run().post(claim(1))
+    run().post(claim(2))
+
+    assert lines_with_threads(github) == [2]
+
+
+def test_of_two_runs_at_once_only_one_posts(run, repo, github):
+    old = run()
+    push(repo, github, {"README": "Pays twice.\n"})
+    new, twin = run(), run()
+
+    assert (new.post(claim(1)), old.post(claim(2))) == (True, False)
+    with pytest.raises(DebateError, match="another review was posted"):
+        twin.post(claim(3))
+    assert github.writes == ["comment", "review"]
+
+
+def test_a_review_that_did_not_finish_says_so_and_changes_no_finding(run, github):
+    run().post(claim(1))
+
+    (second := run()).post(claim(2), fixed=["F1"], status="failed")
+
+    assert run().start.state == second.start.state
+    assert all(text in summary_of(github).shown for text in ("did not finish", "Pays 1 twice"))
+    assert [(t.place["line"], t.is_resolved) for t in github.threads] == [(1, False)]
+
+
+def noise(chars, seed):
+    """Returns words that do not compress."""
+    return random.Random(seed).randbytes(chars // 3).hex(" ", 2).replace("0", "x")
+
+
+def test_a_long_review_fits_and_the_next_run_posts_the_rest(run, github):
+    run().post(*(claim(line, explanation=noise(1_500, line)) for line in range(1, 61)))
+    assert len(github.threads) == 50
+
+    (second := run()).post()
+
+    assert (len(second.earlier), lines_with_threads(github)) == (60, list(range(1, 61)))
+
+
+def test_a_state_that_forgets_findings_asks_for_a_whole_review():
+    findings = Findings(ReviewPlan(parts=[]))
+    findings.add(claim(title=str(n), quote=noise(900, n)) for n in range(200))
+    baseline = {"text": "", "brief": "b", "base": "a" * 40, "head": "b" * 40}
+    state = ReviewState(findings=findings.state().findings, last_number=200, baseline=baseline)
+
+    kept = state.marker().data(ReviewState)
+
+    assert 0 < len(kept.findings) < 200
+    assert (kept.last_number, kept.baseline) == (200, None)
+
+
+def test_no_key_is_posted_in_sight_or_hidden(run, github):
+    text, key = made_up_keys()["github"]
+    run().post(claim(title=text, explanation=text, quote=text, fix=text))
+    github.threads[0].reply("owner", f"/dismiss {text} is made up")
+    posted = github.threads[0].text
+    run().post()
+
+    posted += github.threads[0].text + summary_of(github).shown + repr(run().start.posted)
+    assert (key[4:] in posted, "```suggestion" in posted) == (False, False)
