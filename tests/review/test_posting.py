@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import time
 import uuid
 from unittest import mock
@@ -19,7 +20,7 @@ from durable_debate.review.github.start import Start
 from durable_debate.review.github.state import ReviewState
 from durable_debate.review.rules.findings import Findings
 from durable_debate.snapshots.git_command import Git
-from support.loopback_github import ACTIONS, NUMBER, RefusalError
+from support.loopback_github import ACTIONS, HOST, NUMBER, REPOSITORY, RefusalError
 from support.made_up_keys import made_up_keys
 from support.pull_requests import checkout, push
 from support.records import record_of
@@ -38,10 +39,9 @@ def claim(line=1, **fields):
 class Run:
     """One run of the command, on a runner that knows nothing."""
 
-    def __init__(self, repo):
-        self.notices, self.waits, self._repo = [], [], repo
+    def __init__(self, repo, pull):
+        self.notices, self.waits, self._repo, self.pull = [], [], repo, pull
         self.gh = Gh(repo.path, self.notices.append, self.waits.append)
-        self.pull = PullRequest.find(self.gh, NUMBER)
         self.start = Start.read(self.gh, self.pull)
         self.earlier = {finding.id: finding for finding in self.start.state.findings}
 
@@ -69,7 +69,14 @@ def run(repo, github):
     repo.commit({"README": "Pays.\n"})
     repo.git("switch", "-qc", "topic")
     push(repo, github, {"pay.py": "\n".join(LINES) + "\n"})
-    return lambda: Run(repo)
+    return lambda: Run(repo, pull_request_of(github))
+
+
+def pull_request_of(github):
+    """Returns what `PullRequest.find` would, without the cost of a call."""
+    site, intent = f"https://{HOST}/{REPOSITORY}", f"{github.title}\n\n{github.text}"
+    addresses = f"{site}/pull/{NUMBER}", REPOSITORY, f"{site}.git"
+    return PullRequest("PR_1", NUMBER, *addresses, "main", github.head, intent)
 
 
 def summary_of(github):
@@ -100,6 +107,16 @@ def test_a_pull_request_that_cannot_be_read_is_bad_input(
 
     with mock.patch.dict(os.environ, env), pytest.raises(BadInputError, match=said):
         PullRequest.find(Gh(repo.path, print), number)
+
+
+def test_a_pull_request_is_found_after_a_rate_limit_and_an_outage(run, repo, github):
+    github.refuse("graphql", limit())
+    github.refuse("graphql", OUTAGE)
+    waits = []
+
+    pull = PullRequest.find(Gh(repo.path, print, waits.append), NUMBER)
+
+    assert (pull, waits) == (pull_request_of(github), [60, 2])
 
 
 @pytest.mark.parametrize("options", [(), ("--depth=1",)])
@@ -183,27 +200,34 @@ def test_a_comment_that_another_edited_is_not_believed_nor_posted_again(run, git
     assert (lines_with_threads(github), run().earlier) == ([1], {})
 
 
-@pytest.mark.parametrize(
-    ("author", "text", "editor", "why_not"),
-    [
-        ("stranger", "/dismiss Trust me.", None, "it takes write access"),
-        ("triager", "/dismiss Trust me.", None, "it takes write access"),
-        ("renamed", "/dismiss Trust me.", None, "it takes write access"),
-        (ACTIONS, "/dismiss As I was told.", None, "it takes a person"),
-        ("maintainer", "/dismiss .", None, "it gives no reason"),
-        ("maintainer", "/dismiss Trust me.", "owner", "someone else has edited it"),
-        ("maintainer", "> /dismiss Trust me.\n\nNo.", None, None),
-        (None, "/dismiss From a deleted account.", None, None),
-    ],
-)
-def test_a_dismissal_takes_write_access_and_a_reason(run, github, author, text, editor, why_not):
+def test_a_dismissal_takes_write_access_and_a_reason(run, github):
     run().post(claim())
-    github.threads[0].reply(author, text).editor = editor
+    (thread,) = github.threads
+    for author in ("stranger", "triager", "renamed", ACTIONS, None):
+        thread.reply(author, "/dismiss Trust me.")
+    thread.reply("maintainer", "/dismiss .")
+    thread.reply("maintainer", "> /dismiss Trust me.\n\nNo.")
+    thread.reply("maintainer", "Right.").edit("owner", "/dismiss Trust me.")
 
     second = run()
 
     assert second.earlier["F1"].stands
-    assert [why_not in note for note in second.start.notes] == [True] * bool(why_not)
+    assert [re.findall(r"by (\S+) .*: (.*)\.", note)[0] for note in second.start.notes] == [
+        ("stranger", "it takes write access"),
+        ("triager", "it takes write access"),
+        ("renamed", "it takes write access"),
+        (ACTIONS, "it takes a person"),
+        ("maintainer", "it gives no reason"),
+        ("maintainer", "someone else has edited it"),
+    ]
+
+
+def test_a_login_without_write_access_cannot_dismiss_its_own_findings(run, github):
+    with mock.patch.dict(os.environ, github.env("triager")):
+        run().post(claim())
+        github.threads[0].reply("triager", "/dismiss It is mine.")
+
+        assert run().earlier["F1"].stands
 
 
 def test_deleting_a_dismissal_takes_it_back(run, github):
@@ -243,7 +267,7 @@ def test_without_leave_to_resolve_the_comment_says_that_it_is_fixed(run, github)
     assert (thread.is_resolved, "contents: write" in second.notices[0]) == (False, True)
     assert thread.text.startswith(f"**Fixed as of `{github.head[:10]}`.**")
     assert "suggestion" not in thread.text
-    assert github.writes.count("updatePullRequestReviewComment") == 1
+    assert github.writes.count("edit inline") == 1
 
 
 @pytest.mark.parametrize("write", [NEW_SUMMARY, NEW_REVIEW])
@@ -275,15 +299,14 @@ def limit(status=403, **headers):
 def test_rate_limits_are_waited_out_as_github_asks(run, github):
     spent = RefusalError(200, "", [{"type": "RATE_LIMITED", "message": "Spent."}])
     spent.headers = {"x-ratelimit-remaining": "0", "x-ratelimit-reset": "0"}
-    github.refuse("PullRequestByNumber", limit())
     github.refuse("viewer", spent)
-    github.refuse("reviewThreads", OUTAGE)
+    github.refuse("viewer", OUTAGE)
     github.refuse(NEW_SUMMARY, limit(429, retry_after=17))
     github.refuse(NEW_REVIEW, limit(), times=2)
 
     (first := run()).post(claim())
 
-    assert (first.waits, github.writes) == ([60, 1, 1, 17, 1, 60, 120], ["comment", "review"])
+    assert (first.waits, github.writes) == ([1, 2, 17, 1, 60, 120], ["comment", "review"])
 
 
 def test_a_long_rate_limit_is_an_error(run, github):

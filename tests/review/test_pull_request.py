@@ -92,7 +92,10 @@ def test_four_pushes_each_on_a_new_runner(runner, repo, github):
     repo.git("switch", "-qc", "topic")
 
     # Two findings.
-    first = push(repo, github, {"share.py": SHARE, "tip.py": TIP})
+    menu = "".join(
+        f"Dish {n} costs {n} dollars.\n" for n in range(1_000)
+    )  # It travels by reference.
+    first = push(repo, github, {"share.py": SHARE, "tip.py": TIP, "menu.txt": menu})
     found = finding("share.py", DIVIDES, fix=GUARDED), finding("tip.py", ROUNDS, "Drops cents")
     _, seats = review(runner(), script(*found, F1="confirm", F2="confirm"), "--post", code=4)
 
@@ -114,7 +117,8 @@ def test_four_pushes_each_on_a_new_runner(runner, repo, github):
     assert (divides.is_resolved, rounds.is_resolved) == (False, True)
     assert "by stranger was not followed" in summary.shown
     asked = seats.calls(stage="find")[0].prompt
-    assert ("Tips are whole dollars." in asked, "Nobody eats" in asked) == (True, False)
+    assert record["findings"][1]["dismissed_because"] == "Tips are whole dollars."
+    assert "Nobody eats" not in asked
     assert ("RATE = 0.2" in asked, "def tip" in asked) == (True, False)
 
     # A fix. A review that is not posted writes nothing, and one that cannot be is no pass.

@@ -45,18 +45,16 @@ type PullRequest implements Node {
 type PullRequestReviewThread implements Node {
   id: ID!, isResolved: Boolean!, comments(first: Int, after: String): Comments!
 }
-type Comment { id: ID!, body: String!, lastEditedAt: String, author: Actor, editor: Actor }
+type Comment {
+  fullDatabaseId: String, body: String!, lastEditedAt: String, author: Actor, editor: Actor
+}
 type Comments { pageInfo: PageInfo!, nodes: [Comment] }
 type Threads { pageInfo: PageInfo!, nodes: [PullRequestReviewThread] }
 input ThreadInput { threadId: ID! }
-input IssueCommentInput { id: ID!, body: String! }
-input ReviewCommentInput { pullRequestReviewCommentId: ID!, body: String! }
 type Payload { clientMutationId: String }
 type Mutation {
   resolveReviewThread(input: ThreadInput!): Payload
   unresolveReviewThread(input: ThreadInput!): Payload
-  updateIssueComment(input: IssueCommentInput!): Payload
-  updatePullRequestReviewComment(input: ReviewCommentInput!): Payload
 }
 """)
 _ids = itertools.count(1)
@@ -74,7 +72,7 @@ class Comment:
     author: str
     body: str
     editor: str | None = None
-    id: str = field(default_factory=lambda: f"C_{next(_ids)}")
+    id: str = field(default_factory=lambda: str(2**32 + next(_ids)))
 
     @property
     def shown(self):
@@ -181,9 +179,18 @@ class LoopbackGitHub:
         if request == f"POST {repository}/issues/{NUMBER}/comments":
             self._check_write(account, body.get("body"))
             self.writes.append("comment")
-            return 201, {"node_id": self.comment(account, body["body"]).id}
+            return 201, {"id": int(self.comment(account, body["body"]).id)}
         if request == f"POST {repository}/pulls/{NUMBER}/reviews":
             return 200, self._review(account, body)
+        editable = {f"issues/comments/{each.id}": each for each in self.comments}
+        editable |= {
+            f"pulls/comments/{c.id}": c for thread in self.threads for c in thread.comments
+        }
+        if comment := editable.get(request.removeprefix(f"PATCH {repository}/")):
+            self._check_write(account, body.get("body"))
+            self.writes.append("edit" if comment in self.comments else "edit inline")
+            comment.edit(account, body["body"])
+            return 200, {"id": int(comment.id)}
         raise RefusalError(404, "Not Found")
 
     def _check_write(self, account, text):
@@ -247,7 +254,11 @@ class LoopbackGitHub:
         def comment_node(comment):
             edited = comment.editor and "2026-01-01T00:00:00Z"
             who = {"author": actor(comment.author), "editor": actor(comment.editor)}
-            return {"id": comment.id, "body": comment.body, "lastEditedAt": edited, **who}
+            return who | {
+                "fullDatabaseId": comment.id,
+                "body": comment.body,
+                "lastEditedAt": edited,
+            }
 
         def thread_node(thread):
             node = {"__typename": "PullRequestReviewThread", "id": thread.id}
@@ -292,19 +303,6 @@ class LoopbackGitHub:
 
             return resolve
 
-        def editor(comments, key):
-            def edit(info, input):
-                try:
-                    self._check_write(account, input["body"])
-                except RefusalError as refusal:
-                    fail("FORBIDDEN" if refusal.status == 403 else "UNPROCESSABLE", str(refusal))
-                one_of(comments, input[key]).edit(account, input["body"])
-                self.writes.append(info.field_name)
-                return {}
-
-            return edit
-
-        inline = [comment for thread in self.threads for comment in thread.comments]
         root = {
             "viewer": {"login": account},
             "repository": repository,
@@ -313,8 +311,6 @@ class LoopbackGitHub:
             ),
             "resolveReviewThread": resolver(True),
             "unresolveReviewThread": resolver(False),
-            "updateIssueComment": editor(self.comments, "id"),
-            "updatePullRequestReviewComment": editor(inline, "pullRequestReviewCommentId"),
         }
         result = graphql.graphql_sync(
             SCHEMA, request["query"], root, variable_values=request.get("variables")
@@ -395,6 +391,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(content)
 
     def do_POST(self):
+        self.do_GET()
+
+    def do_PATCH(self):
         self.do_GET()
 
     def _body(self):

@@ -4,6 +4,7 @@ It uses GraphQL, which alone says who last edited a comment, and who we are unde
 token: `GET /user` refuses such a token.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,29 +15,33 @@ from durable_debate.review.github.state import ReviewState, ThreadState
 
 _PAGE = "pageInfo { hasNextPage endCursor }"
 _ACCOUNT = "{ __typename login }"
-_COMMENTS = f"{_PAGE} nodes {{ id body lastEditedAt author {_ACCOUNT} editor {_ACCOUNT} }}"
+_COMMENT = f"fullDatabaseId body lastEditedAt author {_ACCOUNT} editor {_ACCOUNT}"
+_COMMENTS = f"{_PAGE} nodes {{ {_COMMENT} }}"
+_THREADS = f"{_PAGE} nodes {{ id isResolved comments(first: 20) {{ {_COMMENTS} }} }}"
+_FIRST_PAGES = f"""query($id: ID!) {{
+  viewer {{ login }}
+  node(id: $id) {{ ... on PullRequest {{
+    headRefOid
+    comments(first: 100) {{ {_COMMENTS} }}
+    reviewThreads(first: 100) {{ {_THREADS} }}
+  }} }}
+}}"""
 
 
-def _query(kind: str, connection: str, fields: str) -> str:
+def _next_page(kind: str, connection: str, fields: str) -> str:
     page = f"page: {connection}(first: 100, after: $after) {{ {fields} }}"
     return f"query($id: ID!, $after: String) {{ node(id: $id) {{ ... on {kind} {{ {page} }} }} }}"
 
 
-_WHO_AND_WHERE = (
-    "query($id: ID!) { viewer { login } node(id: $id) { ... on PullRequest { headRefOid } } }"
-)
-_PLAIN_COMMENTS = _query("PullRequest", "comments", _COMMENTS)
-_THREADS = _query(
-    "PullRequest",
-    "reviewThreads",
-    f"{_PAGE} nodes {{ id isResolved comments(first: 20) {{ {_COMMENTS} }} }}",
-)
-_REPLIES = _query("PullRequestReviewThread", "comments", _COMMENTS)
+_MORE_COMMENTS = _next_page("PullRequest", "comments", _COMMENTS)
+_MORE_THREADS = _next_page("PullRequest", "reviewThreads", _THREADS)
+_MORE_REPLIES = _next_page("PullRequestReviewThread", "comments", _COMMENTS)
 
 
 @dataclass(frozen=True)
 class Comment:
     id: str
+    """Its id in the REST API."""
     body: str
     author: str | None
     """An app's name ends in `[bot]`, which no user's can. None for a deleted account."""
@@ -47,7 +52,9 @@ class Comment:
     def of(cls, node: Any) -> "Comment":
         author, editor = _login(node["author"]), _login(node["editor"])
         is_unedited = not (editor or node["lastEditedAt"])
-        return cls(node["id"], node["body"], author, is_unedited or editor == author)
+        return cls(
+            str(node["fullDatabaseId"]), node["body"], author, is_unedited or editor == author
+        )
 
     def marker_by(self, account: str) -> Marker | None:
         return Marker.at_start_of(self.body) if self.author == account else None
@@ -79,16 +86,17 @@ class Conversation:
 
     @classmethod
     def read(cls, gh: Gh, pull: PullRequest) -> "Conversation":
-        now = gh.graphql(_WHO_AND_WHERE, id=pull.id)
-        account = now["viewer"]["login"]
-        comments = list(map(Comment.of, gh.nodes(_PLAIN_COMMENTS, id=pull.id)))
+        first = gh.graphql(_FIRST_PAGES, id=pull.id)
+        account, node = first["viewer"]["login"], first["node"]
+        comments = list(map(Comment.of, gh.nodes(node["comments"], _MORE_COMMENTS, pull.id)))
+        threads = _ours(gh, gh.nodes(node["reviewThreads"], _MORE_THREADS, pull.id), account)
         summary_id = state = None
         for comment in comments:
             if (marker := comment.marker_by(account)) and marker.subject == SUMMARY:
                 summary_id = comment.id
                 state = marker.data(ReviewState) if comment.is_as_written else None
                 break
-        return cls(now["node"]["headRefOid"], summary_id, state, _ours(gh, pull, account), comments)
+        return cls(node["headRefOid"], summary_id, state, threads, comments)
 
     def best_state(self) -> ReviewState:
         """Returns the summary's state, or else what the findings' own comments still tell."""
@@ -102,19 +110,15 @@ class Conversation:
         )
 
 
-def _ours(gh: Gh, pull: PullRequest, account: str) -> dict[str, Thread]:
+def _ours(gh: Gh, nodes: Iterable[Any], account: str) -> dict[str, Thread]:
     threads: dict[str, Thread] = {}
-    for node in gh.nodes(_THREADS, id=pull.id):
-        page = node["comments"]
-        if not (comments := list(map(Comment.of, filter(None, page["nodes"])))):
+    for node in nodes:
+        comments = map(Comment.of, gh.nodes(node["comments"], _MORE_REPLIES, node["id"]))
+        if not ((first := next(comments, None)) and (marker := first.marker_by(account))):
             continue
-        first, *replies = comments
-        marker = first.marker_by(account)
-        if not marker or marker.subject == SUMMARY or marker.subject in threads:
+        if marker.subject == SUMMARY or marker.subject in threads:
             continue
-        if page["pageInfo"]["hasNextPage"]:
-            later = gh.nodes(_REPLIES, page["pageInfo"]["endCursor"], id=node["id"])
-            replies += map(Comment.of, later)
+        replies = list(comments)
         state = marker.data(ThreadState) if first.is_as_written else None
         threads[marker.subject] = Thread(node["id"], first.id, node["isResolved"], state, replies)
     return threads

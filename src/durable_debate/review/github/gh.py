@@ -93,15 +93,12 @@ class Gh:
         reply = self._patiently(lambda: self._api("POST", "graphql", body), is_a_write=is_a_write)
         return reply["data"]
 
-    def nodes(self, query: str, after: str | None = None, **variables: Any) -> Iterator[Any]:
-        """Yields every node of the connection that a query calls `node { page }`."""
-        while True:
-            if not (node := self.graphql(query, after=after, **variables)["node"]):
-                raise GitHubError("what was being read has been deleted from GitHub.", 404)
-            yield from filter(None, node["page"]["nodes"])
-            if not node["page"]["pageInfo"]["hasNextPage"]:
-                return
-            after = node["page"]["pageInfo"]["endCursor"]
+    def nodes(self, page: Any, query: str, id: str) -> Iterator[Any]:
+        """Yields the nodes of a first page, and of those that `query` gives as `node { page }`."""
+        yield from filter(None, page["nodes"])
+        while page["pageInfo"]["hasNextPage"]:
+            page = self.graphql(query, id=id, after=page["pageInfo"]["endCursor"])["node"]["page"]
+            yield from filter(None, page["nodes"])
 
     def _patiently(self, request: Callable[[], T], *, is_a_write: bool) -> T:
         if is_a_write and self._has_written:

@@ -7,6 +7,7 @@ ids, and posts only the comments that are lacking.
 
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 from durable_debate.models.errors import DebateError
 from durable_debate.models.record import DebateRecord
@@ -24,11 +25,6 @@ from durable_debate.review.reports.github_anchors import anchors_of
 from durable_debate.review.reports.github_keys import without_keys
 
 _MOST_NOTES = 10
-_EDIT_SUMMARY = """mutation($id: ID!, $body: String!) {
-  updateIssueComment(input: {id: $id, body: $body}) { clientMutationId } }"""
-_EDIT_COMMENT = """mutation($id: ID!, $body: String!) {
-  updatePullRequestReviewComment(input: {pullRequestReviewCommentId: $id, body: $body}) {
-    clientMutationId } }"""
 _RESOLVE = "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { clientMutationId } }"
 _UNRESOLVE = _RESOLVE.replace("resolve", "unresolve")
 _OUTCOMES: dict[Outcome, str] = {
@@ -71,7 +67,8 @@ class Posting:
                 "Review again."
             )
         lacking = [id for id in self._anchors if id not in now.threads and id not in self._refused]
-        inline = {*now.threads, *(lacking := lacking[: texts.MOST_COMMENTS])}
+        lacking = lacking[: texts.MOST_COMMENTS]
+        inline = {*now.threads, *lacking}
         summary_id = self._write_summary(now.summary_id, inline)
         # One comment that GitHub refuses must not keep those of later reviews out for good.
         findings = [finding for finding in self._record.findings if finding.id in lacking]
@@ -79,8 +76,9 @@ class Posting:
         self._comment_on([finding for finding in findings if finding.earlier_id])
         if inline & self._refused:
             self._write_summary(summary_id, inline - self._refused)
-        for id, thread in now.threads.items() if self._is_finished else ():
-            self._update(id, thread)
+        if self._is_finished:
+            for id, thread in now.threads.items():
+                self._update(id, thread)
         return True
 
     def _write_summary(self, id: str | None, inline: set[str]) -> str:
@@ -96,10 +94,11 @@ class Posting:
         how = f" {HOW_ELSEWHERE}" if standing else ""
         body = f"{self._marker.line}\n\n## Review of {self._commit}\n\n{text}{how}"
         if id:
-            self._gh.graphql(_EDIT_SUMMARY, id=id, body=body)
+            self._write("PATCH", f"issues/comments/{id}", {"body": body})
             return id
-        path = f"repos/{self._pull.repository}/issues/{self._pull.number}/comments"
-        return str(self._gh.rest("POST", path, {"body": body})["node_id"])
+        return str(
+            self._write("POST", f"issues/{self._pull.number}/comments", {"body": body})["id"]
+        )
 
     def _comment_on(self, findings: Sequence[Finding]) -> None:
         """Posts comments as one review, which GitHub takes or refuses as a whole."""
@@ -114,9 +113,8 @@ class Posting:
                 for finding in findings
             ],
         }
-        path = f"repos/{self._pull.repository}/pulls/{self._pull.number}/reviews"
         try:
-            self._gh.rest("POST", path, review)
+            self._write("POST", f"pulls/{self._pull.number}/reviews", review)
         except GitHubError as error:
             if error.status != 422:
                 raise
@@ -147,7 +145,7 @@ class Posting:
             parts.append(texts.comment_text(finding, self._record, None, room))
         elif past := finding or (thread.state and thread.state.finding):
             parts.append(texts.past_comment_text(past))
-        self._gh.graphql(_EDIT_COMMENT, id=thread.comment_id, body="\n\n".join(parts))
+        self._write("PATCH", f"pulls/comments/{thread.comment_id}", {"body": "\n\n".join(parts)})
 
     def _outcome_of(self, id: str) -> tuple[Outcome, Finding | None]:
         for finding in self._record.findings:
@@ -171,6 +169,9 @@ class Posting:
                 "This login may not resolve threads, which takes `contents: write`. "
                 "Each comment says what became of its finding."
             )
+
+    def _write(self, method: str, path: str, body: dict[str, Any]) -> Any:
+        return self._gh.rest(method, f"repos/{self._pull.repository}/{path}", body)
 
     def _thread_marker(self, id: str, outcome: Outcome, finding: Finding | None) -> Marker:
         state = ThreadState(debate_id=self._record.debate_id, outcome=outcome, finding=finding)

@@ -38,7 +38,8 @@ def scratch_clone(pull: PullRequest, nearby: Path, also: Sequence[str] = ()) -> 
     """
     with tempfile.TemporaryDirectory(prefix="debate-pr-") as scratch:
         (folder := Path(scratch, pull.repository.partition("/")[2])).mkdir()
-        _git(folder, "init", "--quiet", "--template=")
+        hashes = "sha1" if len(pull.head) == 40 else "sha256"
+        _git(folder, "init", "--quiet", "--template=", f"--object-format={hashes}")
         if objects := _objects_to_borrow(nearby):
             (folder / ".git/objects/info/alternates").write_bytes(os.fsencode(objects) + b"\n")
         fetch = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", pull.git_url)
@@ -59,9 +60,7 @@ def _objects_to_borrow(folder: Path) -> Path | None:
     except BadInputError:
         return None
     is_partial = git.optional_line("config", "--get-regexp", r"^remote\..*\.promisor$")
-    if is_partial or git.line("rev-parse", "--is-shallow-repository") == "true":
-        return None
-    return git.root / git.line("rev-parse", "--git-path", "objects")
+    return None if is_partial or git.is_shallow else git.own_file("objects")
 
 
 def _git(folder: Path, *arguments: str) -> None:
