@@ -25,6 +25,8 @@ _MOST_REASON_CHARS = 500
 
 @dataclass(frozen=True)
 class _Request:
+    key: str
+    """The comment's id. Replies are numbered apart from other comments, so theirs has a prefix."""
     comment: Comment
     finding: str | None
     reason: str
@@ -38,7 +40,7 @@ def with_dismissals(
     A comment is acted on once, so that it cannot dismiss a finding again whose code has changed.
     Deleting the comment takes the dismissal back.
     """
-    requests = {request.comment.id: request for request in _requests(conversation)}
+    requests = {request.key: request for request in _requests(conversation)}
     done = {
         comment: id
         for comment, id in state.dismissals.items()
@@ -54,10 +56,10 @@ def with_dismissals(
     for request in requests.values():
         who, named = request.comment.author, request.finding
         is_past = named and named not in findings and int(named[1:]) <= state.last_number
-        if request.comment.id in done or is_past or not who:
+        if request.key in done or is_past or not who:
             continue
         if not (why := _why_invalid(request) or lacks_access(who)) and named:
-            done[request.comment.id] = named  # Also a mistyped id, which a later finding may get.
+            done[request.key] = named  # Also a mistyped id, which a later finding may get.
             if named in findings:
                 reason = shorten(mask_keys(request.reason), _MOST_REASON_CHARS)
                 findings[named] = findings[named].copy_with(
@@ -80,7 +82,8 @@ def _requests(conversation: Conversation) -> Iterator[_Request]:
             named, reason = command[1] and command[1].upper(), command[2].strip()
             if thread_of and named and named != thread_of:  # As in "/dismiss F1 covers this".
                 reason = comment.body[command.start(1) :].strip()
-            yield _Request(comment, thread_of or named, reason)
+            key = f"r{comment.id}" if thread_of else comment.id
+            yield _Request(key, comment, thread_of or named, reason)
 
 
 def _why_invalid(request: _Request) -> str | None:
