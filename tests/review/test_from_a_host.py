@@ -92,7 +92,7 @@ async def test_a_finding_is_dismissed_with_a_reason(branch, shared_home, monkeyp
     assert finding["dismissed_because"] == "There is always one person."
 
 
-async def test_a_fix_is_given_whole_or_not_at_all(branch, shared_home):
+async def test_a_fix_is_given_whole(branch, shared_home):
     async with Host(server()) as host:
         debate_id = (await reviewed(host, shared_home.script(FINDS)))["debate_id"]
     record = await DebateClient().get(debate_id)
@@ -105,7 +105,6 @@ async def test_a_fix_is_given_whole_or_not_at_all(branch, shared_home):
     assert sent(None) == {}
     assert sent("") == {"fix": ""}
     assert sent("pass\n" * 200) == {"fix": "pass\n" * 200}
-    assert sent("pass\n" * 2_000) == {"fix_in_transcript": True}
 
 
 async def test_a_review_reaches_nothing_outside_the_project(branch, shared_home, tmp_path):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from threading import Lock
+from typing import NamedTuple
 
 from durable_debate.review.change.diffs import FileDiff, Row, diffs_in
 
@@ -22,15 +23,21 @@ class ChangedFile:
     is_deleted: bool
 
 
-def changed_in(attached: Mapping[str, str]) -> Mapping[str, ChangedFile]:
-    """Returns the files of the attached diffs. The turns of a review share one reading of them."""
+class ReadDiffs(NamedTuple):
+    diffs: Sequence[FileDiff]
+    files: Mapping[str, ChangedFile]
+
+
+def read_diffs(attached: Mapping[str, str]) -> ReadDiffs:
+    """Reads the attached diffs. The turns of a review share one reading of them."""
     with _reading:
-        return _changed_in(tuple(attached.items()))
+        return _read_diffs(tuple(attached.items()))
 
 
 @lru_cache(maxsize=2)
-def _changed_in(attached: tuple[tuple[str, str], ...]) -> Mapping[str, ChangedFile]:
-    return changed_files(diffs_in(dict(attached)))
+def _read_diffs(attached: tuple[tuple[str, str], ...]) -> ReadDiffs:
+    diffs = diffs_in(dict(attached))
+    return ReadDiffs(diffs, changed_files(diffs))
 
 
 def changed_files(diffs: Sequence[FileDiff]) -> dict[str, ChangedFile]:

@@ -104,6 +104,12 @@ def _in_full(finding: Finding) -> str:
         f"In {finding.path}:{finding.start_line or '?'}: {finding.quote}",
         finding.explanation,
     ]
+    if finding.rule:
+        lines.append(f"It rests on this rule in {finding.rule.path}: {finding.rule.quote}")
+    if finding.fix is not None:
+        lines.append(f"Proposed in place of those lines: {finding.fix or '(nothing)'}")
+    if finding.dismissed_because:
+        lines.append(f"It was dismissed for this reason: {finding.dismissed_because}")
     for check in finding.checks:
         counts = "" if check.counts else ", which does not count"
         lines += [f"{check.seat}: {check.verdict}{counts}. {check.explanation}", check.quote]
