@@ -266,7 +266,7 @@ def test_without_leave_to_resolve_the_comment_says_that_it_is_fixed(run, github)
     (thread,) = github.threads
     assert (thread.is_resolved, "contents: write" in second.notices[0]) == (False, True)
     assert thread.text.startswith(f"**Fixed as of `{github.head[:10]}`.**")
-    assert "suggestion" not in thread.text
+    assert thread.text.endswith("F1 · high · Pays 1 twice")
     assert github.writes.count("edit inline") == 1
 
 

@@ -105,6 +105,7 @@ def test_four_pushes_each_on_a_new_runner(runner, repo, github):
         ("tip.py", 2, first),
     ]
     assert "2 findings: 2 high." in summary.shown
+    assert f"```suggestion\n{GUARDED}\n```" in divides.text
     assert all(text in seats.calls()[0].prompt for text in (github.title, github.text))
 
     # A dismissal, by one who may and one who may not.
@@ -117,14 +118,14 @@ def test_four_pushes_each_on_a_new_runner(runner, repo, github):
     assert (divides.is_resolved, rounds.is_resolved) == (False, True)
     assert "by stranger was not followed" in summary.shown
     asked = seats.calls(stage="find")[0].prompt
-    assert record["findings"][1]["dismissed_because"] == "Tips are whole dollars."
-    assert "Nobody eats" not in asked
+    assert ("Tips are whole dollars." in asked, "Nobody eats" in asked) == (True, False)
     assert ("RATE = 0.2" in asked, "def tip" in asked) == (True, False)
 
     # A fix. A review that is not posted writes nothing, and one that cannot be is no pass.
     push(repo, github, {"share.py": SHARE.replace(DIVIDES, GUARDED)})
     home, writes = runner(), len(github.writes)
-    record, _ = review(home, script(F1="fixed"), code=0)
+    record, _ = review(home, script(F1="fixed"), "share.py", code=0)
+    assert record["config"]["review_scope"]["paths"] == ["share.py"]
     github.permissions["pull-requests"] = "read"
     review(home, script(F1="fixed"), "--post", code=1)
     assert ([f["id"] for f in record["fixed"]], len(github.writes)) == (["F1"], writes)

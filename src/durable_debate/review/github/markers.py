@@ -65,9 +65,8 @@ def ever_smaller(finding: Finding) -> Iterator[Finding]:
     """Yields a finding whole, then with less prose. Its quote stays, by which it is found again."""
     yield finding
     for chars in (600, 100):
-        yield finding.copy_with(
+        yield finding.without_fix().copy_with(
             explanation=shorten(finding.explanation, chars),
-            fix=None,
             nearest=None,
             duplicates=[],
             checks=[check.copy_with(explanation="") for check in finding.checks],

@@ -12,7 +12,7 @@ from typing import Any
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.review import Finding
 from durable_debate.models.text import code_span
-from durable_debate.reports.blocks import Block, Heading, Items, Line, Speech, Verbatim
+from durable_debate.reports.blocks import Block, Heading, Items, Line, Speech
 from durable_debate.review.reports import findings
 from durable_debate.review.reports.github_anchors import Anchor, anchors_of
 from durable_debate.review.reports.github_keys import without_keys
@@ -49,7 +49,8 @@ def comment_text(
 def past_comment_text(finding: Finding) -> str:
     """Returns what is left of the comment on a finding that no longer holds."""
     title = Heading(f"{finding.id} · {finding.severity} · {finding.title}", 3)
-    return "\n\n".join(filter(None, _markdown([title, Speech(finding.explanation)])))
+    reason = [Speech(finding.explanation)] if finding.explanation.strip() else []
+    return "\n\n".join(_markdown([title, *reason]))
 
 
 def summary_text(
@@ -106,16 +107,12 @@ def _summary(
 
 
 def _in_full(finding: Finding, record: DebateRecord, anchor: Anchor | None) -> list[str]:
-    parts = _markdown(findings.in_full(finding.copy_with(fix=None), record))
-    if finding.fix is None or not finding.stands:
-        return parts
+    """Returns a finding with its fix as a suggestion, or else as a diff."""
     # A suggestion replaces the lines of its comment, so those must be the quoted ones.
-    if anchor and anchor.is_exact and (suggestion := as_suggestion(finding.fix)):
-        return [*parts, suggestion]
-    if not finding.fix:
-        return [*parts, *_markdown([Line("Suggested fix: delete the quoted lines.")])]
-    lead = Line("Suggested fix, in place of the quoted lines:")
-    return [*parts, *_markdown([lead, Verbatim(finding.fix)])]
+    fix = finding.fix if anchor and anchor.is_exact else None
+    if fix is not None and (suggestion := as_suggestion(fix)):
+        return [*_markdown(findings.in_full(finding.without_fix(), record)), suggestion]
+    return _markdown(findings.in_full(finding, record))
 
 
 def _markdown(blocks: Iterable[Block]) -> list[str]:
