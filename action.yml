@@ -6,8 +6,8 @@ inputs:
     description: The agents, as `-a` takes them, with spaces between. Their keys go in the step's `env`.
     default: claude
   fail-on:
-    description: Fail for a finding this bad or worse. If empty, the base's .debate.toml decides.
-    default: high
+    description: Fail for a finding this bad or worse. If empty, as the base's .debate.toml says, or else high.
+    default: ""
   budget-usd:
     description: The most to spend on one run, in US dollars. If empty, there is no limit.
     default: "5"
@@ -60,7 +60,7 @@ runs:
       run: |
         refuse() { echo "::error::$1"; exit 2; }
         [[ $INPUT_PR ]] || refuse "This event has no pull request. Name one with the input pr."
-        flags=("--pr=$INPUT_PR")
+        flags=("--pr=$INPUT_PR" --default-fail-on=high)
         case $INPUT_POST in
           true) flags+=(--post) ;;
           false) ;;

@@ -89,6 +89,7 @@ class Gate:
     min_probability: float | None
     fail_on: Severity | None
     allow_gaps: bool | None
+    default_fail_on: Severity | None
 
     @classmethod
     def take(cls, flags: dict[str, Any], *, detach: bool = False) -> "Gate":
@@ -122,8 +123,8 @@ class Gate:
         self.check_kind(record)
         if scope := record.config.review_scope:  # The team's settings fill in for the flags.
             allow_gaps = self.allow_gaps or scope.allow_gaps
-            gate = replace(self, fail_on=self.fail_on or scope.fail_on, allow_gaps=allow_gaps)
-            return gate._judge(record)
+            fail_on = self.fail_on or scope.fail_on or self.default_fail_on
+            return replace(self, fail_on=fail_on, allow_gaps=allow_gaps)._judge(record)
         return self._judge(record)
 
     def _judge(self, record: DebateRecord) -> ExitCode:

@@ -15,6 +15,7 @@ from durable_debate.cli.watcher import Watcher
 from durable_debate.client.client import DebateClient
 from durable_debate.models.config import Attachment, DebateConfig
 from durable_debate.models.estimate import Estimate
+from durable_debate.models.review import SEVERITIES
 from durable_debate.reports.text import say
 
 _NOT_FOR_A_REVIEW = (
@@ -47,6 +48,11 @@ _NOT_FOR_A_REVIEW = (
     "--whole", is_flag=True, default=None, help="After an earlier review, read all of it again."
 )
 @review_gate_options
+@click.option(
+    "--default-fail-on",
+    type=click.Choice(SEVERITIES),
+    help="As --fail-on, unless that or the base's .debate.toml sets a severity.",
+)
 @click.option("--description", help="What the change is for, or what to look for.")
 @debate_options(
     but=_NOT_FOR_A_REVIEW,
