@@ -57,7 +57,7 @@ class Run:
             "topic": "Review",
             "protocol": "review",
             "files": [{"name": "change.diff", "text": diff}],
-            "review_scope": {"base": base, "head": self.pull.head, "brief": "b"},
+            "review_scope": {"base": base, "head": self.pull.head, "instructions_hash": "b"},
         }
         id = f"review-{uuid.uuid4().hex[:8]}"
         record = record_of(id, **dict(findings.verdict()), status=status, config=config)
@@ -384,7 +384,7 @@ def test_a_long_review_fits_and_the_next_run_posts_the_rest(run, github):
 def test_a_state_that_forgets_findings_asks_for_a_whole_review():
     findings = Findings(ReviewPlan(parts=[]))
     findings.add(claim(title=str(n), quote=noise(900, n)) for n in range(200))
-    baseline = {"text": "", "brief": "b", "base": "a" * 40, "head": "b" * 40}
+    baseline = {"text": "", "instructions_hash": "b", "base": "a" * 40, "head": "b" * 40}
     state = ReviewState(findings=findings.state().findings, last_number=200, baseline=baseline)
 
     kept = state.marker().data(ReviewState)

@@ -8,8 +8,8 @@ import pytest
 from durable_debate import ReviewRequest
 from durable_debate.models.errors import BadInputError
 from durable_debate.reports.export import document
+from durable_debate.review.change.differences import what_is_new
 from durable_debate.review.change.diffs import parse_diff
-from durable_debate.review.change.excerpts import excerpts_of
 from durable_debate.testing import scripted_debates
 from support.reviewing import NOTHING, checks, finding
 
@@ -146,7 +146,7 @@ def test_every_new_line_is_in_the_excerpts_under_its_number(repo):
         repo.write({name: "".join(texts[step]) for name, texts in versions.items()})
         diffs.append(parse_diff(repo.git("diff", "-U0") + "\n"))
 
-    excerpts = {each.path: each.diff for each in excerpts_of(diffs[1], diffs[0], {})}
+    excerpts = {each.path: each.diff for each in what_is_new(diffs[1], diffs[0], {})}
 
     for name, (first, second) in versions.items():
         shown = parse_diff(excerpts[name].text)[0].new_lines if excerpts.get(name) else {}

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from durable_debate.models.config import DebateConfig
     from durable_debate.models.review_request import ReviewRequest
     from durable_debate.review.change.selection import Selection
-    from durable_debate.review.planning.earlier_review import EarlierReview
+    from durable_debate.review.planning.since.earlier_review import EarlierReview
 
 _NOT_IN_A_REQUEST = ("paths", "base", "commit", "pr", "post", "staged", "diff", "repo", "since")
 
@@ -70,7 +70,7 @@ class Subject:
 
     async def _earlier(self, client: DebateClient) -> EarlierReview | None:
         from durable_debate.records.store import exported_record
-        from durable_debate.review.planning.earlier_review import EarlierReview
+        from durable_debate.review.planning.since.earlier_review import EarlierReview
 
         if not (since := self._flags["since"]):
             return None

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from durable_debate.client.runs import Run
     from durable_debate.models.review_request import ReviewRequest
     from durable_debate.review.change.selection import Selection
-    from durable_debate.review.planning.earlier_review import EarlierReview
+    from durable_debate.review.planning.since.earlier_review import EarlierReview
 
 
 class DebateClient:
@@ -99,7 +99,7 @@ class DebateClient:
 
     async def earlier_review(self, name: str) -> EarlierReview:
         """Returns what a review takes over from the one with this id, prefix or "last"."""
-        from durable_debate.review.planning.earlier_review import EarlierReview
+        from durable_debate.review.planning.since.earlier_review import EarlierReview
 
         return EarlierReview.of(await self.get(await self.full_id(name)))
 

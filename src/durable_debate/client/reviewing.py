@@ -8,8 +8,8 @@ from durable_debate.models.config import DebateConfig
 from durable_debate.models.evidence import SnapshotSummary
 from durable_debate.models.review_request import ReviewRequest
 from durable_debate.review.change.selection import Selection
-from durable_debate.review.planning.earlier_review import EarlierReview
 from durable_debate.review.planning.git_request import open_review
+from durable_debate.review.planning.since.earlier_review import EarlierReview
 
 
 async def frozen_review(

@@ -256,8 +256,8 @@ class Baseline(ReviewText):
     """The diff that the last whole review read. Seats look for new faults only in what differs."""
 
     name: str = DIFF_NAME
-    brief: str
-    """That review's `ReviewScope.brief`."""
+    instructions_hash: str
+    """That review's `ReviewScope.instructions_hash`."""
     base: Commit | None = None
     head: Commit | None = None
     """With `base`: the commits from which git can make the diff again, if it was all committed."""
@@ -301,7 +301,7 @@ class ReviewScope(HasMessages, Strict):
     allow_gaps: bool | None = None
     intent: list[ReviewText] = []
     """The commit messages, and the text of a pull request."""
-    brief: str | None = None
+    instructions_hash: str | None = None
     """Hash of the rules, the description and what is left out. A baseline must have the same."""
     baseline: Baseline | None = None
 

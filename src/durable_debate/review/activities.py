@@ -10,8 +10,8 @@ from durable_debate.models import wire
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.review_request import ReviewRequest
 from durable_debate.records.store import Records
-from durable_debate.review.planning.earlier_review import EarlierReview
 from durable_debate.review.planning.request import review_config
+from durable_debate.review.planning.since.earlier_review import EarlierReview
 
 _MOST_BASELINE_BYTES = 700_000
 """The config is one payload, of at most 2 MB, which then holds the diff twice."""

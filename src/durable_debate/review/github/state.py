@@ -6,7 +6,7 @@ from durable_debate.models.frozen import Frozen
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.review import Baseline, Commit, Finding
 from durable_debate.review.github.markers import SUMMARY, Marker, ever_smaller
-from durable_debate.review.planning.earlier_review import EarlierReview
+from durable_debate.review.planning.since.earlier_review import EarlierReview
 
 Outcome = Literal["open", "fixed", "dismissed", "refuted", "dropped"]
 

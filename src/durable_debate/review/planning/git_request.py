@@ -10,8 +10,8 @@ from durable_debate.models.messages import flag
 from durable_debate.models.review_request import ReviewRequest
 from durable_debate.review.change.from_git import Change, open_change
 from durable_debate.review.change.selection import Selection
-from durable_debate.review.planning.earlier_review import EarlierReview
 from durable_debate.review.planning.request import exclusions_of, review_config
+from durable_debate.review.planning.since.earlier_review import EarlierReview
 from durable_debate.snapshots.git_command import Git
 
 

@@ -16,9 +16,9 @@ from durable_debate.planning.reuse import ForkRequest
 from durable_debate.review.change.diffs import is_diff, parse_diff
 from durable_debate.review.change.screening import DiffScreen, within_limit
 from durable_debate.review.planning.fork import review_fork
-from durable_debate.review.planning.increment import files_since_baseline
 from durable_debate.review.planning.parts import with_parts
 from durable_debate.review.planning.simulation import ReviewSimulation
+from durable_debate.review.planning.since.increment import files_since_baseline
 
 C = TypeVar("C", bound=DebateConfig)
 
@@ -78,7 +78,7 @@ class ReviewPlanning(DebatePlanning):
         self, plan: Plan, config: DebateConfig, repository: OpenRepository
     ) -> Plan:
         # Clients load this file, and only a worker looks findings up.
-        from durable_debate.review.planning.earlier_findings import with_earlier_findings
+        from durable_debate.review.planning.since.earlier_findings import with_earlier_findings
 
         return with_earlier_findings(plan, config, repository())
 

@@ -12,7 +12,7 @@ from durable_debate.models.review import ReviewPlan, ReviewScope
 from durable_debate.models.stored_text import StoredText
 from durable_debate.review.change.diffs import is_diff, parse_diff
 from durable_debate.review.planning.background import background_of
-from durable_debate.review.planning.increment import ONLY_WHAT_IS_NEW, files_since_baseline
+from durable_debate.review.planning.since.increment import ONLY_WHAT_IS_NEW, files_since_baseline
 
 _MOST_PART_BYTES = 300_000
 """Even where a window would take more, a model attends to less."""

@@ -13,8 +13,8 @@ from durable_debate.models.stored_text import ref_of
 from durable_debate.planning.screening import screened_value
 from durable_debate.review.change.diffs import is_diff, parse_diff
 from durable_debate.review.change.screening import DiffScreen, within_limit
-from durable_debate.review.planning.dismissals import with_dismissals
-from durable_debate.review.planning.earlier_review import EarlierReview
+from durable_debate.review.planning.since.dismissals import with_dismissals
+from durable_debate.review.planning.since.earlier_review import EarlierReview
 from durable_debate.review.rules.gaps import unplaced_but_backed
 from durable_debate.snapshots.walk import printable
 
@@ -56,9 +56,14 @@ def review_config(
         secrets=[*(scope.secrets or ()), *screen.secrets][:MOST_FINDINGS] or None,
         last_number=_last_number(earlier, findings),
     )
-    scope = scope.copy_with(brief=_brief(scope, description, request))
+    scope = scope.copy_with(instructions_hash=_instructions_hash(scope, description, request))
     baseline = earlier.baseline if earlier and not request.whole else None
-    if baseline and baseline.text and baseline.brief == scope.brief and request.diff:
+    if (
+        baseline
+        and baseline.text
+        and baseline.instructions_hash == scope.instructions_hash
+        and request.diff
+    ):
         scope = scope.copy_with(baseline=baseline)
     config = {k: v for k, v in request.explicit_fields().items() if k not in _NOT_IN_A_CONFIG}
     if request.repo and (findings or any(file.text.strip() for file in files)):
@@ -101,7 +106,7 @@ def _screened_files(
     return [Attachment(name=name, text=text) for name, text in texts]
 
 
-def _brief(scope: ReviewScope, description: str, request: ReviewRequest) -> str:
+def _instructions_hash(scope: ReviewScope, description: str, request: ReviewRequest) -> str:
     """Hashes what the seats are told to look for and at. If it changes, all is read again."""
     told = [
         [(rule.name, rule.text) for rule in scope.rules],

@@ -9,8 +9,8 @@ from durable_debate.models.plan import Plan
 from durable_debate.models.review import PRODUCT, Check, Claim, Finding, ReviewPlan, ReviewScope
 from durable_debate.models.stored_text import StoredText
 from durable_debate.review.placing.excerpts import ExcerptFinder
-from durable_debate.review.planning.increment import files_since_baseline
 from durable_debate.review.planning.parts import parts_of
+from durable_debate.review.planning.since.increment import files_since_baseline
 from durable_debate.review.rules.findings import status_of
 
 

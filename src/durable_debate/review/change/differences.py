@@ -14,7 +14,7 @@ _VARYING_HEADERS = ("index ", "similarity index ", "dissimilarity index ")
 
 
 @dataclass(frozen=True)
-class Excerpted:
+class NewInFile:
     """One file of a change, as far as it has to be read again."""
 
     path: str
@@ -24,25 +24,25 @@ class Excerpted:
     """What the earlier change added or removed, and this one does not."""
 
 
-def excerpts_of(
+def what_is_new(
     now: Sequence[FileDiff], before: Sequence[FileDiff], also: Mapping[str, Collection[int]]
-) -> Iterator[Excerpted]:
+) -> Iterator[NewInFile]:
     """Yields the files whose diff differs from `before`. `also`: more lines to show, by path."""
     earlier = {file.path: file for file in before}
     times = Counter(file.path for file in now) | Counter(file.path for file in before)
     for file in now:
         old = earlier.pop(file.path, None)
         if not old or times[file.path] > 1 or _header(old) != _header(file):
-            yield Excerpted(file.path, file, _compare(old.rows, file.rows)[1] if old else [])
+            yield NewInFile(file.path, file, _compare(old.rows, file.rows)[1] if old else [])
             continue
         marked, dropped = _compare(old.rows, rows := file.rows)
         lines = also.get(file.path, ())
         marked |= {index for index, row in enumerate(rows) if row.line in lines}
         if marked or dropped:
-            yield Excerpted(file.path, _around(file, marked), dropped)
+            yield NewInFile(file.path, _around(file, marked), dropped)
     for file in earlier.values():
         if dropped := [row for row in file.rows if row.sign != " "]:
-            yield Excerpted(file.path, None, dropped)
+            yield NewInFile(file.path, None, dropped)
 
 
 def _header(file: FileDiff) -> list[str]:

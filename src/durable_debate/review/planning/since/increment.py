@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from durable_debate.models.config import Attachment, DebateConfig
 from durable_debate.models.review import DIFF_NAME, Finding
+from durable_debate.review.change.differences import NewInFile, what_is_new
 from durable_debate.review.change.diffs import parse_diff
-from durable_debate.review.change.excerpts import Excerpted, excerpts_of
 
 ONLY_WHAT_IS_NEW = (
     "An earlier review read this whole change. Only what has changed since then is shown, with "
@@ -35,14 +35,14 @@ def files_since_baseline(
             last = place.end_line or place.start_line
             lines.setdefault(place.path, set()).update(range(place.start_line, last + 1))
     before = [file for file in parse_diff(scope.baseline.text) if file.path not in scope.skipped]
-    excerpts = excerpts_of(parse_diff(diff.text), before, lines)
+    excerpts = what_is_new(parse_diff(diff.text), before, lines)
     shown = [file for excerpt in excerpts for file in _as_files(excerpt, scope.earlier)]
     if not findings and sum(file.inline_bytes for file in shown) >= diff.inline_bytes:
         return None
     return [*shown, *(file for file in config.files if file is not diff)]
 
 
-def _as_files(excerpt: Excerpted, earlier: Sequence[Finding]) -> Iterator[Attachment]:
+def _as_files(excerpt: NewInFile, earlier: Sequence[Finding]) -> Iterator[Attachment]:
     dropped = excerpt.dropped
     if excerpt.diff:
         yield Attachment(name=DIFF_NAME, text=excerpt.diff.text)

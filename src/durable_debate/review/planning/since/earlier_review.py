@@ -63,9 +63,15 @@ def _baseline_after(record: DebateRecord, scope: ReviewScope) -> Baseline | None
     is_whole = record.status == "completed" and all(
         gap.kind in ("file", "finding") and gap.path not in rules for gap in record.gaps
     )
-    if not (is_whole and diff and scope.brief):
+    if not (is_whole and diff and scope.instructions_hash):
         return None if scope.baseline and scope.baseline.text_ref else scope.baseline
     if diff.text_ref:  # The record has only a preview.
         return None
     head = None if scope.uncommitted else scope.head
-    return Baseline(name=DIFF_NAME, text=diff.text, brief=scope.brief, base=scope.base, head=head)
+    return Baseline(
+        name=DIFF_NAME,
+        text=diff.text,
+        instructions_hash=scope.instructions_hash,
+        base=scope.base,
+        head=head,
+    )
