@@ -85,10 +85,7 @@ def test_a_series_that_touches_a_file_again_has_the_lines_of_its_end(repo, comma
     repo.commit({"main.py": f"third()\nsecond()\n\n{BEFORE}first()\n"})
     finder = ExcerptFinder(None, {"change.diff": repo.git(*command.split())})
 
-    places = [
-        finder.find("app.py", f"{name}()")
-        for name in ("first", "second", "third", "instructions_hash")
-    ]
+    places = [finder.find("app.py", f"{name}()") for name in ("first", "second", "third", "brief")]
 
     assert [(p.path, p.start_line) for p in places[:3]] == [("main.py", n) for n in (24, 2, 1)]
     assert [place.removed for place in places] == [False, False, False, True]

@@ -275,3 +275,15 @@ async def test_a_finding_quotes_the_base_s_rule_and_not_one_that_the_change_adds
 
     assert (logs.rule.path, logs.rule.start_line, logs.rule.quote) == ("REVIEW.md", 2, kept)
     assert divides.rule is None
+
+
+@pytest.mark.parametrize(("encoding", "fix"), [("utf-16", FIXED), ("latin-1", f"{FIXED}  # é")])
+async def test_a_fix_that_would_spoil_a_files_encoding_is_left_out(changed, reviews, encoding, fix):
+    changed.write({"old.py": f"{PAY}{FILLER}# Café, déjà vu\n".encode(encoding)})
+    review = await reviews(raising([DIVISION, finding("old.py", LINE, fix=fix)]))
+
+    patch = as_patch(review.record, changed.path)
+    apply(changed, patch.text)
+
+    assert patch.notices == ["Left out the fix of F2 (old.py:3): its file is not UTF-8."]
+    assert FIXED in content(changed)

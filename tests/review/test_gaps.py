@@ -270,8 +270,9 @@ async def test_a_finding_is_fixed_when_most_seats_say_so(reviews, repo, say_so, 
     assert (second.code, len(second.record.fixed)) == (code, code == 0)
 
 
-async def test_one_seat_does_not_fix_a_finding_because_the_others_failed(reviews):
+async def test_one_seat_does_not_fix_a_finding_because_the_others_failed(reviews, repo):
     first = await reviews(FINDS_THE_BUG)
+    repo.write({"callers.py": "assert people\n"})
     seats = script(safety_check=lambda call: checks(call, "fixed"), check=RuntimeError("down"))
 
     assert (await reviews(seats, *first.since)).code == 4
@@ -312,9 +313,10 @@ async def test_a_deleted_file_fixes_a_finding_unless_its_code_has_moved(
     assert (second.standing, len(second.record.fixed)) == (standing, not standing)
 
 
-async def test_an_id_is_used_once(reviews):
+async def test_an_id_is_used_once(reviews, repo):
     nit = finding("pay.py", "log(total)", "Logs", "low")
     first = await reviews(script(safety_find=finds(nit, finding("pay.py", BUG))))
+    repo.write({"callers.py": "assert people\n"})
     fixes = {"checks": [{"id": "F2", "verdict": "fixed"}]}
     second = await reviews(script(check=fixes), *first.since)
     third = await reviews(script(), *second.since)

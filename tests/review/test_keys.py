@@ -106,3 +106,11 @@ def test_what_git_ignores_is_left_out(repo, tmp_path, monkeypatch, inside):
     assert list(frozen.left_out.values()).count("is ignored by git") == 3
     assert {file.text for file in attached} - {"private/\n"} == {"shown"}
     assert freeze(repo.path / "app/Private", None).snapshot.files == 1
+
+
+def test_a_long_name_in_a_hunks_heading_is_no_key(repo):
+    name = "test_a_seat_that_drops_out_of_a_long_change_leaves_its_later_parts_as_a_gap"
+    repo.commit({"t.py": (old := f"def {name}():\n" + "    a = 1\n" * 9)})
+    repo.write({"t.py": f"{old}    b = 2\n"})
+
+    assert f"@@ def {name}" in read_change(repo.path).diff

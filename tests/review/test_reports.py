@@ -126,11 +126,11 @@ def test_a_report_has_the_scope_each_wording_and_all_the_evidence(format):
 def test_what_does_not_count_is_folded_away():
     first = mixed()
     record = first.copy_with(findings=[f.copy_with(dismissed=f.id == "F5") for f in first.findings])
-    instructions_hash, html = as_text(terminal_result(record, None)), document(record, "html")
+    brief, html = as_text(terminal_result(record, None)), document(record, "html")
 
-    assert "- F2 refuted · pay.py:14 · None crashes\n" in instructions_hash
-    assert "- F5 dismissed · " in instructions_hash
-    assert "It is guarded." not in instructions_hash
+    assert "- F2 refuted · pay.py:14 · None crashes\n" in brief
+    assert "- F5 dismissed · " in brief
+    assert "It is guarded." not in brief
     folded = re.findall(r'<details [^>]*">\s*<summary><h3[^>]*>(F\d)', html)
     assert sorted(folded) == ["F2", "F4", "F5"]
 
@@ -163,16 +163,13 @@ def test_a_later_review_says_what_is_new_open_and_fixed():
     plan = {"earlier": [still, mended], "gone": [gone], "changed": ["F3"]}
     checks = [refutation("F3", "b"), refutation("F3", "c")]
     record = review([claim("b", "Fresh", 13)], checks, scope={"since": "review-0"}, plan=plan)
-    instructions_hash = as_text(terminal_result(record, None))
+    brief = as_text(terminal_result(record, None))
 
-    assert "Since review-0: 1 new, 1 still open, 2 fixed" in instructions_hash
-    assert "pay.py:14 · unchecked · still open" in instructions_hash
-    assert "pay.py:13 · unchecked · new" in instructions_hash
-    assert "F2 · pay.py · Logs · The code that it quoted is gone." in instructions_hash
-    assert (
-        "F3 · pay.py · None · Its file has changed, and the seats now refute it."
-        in instructions_hash
-    )
+    assert "Since review-0: 1 new, 1 still open, 2 fixed" in brief
+    assert "pay.py:14 · unchecked · still open" in brief
+    assert "pay.py:13 · unchecked · new" in brief
+    assert "F2 · pay.py · Logs · The code that it quoted is gone." in brief
+    assert "F3 · pay.py · None · Its file has changed, and the seats now refute it." in brief
     assert [r["baselineState"] for r in run_of(record)["results"]] == ["unchanged", "new"]
 
 

@@ -128,6 +128,106 @@ async def test_an_export_can_stand_for_the_record_and_a_reason_reaches_the_seats
         await reviews(quiet, "--since", str(export))
 
 
+def says_fixed(call):
+    return checks(call, "fixed") if call.stage == "check" else None
+
+
+async def test_a_fault_that_returns_after_a_review_with_a_gap_is_read(change, repo, reviews):
+    first = await reviews(finds_the_bug)
+    repo.write({"a.py": module("a", at_100=FIX)})
+    second = await reviews(
+        lambda call: RuntimeError("down") if call.seat == "safety" else says_fixed(call),
+        *first.since,
+    )
+    repo.write({"a.py": module("a", at_100=BUG)})
+
+    third = await reviews(finds_the_bug, *second.since)
+
+    assert (second.code, len(second.record.fixed), third.code) == (3, 1, 4)
+
+
+async def test_nothing_is_fixed_while_the_repository_is_as_it_was(change, repo, reviews):
+    first = await reviews(finds_the_bug)
+
+    again = await reviews(says_fixed, *first.since)
+    repo.write({"callers.py": "assert people\n"})
+    later = await reviews(says_fixed, *again.since)
+
+    assert (again.code, later.code) == (4, 0)
+
+
+async def test_a_rewritten_line_is_followed_and_not_taken_for_one_like_it(change, repo, reviews):
+    twin = BUG.replace("people", "peoples")[1:]
+    repo.write({"a.py": module("a", at_100=BUG, at_180=twin)})
+    first = await reviews(finds_the_bug)
+    repo.write({"a.py": "import math\n" + module("a", at_100="share = split(bill)", at_180=twin)})
+
+    assert (await reviews(quiet, *first.since)).standing == [("F1", "a.py", 101)]
+
+
+@pytest.mark.parametrize(
+    ("lines", "code"),
+    [
+        ({"at_100": BUG, "at_99": "edited()", "at_1": "two\nlines"}, 0),
+        ({"at_100": f"{BUG} if calm else total / 0"}, 4),
+        ({"at_20": BUG}, 4),
+    ],
+)
+async def test_a_dismissal_lasts_only_while_its_code_does(change, repo, reviews, lines, code):
+    first = await reviews(finds_the_bug)
+    repo.write({"a.py": module("a", **lines)})
+
+    second = await reviews(finds_the_bug, *first.since, "--dismiss", "F1")
+
+    assert second.code == code
+
+
+async def test_the_same_edit_at_another_place_is_new(repo, reviews):
+    body = "    a()\n    b()\n    c()\n{}    d()\n    e()\n    f()\n"
+    guarded, bare = body.format("    check(user)\n"), body.format("")
+    text = "def preview():\n{}def delete_all():\n{}".format
+    repo.commit({"a.py": text(guarded, guarded)})
+    repo.write({"a.py": text(bare, guarded)})
+    first = await reviews(quiet)
+    repo.write({"a.py": text(guarded, bare)})
+
+    assert "-    check(user)" in prompts(await reviews(quiet, *first.since), "find")
+
+
+async def test_a_document_beside_the_change_does_not_take_its_place(change, repo, reviews):
+    (plan := repo.path.with_name("plan.md")).write_text("Split the bill.\n")
+    first = await reviews(quiet, "--base", "HEAD", "-f", str(plan))
+    repo.write({"b.py": module("b", at_50="edited()")})
+
+    assert "+edited()" in prompts(await reviews(quiet, *first.since, "-f", str(plan)), "find")
+
+
+async def test_it_follows_its_base_branch_and_stays_on_its_own(repo, reviews):
+    repo.commit({"README": "Shop\n"})
+    repo.git("switch", "-qc", "work")
+    repo.commit({"a.py": module("a", at_100=BUG)})
+    first = await reviews(finds_the_bug)
+    repo.git("switch", "-q", "main")
+    repo.commit({".debate.toml": '[review]\nfail_on = "high"\n', "theirs.py": "theirs = 1\n"})
+
+    with pytest.raises(BadInputError, match="not on this branch"):
+        await reviews(quiet, *first.since)
+    repo.git("switch", "-q", "work")
+    second = await reviews(quiet, *first.since, fail_on=None)
+    repo.git("rebase", "-q", "main")
+    third = await reviews(quiet, *second.since, fail_on=None)
+
+    assert (second.code, third.code, "theirs = 1" in third.sent) == (4, 4, False)
+    assert "The base has moved" in document(third.record, "markdown")
+
+
+async def test_work_that_is_committed_to_the_base_does_not_set_its_own_rules(change, repo, reviews):
+    first = await reviews(finds_the_bug)
+    repo.commit({".debate.toml": '[review]\nexclude = ["*.py"]\n', "c.py": "added()\n"})
+
+    assert "+added()" in prompts(await reviews(quiet, *first.since), "find")
+
+
 def test_every_new_line_is_in_the_excerpts_under_its_number(repo):
     rng = random.Random(0)
 

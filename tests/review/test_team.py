@@ -90,7 +90,7 @@ def test_a_linked_rule_file_is_followed_only_within_the_repository(repo, tmp_pat
 def test_settings_that_cannot_be_followed_are_refused(repo, settings, cause):
     branch(repo, {".debate.toml": settings}, {"a.py": "1\n"})
 
-    with pytest.raises(BadInputError, match=rf"(?s)\.debate\.toml of the base.*{cause}"):
+    with pytest.raises(BadInputError, match=rf"(?s)of the base.*\.debate\.toml.*{cause}"):
         read_change(repo.path)
 
 
@@ -123,6 +123,6 @@ async def test_rules_too_long_for_the_seats_are_a_gap(repo, reviews):
     fork = await reviews.fork(review)
     without = await reviews(lambda call: None, "--exclude", "/REVIEW.md")
 
-    assert (review.code, review.gaps, without.code) == (3, [("file", "REVIEW.md")], 0)
+    assert (review.code, review.gaps, without.code) == (3, [("rules", "REVIEW.md")], 0)
     assert (fork.calls, fork.gaps) == ([], review.gaps)
     assert len(fork.record.config.review_scope.rules[0].text) == 180_000

@@ -25,6 +25,7 @@ _GAP_REMEDIES = {
     "repair": "Ask for the repair again, with a larger budget if it has one: `{fork}`.",
     "finding": "Read the finding. Fix it, or review again with `--since {id} --dismiss {finding}`.",
     "file": "Read the file yourself, and add `--exclude {glob}`. Or take it out of the change.",
+    "rules": "Shorten the rules, choose larger models, or do without: `--exclude {glob}`.",
 }
 """The remedy for each kind of gap."""
 
@@ -37,10 +38,9 @@ def review_gate_options(command: F) -> F:
         "Else with 3 if it has a gap: something that it did not check.",
     )
     allow_gaps = click.option(
-        "--allow-gaps",
-        is_flag=True,
+        "--allow-gaps/--no-allow-gaps",
         default=None,
-        help="With --fail-on: pass a review that has gaps.",
+        help="With --fail-on: pass a review that has gaps. Default: as .debate.toml says, or no.",
     )
     return fail_on(allow_gaps(command))
 
@@ -122,7 +122,7 @@ class Gate:
         """Returns the exit code for a completed debate, and prints why if it does not pass."""
         self.check_kind(record)
         if scope := record.config.review_scope:  # The team's settings fill in for the flags.
-            allow_gaps = self.allow_gaps or scope.allow_gaps
+            allow_gaps = scope.allow_gaps if self.allow_gaps is None else self.allow_gaps
             fail_on = self.fail_on or scope.fail_on or self.default_fail_on
             return replace(self, fail_on=fail_on, allow_gaps=allow_gaps)._judge(record)
         return self._judge(record)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -31,23 +32,22 @@ class Subject:
 
     async def config(self, client: DebateClient, *, dry_run: bool = False) -> DebateConfig:
         """Returns the config to start. A dry run stores nothing."""
+        from durable_debate.client.reviewing import is_from_git, with_frozen_folder
+
         flags, earlier = self._flags, await self._earlier(client)
         request = await asyncio.to_thread(self.request, earlier)
-        names_a_change = any(flags[key] for key in ("base", "commit", "staged", "paths"))
-        if not flags["diff"] and (names_a_change or not request.documents):
+        is_chosen = any(flags[key] for key in ("base", "commit", "staged", "paths"))
+        if not flags["diff"] and is_from_git(request, earlier, is_chosen=is_chosen):
             selection = self.selection()
             return await client.review_of(request, selection, earlier=earlier, dry_run=dry_run)
         config, folder = await asyncio.to_thread(self._of_given_texts, request, earlier)
-        if not (folder and config.repo and flags["encoding"]):
+        if not (
+            encoding := flags["encoding"]
+        ):  # The client freezes it, and says what it leaves out.
             return config
-        snapshot = await client.freeze(
-            folder,
-            exclude=config.exclude or (),
-            encoding=flags["encoding"],
-            show_keys=bool(config.show_keys),
-            dry_run=dry_run,
+        return await with_frozen_folder(
+            config, folder, client.freeze, encoding=encoding, dry_run=dry_run
         )
-        return config.copy_with(repo=snapshot, exclude=None)
 
     def request(self, earlier: EarlierReview | None) -> ReviewRequest:
         """Returns the options and the documents. It blocks."""
@@ -74,8 +74,10 @@ class Subject:
 
         if not (since := self._flags["since"]):
             return None
-        if since.lower().endswith(".json"):
-            return EarlierReview.of(exported_record(Path(since).expanduser()))
+        # A bare name, such as "last", is never a file: a change could add one of that name.
+        is_a_file = not since.isalnum() and os.path.isfile(since)  # noqa: PTH113 - never raises.
+        if is_a_file or since.lower().endswith(".json"):
+            return EarlierReview.of(exported_record(Path(since)))
         return await client.earlier_review(since)
 
     def _of_given_texts(

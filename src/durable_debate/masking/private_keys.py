@@ -39,7 +39,12 @@ def is_only_private_keys(masked: str) -> bool:
 
 def mask_base64(line: str) -> str:
     """Masks a line of a key that is seen without its markers."""
-    return _WORD.sub(lambda word: mark(KIND) if _is_base64(word[0]) else word[0], line)
+
+    def masked(word: re.Match[str]) -> str:
+        is_a_name = "_" in word[0] and not _has_many_capitals(word[0])
+        return mark(KIND) if _is_base64(word[0]) and not is_a_name else word[0]
+
+    return _WORD.sub(masked, line)
 
 
 def possible_key_lines(text: str) -> Iterator[Key]:

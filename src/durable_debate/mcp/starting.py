@@ -12,6 +12,7 @@ from mcp.types import ListRootsResult
 from pydantic import Field
 
 from durable_debate.client.client import DebateClient
+from durable_debate.client.reviewing import is_from_git, with_frozen_folder
 from durable_debate.mcp.caller import new_client
 from durable_debate.mcp.debates import DebateId, Debates
 from durable_debate.mcp.project import HERE, Project, is_a_path
@@ -110,7 +111,9 @@ class Starts:
         config = DebateConfig.model_validate(options)
 
         async def start(client: DebateClient, debate_id: str) -> str:
-            readable = await _with_folder(client, config, await self._folder(repo, roots))
+            readable = await with_frozen_folder(
+                config, await self._folder(repo, roots), client.freeze
+            )
             return await client.start(readable, debate_id=debate_id)
 
         return await self._debates.start(start, is_review=config.is_review)
@@ -159,17 +162,21 @@ class Starts:
         chosen = {key: options.pop(key) for key in _FROM_GIT if key in options}
         if diff is not None and (base or commit or staged or paths):
             raise BadInputError(in_field("diff", f"give it without {', '.join(chosen)}."))
-        is_from_git = diff is None and (any(chosen.values()) or not documents)
         request = ReviewRequest.model_validate(options)
 
         async def start(client: DebateClient, debate_id: str) -> str:
-            if is_from_git:
+            earlier = await client.earlier_review(since) if since else None
+            if is_from_git(request, earlier, is_chosen=any(chosen.values())):
                 selection = await asyncio.to_thread(self._selection, repo or HERE, roots, chosen)
-                config = await client.review_of(request.copy_with(repo=None), selection)
+                config = await client.review_of(
+                    request.copy_with(repo=None), selection, earlier=earlier
+                )
             else:
                 folder = await self._folder(repo, roots)
                 asked = request.copy_with(repo=str(folder)) if folder else request
-                config = await _with_folder(client, await client.review_config(asked), folder)
+                config = await with_frozen_folder(
+                    await client.review_config(asked), folder, client.freeze
+                )
             return await client.start(config, debate_id=debate_id)
 
         return await self._debates.start(start, is_review=True)
@@ -235,16 +242,6 @@ def _given(arguments: dict[str, Any]) -> dict[str, Any]:
     for key in given.keys() & {"files", "documents"}:
         given[key] = [file.explicit_fields() for file in given[key]]
     return given
-
-
-async def _with_folder(
-    client: DebateClient, config: DebateConfig, folder: Path | None
-) -> DebateConfig:
-    """Returns the config with a folder of the project frozen as its `repo`."""
-    if not (folder and config.repo):
-        return config
-    snapshot = await client.freeze(folder, exclude=config.exclude or ())
-    return config.copy_with(repo=snapshot, exclude=None)
 
 
 def _fork_id(parent: DebateRecord, options: ForkOptions) -> str:

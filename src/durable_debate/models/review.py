@@ -93,6 +93,11 @@ class Claim(Excerpt):
     line_hash: str | None = None
     """The fingerprint of its first line for GitHub's code scanning, if enough was known for it."""
 
+    surroundings_digest: list[str] = []
+    """Hashes of its whole lines and their neighbours. A dismissal lasts while those are there."""
+    snapshot_digest: str | None = None
+    """Hash of the repository in which it was raised."""
+
     @property
     def fix_lines(self) -> list[str]:
         return self.fix.split("\n") if self.fix else []
@@ -112,6 +117,9 @@ class Claim(Excerpt):
         fields = place.model_dump(include=set(Excerpt.model_fields))
         for name in ("file_digest", "fix", "replaced", "line_hash"):
             fields[name] = getattr(place, name) if isinstance(place, Claim) else None
+        fields["surroundings_digest"] = (
+            place.surroundings_digest if isinstance(place, Claim) else []
+        )
         return self.copy_with(**fields, nearest=None)
 
 
@@ -154,6 +162,8 @@ class Finding(Claim):
     """The account that gave it, on a pull request."""
     since_then: Literal["in_sight", "quote_gone", "out_of_sight"] | None = None
     """For an earlier finding: whether this review's seats can see its file, and its quote there."""
+    is_untouched: bool = False
+    """For an earlier finding: the repository is the very one in which it was raised."""
 
     @property
     def number(self) -> int:
@@ -167,8 +177,8 @@ class Finding(Claim):
 
     @property
     def may_be_fixed(self) -> bool:
-        """Whether a seat can see enough of this earlier finding to call it fixed."""
-        return self.since_then in ("in_sight", "quote_gone")
+        """Whether a seat can call this earlier finding fixed: there is new code, and it sees it."""
+        return self.since_then in ("in_sight", "quote_gone") and not self.is_untouched
 
     @property
     def backers(self) -> list[str]:
@@ -236,9 +246,9 @@ class ReviewReply(Frozen):
 class Gap(Frozen):
     """Something that a review did not do, so that a fault may have gone unseen."""
 
-    kind: Literal["seat", "stage", "repair", "finding", "file"]
+    kind: Literal["seat", "stage", "repair", "finding", "file", "rules"]
     """A reply that was not read; a stage or a repair that was skipped; a finding that several seats
-    see and none could place; a changed file that no seat was shown."""
+    see and none could place; a changed file that no seat was shown; rules that were cut short."""
     reason: str
     path: str | None = None
     seat: str | None = None
@@ -278,6 +288,10 @@ class ReviewScope(HasMessages, Strict):
     """The commit that the diff starts from, if git gave it. A later review starts there too."""
     head: Commit | None = None
     """The commit that was reviewed, or that was checked out under the uncommitted work."""
+    branch: str | None = None
+    """The full name of the branch that was checked out, if `head` was on it."""
+    base_branch: str | None = None
+    """The full name of the base, if it is a branch. A later review reads its rules again."""
     uncommitted: list[str] = []
     """The changed files that differ from `head`, so that a forge has other lines for them."""
     staged: bool = False

@@ -209,7 +209,8 @@ def exported_record(path: Path) -> DebateRecord:
     try:
         return parse_record(read_text(path), str(path))
     except DamagedRecordError as error:
-        raise BadInputError(f"{error} It should be a record, in the format json.") from None
+        advice = "Give the file that `debate export ID --format json` wrote."
+        raise BadInputError(f"{str(error).rstrip('.')}. {advice}") from None
 
 
 def _read(path: Path) -> DebateRecord:

@@ -47,7 +47,7 @@ class ReviewEvidence(Evidence):
         def verified(given: Claim) -> Claim:
             claim = finder.with_source(with_hints(located(given)), given)
             rule = given.rule and rule_finder.find(given.rule.quote, claim.path)
-            return claim.copy_with(rule=rule)
+            return claim.copy_with(rule=rule, snapshot_digest=self._request.snapshot)
 
         claims = turn.review.claims and _within_limit(list(map(verified, turn.review.claims)))
         claims = claims and _under_their_titles(claims, self._request.review.misquoted)

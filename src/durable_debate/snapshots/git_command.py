@@ -76,6 +76,21 @@ class Git:
     def is_shallow(self) -> bool:
         return self.line("rev-parse", "--is-shallow-repository") == "true"
 
+    @cached_property
+    def branch(self) -> str | None:
+        """The full name of the branch that is checked out."""
+        name = self.optional_line("symbolic-ref", "--quiet", "HEAD")
+        return name and printable(name)
+
+    def branch_named(self, name: str) -> str | None:
+        """Returns the full name of the branch that a commit's name stands for, if it is one."""
+        full = self.optional_line("rev-parse", "--verify", "-q", "--symbolic-full-name", name) or ""
+        return printable(full) if full.startswith(("refs/heads/", "refs/remotes/")) else None
+
+    def holds(self, commit: str, ancestor: str) -> bool:
+        """Whether the history of a commit has another, or that is the commit itself."""
+        return self.optional_line("merge-base", "--is-ancestor", ancestor, commit) is not None
+
     def own_file(self, name: str) -> Path:
         """Returns where git keeps one of its own files, such as `index`."""
         return self.root / self.line("rev-parse", "--git-path", name)

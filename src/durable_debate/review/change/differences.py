@@ -33,11 +33,11 @@ def what_is_new(
     for file in now:
         old = earlier.pop(file.path, None)
         if not old or times[file.path] > 1 or _header(old) != _header(file):
-            yield NewInFile(file.path, file, _compare(old.rows, file.rows)[1] if old else [])
+            yield NewInFile(file.path, file, _compare(old, file)[1] if old else [])
             continue
-        marked, dropped = _compare(old.rows, rows := file.rows)
+        marked, dropped = _compare(old, file)
         lines = also.get(file.path, ())
-        marked |= {index for index, row in enumerate(rows) if row.line in lines}
+        marked |= {index for index, row in enumerate(file.rows) if row.line in lines}
         if marked or dropped:
             yield NewInFile(file.path, _around(file, marked), dropped)
     for file in earlier.values():
@@ -45,19 +45,43 @@ def what_is_new(
             yield NewInFile(file.path, None, dropped)
 
 
+def replacement_of(lines: Collection[int], before: FileDiff, now: FileDiff) -> list[Row]:
+    """Returns the few rows that stand in place of some lines of the earlier change, if any do."""
+    old, new = before.rows, now.rows
+    for old_range, new_range in _differences(_identities(before), _identities(now)):
+        if any(old[index].line in lines and old[index].sign != "-" for index in old_range):
+            rows = [new[index] for index in new_range if new[index].sign != "-"]
+            is_one_run = rows and rows[-1].line - rows[0].line + 1 == len(rows)
+            return rows if is_one_run and len(rows) <= _ROWS_AROUND else []
+    return []
+
+
 def _header(file: FileDiff) -> list[str]:
     return [line for line in file.header if not line.startswith(_VARYING_HEADERS)]
 
 
-def _compare(old: Sequence[Row], new: Sequence[Row]) -> tuple[set[int], list[Row]]:
-    """Returns the indexes in `new` at which the two differ, and the changes that `new` lacks."""
-    a, b = ([(row.sign, row.text, row.note) for row in rows] for rows in (old, new))
+def _identities(file: FileDiff) -> list[tuple[str, str, str, int]]:
+    """Returns what rows are compared by. The same edit at another place of the file is new.
+
+    Added lines go with the row before them, so that one of them can come or go alone.
+    """
+    return [
+        (row.sign, row.text, row.note, 0 if index and row.sign == "+" else row.old_line)
+        for hunk in file.hunks
+        for index, row in enumerate(hunk.rows)
+    ]
+
+
+def _compare(before: FileDiff, now: FileDiff) -> tuple[set[int], list[Row]]:
+    """Returns the indexes of `now`'s rows at which the two differ, and the edits that it lacks."""
+    old, new = before.rows, now.rows
     marked: set[int] = set()
     dropped: list[Row] = []
-    for old_range, new_range in _differences(a, b):
+    for old_range, new_range in _differences(_identities(before), _identities(now)):
         marked.update(new_range or (new_range.start - 1, new_range.start))
-        kept = {b[index] for index in new_range}
-        dropped += [old[i] for i in old_range if old[i].sign != " " and a[i] not in kept]
+        kept = {(new[index].sign, new[index].text) for index in new_range}
+        edits = (old[index] for index in old_range if old[index].sign != " ")
+        dropped += [row for row in edits if (row.sign, row.text) not in kept]
     return marked, dropped
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from durable_debate.models import left_out
@@ -16,7 +16,7 @@ from durable_debate.review.change.scratch_checkout import scratch_checkout
 from durable_debate.review.change.screening import DiffScreen, within_limit
 from durable_debate.review.change.selection import Selection, is_within
 from durable_debate.review.change.start import Start, first_parent_of, require_commit, start_of
-from durable_debate.review.change.team import SETTINGS_FILE, ReviewSettings, Team
+from durable_debate.review.change.team import SETTINGS_FILE, Team
 from durable_debate.snapshots.git_command import Git, GitError
 from durable_debate.snapshots.walk import Exclusions, printable
 
@@ -41,16 +41,12 @@ def open_change(
     exclude: Sequence[str] = (),
     *,
     show_keys: bool = False,
-    rules_commit: str | None = None,
 ) -> Iterator[Change]:
-    """Yields what has changed in the whole repository that holds a folder. It blocks.
-
-    `rules_commit`: where to read the team's rules in place of the base, if it is here.
-    """
+    """Yields what has changed in the whole repository that holds a folder. It blocks."""
     git = Git(selection.folder)
     commit, start = _ends_of(git, selection)
-    if rules_commit and git.commit(rules_commit):
-        start = start._replace(base_tip=rules_commit)
+    if (rules_from := selection.rules_from) and (tip := git.commit(rules_from)):
+        start = start._replace(base_tip=tip, base_branch=git.branch_named(rules_from))
     paths = selection.paths_from(git.root)
     _require_paths(git, paths, [start.commit, commit or "HEAD"])
     with ExitStack() as stack:
@@ -58,7 +54,8 @@ def open_change(
             tree = stack.enter_context(scratch_checkout(git, commit)) if commit else git
             reader = _Reader(tree, selection, start, paths, exclude, show_keys)
             change = reader.read(_checkout(git, commit), _source(selection, commit, start, paths))
-        yield change
+        branch = git.branch if not commit or git.holds("HEAD", commit) else None
+        yield replace(change, scope=change.scope.copy_with(branch=branch))
 
 
 class _Reader:
@@ -86,7 +83,7 @@ class _Reader:
         )
         diff = screened_diff(git, start.commit, screen, self._staged, self._selection.encoding)
         changed = {path for file in parse_diff(diff) for path in (file.path, file.old_path) if path}
-        settings, head = team.settings or ReviewSettings(), git.commit("HEAD")
+        settings, head = team.settings, git.commit("HEAD")
         scope = ReviewScope(
             source=source,
             skipped=within_limit(screen.skipped),
@@ -96,9 +93,10 @@ class _Reader:
             uncommitted=sorted(changed & self._uncommitted()),
             staged=self._selection.staged,
             paths=self._paths,
+            base_branch=start.base_branch,
             rules_commit=start.base_tip,
             rules=team.rules_for(changed, Exclusions(self._exclude)),
-            settings_file=SETTINGS_FILE if team.settings else None,
+            settings_file=SETTINGS_FILE if team.has_settings else None,
             team_exclude=settings.exclude,
             fail_on=settings.fail_on,
             allow_gaps=settings.allow_gaps,
@@ -187,6 +185,6 @@ def _checkout(git: Git, commit: str | None) -> str:
     name = shorten(printable(git.root.name), 60)
     if commit:
         return name
-    if branch := git.optional_line("symbolic-ref", "--quiet", "HEAD"):
-        return f"{name} on {shorten(printable(branch).removeprefix('refs/heads/'), 100)}"
+    if branch := git.branch:
+        return f"{name} on {shorten(branch.removeprefix('refs/heads/'), 100)}"
     return f"{name} at {str(git.commit('HEAD'))[:10]}"

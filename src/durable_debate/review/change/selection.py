@@ -23,6 +23,8 @@ class Selection:
     """The change ends at the index. Without `base`, it starts at HEAD."""
     paths: Sequence[str] = ()
     """The only files and folders to review, from `folder`."""
+    rules_from: str | None = None
+    """A branch or commit with the team's rules, in place of the base, if the repository has it."""
     intent: str = ""
     """What the author says of the change besides its commit messages, as in a pull request."""
     name: str | None = None

@@ -20,6 +20,8 @@ class Start(NamedTuple):
     base_tip: str
     """The newest commit of the base. The team's rules are read there, as a branch may be old."""
     words: str
+    base_branch: str | None = None
+    """The full name of the base, if that is a branch."""
 
 
 def start_of(git: Git, base: str | None, *, staged: bool = False, end: str = "HEAD") -> Start:
@@ -43,7 +45,8 @@ def start_of(git: Git, base: str | None, *, staged: bool = False, end: str = "HE
     if base == start:
         return Start(start, tip, f"commit {start[:10]}")
     name = printable(base).removeprefix("refs/heads/").removeprefix("refs/remotes/")[:200]
-    return Start(start, tip, f"{name} ({'merge base ' * (start != tip)}{start[:10]})")
+    words = f"{name} ({'merge base ' * (start != tip)}{start[:10]})"
+    return Start(start, tip, words, git.branch_named(base))
 
 
 def first_parent_of(git: Git, commit: str) -> Start:

@@ -52,12 +52,17 @@ class Team:
 
     def __init__(self, git: Git, commit: str) -> None:
         self._git, self._commit = git, commit
-        self.settings = self._read_settings()
-        """None if the commit has no settings file."""
+        text = self._text(SETTINGS_FILE)
+        self.has_settings = text is not None
         try:
-            self._exclusions = Exclusions(self.settings.exclude if self.settings else ())
+            self.settings = parse_toml(text or "", SETTINGS_FILE, _SettingsFile).review
+            self._exclusions = Exclusions(self.settings.exclude)
         except BadInputError as error:
-            raise BadInputError(f"{self._settings_name}: {error}") from None
+            cause = str(error).rstrip(".")
+            raise BadInputError(
+                f"the settings of the base ({commit[:10]}) cannot be used. {cause}. "
+                "Until they are mended there, review the output of `git diff` as a given diff."
+            ) from None
 
     def why_not_wanted(self, path: str) -> str | None:
         is_excluded = self._exclusions.match(path) and not governs_reviews(path)
@@ -77,15 +82,6 @@ class Team:
             if path.parent not in rules and (text := self._text(str(path)) or "").strip():
                 rules[path.parent] = ReviewText(name=printable(path.as_posix()), text=text)
         return list(rules.values())
-
-    @property
-    def _settings_name(self) -> str:
-        return f"{SETTINGS_FILE} of the base ({self._commit[:10]})"
-
-    def _read_settings(self) -> ReviewSettings | None:
-        if (text := self._text(SETTINGS_FILE)) is None:
-            return None
-        return parse_toml(text, self._settings_name, _SettingsFile).review
 
     def _files(self) -> list[str]:
         return self._git.names("ls-tree", "-z", "-r", "--name-only", "--full-tree", self._commit)

@@ -17,6 +17,7 @@ from durable_debate.review.placing.fixes.fitting import fitted_fix
 from durable_debate.review.placing.known_files import KnownFile, known_file
 from durable_debate.review.placing.line_hashes import line_hash
 from durable_debate.review.placing.similar_lines import SimilarLines
+from durable_debate.review.placing.surroundings import surroundings_digest
 
 
 class _Fit(NamedTuple):
@@ -65,6 +66,7 @@ class ExcerptFinder:
             fix=fix,
             replaced=None if fix is None else file.around(placed),
             line_hash=line_hash(file, placed.start_line),
+            surroundings_digest=surroundings_digest(file, placed),
         )
 
     def find_again(self, earlier: Excerpt) -> Excerpt | None:
@@ -76,7 +78,10 @@ class ExcerptFinder:
         if not (place and place.start_line and isinstance(earlier, Claim)):
             return place
         file = self._known(place.path)
-        claim = earlier.at(place).copy_with(line_hash=line_hash(file, place.start_line))
+        claim = earlier.at(place).copy_with(
+            line_hash=line_hash(file, place.start_line),
+            surroundings_digest=surroundings_digest(file, place),
+        )
         then, now = earlier.replaced, file.around(place)
         if then and now and _are_alike(then, now):
             return claim.copy_with(fix=earlier.fix, replaced=now)

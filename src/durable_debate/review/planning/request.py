@@ -58,13 +58,8 @@ def review_config(
     )
     scope = scope.copy_with(instructions_hash=_instructions_hash(scope, description, request))
     baseline = earlier.baseline if earlier and not request.whole else None
-    if (
-        baseline
-        and baseline.text
-        and baseline.instructions_hash == scope.instructions_hash
-        and request.diff
-    ):
-        scope = scope.copy_with(baseline=baseline)
+    if baseline and baseline.instructions_hash == scope.instructions_hash:
+        scope = scope.copy_with(baseline=baseline if baseline.text and request.diff else None)
     config = {k: v for k, v in request.explicit_fields().items() if k not in _NOT_IN_A_CONFIG}
     if request.repo and (findings or any(file.text.strip() for file in files)):
         left_out = [*scope.team_exclude, *exclude]

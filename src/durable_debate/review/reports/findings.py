@@ -12,7 +12,7 @@ from durable_debate.reports import words
 from durable_debate.reports.blocks import Block, Diff, Heading, Items, Line, Speech, Verbatim
 from durable_debate.review.reports import words as review_words
 from durable_debate.review.reports.fix_diff import fix_diff
-from durable_debate.review.reports.scope import team_line
+from durable_debate.review.reports.scope import reading_line, team_line
 
 _SKIPPED_IN_BRIEF = _GAPS_IN_BRIEF = 10
 
@@ -164,6 +164,8 @@ def _scope(record: DebateRecord, whole: bool) -> Iterator[str]:
     yield from (f"Skipped {path}: {why}" for path, why in skipped[:shown])
     for why, count in Counter(why for _, why in skipped[shown:]).items():
         yield f"Skipped {count:,} more: {why}"
+    if record.status == "completed" and (reading := reading_line(scope)):
+        yield reading
     if scope.since and record.status == "completed":
         is_new = Counter(not finding.earlier_id for finding in record.findings if finding.stands)
         counts = f"{is_new[True]} new, {is_new[False]} still open, {len(record.fixed)} fixed"

@@ -24,7 +24,7 @@ def as_patch(record: DebateRecord, checkout: Path | None = None) -> Patch:
     """Returns the patch. Of fixes that overlap, it has that of the finding which is listed first.
 
     Args:
-        checkout: Where the files may be. They are read only for their line breaks.
+        checkout: Where the files may be. They are read only for their line breaks and encoding.
     """
     require_review(record, "patch")
     diffs, documents = diffs_by_path(record), {f.name: f.text for f in record.config.files}
@@ -36,7 +36,7 @@ def as_patch(record: DebateRecord, checkout: Path | None = None) -> Patch:
             without.append(finding.id)
             continue
         if (path := claim.path) not in files:
-            files[path] = PatchedFile(path, diffs.get(path), documents.get(path))
+            files[path] = PatchedFile(path, diffs.get(path), documents.get(path), checkout)
         rival, other = next(((f, c) for f, c in taken if c.overlaps(claim)), (None, None))
         if rival and other:
             why = None if _edit(claim) == _edit(other) else f"it overlaps that of {rival.id}"
@@ -48,7 +48,7 @@ def as_patch(record: DebateRecord, checkout: Path | None = None) -> Patch:
             included.append(f"{finding.id} ({_place(claim)}): {shorten(finding.title, 100)}")
     notices += [f"No fix was given for {', '.join(without)}."] if without else []
     notices += [] if taken else ["The patch is empty: there is no fix to apply."]
-    diff = "".join(files[path].diff(checkout) for path in sorted(files))
+    diff = "".join(files[path].diff() for path in sorted(files))
     return Patch("".join(_preamble(record, [*included, *notices])) + diff, notices)
 
 

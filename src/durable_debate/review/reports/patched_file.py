@@ -16,13 +16,17 @@ from durable_debate.review.change.screening import DiffScreen
 from durable_debate.review.placing.known_files import BOM, CONTEXT_LINES
 from durable_debate.review.reports.fix_diff import signed_lines
 from durable_debate.snapshots.packs import is_plain_path
+from durable_debate.system.files import is_mostly_utf8
 
 _NO_NEWLINE = "\n\\ No newline at end of file\n"
 
 
 class PatchedFile:
-    def __init__(self, path: str, diff: FileDiff | None, document: str | None) -> None:
+    def __init__(
+        self, path: str, diff: FileDiff | None, document: str | None, checkout: Path | None
+    ) -> None:
         """`diff` or `document`: what the review was given of the file, with every character."""
+        self._content = DiffScreen(folder=checkout).content(path) or b""
         self._path, self._document = path, document
         self._given = diff.new_lines if diff else dict(enumerate(lines_of(document or ""), 1))
         self._lines: dict[int, str] = {}
@@ -39,6 +43,9 @@ class PatchedFile:
             return "the record does not have the lines that it replaces"
         if not is_plain_path(self._path):
             return "git takes only a path within the folder"
+        is_ascii = all(map(str.isascii, [*site.before, *site.lines, *site.after, *claim.fix_lines]))
+        if b"\0" in self._content or not (is_ascii or is_mostly_utf8(self._content)):
+            return "its file is not UTF-8"
         around = dict(enumerate([*site.before, *site.lines, *site.after], first - len(site.before)))
         certain = {n: line for n, line in around.items() if self._is_certain(n, line)}
         if not certain.keys() >= set(range(first, last + 1)):
@@ -56,11 +63,11 @@ class PatchedFile:
             self._unended_line = max(around)
         return None
 
-    def diff(self, checkout: Path | None) -> str:
+    def diff(self) -> str:
         if not self._fixes:
             return ""
         old, new = (_in_a_header(f"{side}/{self._path}") for side in "ab")
-        lines = (checkout and self._lines_in(checkout)) or self._lines_as_reviewed()
+        lines = self._lines_in_the_checkout() or self._lines_as_reviewed()
         return f"diff --git {old} {new}\n--- {old}\n+++ {new}\n" + "".join(self._hunks(lines))
 
     def _is_certain(self, number: int, line: str) -> bool:
@@ -75,9 +82,9 @@ class PatchedFile:
             for n, line in self._lines.items()
         }
 
-    def _lines_in(self, checkout: Path) -> dict[int, str] | None:
+    def _lines_in_the_checkout(self) -> dict[int, str] | None:
         """Returns the same from the file itself, if it still has these lines."""
-        text = (DiffScreen(folder=checkout).content(self._path) or b"").decode(errors="replace")
+        text = self._content.decode(errors="replace")
         ended = dict(enumerate((f"{line}\n" for line in lines_of(text)), 1))
         if ended and not text.endswith("\n"):
             ended[len(ended)] = ended[len(ended)][:-1]

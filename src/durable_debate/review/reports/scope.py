@@ -1,4 +1,4 @@
-"""Words what a review was judged by."""
+"""Words what a review was judged by, and how much of the change it read."""
 
 from durable_debate.models.review import ReviewScope
 
@@ -21,3 +21,14 @@ def team_line(scope: ReviewScope) -> str | None:
     if not names:
         return "Team rules: the base has no REVIEW.md, AGENTS.md or CLAUDE.md for this change"
     return f"Team rules, from the base ({scope.rules_commit[:10]}): {', '.join(names)}"
+
+
+def reading_line(scope: ReviewScope) -> str | None:
+    """Says that a review built on an earlier one. None if it had no whole review to build on."""
+    if not (baseline := scope.baseline):
+        return None
+    at = f" (of {baseline.head[:10]})" if baseline.head else ""
+    line = f"Only what has changed since the last whole review{at} had to be read"
+    if baseline.base != scope.base:
+        line += ". The base has moved since, and the rest was not read against it again"
+    return line

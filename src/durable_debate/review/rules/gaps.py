@@ -27,7 +27,7 @@ def gaps_of(result: DebateResult, turns: Sequence[Turn], skipped: Mapping[str, s
 
 def gap_of_cut_rules(path: str) -> Gap:
     reason = f"The rules in {path} are too long for the seats, who were shown only their start."
-    return Gap(kind="file", path=path, reason=reason)
+    return Gap(kind="rules", path=path, reason=reason)
 
 
 def with_gaps(result: DebateResult, gaps: list[Gap]) -> DebateResult:

@@ -4,26 +4,27 @@ from typing import Any
 
 from durable_debate.models.turn import TurnRequest
 
+_FOR_PLACING = {"replaced", "line_hash", "surroundings_digest", "snapshot_digest"}
+"""The fields of a claim that no prompt shows."""
 _NOT_HASHED: dict[str, Any] = {
     "nearest": True,
     "since_then": True,
     "fix": True,
-    "replaced": True,
     "rule": True,
-    "line_hash": True,
+    "is_untouched": True,
+    **dict.fromkeys(_FOR_PLACING, True),
     "dismissed_because": True,
     "dismissed_by": True,
-    "duplicates": {"__all__": {"nearest", "fix", "replaced", "rule", "line_hash"}},
+    "duplicates": {"__all__": {"nearest", "fix", "rule", *_FOR_PLACING}},
 }
 """The fields of a finding that a digest leaves out, at the top and in its duplicates.
 
-These follow from the material, which is hashed anyway. List any new field here too. Otherwise
-every digest changes, and the fork of an older review repeats its paid checks.
+Within a review and its forks, none of them changes unless a hashed field does. List any new field
+here too. Otherwise every digest changes, and the fork of an older review repeats its paid checks.
 """
 _NOT_SHOWN: dict[str, Any] = {
-    "replaced": True,
-    "line_hash": True,
-    "duplicates": {"__all__": {"replaced", "line_hash"}},
+    **dict.fromkeys(_FOR_PLACING, True),
+    "duplicates": {"__all__": _FOR_PLACING},
 }
 
 

@@ -9,8 +9,9 @@ from durable_debate.models.plan import Plan
 from durable_debate.models.review import PRODUCT, Check, Claim, Finding, ReviewPlan, ReviewScope
 from durable_debate.models.stored_text import StoredText
 from durable_debate.review.placing.excerpts import ExcerptFinder
+from durable_debate.review.placing.surroundings import is_the_same_code
 from durable_debate.review.planning.parts import parts_of
-from durable_debate.review.planning.since.increment import files_since_baseline
+from durable_debate.review.planning.since.increment import files_since_baseline, rewritten_as
 from durable_debate.review.rules.findings import status_of
 
 
@@ -22,25 +23,30 @@ def with_earlier_findings(
         return plan
     finder = ExcerptFinder(repository, {file.name: file.text for file in config.files})
     earlier, gone, changed, secrets = [], [], [], list(scope.secrets or ())
+    # The repository that comes with a given diff may not have it applied.
+    snapshot = plan.snapshot.hash if plan.snapshot and scope.base else None
     for finding in scope.earlier:
         if finding.seat == PRODUCT:
             now = _secret_again(finding, secrets, scope)
         else:
-            now = _looked_up(finding, finder, scope)
+            now = _looked_up(finding, finder, config)
         if now:
-            earlier.append(now)
-            if now.since_then == "quote_gone" or now.file_digest != finding.file_digest:
-                changed.append(now.id)
+            has_changed = now.since_then == "quote_gone" or now.file_digest != finding.file_digest
+            is_untouched = bool(
+                snapshot and snapshot == finding.snapshot_digest and not has_changed
+            )
+            earlier.append(now.copy_with(is_untouched=is_untouched))
+            changed += [now.id] if has_changed else []
         elif finding.stands:
             gone.append(finding)
     last_number = max([scope.last_number or 0, *(finding.number for finding in scope.earlier)])
     review = plan.review.copy_with(
         earlier=earlier, gone=gone, changed=changed, secrets=secrets, last_number=last_number
     )
-    return plan.copy_with(review=_beside_their_code(review, plan, config))
+    return plan.copy_with(review=_with_parts_for_checking(review, plan, config))
 
 
-def _beside_their_code(review: ReviewPlan, plan: Plan, config: DebateConfig) -> ReviewPlan:
+def _with_parts_for_checking(review: ReviewPlan, plan: Plan, config: DebateConfig) -> ReviewPlan:
     """Gives each earlier finding the part that it is checked with."""
     parts, first = review.parts, 0
     to_check = [
@@ -62,15 +68,17 @@ def _beside_their_code(review: ReviewPlan, plan: Plan, config: DebateConfig) -> 
     return review.copy_with(earlier=earlier)
 
 
-def _looked_up(finding: Finding, finder: ExcerptFinder, scope: ReviewScope) -> Finding | None:
+def _looked_up(finding: Finding, finder: ExcerptFinder, config: DebateConfig) -> Finding | None:
     """Returns a finding at its new place, or None if nothing is left to ask about it."""
-    if finding.path in scope.skipped:
+    if config.review_scope and finding.path in config.review_scope.skipped:
         return finding.copy_with(since_then="out_of_sight")
     if place := finding.verified and finder.find_again(finding):
         checks = [check for check in finding.checks if not _is_outdated(check, finder)]
         found = finding.at(place).copy_with(
             file_digest=finder.digest(place.path), checks=checks, since_then="in_sight"
         )
+        if not (finding.stands or is_the_same_code(finding, found)):
+            return None  # It was settled for other code.
         return found.copy_with(status=status_of(found))
     if not finder.can_see(finding.path):
         return finding.copy_with(since_then="out_of_sight")
@@ -79,6 +87,7 @@ def _looked_up(finding: Finding, finder: ExcerptFinder, scope: ReviewScope) -> F
     nearest = finder.nearest(finding.path, finding.quote, removed_too=finding.removed)
     if not finding.verified:
         return finding.copy_with(nearest=nearest, since_then="in_sight")
+    nearest = rewritten_as(finding, config) or nearest
     is_deleted = finder.is_deleted(finding.path)
     if is_deleted and not nearest:
         return None

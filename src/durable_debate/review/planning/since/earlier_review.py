@@ -21,7 +21,13 @@ class EarlierReview:
     exclude: Sequence[str] = ()
     paths: Sequence[str] = ()
     base: str | None = None
-    """Where the change starts, unless the next review is told another start."""
+    """Where the change starts, unless the next review is told another start.
+
+    This and the next five fields are as in `ReviewScope`.
+    """
+    head: str | None = None
+    branch: str | None = None
+    base_branch: str | None = None
     rules_commit: str | None = None
     staged: bool = False
     baseline: Baseline | None = field(default=None, repr=False)
@@ -35,43 +41,46 @@ class EarlierReview:
             raise OpenDebateError.named(record.debate_id)
         scope = record.config.review_scope or ReviewScope()
         known = [*record.findings, *record.fixed, *scope.earlier]
-        # A review that ended before it was planned has none of the findings that it was given.
-        findings = record.findings if record.findings or record.turns else _unsettled(record, scope)
         return cls(
             debate_id=record.debate_id,
-            findings=findings,
+            findings=_findings_after(record, scope),
             last_number=max([scope.last_number or 0, *(finding.number for finding in known)]),
             description=record.topic.description,
             exclude=scope.exclude,
             paths=scope.paths,
             base=scope.base,
+            head=scope.head,
+            branch=scope.branch,
+            base_branch=scope.base_branch,
             rules_commit=scope.rules_commit,
             staged=scope.staged,
             baseline=_baseline_after(record, scope),
         )
 
 
-def _unsettled(record: DebateRecord, scope: ReviewScope) -> Sequence[Finding]:
-    return () if record.status == "completed" else scope.earlier
+def _findings_after(record: DebateRecord, scope: ReviewScope) -> Sequence[Finding]:
+    """A review that ended before it was planned has none of the findings that it was given."""
+    was_planned = record.status == "completed" or record.findings or record.turns
+    return record.findings if was_planned else scope.earlier
 
 
 def _baseline_after(record: DebateRecord, scope: ReviewScope) -> Baseline | None:
-    """Returns the record's own diff if every seat read all of it, and else its baseline."""
-    diff = next((file for file in record.config.files if file.name == DIFF_NAME), None)
-    rules = {text.name for text in scope.rules}
+    """Returns a diff that was read whole, and whose open findings are all carried on."""
     # A file that was not shown is not in the diff, and an unplaced finding is carried on.
-    is_whole = record.status == "completed" and all(
-        gap.kind in ("file", "finding") and gap.path not in rules for gap in record.gaps
-    )
-    if not (is_whole and diff and scope.instructions_hash):
-        return None if scope.baseline and scope.baseline.text_ref else scope.baseline
-    if diff.text_ref:  # The record has only a preview.
+    if record.status == "completed" and all(gap.kind in ("file", "finding") for gap in record.gaps):
+        baseline = _own_diff(record, scope)
+    else:
+        # If a fix since the baseline were undone, the fault would be back, with nothing to read.
+        carried = {finding.id for finding in _findings_after(record, scope)}
+        baseline = scope.baseline if all(f.id in carried for f in scope.earlier) else None
+    return None if baseline and baseline.text_ref else baseline  # That is only a preview.
+
+
+def _own_diff(record: DebateRecord, scope: ReviewScope) -> Baseline | None:
+    diff = next((file for file in record.config.files if file.name == DIFF_NAME), None)
+    if not (diff and scope.instructions_hash):
         return None
     head = None if scope.uncommitted else scope.head
     return Baseline(
-        name=DIFF_NAME,
-        text=diff.text,
-        instructions_hash=scope.instructions_hash,
-        base=scope.base,
-        head=head,
+        **dict(diff), instructions_hash=scope.instructions_hash, base=scope.base, head=head
     )

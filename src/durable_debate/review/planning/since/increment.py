@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from durable_debate.models.config import Attachment, DebateConfig
-from durable_debate.models.review import DIFF_NAME, Finding
-from durable_debate.review.change.differences import NewInFile, what_is_new
+from durable_debate.models.review import DIFF_NAME, Excerpt, Finding
+from durable_debate.review.change.changed_files import read_diffs
+from durable_debate.review.change.differences import NewInFile, replacement_of, what_is_new
 from durable_debate.review.change.diffs import parse_diff
 
 ONLY_WHAT_IS_NEW = (
@@ -40,6 +41,32 @@ def files_since_baseline(
     if not findings and sum(file.inline_bytes for file in shown) >= diff.inline_bytes:
         return None
     return [*shown, *(file for file in config.files if file is not diff)]
+
+
+def rewritten_as(finding: Finding, config: DebateConfig) -> Excerpt | None:
+    """Returns the lines that have taken the place of a finding's, if the baseline tells."""
+    scope = config.review_scope
+    diff = next((file for file in config.files if file.name == DIFF_NAME), None)
+    if not (diff and scope and scope.baseline):
+        return None
+    before, now = (
+        next(
+            (file for file in read_diffs({DIFF_NAME: text}).diffs if file.path == finding.path),
+            None,
+        )
+        for text in (scope.baseline.text, diff.text)
+    )
+    if not (before and now):
+        return None
+    # A review with a gap may have placed the finding in other code than the baseline's.
+    then = before.new_lines
+    lines = {n for n, line in finding.numbered_lines.items() if line.strip() in then.get(n, "")}
+    if not (rows := replacement_of(lines, before, now)):
+        return None
+    quote = "\n".join(row.text for row in rows)
+    return Excerpt(
+        path=now.path, start_line=rows[0].line, end_line=rows[-1].line, quote=quote, verified=True
+    )
 
 
 def _as_files(excerpt: NewInFile, earlier: Sequence[Finding]) -> Iterator[Attachment]:
