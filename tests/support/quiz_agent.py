@@ -5,19 +5,19 @@ and answers `then` in later rounds. With `gate`, it first waits for a file of th
 `needs`, it fails for good unless there is one.
 """
 
+# It is started for every call, and `re` and `pathlib` would double what that takes.
 import os
-import re
 import sys
 import time
-from pathlib import Path
 
-orders = dict(re.findall(r"\b(name|says|then|gate|needs)=([^\s?]+)", sys.stdin.read()))
+words = (word.partition("=") for word in sys.stdin.read().replace("?", " ").split())
+orders = {name.lstrip("\"'`“"): value for name, _, value in words if value}
 seat, stage = os.environ["DEBATE_SEAT"], os.environ["DEBATE_STAGE"]
-with Path("quiz.log").open("a") as log:
+with open("quiz.log", "a") as log:
     log.write(f"{orders.get('name')} {seat} {stage}\n")
-while "gate" in orders and not Path(orders["gate"]).exists():
+while "gate" in orders and not os.path.exists(orders["gate"]):
     time.sleep(0.05)
-if "needs" in orders and not Path(orders["needs"]).exists():
+if "needs" in orders and not os.path.exists(orders["needs"]):
     print("out of credit", file=sys.stderr)
     sys.exit(2)
 says = orders.get("says", "1").split(",")
