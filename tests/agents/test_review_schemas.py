@@ -197,6 +197,18 @@ async def test_the_local_model_gets_the_schema_without_a_repository(agents, api)
     assert [request.schema for request in api.requests] == [SCHEMA]
 
 
+@pytest.mark.parametrize(("variable", "threads"), [("3", 3), ("", None), ("4,2", None)])
+async def test_the_local_model_runs_on_as_many_threads_as_the_user_allows(
+    home, api, monkeypatch, variable, threads
+):
+    monkeypatch.setattr(Ollama, "url", f"{api.url}/ollama")
+    local = roster_of(home, OMP_NUM_THREADS=variable)["local"]
+
+    await local.answer(replace(call_with_tools("owner/qwen3"), toolbox=None), Reply())
+
+    assert api.requests[0].body["options"].get("num_thread") == threads
+
+
 async def test_a_refusal_with_no_reason_does_not_repeat_requests_that_were_paid_for(agents, api):
     refusal = {"status": 400, "message": "Bad request"}
     api.answer = lambda request: using_tools(request, READ, refusal)

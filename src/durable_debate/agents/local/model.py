@@ -17,6 +17,9 @@ from durable_debate.models.values import Tier
 from durable_debate.settings import Settings
 from durable_debate.system.programs import Report
 
+_THREADS = "OMP_NUM_THREADS"
+"""The usual way to limit a numerical program's threads. Ollama does not read it."""
+
 
 class LocalConfig(AgentConfig):
     small: bool = True
@@ -28,7 +31,7 @@ class Local(Agent[LocalConfig]):
     config_type = LocalConfig
     has_own_settings = False
     takes_tools = True
-    variables = ("HF_*", "PYTHON*", "CUDA_*")
+    variables = ("HF_*", "PYTHON*", "CUDA_*", _THREADS)
 
     def __init__(self, name: str, config: LocalConfig, settings: Settings) -> None:
         super().__init__(name, config, settings)
@@ -70,7 +73,9 @@ class Local(Agent[LocalConfig]):
 
     async def speak(self, call: Call, reply: Reply) -> None:
         window = self.config.context_tokens
-        chat = OllamaChat(Endpoint(self._server.url), {}, window, first_window=window)
+        threads = self.env.get(_THREADS, "")
+        options = {"num_thread": int(threads)} if threads.isdecimal() else {}
+        chat = OllamaChat(Endpoint(self._server.url), options, window, first_window=window)
         await chat.speak(replace(call, model=name_of(str(call.model))), reply)
 
     async def close(self) -> None:
