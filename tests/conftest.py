@@ -1,5 +1,6 @@
 import os
 import signal
+import subprocess
 from collections import Counter
 from pathlib import Path
 from unittest import mock
@@ -11,6 +12,7 @@ from hypothesis import settings
 from durable_debate import DebateClient, DebateConfig
 from durable_debate.service.local import LocalService
 from durable_debate.settings import Settings
+from support import forked
 from support.homes import OUTSIDE, ROOT, Home
 from support.loopback_api import LoopbackApi
 from support.quick import SLOW_FIXTURES, QuickTier
@@ -33,6 +35,16 @@ LONG_FILES = (
     "evaluation/test_batch.py",
     "compatibility/test_mixed_workers.py",
     "web/test_page.py",
+    "service/test_stalls.py",
+    "workflows/test_size.py",
+    "agents/test_schemas.py",
+    "agents/test_gemini_long_lived.py",
+    "review/test_gate_property.py",
+    "service/test_deleting.py",
+    "service/test_deleting_asks.py",
+    "service/test_database.py",
+    "evaluation/test_paying_by_row.py",
+    "web/test_openapi.py",
 )
 """They begin first, so that their downloads and waits pass while other tests use the cores."""
 
@@ -58,13 +70,22 @@ def pytest_collection_modifyitems(items):
     """Leaves the files that need no service to the end, where they keep every worker busy."""
     first = {ROOT / "tests" / name: place for place, name in enumerate(LONG_FILES)}
     slow = Counter(item.path for item in items if not SLOW_FIXTURES.isdisjoint(item.fixturenames))
-    items.sort(key=lambda item: (first.get(item.path, len(first)), -slow[item.path]))
+    # Of the other files, any that has a home may start a service in it.
+    with_homes = {item.path for item in items if {"home", "quiz_home"} & {*item.fixturenames}}
+    items.sort(
+        key=lambda item: (
+            first.get(item.path, len(first)),
+            -slow[item.path],
+            item.path not in with_homes,
+        )
+    )
 
 
 @pytest.fixture(scope="session")
 def shared_home(tmp_path_factory):
     """One local service for the tests that neither stop it nor change its config."""
     home = Home(tmp_path_factory.mktemp("shared"))
+    home.env[forked.UNFORKED_SERVICE] = "1"
     yield home
     home.close()
 
@@ -82,7 +103,11 @@ def _nothing_of_the_users(request):
 def home(tmp_path):
     """A home of the test's own."""
     home = Home(tmp_path)
-    with mock.patch.dict(os.environ, home.env, clear=True):
+    popen = forked.popen_for(forked.SUPERVISOR, forked.popen)
+    with (
+        mock.patch.dict(os.environ, home.env, clear=True),
+        mock.patch.object(subprocess, "Popen", popen),
+    ):
         yield home
     home.close()
 

@@ -1,6 +1,6 @@
 """What another user of the machine can see while the real CLIs work on a question."""
 
-from support import real_clis
+from support import forked, real_clis
 from support.homes import says
 from support.other_user import OtherUser
 
@@ -9,6 +9,7 @@ _LOOK = "cat /proc/[0-9]*/cmdline /proc/[0-9]*/environ; find /tmp/debate-* -type
 
 def test_no_word_of_a_debate_is_on_a_command_line_or_in_an_open_temporary_file(home, api):
     real_clis.install(home, api)
+    home.env[forked.UNFORKED_SERVICE] = "1"
     (home.user / "notes.txt").write_text("zqpeek attached")
     seen = []
     with OtherUser() as other:

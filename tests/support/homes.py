@@ -28,6 +28,7 @@ OUTSIDE = dict(os.environ)
 """The environment that pytest was started in. Only what fetches things is passed on from it."""
 CACHE = Path(OUTSIDE.get("DEBATE_CACHE") or platformdirs.user_cache_path("durable-debate"))
 PATIENCE = 90
+COMMAND = (sys.executable, "-m", forked.COMMAND)
 _PORTS = range(10_000, 30_000)
 """Clear of Temporal's usual ones, and of those that the system hands out."""
 
@@ -53,10 +54,14 @@ def says(answer, text="It follows from the facts.", confidence=0.8):
 
 
 def until(condition, what):
-    deadline = time.monotonic() + PATIENCE
+    asked = time.monotonic()
+    deadline = asked + PATIENCE
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.05)
+        now = time.monotonic()
+        assert now < deadline, f"gave up waiting for {what}"
+        # A condition that runs a command would otherwise take a core from what it waits for.
+        time.sleep(0.05 + min(now - asked, 0.5))
+        asked = time.monotonic()
     return value
 
 
@@ -112,6 +117,7 @@ class Home:
             "DEBATE_HOME": str(self.path),
             "DEBATE_CACHE": str(CACHE),
             "DEBATE_PORT": str(free_port(random.SystemRandom().choice(_PORTS))),
+            "OMP_NUM_THREADS": "1",  # The local model's threads spin while one waits for a core.
             "OLLAMA_HOST": "127.0.0.1:0",  # Nothing can listen there, least of all the user's own.
         }
         self.configure("")
@@ -122,25 +128,21 @@ class Home:
     def script(self, steps):
         return Script(self.path, steps)
 
-    def popen(
-        self, *arguments, program=(sys.executable, "-m", "durable_debate"), env=None, **options
-    ):
+    def popen(self, *arguments, program=COMMAND, env=None, **options):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         options = {"cwd": self.user, "encoding": "utf-8", **pipes, **options}
-        return subprocess.Popen([*program, *arguments], env=self.env | (env or {}), **options)
+        forks = self.may_fork and program == COMMAND and options.keys() <= forked.OPTIONS
+        start = forked.popen if forks else subprocess.Popen
+        return start([*program, *arguments], env=self.env | (env or {}), **options)
 
     def debate(self, *arguments, code=0, stdin="", timeout=PATIENCE, **options):
         """Runs the command as a user would, and checks its exit code."""
-        if self.may_fork and not (stdin or options or "PYTHONPATH" in self.env):
-            exit_code, out, err = forked.run(arguments, self.env, self.user, timeout)
-        else:
-            with self.popen(*arguments, **options) as process:
-                try:
-                    out, err = process.communicate(stdin, timeout=timeout)
-                finally:
-                    process.kill()
-            exit_code = process.returncode
-        assert exit_code == code, f"{out}\n{err}"
+        with self.popen(*arguments, **options) as process:
+            try:
+                out, err = process.communicate(stdin, timeout=timeout)
+            finally:
+                process.kill()
+        assert process.returncode == code, f"{out}\n{err}"
         assert "Traceback" not in err, err
         return SimpleNamespace(out=out, err=err)
 
