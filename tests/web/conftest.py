@@ -56,7 +56,10 @@ def server(_server):
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
-    if not (chromium := shutil.which("chromium", path=OUTSIDE.get("PATH"))):
+    # The whole browser builds a window for each test, which takes over a second.
+    names = ("chromium-headless-shell", "chromium")
+    found = (shutil.which(name, path=OUTSIDE.get("PATH")) for name in names)
+    if not (chromium := next(filter(None, found), None)):
         pytest.skip("chromium is not installed")
     env = {"PATH": "/usr/bin:/bin", "HOME": str(tmp_path_factory.mktemp("browser"))}
     with sync_playwright() as playwright:
@@ -66,7 +69,7 @@ def browser(tmp_path_factory):
 @pytest.fixture
 def page(browser):
     """It fails its test if a script breaks, or if anything is asked of another host."""
-    context = browser.new_context()
+    context = browser.new_context(reduced_motion="reduce")  # No graphics card draws the frames.
     page, faults = context.new_page(), []
     page.set_default_timeout(PATIENCE * 1000)
     page.on("pageerror", faults.append)
