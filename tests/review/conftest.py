@@ -42,7 +42,10 @@ def repo(tmp_path, monkeypatch, shared_home):
     (tools := tmp_path / "tools").mkdir()
     (tools / "git").symlink_to(git)
     repository = Repository(tmp_path / "repo", git)
-    repository.env = {"PATH": f"{shared_home.bin}:{tools}"}
+    # Every test has the same PATH, because a new one would restart the shared service.
+    (on_path := shared_home.bin.with_name("tools")).unlink(missing_ok=True)
+    on_path.symlink_to(tools)
+    repository.env = {"PATH": f"{shared_home.bin}:{on_path}"}
     with monkeypatch.context() as patch:
         patch.setenv("PATH", repository.env["PATH"])
         repository.git("init", "-q", "-b", "main")
