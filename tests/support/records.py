@@ -31,4 +31,4 @@ async def event_of(debate_id, type):
 
 
 async def ended(debate_id):
-    return (await event_of(debate_id, "debate.finished")).record
+    return await DebateClient()._wait(debate_id)

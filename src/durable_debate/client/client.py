@@ -163,17 +163,20 @@ class DebateClient:
         record = await self._wait(await self.start(config, debate_id=debate_id))
         return record.copy_with(output=as_instance(record.output, config.output_schema))
 
-    async def watch(self, debate_id: str) -> AsyncIterator[Event]:
+    def watch(self, debate_id: str) -> AsyncIterator[Event]:
         """Yields a debate's events so far, then new ones. `debate.finished` comes last.
 
         Raises `ValueError` if the worker turned the debate down, as for a missing agent.
         """
+        return self._events(debate_id, live=True)
+
+    async def _events(self, debate_id: str, *, live: bool) -> AsyncIterator[Event]:
         lookup, record = self._lookup, self._records.find(debate_id)
         with reaching_temporal():
             run = await self._run_to_follow(debate_id, record)
             if run:
                 as_started = record
-                async for update in run.follow(lookup.connection):
+                async for update in run.follow(lookup.connection, live=live):
                     yield update
                 record = self._records.find(debate_id)
                 if not record or record.is_open:
@@ -296,7 +299,7 @@ class DebateClient:
             )
 
     async def _wait(self, debate_id: str) -> DebateRecord:
-        async for event in self.watch(debate_id):
+        async for event in self._events(debate_id, live=False):
             match event:
                 case InFlight(work=[Preparing() as preparing]):
                     self._tell(preparing)

@@ -33,7 +33,7 @@ from durable_debate.rpc.runs import is_unstarted, message_of
 from durable_debate.storage.names import file_name, id_of
 from durable_debate.storage.texts import Texts
 
-_POLL_SECONDS = 0.1
+_POLL_SECONDS, _UNWATCHED_POLL_SECONDS = 0.1, 1
 _UNHEARD_SECONDS, _ANSWER_SECONDS = 8, 60
 TRANSIENT = (
     *(RPCStatusCode.UNAVAILABLE, RPCStatusCode.DEADLINE_EXCEEDED, RPCStatusCode.CANCELLED),
@@ -47,12 +47,18 @@ _MOST_SEARCHED = 5_000
 class Run(RunReader):
     """Follows, steers and cancels a debate's workflow."""
 
-    async def follow(self, connection: Connection) -> AsyncIterator[LoggedEvent | InFlight]:
-        """Yields every logged event once, until the run closes. It waits through outages."""
+    async def follow(
+        self, connection: Connection, *, live: bool
+    ) -> AsyncIterator[LoggedEvent | InFlight]:
+        """Yields every logged event once, until the run closes. It waits through outages.
+
+        Unless `live`, it asks Temporal less often. The end is seen at once either way.
+        """
+        pause = _POLL_SECONDS if live else _UNWATCHED_POLL_SECONDS
         ending = asyncio.Event()
         listening = asyncio.create_task(self._listen_for_the_end(ending, connection.is_local))
         try:
-            async for event in self._poll(connection, ending):
+            async for event in self._poll(connection, ending, pause):
                 yield event
         finally:
             listening.cancel()
@@ -74,7 +80,7 @@ class Run(RunReader):
             ending.set()
 
     async def _poll(
-        self, connection: Connection, ending: asyncio.Event
+        self, connection: Connection, ending: asyncio.Event, pause: float
     ) -> AsyncIterator[LoggedEvent | InFlight]:
         texts, seen, length = self._store.texts(self._debate_id), 0, 0
         shown, heard_at, has_all = InFlight(work=[]), time.monotonic(), False
@@ -112,7 +118,7 @@ class Run(RunReader):
             if work != shown.work:
                 yield (shown := InFlight(work=work))
             with suppress(TimeoutError):
-                await asyncio.wait_for(ending.wait(), _POLL_SECONDS)
+                await asyncio.wait_for(ending.wait(), pause)
 
     async def cancel(self) -> None:
         run = await self.describe()
