@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import click
@@ -89,6 +89,7 @@ class Gate:
     min_probability: float | None
     fail_on: Severity | None
     allow_gaps: bool | None
+    default_fail_on: Severity | None
 
     @classmethod
     def take(cls, flags: dict[str, Any], *, detach: bool = False) -> "Gate":
@@ -120,6 +121,13 @@ class Gate:
     def exit_code(self, record: DebateRecord) -> ExitCode:
         """Returns the exit code for a completed debate, and prints why if it does not pass."""
         self.check_kind(record)
+        if scope := record.config.review_scope:  # The team's settings fill in for the flags.
+            allow_gaps = self.allow_gaps or scope.allow_gaps
+            fail_on = self.fail_on or scope.fail_on or self.default_fail_on
+            return replace(self, fail_on=fail_on, allow_gaps=allow_gaps)._judge(record)
+        return self._judge(record)
+
+    def _judge(self, record: DebateRecord) -> ExitCode:
         if record.has_no_valid_object:  # Version 0.2.0 stored such a debate as completed.
             say(err, NO_VALID_OBJECT)
             return ExitCode.FAILED

@@ -24,6 +24,8 @@ _FORMATS: dict[str, Format] = {
     ".htm": "html",
     ".txt": "text",
     ".sarif": "sarif",
+    ".patch": "patch",
+    ".diff": "patch",
 }
 
 
@@ -31,7 +33,9 @@ _FORMATS: dict[str, Format] = {
 @click.option(
     "--limit", type=click.IntRange(1, 10**9), default=20, metavar="N", help="Default: 20."
 )
-@click.option("--search", metavar="WORDS", help="Only those with all in the question or verdict.")
+@click.option(
+    "--search", metavar="WORDS", help="List those with all these words in the question or verdict."
+)
 @json_option
 def list_debates(limit: int, search: str | None, as_json: bool) -> None:
     """List debates, newest first. In a terminal a batch is one line: search for its id to see
@@ -89,7 +93,8 @@ def view(debate_id: str, prompts: bool, as_json: bool) -> None:
     "--format",
     "format_name",
     type=click.Choice([*dict.fromkeys(_FORMATS.values()), "decision", "github"]),
-    help="Default: by the ending of --output, else markdown. sarif and github take a review.",
+    help="Default: by the ending of --output, else markdown. sarif, github and patch take a "
+    "review. patch has its fixes, for `git apply`.",
 )
 @click.option(
     "-o",
@@ -106,7 +111,9 @@ def export(debate_id: str, format_name: Format | None, output: Path | None, as_j
     format_name = (
         "json" if as_json else format_name or _FORMATS.get(output.suffix.lower() if output else "")
     )
-    data = document(asyncio.run(DebateClient().get(debate_id)), format_name or "markdown").encode()
+    record = asyncio.run(DebateClient().get(debate_id))
+    text = _patch(record) if format_name == "patch" else document(record, format_name or "markdown")
+    data = text.encode()
     if output is None or output == Path("-"):
         click.echo(data, nl=False)
         return
@@ -115,6 +122,20 @@ def export(debate_id: str, format_name: Format | None, output: Path | None, as_j
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise BadInputError(f"cannot write {output}: {error.strerror}.") from None
     say(err, f"Wrote {output} as {format_name or 'markdown'}.")
+
+
+def _patch(record: DebateRecord) -> str:
+    """Returns a review's fixes for the checkout that we are in, and says what it leaves out."""
+    from durable_debate.review.reports.patch import as_patch
+
+    here = Path.cwd()
+    root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+    patch = as_patch(record, root)
+    for notice in patch.notices:
+        say(err, notice)
+    if root != here:  # From a subfolder, git skips the files outside it without a word.
+        say(err, f"Run `git apply` in {root}.")
+    return patch.text
 
 
 @click.command(short_help="Remove a debate or a batch, with every copy of its texts.")
@@ -141,7 +162,7 @@ def delete(name: str, as_json: bool) -> None:
 
 @click.command(short_help="Remove stored texts that no record needs.")
 @click.option("--prompts", is_flag=True, help="Also remove what `view --prompts` shows.")
-@click.option("--dry-run", is_flag=True, help="Only say how much would go.")
+@click.option("--dry-run", is_flag=True, help="Only say how much would be removed.")
 @json_option
 def prune(prompts: bool, dry_run: bool, as_json: bool) -> None:
     """Remove the stored texts that no record needs. Records, and open debates, lose nothing."""

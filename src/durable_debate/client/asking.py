@@ -45,7 +45,9 @@ class Asker:
         with reaching_temporal():
             ask = done[0] if done else await self._call(record, asked, may_join=not ask_id)
         if ask.question != asked.question:
-            raise BadInputError(f"this key was used for another question: {ask.question!r:.80}")
+            raise BadInputError(
+                f"this idempotency key was used for another question: {ask.question!r:.80}"
+            )
         if ask.status != "completed":
             failed = coded("moderator_failed", "the moderator did not answer: ")
             raise DebateError(failed + str(ask.error_message))
@@ -70,7 +72,7 @@ class Asker:
             whole = await asyncio.to_thread(texts.get, ask.answer_ref)
             ask = ask.copy_with(answer=whole, answer_ref=None)
         with suppress(OSError):  # The worker has it.
-            await asyncio.to_thread(self._lookup.records.update, record.with_asks([ask]))
+            await asyncio.to_thread(self._lookup.records.add_asks, record, [ask])
         return ask
 
     async def _start(

@@ -18,6 +18,9 @@ Template = Annotated[str, StringConstraints(max_length=10_000)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2_000)]
 Words = Annotated[list[Annotated[int, Field(ge=1)]], Field(min_length=2, max_length=2)]
 
+BUILT_IN_REVIEW = "review"
+"""The name of the one built-in protocol that is a review. Records store only that name."""
+
 _OUR_LABELS = ("ANSWER", "CONFIDENCE", "RANKING", "SAME", "SCORE", "SCORES", "ARGUMENT")
 _FOR_SPEECH = ("speakers", "order", "peers", "stance", "parts", "interjections", "rebuts")
 
@@ -72,7 +75,7 @@ class Part(Strict):
         if not (label.isupper() and label.replace(" ", "").isalpha() and len(label) <= 30):
             raise ValueError(f"should be a few words in capitals, like BLIND SPOT, not {label!r}")
         if label.removeprefix("FINAL ") in _OUR_LABELS:
-            raise ValueError(f"{label} has a meaning of its own. Choose another label.")
+            raise ValueError(f"{label} is reserved. Choose another label.")
         return " ".join(label.split())
 
     @property
@@ -97,7 +100,8 @@ def rebuts_by_default(stage_name: str) -> bool:
 
 class Stage(Strict):
     kind: Literal["speak", "rounds", "ballot", "conclude", "find", "check"]
-    name: Annotated[str, StringConstraints(pattern=r"^[\w -]{1,40}$")]
+    # The length is not in the pattern, because `{1,40}` is slow to compile for Unicode.
+    name: Annotated[str, StringConstraints(pattern=r"^[\w -]+$", max_length=40)]
     title: values.Name | None = None
     instruction: Template
     words: Words | None = None
@@ -131,7 +135,7 @@ class Stage(Strict):
         if self.interjections and self.speakers == "moderator":
             raise ValueError("a moderator makes no interjections. Remove them.")
         if self.name in ("repair", "grouping"):
-            raise ValueError(f"the name {self.name!r} has a meaning of its own. Choose another.")
+            raise ValueError(f"the name {self.name!r} is reserved. Choose another.")
         if self.speakers == []:
             raise ValueError("`speakers` is empty. Give the numbers of seats, or remove it.")
         spans = [self.words, *(offer.words for offer in self.interjections)]

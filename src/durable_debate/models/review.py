@@ -1,7 +1,7 @@
 """A review: what is under review, the findings, and how seats checked them."""
 
 from collections.abc import Callable
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field
 
@@ -54,6 +54,22 @@ class Excerpt(Frozen):
         return self.path == other.path and 0 < first <= min(self.end_line or 0, other.end_line or 0)
 
 
+class ReplacedLines(Frozen):
+    """The whole lines that a fix replaces, and what a patch needs to know of their file."""
+
+    lines: list[str]
+    before: list[str] = []
+    """Up to three lines above them, as far as the review had those."""
+    after: list[str] = []
+    """The same below them."""
+    ends_file: bool = False
+    """The file has no line after these and `after`."""
+    has_final_newline: bool = True
+    is_crlf: bool = False
+    """The file is known to end its lines with CR LF. No text of a finding has the CR."""
+    has_bom: bool = False
+
+
 class Claim(Excerpt):
     """A fault as one seat raised it."""
 
@@ -68,13 +84,35 @@ class Claim(Excerpt):
     nearest: Excerpt | None = None
     """If its quote is not in the source: the true lines that are most like it."""
     fix: str | None = None
-    """Text to put in place of the quoted lines. An empty one deletes them."""
+    """Text to put in place of the whole lines from `start_line` to `end_line`, without a last line
+    break. An empty one deletes them."""
+    replaced: ReplacedLines | None = None
+    """What `fix` replaces. `quote` may be only a part of that."""
+    rule: Excerpt | None = None
+    """The team's rule that it rests on, as the rule file has it."""
+    line_hash: str | None = None
+    """The fingerprint of its first line for GitHub's code scanning, if enough was known for it."""
+
+    @property
+    def fix_lines(self) -> list[str]:
+        return self.fix.split("\n") if self.fix else []
+
+    def has_the_lines_of(self, other: Excerpt) -> bool:
+        names = ("path", "start_line", "end_line", "verified", "removed")
+        return all(getattr(self, name) == getattr(other, name) for name in names)
+
+    def without_fix(self) -> Self:
+        return self.copy_with(fix=None, replaced=None)
 
     def at(self, place: Excerpt) -> Self:
-        """Returns the same fault with another quote, which was found."""
-        digest = place.file_digest if isinstance(place, Claim) else None
+        """Returns the same fault with another quote, which was found.
+
+        A fix fits only the lines that it was written for, so the result has that of `place`.
+        """
         fields = place.model_dump(include=set(Excerpt.model_fields))
-        return self.copy_with(**fields, file_digest=digest, nearest=None)
+        for name in ("file_digest", "fix", "replaced", "line_hash"):
+            fields[name] = getattr(place, name) if isinstance(place, Claim) else None
+        return self.copy_with(**fields, nearest=None)
 
 
 class Check(Excerpt):
@@ -120,6 +158,12 @@ class Finding(Claim):
     @property
     def number(self) -> int:
         return int(self.id[1:])
+
+    @property
+    def claim_with_fix(self) -> Claim | None:
+        """The finding if it has a fix, or else the first duplicate with one, for other lines."""
+        elsewhere = (claim for claim in self.duplicates if not claim.has_the_lines_of(self))
+        return next((claim for claim in (self, *elsewhere) if claim.fix is not None), None)
 
     @property
     def may_be_fixed(self) -> bool:
@@ -202,6 +246,23 @@ class Gap(Frozen):
     """The id of the finding that it is about."""
 
 
+class ReviewText(StoredText):
+    """A text that goes with a change, and is not itself under review."""
+
+    name: Annotated[str, Field(max_length=5_000)]
+
+
+class Baseline(ReviewText):
+    """The diff that the last whole review read. Seats look for new faults only in what differs."""
+
+    name: str = DIFF_NAME
+    brief: str
+    """That review's `ReviewScope.brief`."""
+    base: Commit | None = None
+    head: Commit | None = None
+    """With `base`: the commits from which git can make the diff again, if it was all committed."""
+
+
 class ReviewScope(HasMessages, Strict):
     """What the client knows of the change under review. The diff itself is among the `files`."""
 
@@ -219,8 +280,6 @@ class ReviewScope(HasMessages, Strict):
     """The commit that was reviewed, or that was checked out under the uncommitted work."""
     uncommitted: list[str] = []
     """The changed files that differ from `head`, so that a forge has other lines for them."""
-    fail_on: Severity | None = None
-    """What the team's `.debate.toml` sets. The command's `--fail-on` comes first."""
     staged: bool = False
     """The diff ends at git's index, and not at the working tree."""
     exclude: list[str] = []
@@ -229,11 +288,49 @@ class ReviewScope(HasMessages, Strict):
     """The keys and credential files that the change adds."""
     last_number: int | None = None
     """The highest number of an id in the earlier reviews, if `earlier` no longer has it."""
+    paths: list[str] = []
+    """The only files and folders under review. A later review keeps them."""
+    rules_commit: Commit | None = None
+    """Where the team's rules and settings were read."""
+    rules: list[ReviewText] = []
+    settings_file: str | None = None
+    """The name of the team's settings, if it has any. The next three fields come from them."""
+    team_exclude: list[str] = []
+    fail_on: Severity | None = None
+    """The command's `--fail-on` comes first."""
+    allow_gaps: bool | None = None
+    intent: list[ReviewText] = []
+    """The commit messages, and the text of a pull request."""
+    brief: str | None = None
+    """Hash of the rules, the description and what is left out. A baseline must have the same."""
+    baseline: Baseline | None = None
+
+    @property
+    def texts(self) -> list[ReviewText]:
+        return [*self.rules, *self.intent, *filter(None, [self.baseline])]
+
+    def with_texts(self, change: Callable[[Any], Any]) -> Self:
+        """Returns a copy with `change` applied to each of `texts`."""
+        if not self.texts:
+            return self
+        return self.copy_with(
+            rules=list(map(change, self.rules)),
+            intent=list(map(change, self.intent)),
+            baseline=self.baseline and change(self.baseline),
+        )
 
 
 class ReviewPlan(Frozen):
     parts: list[StoredText]
     """The material, in as many pieces as it takes to fit every seat's window."""
+    is_incremental: bool = False
+    """`parts` have only what is new since the last whole review, and there may be none."""
+    finding_parts: list[StoredText] = []
+    """In that case: what the earlier findings are checked beside. They count on from `parts`."""
+    rules: StoredText | None = None
+    """The team's rule files, as attached files."""
+    cut_rules: list[str] = []
+    """Those that are too long to be shown whole."""
     all_skipped: bool = False
     """Files have changed, and none of them is in the material."""
     earlier: list[Finding] = []
@@ -246,3 +343,15 @@ class ReviewPlan(Frozen):
     """The keys and credential files that the change adds, and no earlier finding names."""
     last_number: int = 0
     """The highest number that a finding's id has had, in the earlier reviews too."""
+
+    @property
+    def all_parts(self) -> list[StoredText]:
+        return [*self.parts, *self.finding_parts]
+
+    def with_texts(self, change: Callable[[StoredText], StoredText]) -> Self:
+        """Returns a copy with `change` applied to each text that may travel by reference."""
+        return self.copy_with(
+            parts=list(map(change, self.parts)),
+            finding_parts=list(map(change, self.finding_parts)),
+            rules=self.rules and change(self.rules),
+        )

@@ -2,12 +2,16 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from threading import Lock
+from typing import NamedTuple
 
-from durable_debate.review.change.diffs import FileDiff, Row
+from durable_debate.review.change.diffs import FileDiff, Row, diffs_in
 
 _BLOBS = re.compile(r"index (\w+)\.\.(\w+)")
+_reading = Lock()
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,23 @@ class ChangedFile:
     """With the lines' numbers in the file as the last patch leaves it."""
     old_paths: frozenset[str]
     is_deleted: bool
+
+
+class ReadDiffs(NamedTuple):
+    diffs: Sequence[FileDiff]
+    files: Mapping[str, ChangedFile]
+
+
+def read_diffs(attached: Mapping[str, str]) -> ReadDiffs:
+    """Reads the attached diffs. The turns of a review share one reading of them."""
+    with _reading:
+        return _read_diffs(tuple(attached.items()))
+
+
+@lru_cache(maxsize=2)
+def _read_diffs(attached: tuple[tuple[str, str], ...]) -> ReadDiffs:
+    diffs = diffs_in(dict(attached))
+    return ReadDiffs(diffs, changed_files(diffs))
 
 
 def changed_files(diffs: Sequence[FileDiff]) -> dict[str, ChangedFile]:
