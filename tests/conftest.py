@@ -13,7 +13,7 @@ from durable_debate import DebateClient, DebateConfig
 from durable_debate.service.local import LocalService
 from durable_debate.settings import Settings
 from support import forked
-from support.homes import OUTSIDE, ROOT, Home
+from support.homes import FORKS, OUTSIDE, ROOT, Home
 from support.loopback_api import LoopbackApi
 from support.quick import SLOW_FIXTURES, QuickTier
 
@@ -103,7 +103,7 @@ def _nothing_of_the_users(request):
 def home(tmp_path):
     """A home of the test's own."""
     home = Home(tmp_path)
-    popen = forked.popen_for(forked.SUPERVISOR, forked.popen)
+    popen = forked.popen_for(forked.SUPERVISOR, FORKS.popen)
     with (
         mock.patch.dict(os.environ, home.env, clear=True),
         mock.patch.object(subprocess, "Popen", popen),

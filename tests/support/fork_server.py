@@ -23,6 +23,7 @@ from pathlib import Path
 import durable_debate
 from durable_debate.engine.spans import block_parser
 from durable_debate.masking import scanner
+from durable_debate.models.frozen import Frozen
 from support import forked
 
 _LOADED_ON_FIRST_USE = (
@@ -48,12 +49,20 @@ def load():
         importlib.import_module(name)
     list(scanner.known_keys("0" * 40))  # This loads the rules for keys.
     block_parser()
+    build_models(Frozen)
     # The command's consoles read the terminal and the environment as they are imported.
     for name in [name for name in sys.modules if name.startswith("durable_debate.cli")]:
         del sys.modules[name]
     del durable_debate.cli
     gc.freeze()  # A collection would copy every page into the fork.
     gc.enable()
+
+
+def build_models(base):
+    """Builds the validators that each process would otherwise build on first use."""
+    for model in base.__subclasses__():
+        model.model_rebuild(raise_errors=False)
+        build_models(model)
 
 
 def serve(server):
@@ -92,7 +101,7 @@ def report_exit(pid, channel):
 
 def become(channel):
     """Turns this process into the one that is asked for, and runs it."""
-    with channel:
+    try:
         request, server = forked.Request.receive(channel)
         if request.new_session:
             os.setsid()
@@ -100,7 +109,9 @@ def become(channel):
             os.setpgid(0, request.group)
         os.chdir(request.cwd)
         signal.signal(signal.SIGINT, signal.default_int_handler)
+    finally:  # Or the client would take the exit code for the pid.
         forked.send_number(channel, os.getpid())
+        channel.close()
     if needs_a_new_python(request.env):
         os.execve(sys.executable, request.command, request.env)
     adopt(request)

@@ -13,7 +13,6 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,7 +26,6 @@ OPTIONS = {"stdin", "stdout", "stderr", "cwd", "env", "encoding"}
 """Those of `Popen` that a test may give to a fork."""
 
 _NUMBER = struct.Struct("i")
-_starting = threading.Lock()
 
 
 def send_number(channel, number):
@@ -124,32 +122,38 @@ class Fork(OwnFork):
 
 def popen_for(module, start):
     """Returns a `Popen` that leaves `python -P -m module` to the function `start`."""
+    wanted = [sys.executable, "-P", "-m", module]
 
     class Popen(subprocess.Popen):
-        def __new__(cls, command, *arguments, **options):
-            if list(command)[:4] == [sys.executable, "-P", "-m", module]:
-                return start(command, *arguments, **options)
+        def __new__(cls, args, *more, **options):
+            if isinstance(args, list | tuple) and [*args[:4]] == wanted:
+                return start(args, *more, **options)
             return super().__new__(cls)
 
     return Popen
 
 
-@cache
-def _server(cache_folder):
-    ours, theirs = socket.socketpair()
-    with theirs:
-        process = subprocess.Popen(
-            [sys.executable, "-m", "support.fork_server"],
-            env={"HOME": os.devnull, "LANG": "C.UTF-8", "DEBATE_CACHE": str(cache_folder)},
-            cwd=Path(__file__).parents[1],
-            stdin=theirs,
-            stdout=subprocess.DEVNULL,
-        )
-    return ours, process
+class ForkServer:
+    """Starts `fork_server.py` when a process is first wanted."""
 
+    def __init__(self, cache):
+        self._env = {"HOME": os.devnull, "LANG": "C.UTF-8", "DEBATE_CACHE": str(cache)}
+        self._starting, self._socket = threading.Lock(), None
 
-def popen(command, **options):
-    """Like `subprocess.Popen`, for `python -m durable_debate` and the `OPTIONS`."""
-    with _starting:
-        server, _ = _server(options["env"]["DEBATE_CACHE"])
-    return Fork(server, command, **options)
+    def popen(self, command, **options):
+        """Like `subprocess.Popen`, for `python -m` and a module of the product."""
+        with self._starting:
+            self._socket = self._socket or self._start()
+        return Fork(self._socket, command, **options)
+
+    def _start(self):
+        ours, theirs = socket.socketpair()
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-m", "support.fork_server"],
+                env=self._env,
+                cwd=Path(__file__).parents[1],
+                stdin=theirs,
+                stdout=subprocess.DEVNULL,
+            )
+        return ours

@@ -29,6 +29,7 @@ OUTSIDE = dict(os.environ)
 CACHE = Path(OUTSIDE.get("DEBATE_CACHE") or platformdirs.user_cache_path("durable-debate"))
 PATIENCE = 90
 COMMAND = (sys.executable, "-m", forked.COMMAND)
+FORKS = forked.ForkServer(CACHE)
 _PORTS = range(10_000, 30_000)
 """Clear of Temporal's usual ones, and of those that the system hands out."""
 
@@ -104,7 +105,7 @@ class Script:
 
 class Home:
     may_fork = False
-    """Whether a plain command may skip Python's start. A benchmark's must not."""
+    """Whether a command may skip Python's start. A benchmark's must not."""
 
     def __init__(self, folder):
         self.user, self.path, self.bin = folder / "user", folder / "debate-home", folder / "bin"
@@ -132,7 +133,7 @@ class Home:
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         options = {"cwd": self.user, "encoding": "utf-8", **pipes, **options}
         forks = self.may_fork and program == COMMAND and options.keys() <= forked.OPTIONS
-        start = forked.popen if forks else subprocess.Popen
+        start = FORKS.popen if forks else subprocess.Popen
         return start([*program, *arguments], env=self.env | (env or {}), **options)
 
     def debate(self, *arguments, code=0, stdin="", timeout=PATIENCE, **options):
