@@ -45,6 +45,7 @@ LONG_FILES = (
     "service/test_database.py",
     "evaluation/test_paying_by_row.py",
     "web/test_openapi.py",
+    "compatibility/test_unreplayable_runs.py",
 )
 """They begin first, so that their downloads and waits pass while other tests use the cores."""
 
