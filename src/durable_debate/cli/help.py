@@ -7,13 +7,14 @@ _GROUPS = {
     _COMMON: "agents choices files repo rounds budget_usd dry_run as_json",
     "Question and material": "topic topic_file description output_schema exclude encoding "
     "show_keys",
+    "After an earlier review": "since dismiss whole",
     "Reading FILE": "question_column context_column choices_column gold_column id_column "
     "hide_column sheet gold_form",
     "Seats": "debaters perspectives panel moderator judges tier reasoning temperature",
     "Debate and verdict": "protocol consensus escalate resolution vote_rule calibration top_k tone",
     "Limits": "words max_tokens budget_tokens timeout deadline",
     "Running it": "concurrency retry fresh detach transcript review",
-    "Exit code": "expect fail_on allow_gaps require min_probability",
+    "Exit code": "expect fail_on default_fail_on allow_gaps require min_probability",
 }
 """The options of each group, by their parameter names.
 
