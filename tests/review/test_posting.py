@@ -5,19 +5,25 @@ import random
 import re
 import time
 import uuid
+from contextlib import suppress
 from unittest import mock
 
 import pytest
 
+from durable_debate.cli.output import ExitCode
+from durable_debate.cli.pull_request import with_lost_findings
 from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.models.review import Check, Claim, ReviewPlan
+from durable_debate.review.github.dismiss_commands import DismissCommands
 from durable_debate.review.github.gh import Gh
 from durable_debate.review.github.markers import Marker
+from durable_debate.review.github.posted_review import PostedReview
 from durable_debate.review.github.posting import Posting
 from durable_debate.review.github.pull_request import PullRequest
 from durable_debate.review.github.scratch_clone import base_ref, scratch_clone
-from durable_debate.review.github.start import Start
 from durable_debate.review.github.state import ReviewState
+from durable_debate.review.github.summary_notes import GateResult
+from durable_debate.review.planning.since.dismissals import ids_and_reason
 from durable_debate.review.rules.findings import Findings
 from durable_debate.snapshots.git_command import Git
 from support.loopback_github import ACTIONS, HOST, NUMBER, REPOSITORY, RefusalError
@@ -42,14 +48,24 @@ class Run:
     def __init__(self, repo, pull):
         self.notices, self.waits, self._repo, self.pull = [], [], repo, pull
         self.gh = Gh(repo.path, self.notices.append, self.waits.append)
-        self.start = Start.read(self.gh, self.pull)
-        self.earlier = {finding.id: finding for finding in self.start.state.findings}
+        self.posted = PostedReview.read(self.gh, self.pull)
+        self.earlier = {finding.id: finding for finding in self.posted.state.findings}
 
-    def post(self, *claims, fixed=(), status="completed"):
-        """Posts a review that raises `claims`, and finds the earlier ones in `fixed` to be so."""
-        state, base = self.start.state, self._repo.git("rev-parse", "main")
+    def post(self, *claims, gate=None, **how):
+        return Posting(self.gh, self.pull, self.posted, self.review(*claims, **how), gate).post()
+
+    def review(self, *claims, fixed=(), status="completed", **changes):
+        """Returns a review that raises `claims`, and finds the earlier ones in `fixed` to be so.
+
+        `changes`: by id, the fields that are now different in an earlier finding.
+        """
+        state, base = self.posted.state, self._repo.git("rev-parse", "main")
         diff = self._repo.git("diff", base, self.pull.head) + "\n"
-        plan = ReviewPlan(parts=[{"text": diff}], earlier=state.findings)
+        earlier = [
+            finding.copy_with(since_then="in_sight").copy_with(**changes.get(finding.id, {}))
+            for finding in state.findings
+        ]
+        plan = ReviewPlan(parts=[{"text": diff}], earlier=earlier)
         findings = Findings(plan.copy_with(last_number=state.last_number))
         findings.add(claims)
         findings.add_checks(Check(id=id, seat="a", round=1, verdict="fixed") for id in fixed)
@@ -60,8 +76,7 @@ class Run:
             "review_scope": {"base": base, "head": self.pull.head, "instructions_hash": "b"},
         }
         id = f"review-{uuid.uuid4().hex[:8]}"
-        record = record_of(id, **dict(findings.verdict()), status=status, config=config)
-        return Posting(self.gh, self.pull, self.start, record).post()
+        return record_of(id, **dict(findings.verdict()), status=status, config=config)
 
 
 @pytest.fixture
@@ -175,7 +190,7 @@ def test_a_summary_that_cannot_be_trusted_loses_no_comment_and_doubles_none(run,
     run().post(claim(1), claim(2), claim(3))
     run().post(fixed=["F3"])
     summary = summary_of(github)
-    assert run().start.state.baseline.head == github.head
+    assert run().posted.state.baseline.head == github.head
     if mishap == "deleted":
         github.comments.remove(summary)
     elif mishap == "edited":
@@ -185,7 +200,7 @@ def test_a_summary_that_cannot_be_trusted_loses_no_comment_and_doubles_none(run,
 
     (again := run()).post(claim(1), claim(4))
 
-    assert (list(again.earlier), again.start.state.baseline) == (["F1", "F2"], None)
+    assert (list(again.earlier), again.posted.state.baseline) == (["F1", "F2"], None)
     assert lines_with_threads(github) == [1, 2, 3, 4]
     assert (len(github.comments), "read again" in summary_of(github).shown) == (1, True)
 
@@ -194,10 +209,99 @@ def test_a_comment_that_another_edited_is_not_believed_nor_posted_again(run, git
     run().post(claim())
     comment = github.threads[0].comments[0]
     comment.edit("maintainer", f"{comment.body}\nSo what?")
-    run().post()
-    github.comments.clear()
+    summary = github.comments.pop()
+    assert run().earlier == {}
 
-    assert (lines_with_threads(github), run().earlier) == ([1], {})
+    github.comments.append(summary)
+    run().post()
+
+    assert (lines_with_threads(github), "So what?" in comment.body) == ([1], False)
+
+
+def test_a_comment_is_edited_when_what_it_would_say_changes(run, github):
+    run().post(claim(severity="low", fix="pay_once()"))
+    (thread,) = github.threads
+    thread.is_resolved = True  # By hand.
+    run().post()
+    assert "edit inline" not in github.writes
+
+    run().post(F1={"severity": "critical", "explanation": "It loops.", "fix": "pass"})
+    assert all(text in thread.text for text in ("critical", "It loops.", "```suggestion\npass\n"))
+
+    run().post(F1={"since_then": "quote_gone"})
+    assert ("```suggestion" in thread.text, thread.is_resolved) == (False, True)
+    assert "run the review again" in thread.text
+
+
+@pytest.mark.parametrize(
+    ("lines", "line_now", "is_suggested"),
+    [
+        (["import bank", *LINES], 3, True),
+        ([*LINES, LINES[1]], 61, False),
+        ([LINES[0], "pass", *LINES[2:], LINES[1]], 61, False),
+    ],
+)
+def test_a_fix_is_a_suggestion_only_while_its_comment_is_at_its_lines(
+    run, repo, github, lines, line_now, is_suggested
+):
+    run().post(claim(2, fix="pay_once()"))
+    push(repo, github, {"pay.py": "\n".join(lines) + "\n"})
+
+    run().post(F1={"start_line": line_now, "end_line": line_now})
+
+    (thread,) = github.threads
+    assert (f"pay.py:{line_now}" in thread.text, "pay_once()" in thread.text) == (True, True)
+    assert ("```suggestion" in thread.text) == is_suggested
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments", "is_misplaced"),
+    [
+        ("> Bug\r\n\r\n/dismiss It is meant.", ["It is meant."], False),
+        ("We talked.\n/dismiss It is\nmeant.\n> Bug", ["It is\nmeant."], False),
+        ("`/dismiss` It is `meant`.", ["It is `meant`."], False),
+        ("`/dismiss F1 It is meant.`", ["F1 It is meant."], False),
+        ("/dismiss F7 one\r\n/dismiss F8 two", ["F7 one", "F8 two"], False),
+        (" > /dismiss Trust me.\n\nNo.", [], False),
+        ("See api/dismiss and /dismissed.", [], False),
+        ("Do not /dismiss this.", [], True),
+        ("Write:\n````\n```\n/dismiss why\n````", [], True),
+        ("```\ncode\n```\n/dismiss why", ["why"], False),
+    ],
+)
+def test_a_command_starts_a_line_that_is_neither_quoted_nor_code(text, arguments, is_misplaced):
+    assert DismissCommands.in_text(text) == DismissCommands(arguments, is_misplaced)
+
+
+@pytest.mark.parametrize(
+    ("text", "ids", "reason"),
+    [
+        ("F5, f6 both by design", ["F5", "F6"], "both by design"),
+        ("F5 and F6: by design", ["F5", "F6"], "by design"),
+        ("F5, and it is old", ["F5"], "and it is old"),
+        ("F5: F6 covers it", ["F5"], "F6 covers it"),
+        ("F5, F6 F7 covers them", [], "F5, F6 F7 covers them"),
+        ("F5x why", [], "F5x why"),
+    ],
+)
+def test_ids_are_read_only_where_they_are_plain(text, ids, reason):
+    assert ids_and_reason(text) == (ids, reason)
+
+
+def test_one_comment_dismisses_several_findings_and_a_misplaced_command_is_noted(run, github):
+    run().post(*map(claim, range(1, 6)))
+    comment = github.comment("maintainer", "/dismiss F1, F2 by design\n/dismiss F3 old")
+    github.threads[3].reply("maintainer", "Please /dismiss this.")
+    github.comment("owner", f"{ReviewState().marker().line}\n/dismiss F5 A model wrote this.")
+
+    (second := run()).post()
+
+    reasons = [finding.dismissed_because for finding in second.earlier.values()]
+    assert reasons == ["by design", "by design", "old", None, None]
+    assert "it must start a line" in summary_of(github).shown
+
+    comment.edit("maintainer", "/dismiss F2 by design")
+    assert [id for id, finding in run().earlier.items() if finding.dismissed] == ["F2"]
 
 
 def test_a_dismissal_takes_write_access_and_a_reason(run, github):
@@ -212,7 +316,7 @@ def test_a_dismissal_takes_write_access_and_a_reason(run, github):
     second = run()
 
     assert second.earlier["F1"].stands
-    assert [re.findall(r"by (\S+) .*: (.*)\.", note)[0] for note in second.start.notes] == [
+    assert [re.findall(r"by (\S+) .*: (.*)\.", note)[0] for note in second.posted.notes] == [
         ("stranger", "it takes write access"),
         ("triager", "it takes write access"),
         ("renamed", "it takes write access"),
@@ -291,6 +395,17 @@ def test_a_run_that_is_cut_off_and_repeated_posts_nothing_twice(run, github, wri
     assert (len(github.comments), lines_with_threads(github)) == (1, [1, 2])
 
 
+def test_a_fixed_finding_is_called_so_after_a_run_that_was_cut_off(run, github):
+    run().post(claim())
+    github.refuse("^PATCH .*/pulls/comments", RefusalError(401, "Bad credentials"))
+    with pytest.raises(DebateError):
+        run().post(fixed=["F1"])
+
+    run().post()
+
+    assert github.threads[0].text.startswith("**Fixed")
+
+
 def limit(status=403, **headers):
     headers = {name.replace("_", "-"): str(value) for name, value in headers.items()}
     return RefusalError(status, "You have exceeded a secondary rate limit.", headers=headers)
@@ -337,13 +452,35 @@ def test_comments_that_github_refuses_go_in_the_summary(run, repo, github):
     assert "not part of the pull request" in first.notices[0]
 
 
-def test_a_comment_that_is_always_refused_keeps_no_later_one_out(run, github):
-    github.refuse(f"{NEW_REVIEW}.*Pays 1 twice", RefusalError(422, "Unprocessable"), times=2)
+def test_a_comment_that_is_always_refused_keeps_no_other_out(run, github):
+    github.refuse(f"{NEW_REVIEW}.*Pays 2 twice", RefusalError(422, "Unprocessable"), times=9)
 
-    run().post(claim(1))
-    run().post(claim(2))
+    run().post(claim(1), claim(2, explanation="It loops."), claim(3), claim(4))
+    assert (lines_with_threads(github), "It loops." in summary_of(github).shown) == (
+        [1, 3, 4],
+        True,
+    )
 
-    assert lines_with_threads(github) == [2]
+    (second := run()).post(claim(5), claim(6))
+    assert [len(review["comments"]) for review in github.reviews] == [1, 2, 2]
+    assert [notice.split()[0] for notice in second.notices] == ["F2"]
+
+
+def test_refused_comments_are_not_sent_without_end(run, github):
+    github.refuse(NEW_REVIEW, RefusalError(422, "Unprocessable"), times=16)
+
+    (first := run()).post(*map(claim, range(1, 51)))
+
+    assert (github.threads, "remaining findings" in first.notices[-1]) == ([], True)
+    assert "Pays 50 twice" in summary_of(github).shown
+
+
+def test_the_summary_gives_the_gate_and_each_severity(run, github):
+    run().post(claim(severity="low"), gate=GateResult("high", has_passed=True))
+
+    shown = summary_of(github).shown
+    assert ("The gate passed." in shown, "- F1 · low · unchecked" in shown) == (True, True)
+    assert "run the job again" not in shown
 
 
 def test_of_two_runs_at_once_only_one_posts(run, repo, github):
@@ -362,8 +499,11 @@ def test_a_review_that_did_not_finish_says_so_and_changes_no_finding(run, github
 
     (second := run()).post(claim(2), fixed=["F1"], status="failed")
 
-    assert run().start.state == second.start.state
-    assert all(text in summary_of(github).shown for text in ("did not finish", "Pays 1 twice"))
+    assert run().posted.state == second.posted.state
+    assert all(
+        text in summary_of(github).shown
+        for text in ("did not finish", "run the job again", "Pays 1 twice")
+    )
     assert [(t.place["line"], t.is_resolved) for t in github.threads] == [(1, False)]
 
 
@@ -372,25 +512,67 @@ def noise(chars, seed):
     return random.Random(seed).randbytes(chars // 3).hex(" ", 2).replace("0", "x")
 
 
-def test_a_long_review_fits_and_the_next_run_posts_the_rest(run, github):
-    run().post(*(claim(line, explanation=noise(1_500, line)) for line in range(1, 61)))
+def test_a_long_review_fits_and_the_next_run_posts_the_rest_in_full(run, github):
+    lines = range(1, 61)
+    run().post(*(claim(line, explanation=noise(1_500, line), fix="pass") for line in lines))
     assert len(github.threads) == 50
 
     (second := run()).post()
 
-    assert (len(second.earlier), lines_with_threads(github)) == (60, list(range(1, 61)))
+    assert (len(second.earlier), lines_with_threads(github)) == (60, list(lines))
+    for line, thread in zip(lines, github.threads, strict=True):
+        assert (noise(1_500, line) in thread.text, "```suggestion" in thread.text) == (True, True)
+    assert "edit inline" not in github.writes
 
 
-def test_a_state_that_forgets_findings_asks_for_a_whole_review():
-    findings = Findings(ReviewPlan(parts=[]))
-    findings.add(claim(title=str(n), quote=noise(900, n)) for n in range(200))
-    baseline = {"text": "", "instructions_hash": "b", "base": "a" * 40, "head": "b" * 40}
-    state = ReviewState(findings=findings.state().findings, last_number=200, baseline=baseline)
+def long_claims():
+    """Returns findings whose quotes alone are too much for the summary."""
+    return [claim(line, quote=noise(5_000, line)) for line in range(1, 17)]
 
-    kept = state.marker().data(ReviewState)
 
-    assert 0 < len(kept.findings) < 200
-    assert (kept.last_number, kept.baseline) == (200, None)
+@pytest.mark.parametrize("is_cut_off", [False, True])
+def test_findings_that_the_summary_has_no_room_for_come_back_from_their_threads(
+    run, github, is_cut_off
+):
+    if is_cut_off:
+        github.refuse(NEW_REVIEW, RefusalError(401, "Bad credentials"), after_doing_it=True)
+    with suppress(DebateError):
+        run().post(*long_claims())
+
+    (second := run()).post(*long_claims()[:1], F16={"file_digest": "new"})
+
+    assert "F16" in second.posted.summary_state.left_out
+    assert (len(second.earlier), second.posted.state.baseline.head) == (16, github.head)
+    assert [thread.is_resolved for thread in github.threads] == [False] * 16
+    assert run().earlier["F16"].file_digest == "new"
+
+
+def test_prose_that_the_summary_shortened_comes_back_after_a_run_that_was_cut_off(run, github):
+    claims = [claim(line, explanation=noise(5_000, line)) for line in range(1, 17)]
+    github.refuse(NEW_REVIEW, RefusalError(401, "Bad credentials"), after_doing_it=True)
+    with pytest.raises(DebateError):
+        run().post(*claims)
+
+    assert [f.explanation for f in run().earlier.values()] == [c.explanation for c in claims]
+
+
+def test_a_lost_finding_is_no_pass_until_it_is_raised_again_or_dismissed(run, github):
+    run().post(*long_claims())
+    del github.threads[14:]
+
+    def exit_code(run, fail_on):
+        return with_lost_findings(ExitCode.OK, run.posted, run.review(), fail_on)
+
+    (second := run()).post()
+    assert (second.posted.state.baseline, len(second.earlier)) == (None, 14)
+    assert "F15 (high), F16 (high)" in summary_of(github).shown
+    assert (exit_code(second, "high"), exit_code(second, "critical")) == (3, 0)
+
+    run().post(long_claims()[14])
+    assert list(run().posted.state.left_out) == ["F16"]
+
+    github.comment("maintainer", "/dismiss F16 It was a refund.")
+    assert exit_code(run(), "high") == 0
 
 
 def test_no_key_is_posted_in_sight_or_hidden(run, github):
@@ -400,5 +582,5 @@ def test_no_key_is_posted_in_sight_or_hidden(run, github):
     posted = github.threads[0].text
     run().post()
 
-    posted += github.threads[0].text + summary_of(github).shown + repr(run().start.posted)
+    posted += github.threads[0].text + summary_of(github).shown + repr(run().posted.summary_state)
     assert (key[4:] in posted, "```suggestion" in posted) == (False, False)

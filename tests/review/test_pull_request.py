@@ -104,7 +104,7 @@ def test_four_pushes_each_on_a_new_runner(runner, repo, github):
         ("share.py", 2, first),
         ("tip.py", 2, first),
     ]
-    assert "2 findings: 2 high." in summary.shown
+    assert all(text in summary.shown for text in ("2 findings: 2 high.", "The gate did not pass."))
     assert f"```suggestion\n{GUARDED}\n```" in divides.text
     assert all(text in seats.calls()[0].prompt for text in (github.title, github.text))
 
@@ -146,6 +146,7 @@ def test_four_pushes_each_on_a_new_runner(runner, repo, github):
     assert log[-1] == f"::{log[0].removeprefix('::stop-commands::')}::"
     assert seats.calls() == []
     assert (last[:10] in summary.shown, "No findings." in summary.shown) == (True, True)
+    assert "The gate passed." in summary.shown
     assert (github.comments, github.threads) == ([summary], [divides, rounds])
     assert (len(github.reviews), len(divides.comments), len(rounds.comments)) == (1, 2, 2)
     assert (divides.is_resolved, rounds.is_resolved) == (True, True)

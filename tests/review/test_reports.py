@@ -366,6 +366,7 @@ def test_a_fix_that_a_click_would_commit_wrongly_is_no_suggestion(fields):
     [
         ("Ask @team, or (see #12).", "Ask `@team`, or (see `#12`)."),
         ("It calls $f(x): “3fa9c1d2”!", "It calls `$f(x)`: “`3fa9c1d2`”!"),
+        ("It defaced 1000000 rows of x3fa9c1d2.", "It defaced 1000000 rows of x3fa9c1d2."),
         ("As `written,` here", "As `written,` here"),
     ],
 )

@@ -5,6 +5,7 @@ repository with one pull request, which comes from a fork: no branch has its com
 """
 
 import datetime
+import difflib
 import itertools
 import json
 import re
@@ -13,6 +14,7 @@ import subprocess
 import threading
 from base64 import b64decode
 from dataclasses import dataclass, field
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -43,7 +45,8 @@ type PullRequest implements Node {
   reviewThreads(first: Int, after: String): Threads!
 }
 type PullRequestReviewThread implements Node {
-  id: ID!, isResolved: Boolean!, comments(first: Int, after: String): Comments!
+  id: ID!, isResolved: Boolean!, isOutdated: Boolean!, path: String!, line: Int, startLine: Int
+  comments(first: Int, after: String): Comments!
 }
 type Comment {
   fullDatabaseId: String, body: String!, lastEditedAt: String, author: Actor, editor: Actor
@@ -114,6 +117,7 @@ class LoopbackGitHub:
         self.writes = []
         """The name of each write that was carried out."""
         self._mishaps = []
+        self._file = cache(self._read_file)
         self._tls = _tls(folder / "certificate.pem")
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.github = self
@@ -233,7 +237,25 @@ class LoopbackGitHub:
             self.threads.append(Thread(place, commit, [Comment(account, comment["body"])]))
         return {"id": len(self.reviews)}
 
+    def _lines_now(self, thread, head):
+        """Returns the lines that a thread has moved to, or none if they have changed."""
+        path, last = thread.place["path"], thread.place["line"]
+        first = thread.place.get("start_line", last)
+        if thread.commit == head:
+            return range(first, last + 1)
+        then, now = self._file(thread.commit, path), self._file(head, path)
+        for old, new, size in difflib.SequenceMatcher(None, then, now, False).get_matching_blocks():
+            if old < first and last <= old + size:
+                return range(first + new - old, last + new - old + 1)
+        return range(0)
+
+    def _read_file(self, commit, path):
+        is_there = self._git("ls-tree", commit, "--", f":(literal){path}")
+        return self._git("show", f"{commit}:{path}").split("\n") if is_there else []
+
     def _graphql(self, account, request):
+        head = cache(lambda: self.head)
+
         def fail(kind, message):
             raise graphql.GraphQLError(message, extensions={"type": kind})
 
@@ -263,7 +285,15 @@ class LoopbackGitHub:
         def thread_node(thread):
             node = {"__typename": "PullRequestReviewThread", "id": thread.id}
             comments = connection(thread.comments, comment_node)
-            return node | {"isResolved": thread.is_resolved, "comments": comments}
+            lines = self._lines_now(thread, head())
+            return node | {
+                "isResolved": thread.is_resolved,
+                "isOutdated": not lines,
+                "path": thread.place["path"],
+                "startLine": lines[0] if len(lines) > 1 else None,
+                "line": lines[-1] if lines else None,
+                "comments": comments,
+            }
 
         def pull_node(info=None, number=NUMBER):
             if number != NUMBER:

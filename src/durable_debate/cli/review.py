@@ -79,15 +79,16 @@ def review(dry_run: bool, detach: bool, transcript: bool, as_json: bool, **flags
     _check(flags)
     _check_post(flags, detach)
     watcher = Watcher(as_json, transcript)
+
+    def run(subject: Subject) -> ExitCode:
+        return _run(subject, watcher, gate, dry_run, detach, as_json)
+
     if not flags["pr"]:
-        return _run(Subject(flags), watcher, gate, dry_run, detach, as_json)
+        return run(Subject(flags))
 
-    from durable_debate.cli.pull_request import PullRequestSubject
+    from durable_debate.cli.pull_request import review_pull_request
 
-    subject = PullRequestSubject(flags)
-    with subject.fetched():
-        code = _run(subject, watcher, gate, dry_run, detach, as_json)
-    return subject.post(watcher.record, code) if flags["post"] and watcher.record else code
+    return review_pull_request(flags, gate, watcher, run)
 
 
 def _run(

@@ -8,16 +8,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from durable_debate.models.review import Finding
 from durable_debate.review.github.gh import Gh
 from durable_debate.review.github.markers import SUMMARY, Marker
 from durable_debate.review.github.pull_request import PullRequest
-from durable_debate.review.github.state import ReviewState, ThreadState
+from durable_debate.review.github.state import Outcome, ReviewState, ThreadState
+from durable_debate.review.reports.github_anchors import Anchor
 
 _PAGE = "pageInfo { hasNextPage endCursor }"
 _ACCOUNT = "{ __typename login }"
 _COMMENT = f"fullDatabaseId body lastEditedAt author {_ACCOUNT} editor {_ACCOUNT}"
 _COMMENTS = f"{_PAGE} nodes {{ {_COMMENT} }}"
-_THREADS = f"{_PAGE} nodes {{ id isResolved comments(first: 20) {{ {_COMMENTS} }} }}"
+_THREAD = "id isResolved isOutdated path startLine line"
+_THREADS = f"{_PAGE} nodes {{ {_THREAD} comments(first: 20) {{ {_COMMENTS} }} }}"
 _FIRST_PAGES = f"""query($id: ID!) {{
   viewer {{ login }}
   node(id: $id) {{ ... on PullRequest {{
@@ -45,7 +48,7 @@ class Comment:
     body: str
     author: str | None
     """An app's name ends in `[bot]`, which no user's can. None for a deleted account."""
-    is_as_written: bool
+    is_in_authors_words: bool
     """Nobody but its author has edited it last. Whoever has write access can edit any comment."""
 
     @classmethod
@@ -70,6 +73,20 @@ class Thread:
     state: ThreadState | None
     """None if it cannot be trusted or read."""
     replies: list[Comment]
+    path: str
+    lines: tuple[int, int] | None
+    """Its first and last line in the pull request's last commit. None if they have changed."""
+
+    @property
+    def finding(self) -> Finding | None:
+        return self.state.finding if self.state else None
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.state.outcome if self.state else "open"
+
+    def is_at(self, anchor: Anchor) -> bool:
+        return (self.path, self.lines) == (anchor.path, (anchor.first, anchor.last))
 
 
 @dataclass(frozen=True)
@@ -94,20 +111,9 @@ class Conversation:
         for comment in comments:
             if (marker := comment.marker_by(account)) and marker.subject == SUMMARY:
                 summary_id = comment.id
-                state = marker.data(ReviewState) if comment.is_as_written else None
+                state = marker.data(ReviewState) if comment.is_in_authors_words else None
                 break
         return cls(node["headRefOid"], summary_id, state, threads, comments)
-
-    def best_state(self) -> ReviewState:
-        """Returns the summary's state, or else what the findings' own comments still tell."""
-        if self.state:
-            return self.state
-        known = [thread.state for thread in self.threads.values() if thread.state]
-        return ReviewState(
-            debate_id=known[-1].debate_id if known else "a lost review" if self.threads else None,
-            findings=[state.finding for state in known if state.finding],
-            last_number=max((int(id[1:]) for id in self.threads), default=0),
-        )
 
 
 def _ours(gh: Gh, nodes: Iterable[Any], account: str) -> dict[str, Thread]:
@@ -119,9 +125,17 @@ def _ours(gh: Gh, nodes: Iterable[Any], account: str) -> dict[str, Thread]:
         if marker.subject == SUMMARY or marker.subject in threads:
             continue
         replies = list(comments)
-        state = marker.data(ThreadState) if first.is_as_written else None
-        threads[marker.subject] = Thread(node["id"], first.id, node["isResolved"], state, replies)
+        state = marker.data(ThreadState) if first.is_in_authors_words else None
+        threads[marker.subject] = Thread(
+            node["id"], first.id, node["isResolved"], state, replies, node["path"], _lines(node)
+        )
     return threads
+
+
+def _lines(thread: Any) -> tuple[int, int] | None:
+    if thread["isOutdated"] or not thread["line"]:
+        return None
+    return thread["startLine"] or thread["line"], thread["line"]
 
 
 def _login(account: Any) -> str | None:

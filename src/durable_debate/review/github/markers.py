@@ -6,19 +6,15 @@ Only a comment's very first line counts. All that models and authors wrote comes
 import base64
 import re
 import zlib
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
 from durable_debate.models.frozen import Frozen
-from durable_debate.models.review import Finding
-from durable_debate.models.text import shorten
+from durable_debate.review.reports.github import MOST_BYTES
 
 M = TypeVar("M", bound=Frozen)
 
 SUMMARY = "summary"
-MOST_CHARS = 32_000
-"""Half of a comment. The rest is for what people read."""
 _MOST_UNPACKED_BYTES = 20_000_000
 _MARKER = re.compile(r"<!-- durable-debate (summary|F[0-9]{1,5}) v(\d+) ([A-Za-z0-9+/=]*) -->")
 _VERSION = "1"
@@ -47,7 +43,13 @@ class Marker:
 
     @property
     def fits(self) -> bool:
-        return len(self.line) <= MOST_CHARS
+        """Whether it leaves half of a comment for what people read."""
+        return self.room >= MOST_BYTES // 2
+
+    @property
+    def room(self) -> int:
+        """The bytes that are left for the rest of its comment."""
+        return MOST_BYTES - len(self.line.encode())
 
     def data(self, model: type[M]) -> M | None:
         """Returns what it holds, or None if that is damaged or in a later format."""
@@ -59,15 +61,3 @@ class Marker:
             return model.model_validate_json(text)
         except (ValueError, zlib.error):
             return None
-
-
-def ever_smaller(finding: Finding) -> Iterator[Finding]:
-    """Yields a finding whole, then with less prose. Its quote stays, by which it is found again."""
-    yield finding
-    for chars in (600, 100):
-        yield finding.without_fix().copy_with(
-            explanation=shorten(finding.explanation, chars),
-            nearest=None,
-            duplicates=[],
-            checks=[check.copy_with(explanation="") for check in finding.checks],
-        )

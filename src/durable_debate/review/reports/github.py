@@ -19,6 +19,7 @@ from durable_debate.review.reports.github_keys import without_keys
 from durable_debate.review.reports.github_text import as_github_markdown, as_suggestion
 
 MOST_BYTES = 60_000
+"""For one comment, with its hidden line. Fixed sentences fit in what GitHub allows beyond it."""
 MOST_COMMENTS = 50
 """Ours, not GitHub's, which limits how fast content is made. The rest go in the summary."""
 
@@ -85,7 +86,8 @@ def _summary(
     whole: bool,
 ) -> list[str]:
     def in_a_line(finding: Finding) -> str:
-        return as_github_markdown(Items([findings.in_a_line(finding)]))
+        rest = findings.in_a_line(finding).removeprefix(f"{finding.id} ")
+        return as_github_markdown(Items([f"{finding.id} · {finding.severity} · {rest}"]))
 
     def shown(some: Iterable[Finding]) -> list[str]:
         if whole:
@@ -128,7 +130,8 @@ def _fitted(parts: Sequence[str], record: DebateRecord, room: int) -> str:
     kept = []
     for part in parts:
         if (room := room - _size([part])) < 0:
-            note = f"The rest is too long for GitHub. See `debate view {record.debate_id}`."
+            view = code_span(f"debate view {record.debate_id}")
+            note = f"The rest is too long for GitHub. See the job's log, or {view} where it ran."
             kept.append(as_github_markdown(Line(note, strong=True)))
             break
         kept.append(part)

@@ -15,7 +15,9 @@ from durable_debate.reports.words import escape_controls
 
 _MOST_CHARS = 6_000
 _SPAN_OR_WORD = re.compile(r"(`{1,8})(?!`)(.{1,500}?)(?<!`)\1(?!`)|[^\s`]+|`+")
-_ACTIVE = re.compile(r"[@`$]|://|www\.|#\d|gh-\d|[0-9a-f]{7}|:\w+:", re.I)
+_COMMIT = r"(?<![a-z\d])(?=\d*[a-f])(?=[a-f]*\d)[a-f\d]{7,40}(?![a-z\d])"
+"""GitHub links only a commit that exists, which a plain word or number almost never names."""
+_ACTIVE = re.compile(rf"[@`$]|://|www\.|#\d|gh-\d|{_COMMIT}|:\w+:", re.I)
 
 
 def as_github_markdown(block: Block) -> str:
