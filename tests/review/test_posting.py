@@ -525,6 +525,17 @@ def test_a_long_review_fits_and_the_next_run_posts_the_rest_in_full(run, github)
     assert "edit inline" not in github.writes
 
 
+def test_a_shortened_finding_keeps_the_hashes_of_its_code():
+    findings = Findings(ReviewPlan(parts=[]))
+    hashes = {"file_digest": "file", "surroundings_digest": ["own", "near"]}
+    findings.add(claim(n, explanation=noise(5_000, n), **hashes) for n in range(1, 17))
+
+    kept = ReviewState(findings=findings.state().findings).marker().data(ReviewState).findings
+
+    assert max(len(finding.explanation) for finding in kept) <= 600
+    assert [finding.model_dump(include=set(hashes)) for finding in kept] == [hashes] * 16
+
+
 def long_claims():
     """Returns findings whose quotes alone are too much for the summary."""
     return [claim(line, quote=noise(5_000, line)) for line in range(1, 17)]

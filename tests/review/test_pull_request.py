@@ -117,6 +117,7 @@ def test_four_pushes_each_on_a_new_runner(runner, repo, github):
     assert [(f["id"], f["dismissed"]) for f in record["findings"]] == [("F1", False), ("F2", True)]
     assert (divides.is_resolved, rounds.is_resolved) == (False, True)
     assert "by stranger was not followed" in summary.shown
+    assert "Only what has changed since the last whole review" in summary.shown
     asked = seats.calls(stage="find")[0].prompt
     assert ("Tips are whole dollars." in asked, "Nobody eats" in asked) == (True, False)
     assert ("RATE = 0.2" in asked, "def tip" in asked) == (True, False)
