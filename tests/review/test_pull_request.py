@@ -181,7 +181,7 @@ def test_the_action_takes_inputs_only_through_its_environment_and_installs_the_t
 def test_actionlint_takes_the_action_and_the_workflows(tmp_path):
     """It reads an action's inputs where a workflow uses it, and steps only in a workflow."""
     pages = "".join(page.read_text() for page in sorted(ROOT.glob("docs/*.md")))
-    documented = re.findall(r"```yaml\n(on: .*?)```", pages, re.S)
+    documented = re.findall(r"```yaml\n(on:\s.*?)```", pages, re.S)
     inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
     job = {"runs-on": "ubuntu-latest", "steps": ACTION["runs"]["steps"]}
     texts = [

@@ -159,7 +159,7 @@ class ThreadState(Frozen):
 
 
 def _are_alike(one: Finding, other: Finding) -> bool:
-    anew = {"checks", "earlier_id", "since_then", "part", "nearest"}
+    anew = {"checks", "earlier_id", "since_then", "is_untouched", "part", "nearest"}
     return one.model_dump(exclude=anew) == other.model_dump(exclude=anew)
 
 
