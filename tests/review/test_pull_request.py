@@ -104,7 +104,7 @@ def test_four_pushes_each_on_a_new_runner(runner, repo, github):
         ("share.py", 2, first),
         ("tip.py", 2, first),
     ]
-    assert "2 findings: 2 high." in summary.shown
+    assert all(text in summary.shown for text in ("2 findings: 2 high.", "The gate did not pass."))
     assert f"```suggestion\n{GUARDED}\n```" in divides.text
     assert all(text in seats.calls()[0].prompt for text in (github.title, github.text))
 
@@ -117,6 +117,7 @@ def test_four_pushes_each_on_a_new_runner(runner, repo, github):
     assert [(f["id"], f["dismissed"]) for f in record["findings"]] == [("F1", False), ("F2", True)]
     assert (divides.is_resolved, rounds.is_resolved) == (False, True)
     assert "by stranger was not followed" in summary.shown
+    assert "Only what has changed since the last whole review" in summary.shown
     asked = seats.calls(stage="find")[0].prompt
     assert ("Tips are whole dollars." in asked, "Nobody eats" in asked) == (True, False)
     assert ("RATE = 0.2" in asked, "def tip" in asked) == (True, False)
@@ -146,6 +147,7 @@ def test_four_pushes_each_on_a_new_runner(runner, repo, github):
     assert log[-1] == f"::{log[0].removeprefix('::stop-commands::')}::"
     assert seats.calls() == []
     assert (last[:10] in summary.shown, "No findings." in summary.shown) == (True, True)
+    assert "The gate passed." in summary.shown
     assert (github.comments, github.threads) == ([summary], [divides, rounds])
     assert (len(github.reviews), len(divides.comments), len(rounds.comments)) == (1, 2, 2)
     assert (divides.is_resolved, rounds.is_resolved) == (True, True)
@@ -179,7 +181,7 @@ def test_the_action_takes_inputs_only_through_its_environment_and_installs_the_t
 def test_actionlint_takes_the_action_and_the_workflows(tmp_path):
     """It reads an action's inputs where a workflow uses it, and steps only in a workflow."""
     pages = "".join(page.read_text() for page in sorted(ROOT.glob("docs/*.md")))
-    documented = re.findall(r"```yaml\n(on: .*?)```", pages, re.S)
+    documented = re.findall(r"```yaml\n(on:\s.*?)```", pages, re.S)
     inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
     job = {"runs-on": "ubuntu-latest", "steps": ACTION["runs"]["steps"]}
     texts = [
