@@ -121,11 +121,15 @@ class Gate:
     def exit_code(self, record: DebateRecord) -> ExitCode:
         """Returns the exit code for a completed debate, and prints why if it does not pass."""
         self.check_kind(record)
-        if scope := record.config.review_scope:  # The team's settings fill in for the flags.
-            allow_gaps = scope.allow_gaps if self.allow_gaps is None else self.allow_gaps
-            fail_on = self.fail_on or scope.fail_on or self.default_fail_on
-            return replace(self, fail_on=fail_on, allow_gaps=allow_gaps)._judge(record)
-        return self._judge(record)
+        return self.completed_for(record)._judge(record)
+
+    def completed_for(self, record: DebateRecord) -> "Gate":
+        """Returns the gate with a review's team settings where no flag was given."""
+        if not (scope := record.config.review_scope):
+            return self
+        allow_gaps = scope.allow_gaps if self.allow_gaps is None else self.allow_gaps
+        fail_on = self.fail_on or scope.fail_on or self.default_fail_on
+        return replace(self, fail_on=fail_on, allow_gaps=allow_gaps)
 
     def _judge(self, record: DebateRecord) -> ExitCode:
         if record.has_no_valid_object:  # Version 0.2.0 stored such a debate as completed.

@@ -69,7 +69,7 @@ def review_pull_request(
         code = run(PullRequestSubject(flags, selection, posted.state.earlier))
     if not (record := watcher.record):
         return code
-    fail_on = _fail_on(gate, record)
+    fail_on = gate.completed_for(record).fail_on
     code = with_lost_findings(code, posted, record, fail_on)
     if not flags["post"]:
         return code
@@ -87,11 +87,6 @@ def with_lost_findings(
     if fail_on and any(finding.is_at_least(fail_on) for finding in lost.values()):
         return code or ExitCode.SHORT_OF_REQUIRED
     return code
-
-
-def _fail_on(gate: Gate, record: DebateRecord) -> Severity | None:
-    scope = record.config.review_scope
-    return gate.fail_on or (scope.fail_on if scope else None) or gate.default_fail_on
 
 
 def _post(posting: Posting, pull: PullRequest, code: ExitCode) -> ExitCode:
