@@ -46,7 +46,7 @@ def script(keys_home):
 
 
 def exports(record):
-    formats = {*get_args(Format)} - {"sarif", "github"}
+    formats = {*get_args(Format)} - (set() if record.is_review else {"sarif", "github", "patch"})
     return "".join(document(record, format) for format in formats)
 
 

@@ -8,7 +8,8 @@ from contextlib import suppress
 
 from support.homes import says, until
 
-WORDS = "zqquestion", "zqfile", "zqreply", "zqremark", "zqask", "zqerror", "zqlive"
+WORDS = "qxquestion", "qxfile", "qxreply", "qxremark", "qxask", "qxerror", "qxlive"
+"""No other file may use these: the tests of clusters run without a key on the same server."""
 
 
 def words_in(output):
@@ -32,17 +33,17 @@ def test_they_read_no_word_of_a_debate_while_it_runs_or_after(
     home = shared_home
     script = home.script(
         {
-            "practical/opening/0": {"stderr": "zqerror: not logged in", "exit": 1},
-            "*/rebuttal/*": {"early": "zqlive ", "gate": "go", "text": says("zqreply")},
-            "skeptical/*": says("no", "zqreply"),
-            "*": says("zqreply", "zqreply"),
+            "practical/opening/0": {"stderr": "qxerror: not logged in", "exit": 1},
+            "*/rebuttal/*": {"early": "qxlive ", "gate": "go", "text": says("qxreply")},
+            "skeptical/*": says("no", "qxreply"),
+            "*": says("qxreply", "qxreply"),
         }
     )
-    (home.user / "zqfile.txt").write_text("zqfile")
-    flags = ("-a", script.agent, "-f", "zqfile.txt", "--detach")
-    debate_id = home.debate("zqquestion or not?", *flags).out.strip()
+    (home.user / "qxfile.txt").write_text("qxfile")
+    flags = ("-a", script.agent, "-f", "qxfile.txt", "--detach")
+    debate_id = home.debate("qxquestion or not?", *flags).out.strip()
     until(lambda: script.calls(round=1), "round 1")
-    home.debate("say", debate_id, "zqremark")
+    home.debate("say", debate_id, "qxremark")
     status, one = home.json("status"), ("--workflow-id", debate_id, "--output", "json")
     api = f"{status['ui_url']}/api/v1/namespaces/default/workflows"
     looks = [
@@ -61,28 +62,28 @@ def test_they_read_no_word_of_a_debate_while_it_runs_or_after(
     def as_the_owner():
         return words_in("".join(own_temporal(temporal_cli, home, *look) for look in looks))
 
-    until(lambda: "zqlive" in as_the_owner(), "live text")
+    until(lambda: "qxlive" in as_the_owner(), "live text")
     outputs = seen()
     script.open_gate("go")
     home.debate("watch", debate_id)
-    home.debate("ask", debate_id, "zqask?")
+    home.debate("ask", debate_id, "qxask?")
     looks += [("workflow", "result", *one), ("workflow", "show", "-w", f"debate-ask-{debate_id}")]
     outputs += seen()
 
     assert debate_id in outputs[0]
     assert words_in("".join(outputs)) == set()
-    assert as_the_owner() >= set(WORDS) - {"zqlive"}
+    assert as_the_owner() >= set(WORDS) - {"qxlive"}
 
 
 def test_they_read_no_word_of_a_failure(shared_home, their_temporal, temporal_cli):
-    given = json.dumps({"topic": "zqquestion", "agents": ["zqerror"]})
+    given = json.dumps({"topic": "qxquestion", "agents": ["qxerror"]})
     start = ("--task-queue", "debates", "--type", "Debate", "--workflow-id", "bad-agent")
     own_temporal(temporal_cli, shared_home, "workflow", "execute", *start, "--input", given)
     show = ("workflow", "show", "-w", "bad-agent", "-o", "json")
 
     shown = their_temporal(shared_home, *show)
 
-    assert "zqerror" in words_in(own_temporal(temporal_cli, shared_home, *show))
+    assert "qxerror" in words_in(own_temporal(temporal_cli, shared_home, *show))
     assert "WORKFLOW_EXECUTION_FAILED" in shown
     assert words_in(shown) == set()
 
@@ -137,11 +138,11 @@ def test_they_cannot_resume_or_speak_and_the_debate_is_not_blocked(
 
     their_temporal(home, "workflow", "signal", *resume)
     their_temporal(home, "workflow", "signal", *resume, *proof)
-    their_temporal(home, "workflow", "signal", "-w", debate_id, "--name", "say", "-i", '"zqremark"')
+    their_temporal(home, "workflow", "signal", "-w", debate_id, "--name", "say", "-i", '"qxremark"')
     assert "fail" in their_temporal(home, "workflow", "update", "execute", *resume)
 
     assert home.json("view", debate_id)["waiting"] == "review"
     assert len(script.calls()) == 3
     own_temporal(temporal_cli, home, "workflow", "signal", *resume, *proof)
     assert home.json("watch", debate_id)["status"] == "completed"
-    assert "zqremark" not in script.calls(stage="conclusion")[0].prompt
+    assert "qxremark" not in script.calls(stage="conclusion")[0].prompt

@@ -128,6 +128,7 @@ def test_the_sign_in_link_opens_the_page_and_leaves_the_address_bar(web_home, pa
         expect(page).to_have_url(f"{server.url}/")
         page.get_by_role("button", name="Sign out").click()
         page.get_by_label("Sign-in link").fill(link)
+        page.wait_for_load_state()  # The form's script comes after the form.
         page.keyboard.press("Enter")
         expect(page.get_by_role("button", name="Sign out")).to_be_visible()
 

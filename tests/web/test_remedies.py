@@ -31,7 +31,7 @@ FOR_THE_COMMAND_ONLY = (
     ("message", "page", "http", "mcp"),
     [
         (model_remedy("codex"), "by ticking codex", '"codex:MODEL" in `agents`', "`moderator`"),
-        (ClosedDebateError.named("x"), "“Go on”", "`POST /debates/x/fork`", "start_debate"),
+        (ClosedDebateError.named("x"), "“Go on”", "`POST /debates/x/fork`", "fork_debate"),
         (UnknownDebateError.named("x"), "“Past debates”", "`GET /debates`", "list_debates"),
         (UNSEEN, "if you go on", "A fork would", "A fork would"),
         (OutOfTokensError().remedy, "“Tokens for a reply”", "`max_tokens`", "`max_tokens`"),
