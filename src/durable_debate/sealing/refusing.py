@@ -84,3 +84,9 @@ class _Failures(DefaultFailureConverterWithEncodedAttributes):
             DefaultFailureConverter().to_failure(NotSealedError(), payload_converter, failure)
         else:
             super().to_failure(exception, payload_converter, failure)
+
+    def from_failure(self, failure: Failure, payload_converter: PayloadConverter) -> BaseException:
+        # Temporal cancels an activity that has not started with details of its own, unsealed.
+        if any(map(is_refused, failure.canceled_failure_info.details.payloads)):
+            failure.canceled_failure_info.ClearField("details")
+        return super().from_failure(failure, payload_converter)
