@@ -41,10 +41,8 @@ class Subject:
             selection = self.selection()
             return await client.review_of(request, selection, earlier=earlier, dry_run=dry_run)
         config, folder = await asyncio.to_thread(self._of_given_texts, request, earlier)
-        if not (
-            encoding := flags["encoding"]
-        ):  # The client freezes it, and says what it leaves out.
-            return config
+        if not (encoding := flags["encoding"]):
+            return config  # The client freezes the folder, and says what it leaves out.
         return await with_frozen_folder(
             config, folder, client.freeze, encoding=encoding, dry_run=dry_run
         )

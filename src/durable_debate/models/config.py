@@ -279,6 +279,11 @@ class DebateConfig(DebateOptions):
         return config.copy_with(review_scope=scope.with_texts(change)) if scope else config
 
     @property
+    def reviewed_diff(self) -> Attachment | None:
+        """The attachment that holds a review's change."""
+        return next((file for file in self.files if file.name == DIFF_NAME), None)
+
+    @property
     def diff_with_whole_files(self) -> str | None:
         """The name of the attached diff, if its whole files were already searched for keys."""
         return DIFF_NAME if self.review_scope and self.review_scope.base else None

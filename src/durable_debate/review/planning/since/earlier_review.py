@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from durable_debate.models.errors import BadInputError, OpenDebateError
 from durable_debate.models.record import DebateRecord
-from durable_debate.models.review import DIFF_NAME, Baseline, Finding, ReviewScope
+from durable_debate.models.review import Baseline, Finding, ReviewScope
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def _baseline_after(record: DebateRecord, scope: ReviewScope) -> Baseline | None
 
 
 def _own_diff(record: DebateRecord, scope: ReviewScope) -> Baseline | None:
-    diff = next((file for file in record.config.files if file.name == DIFF_NAME), None)
+    diff = record.config.reviewed_diff
     if not (diff and scope.instructions_hash):
         return None
     head = None if scope.uncommitted else scope.head

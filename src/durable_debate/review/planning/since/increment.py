@@ -6,7 +6,7 @@ from durable_debate.models.config import Attachment, DebateConfig
 from durable_debate.models.review import DIFF_NAME, Excerpt, Finding
 from durable_debate.review.change.changed_files import read_diffs
 from durable_debate.review.change.differences import NewInFile, replacement_of, what_is_new
-from durable_debate.review.change.diffs import parse_diff
+from durable_debate.review.change.diffs import FileDiff
 
 ONLY_WHAT_IS_NEW = (
     "An earlier review read this whole change. Only what has changed since then is shown, with "
@@ -26,8 +26,7 @@ def files_since_baseline(
 
     Returns None where all is to be read: there is no baseline, or that would be no shorter.
     """
-    scope = config.review_scope
-    diff = next((file for file in config.files if file.name == DIFF_NAME), None)
+    scope, diff = config.review_scope, config.reviewed_diff
     if not (diff and scope and scope.baseline):
         return None
     lines: dict[str, set[int]] = {}
@@ -35,8 +34,8 @@ def files_since_baseline(
         if place and place.start_line:
             last = place.end_line or place.start_line
             lines.setdefault(place.path, set()).update(range(place.start_line, last + 1))
-    before = [file for file in parse_diff(scope.baseline.text) if file.path not in scope.skipped]
-    excerpts = what_is_new(parse_diff(diff.text), before, lines)
+    before = [file for file in _files_in(scope.baseline.text) if file.path not in scope.skipped]
+    excerpts = what_is_new(_files_in(diff.text), before, lines)
     shown = [file for excerpt in excerpts for file in _as_files(excerpt, scope.earlier)]
     if not findings and sum(file.inline_bytes for file in shown) >= diff.inline_bytes:
         return None
@@ -45,15 +44,11 @@ def files_since_baseline(
 
 def rewritten_as(finding: Finding, config: DebateConfig) -> Excerpt | None:
     """Returns the lines that have taken the place of a finding's, if the baseline tells."""
-    scope = config.review_scope
-    diff = next((file for file in config.files if file.name == DIFF_NAME), None)
+    scope, diff = config.review_scope, config.reviewed_diff
     if not (diff and scope and scope.baseline):
         return None
     before, now = (
-        next(
-            (file for file in read_diffs({DIFF_NAME: text}).diffs if file.path == finding.path),
-            None,
-        )
+        next((file for file in _files_in(text) if file.path == finding.path), None)
         for text in (scope.baseline.text, diff.text)
     )
     if not (before and now):
@@ -67,6 +62,10 @@ def rewritten_as(finding: Finding, config: DebateConfig) -> Excerpt | None:
     return Excerpt(
         path=now.path, start_line=rows[0].line, end_line=rows[-1].line, quote=quote, verified=True
     )
+
+
+def _files_in(diff: str) -> Sequence[FileDiff]:
+    return read_diffs({DIFF_NAME: diff}).diffs
 
 
 def _as_files(excerpt: NewInFile, earlier: Sequence[Finding]) -> Iterator[Attachment]:

@@ -26,7 +26,9 @@ def continued(selection: Selection, earlier: EarlierReview) -> Selection:
     base, rules_from = earlier.base, earlier.rules_commit
     # The branch that is checked out has the change itself, and so cannot give its rules.
     if (branch := earlier.base_branch) and branch != git.branch and git.commit(branch):
-        base, rules_from = branch if _was_rebased(git, earlier, branch) else base, branch
+        rules_from = branch
+        if _was_rebased(git, earlier, branch):
+            base = branch
     return replace(selection, base=base, staged=earlier.staged, rules_from=rules_from)
 
 
