@@ -29,6 +29,25 @@ AgentName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
 class Programs(Strict):
     temporal: UserPath | None = None
     ollama: UserPath | None = None
+    bwrap: UserPath | None = None
+
+
+class SandboxConfig(Strict):
+    """What a command that a seat runs may see and use."""
+
+    allow: bool = False
+    """Whether pipelines, HTTP, MCP and other machines may ask this worker to run code."""
+    mounts: list[str] = []
+    """What else a command sees, read-only. A relative path is within the repository."""
+    task_queue: str | None = None
+    """Sends the commands to the worker that serves this queue."""
+    timeout: Duration = 120
+    """For one command."""
+    memory_mb: Annotated[int, Field(ge=64)] = 4_096
+    processes: Annotated[int, Field(ge=8)] = 256
+    disk_mb: Annotated[int, Field(ge=1)] = 1_024
+    concurrency: Annotated[int, Field(ge=1)] = 2
+    """How many commands run at a time on this worker."""
 
 
 class Service(Strict):
@@ -66,6 +85,7 @@ class ConfigFile(Strict):
     repos: dict[AgentName, UserPath] = {}
     """The folders that a pipeline, HTTP or MCP can name as a debate's `repo`."""
     programs: Programs = Programs()
+    sandbox: SandboxConfig = SandboxConfig()
     service: Service = Service()
     encryption: Encryption = Encryption()
 

@@ -183,6 +183,8 @@ class DebateOptions(Strict):
     """What `eval --save-calibration` wrote. It weighs the vote. Default: none."""
     escalate: bool = False
     """Ask the first two seats, and the rest only if those differ. Default: false."""
+    run_code: bool | None = None
+    """Let seats run commands on `repo` in a sandbox, and prove findings. Default: false."""
 
     def seat_count(self, usual: int = DEFAULT_SEATS) -> int:
         return self.debaters or (len(self.agents) if len(self.agents) > 1 else usual)

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from durable_debate.models.frozen import Frozen
+from durable_debate.models.running import RunResult
 
 RepoAccess = Literal["tools", "folder"]
 
@@ -43,6 +44,10 @@ class ToolCall(Frozen):
     """The size of the result."""
     error: str | None = None
     """Why the call was refused, as the seat was told."""
+    command: str | None = None
+    """For `run_command`: the shell command, whole."""
+    result: RunResult | None = None
+    """What came of it, as the seat was shown it."""
 
     @property
     def summary(self) -> str:

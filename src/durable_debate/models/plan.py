@@ -10,6 +10,7 @@ from durable_debate.models.frozen import Frozen, Lenient, stored_as
 from durable_debate.models.has_messages import HasMessages
 from durable_debate.models.protocol import Perspective, Protocol
 from durable_debate.models.review import ReviewPlan, ReviewScope
+from durable_debate.models.running import Workspace
 from durable_debate.models.schema import OutputSpec
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.usage import Price
@@ -82,6 +83,8 @@ class Plan(HasMessages):
     """The attachments, as one text."""
     snapshot: SnapshotSummary | None = None
     """The repository that the seats can read."""
+    workspace: Workspace | None = None
+    """Set if code may be run."""
     screened: ScreenedInput | None = None
     """Set if screening changed the input."""
     seats: list[Seat]

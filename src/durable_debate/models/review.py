@@ -7,6 +7,7 @@ from pydantic import Field
 
 from durable_debate.models.frozen import Frozen, Strict
 from durable_debate.models.has_messages import HasMessages
+from durable_debate.models.proof import Proof, WrittenTest
 from durable_debate.models.stored_text import StoredText
 
 Severity = Literal["low", "medium", "high", "critical"]
@@ -164,10 +165,16 @@ class Finding(Claim):
     """For an earlier finding: whether this review's seats can see its file, and its quote there."""
     is_untouched: bool = False
     """For an earlier finding: the repository is the very one in which it was raised."""
+    proof: Proof | None = None
+    """Null unless the review could run code, and the finding stood after its checks."""
 
     @property
     def number(self) -> int:
         return int(self.id[1:])
+
+    @property
+    def is_reproduced(self) -> bool:
+        return self.proof is not None and self.proof.status == "reproduced"
 
     @property
     def claim_with_fix(self) -> Claim | None:
@@ -236,11 +243,13 @@ class ReviewReply(Frozen):
     nearest: list[Excerpt] = []
     """The true lines that are most like those of its quotes which were not found or read."""
     checks: list[Check] | None = None
+    tests: dict[str, WrittenTest] | None = None
+    """By the id of the finding that each is to prove."""
 
     @property
     def was_read(self) -> bool:
-        """Whether the reply had a list of findings or of checks, even an empty one."""
-        return self.claims is not None or self.checks is not None
+        """Whether the reply had a list of findings, checks or tests, even an empty one."""
+        return any(listed is not None for listed in (self.claims, self.checks, self.tests))
 
 
 class Gap(Frozen):

@@ -12,6 +12,7 @@ from durable_debate.models.has_messages import HasMessages
 from durable_debate.models.plan import Role, Seat
 from durable_debate.models.protocol import Interjection, Part, rebuts_by_default
 from durable_debate.models.review import ReviewReply, ReviewTask
+from durable_debate.models.running import Workspace
 from durable_debate.models.schema import Json, ObjectRequest
 from durable_debate.models.steering import Note
 from durable_debate.models.stored_text import StoredText
@@ -139,6 +140,8 @@ class TurnRequest(Flat):
     """The hash of the debate's repository."""
     may_read: bool = False
     """The seat may look into the repository in this turn."""
+    workspace: Workspace | None = None
+    """Set if the debate may run code. A seat that reads with tools can then run commands too."""
     notes: list[Lenient[Note]] = []
     quotes: list[PriorTurn] = []
     proposals: list[Proposal] = []

@@ -12,6 +12,7 @@ _NOT_HASHED: dict[str, Any] = {
     "fix": True,
     "rule": True,
     "is_untouched": True,
+    "proof": True,
     **dict.fromkeys(_FOR_PLACING, True),
     "dismissed_because": True,
     "dismissed_by": True,
@@ -23,6 +24,7 @@ Within a review and its forks, none of them changes unless a hashed field does. 
 here too. Otherwise every digest changes, and the fork of an older review repeats its paid checks.
 """
 _NOT_SHOWN: dict[str, Any] = {
+    "proof": True,
     **dict.fromkeys(_FOR_PLACING, True),
     "duplicates": {"__all__": _FOR_PLACING},
 }

@@ -1,0 +1,1 @@
+"""Runs commands in bubblewrap, on a scratch copy of a snapshot."""
