@@ -16,6 +16,7 @@ from support import forked
 from support.homes import FORKS, OUTSIDE, ROOT, Home
 from support.loopback_api import LoopbackApi
 from support.quick import SLOW_FIXTURES, QuickTier
+from support.sandboxing import bubblewrap  # noqa: F401  # A fixture.
 
 # A shell starts background jobs with Ctrl-C ignored, which the commands under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,7 +1,7 @@
-"""Read-only copies of snapshots on disk, for agents that are commands.
+"""Copies of snapshots on disk, for agents that are commands, and for the sandbox.
 
-A command runs as the worker's user, so it can undo the permissions. That cannot reach the store
-or the check of quotes, and the next turn notices it and gets a new copy.
+Such an agent runs as the worker's user, so it can undo the permissions. That cannot reach the
+store or the check of quotes, and the next turn notices it and gets a new copy.
 """
 
 import asyncio
@@ -13,11 +13,12 @@ from collections.abc import AsyncIterator, Container
 from contextlib import asynccontextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
-from typing import TextIO
+from typing import Literal, TextIO
 
 from durable_debate.snapshots.snapshot import Snapshot
 from durable_debate.system.locks import locked
 
+_Use = Literal["read", "run"]
 _FILES, _STAMP = "repo", "stamp"
 _LONG_AGO = (10**9, 10**9)
 """Given to all that is copied, so that a write shows however coarse the disk's clock is."""
@@ -26,9 +27,25 @@ _LONG_AGO = (10**9, 10**9)
 @asynccontextmanager
 async def read_only_copy(snapshot: Snapshot, parent: Path) -> AsyncIterator[Path]:
     """Lends an unaltered copy in `parent`. Turns and workers share it, and it outlasts them."""
-    folder, lease = await asyncio.to_thread(_borrow, snapshot, parent)
+    folder, lease = await asyncio.to_thread(_borrow, snapshot, parent, "read")
     with lease:
         yield folder
+
+
+@asynccontextmanager
+async def overlay_base(snapshot: Snapshot, parent: Path) -> AsyncIterator[Path]:
+    """Lends a shared copy like `read_only_copy`, to be the lower layer of an overlay.
+
+    An overlay shows the modes of that layer, so these allow writing, and running a script.
+    """
+    folder, lease = await asyncio.to_thread(_borrow, snapshot, parent, "run")
+    with lease:
+        yield folder
+
+
+def scratch_mode(content: bytes) -> int:
+    """Returns a file's mode in the sandbox. A snapshot keeps none, so a script is told by `#!`."""
+    return 0o755 if content.startswith(b"#!") else 0o644
 
 
 def remove_copies(parent: Path, keep: Container[str] = ()) -> None:
@@ -40,24 +57,25 @@ def remove_copies(parent: Path, keep: Container[str] = ()) -> None:
                     _remove_unless_lent(copy)
 
 
-def _borrow(snapshot: Snapshot, parent: Path) -> tuple[Path, TextIO]:
+def _borrow(snapshot: Snapshot, parent: Path, use: _Use) -> tuple[Path, TextIO]:
     """Returns a copy, and a shared lock on it that ends with the file or the process."""
     parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     with locked(parent / "lock"):
         intact = None
-        for copy in parent.glob(f"{snapshot.hash}-*"):
+        for copy in parent.glob(f"{snapshot.hash}-{use}-*"):
             if not intact and _is_intact(copy):
                 intact = copy
             else:
                 _remove_unless_lent(copy)
-        copy = intact or _write(snapshot, parent)
+        copy = intact or _write(snapshot, parent, use)
         lease = (copy / _STAMP).open()
         fcntl.flock(lease, fcntl.LOCK_SH)
         return copy / _FILES, lease
 
 
-def _write(snapshot: Snapshot, parent: Path) -> Path:
-    copy = Path(tempfile.mkdtemp(dir=parent, prefix=f"{snapshot.hash}-"))
+def _write(snapshot: Snapshot, parent: Path, use: _Use) -> Path:
+    copy = Path(tempfile.mkdtemp(dir=parent, prefix=f"{snapshot.hash}-{use}-"))
+    folder_mode = 0o755 if use == "run" else 0o555
     try:
         (top := copy / _FILES).mkdir()
         for path, content in snapshot.contents(snapshot):
@@ -66,10 +84,11 @@ def _write(snapshot: Snapshot, parent: Path) -> Path:
                 (top / path).parent.mkdir(parents=True, exist_ok=True)
                 with (top / path).open("xb") as file:
                     file.write(content)
+                    os.fchmod(file.fileno(), scratch_mode(content) if use == "run" else 0o444)
         for folder, _, names in os.walk(top):
             for name in (*names, ""):
-                os.utime(entry := Path(folder, name), _LONG_AGO)
-                entry.chmod(0o444 if name else 0o555)
+                os.utime(Path(folder, name), _LONG_AGO)
+            Path(folder).chmod(folder_mode)
         (copy / _STAMP).write_text(_stamp(top))
     except BaseException:
         _remove_unless_lent(copy)

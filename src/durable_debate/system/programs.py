@@ -22,6 +22,8 @@ class Program:
     """Its package on conda-forge."""
     pinned: bool = False
     """Other versions may not work, so one on PATH is used only if this one cannot be fetched."""
+    is_suitable: Callable[[Path], bool] = lambda path: True
+    """Whether the one on PATH will do. If not, it is passed over."""
 
     def find(self, configured: Path | None, env: Mapping[str, str], cache: Path) -> Path | None:
         """Returns the configured path, else that on PATH unless pinned, else the fetched copy."""
@@ -56,7 +58,7 @@ class Program:
 
     def _on_path(self, env: Mapping[str, str]) -> Path | None:
         found = shutil.which(self.name, path=env.get("PATH", ""))
-        return Path(found).absolute() if found else None
+        return Path(found).absolute() if found and self.is_suitable(Path(found)) else None
 
     def _prefix(self, cache: Path) -> Path:
         return cache / "programs" / "-".join(self.spec.split()[:2]).removesuffix(".*")
