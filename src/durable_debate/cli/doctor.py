@@ -15,6 +15,7 @@ from durable_debate.settings import Settings
 
 if TYPE_CHECKING:
     from durable_debate.agents.diagnosis import AgentReport
+    from durable_debate.sandbox.diagnosis import SandboxReport
 
 _NOT_CHECKED = (
     "Not checked: whether each login still works, has credit, and is served its model. "
@@ -38,16 +39,21 @@ def doctor(live: bool, only: tuple[str, ...], as_json: bool) -> ExitCode:
     Without --live it calls no model. With it, the exit code is 1 if a call fails.
     """
     from durable_debate.agents.diagnosis import diagnose
+    from durable_debate.sandbox.diagnosis import diagnose_sandbox
 
     settings = Settings()
     reports, panel, notices = asyncio.run(diagnose(settings, live=live, only=only))
+    sandbox = None if only else asyncio.run(diagnose_sandbox(settings, may_fetch=live))
     if as_json:
         agents = list(map(_as_data, reports))
         facts = {"default_panel": panel, "config": str(settings.config_path)}
-        print_json({"agents": agents, **facts, "not_checked": None if live else _NOT_CHECKED})
+        checked = {"agents": agents, "sandbox": sandbox and asdict(sandbox)}
+        print_json({**checked, **facts, "not_checked": None if live else _NOT_CHECKED})
     else:
         for report in reports:
             _show(report, max(len(report.name) for report in reports) + 2, live)
+        if sandbox:
+            _show_sandbox(sandbox)
         say(out, f"\nA debate that names no agent uses: {', '.join(panel)}.")
         for notice in (*notices, *([] if live else [_NOT_CHECKED])):
             say(out, notice, "yellow")
@@ -77,3 +83,17 @@ def _show(report: AgentReport, width: int, live: bool) -> None:
     uncalled = f"Not called. To call it: debate doctor --live -a {report.name}" if skipped else ""
     for advice in filter(None, [check.remedy, *check.notices, routed, uncalled]):
         say(out, advice, lead=" " * len(lead))
+
+
+def _show_sandbox(report: SandboxReport) -> None:
+    if report.works is None:
+        mark, state, colour = "?", "not tried, since bubblewrap is fetched on first use", "yellow"
+        state += ". `debate doctor --live` fetches and tries it."
+    elif report.works:
+        mark, state, colour = "✓", "works here", "green"
+    else:
+        mark, state, colour = "✗", report.problem or "", "red"
+    say(out, "")
+    say(out, f"Sandbox for --run-code: {state}", colour, lead=f"{mark} ", hang="  ")
+    if report.task_queue:
+        say(out, f"Commands go to the worker on task queue {report.task_queue}.", lead="  ")

@@ -79,7 +79,8 @@ class Layout:
         for path in sorted(entries):  # A folder comes before what is in it.
             arguments += [*entries[path].arguments, path]
         # Even without capabilities, root could change the kernel's settings in /proc/sys.
-        for read_only in ("/proc", "/dev", *(p for p in entries if entries[p] is _COVER)):
+        covers = [str(path) for path, entry in entries.items() if entry is _COVER]
+        for read_only in ("/proc", "/dev", *covers):
             arguments += ["--remount-ro", read_only]
         search_path = ":".join([*map(str, self._programs), SYSTEM_PATH])
         for name, value in (self._environment | {"PATH": search_path}).items():

@@ -54,7 +54,8 @@ class Shell:
     """Runs one command at a time. Its stdout has the exit codes, and its stderr their output."""
 
     def __init__(self, process: asyncio.subprocess.Process, printed: int) -> None:
-        assert process.stdin and process.stdout
+        assert process.stdin
+        assert process.stdout
         self._process, self._printed = process, printed
         self._script, self._codes = process.stdin, process.stdout
         self.output = Output()

@@ -16,6 +16,7 @@ from durable_debate.models.running import Limit
 from durable_debate.sandbox.layout import MEGABYTE
 from durable_debate.settings import SandboxConfig
 
+_RESIDENT = "RssAnon|RssShmem|VmSwap"
 _THREADS_PER_PROCESS = 16
 _BYTES_PER_FILE = 1_024
 """About what an empty file takes."""
@@ -48,17 +49,15 @@ class Meter:
         pids = [name for name in os.listdir(self._proc) if name.isdigit()]  # noqa: PTH208
         if len(pids) - _OWN_PROCESSES > config.processes:
             return "processes"
-        states = {pid: self._read(f"{pid}/status") for pid in pids}
-        threads = sum(_total(state, "Threads") for state in states.values())
-        if threads > config.processes * _THREADS_PER_PROCESS:
+        states = "".join(self._read(f"{pid}/status") for pid in pids)
+        if _total(states, "Threads") > config.processes * _THREADS_PER_PROCESS:
             return "processes"
         if self.is_disk_full():
             return "disk"
         allowed_kb = config.memory_mb * 1_024
-        resident = {pid: _total(state, "RssAnon|RssShmem|VmSwap") for pid, state in states.items()}
-        if sum(resident.values()) <= allowed_kb:
+        if _total(states, _RESIDENT) <= allowed_kb:
             return None
-        return "memory" if await asyncio.to_thread(self._shares_kb, resident) > allowed_kb else None
+        return "memory" if await asyncio.to_thread(self._shares_kb, pids) > allowed_kb else None
 
     def is_disk_full(self) -> bool:
         return self._disk_bytes() - self._disk_at_start > self._config.disk_mb * MEGABYTE
@@ -70,19 +69,18 @@ class Meter:
             for disk in map(os.fstatvfs, self._disks)
         )
 
-    def _shares_kb(self, resident: dict[str, int]) -> int:
+    def _shares_kb(self, pids: list[str]) -> int:
         """Returns the memory in use, with what forks share counted once. That is slower to read."""
-        return sum(
-            _total(self._read(f"{pid}/smaps_rollup"), "Pss_Anon|Pss_Shmem|SwapPss")
-            # A process can refuse to be read. One that has ended has no status either.
-            or (self._read(f"{pid}/status") and kilobytes)
-            or 0
-            for pid, kilobytes in resident.items()
-        )
+        total = 0
+        for pid in pids:
+            share = _total(self._read(f"{pid}/smaps_rollup"), "Pss_Anon|Pss_Shmem|SwapPss")
+            # A process can refuse to have its share read.
+            total += share or _total(self._read(f"{pid}/status"), _RESIDENT)
+        return total
 
     def _read(self, path: str) -> str:
-        with suppress(OSError), open(os.open(path, os.O_RDONLY, dir_fd=self._proc), "rb") as file:
-            return file.read().decode(errors="replace")
+        with suppress(OSError), os.fdopen(os.open(path, os.O_RDONLY, dir_fd=self._proc), "rb") as f:
+            return f.read().decode(errors="replace")
         return ""
 
 
