@@ -180,6 +180,8 @@ class Settings:
                 merged.pop("judges", None)
             if layer is not config:
                 given |= protocol_from_file(layer, self.config_path.parent)
+            if layer is not config and not config.repo:  # There would be nothing to run.
+                given.pop("run_code", None)
             merged |= given
         return config.model_validate(merged | {"panel": None})
 

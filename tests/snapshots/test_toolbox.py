@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from durable_debate.snapshots.packs import SNAPSHOT_PREFIX
 from durable_debate.tools import definitions as tools
 from durable_debate.tools.search import LineSearch
-from durable_debate.tools.toolbox import RESULT_BYTES, Toolbox, file_list, tool_specs
+from durable_debate.tools.toolbox import RESULT_BYTES, Toolbox, file_list
 
 FILES = {"README.md": "Pay here.\n", "src/pay.py": "def pay(x):\n\n    return x < 1\n"}
 
@@ -76,16 +76,16 @@ async def test_nothing_outside_the_snapshot_can_be_reached(write, snapshot_of, t
 
 
 async def test_every_read_is_logged_until_the_calls_run_out(snapshot_of):
-    toolbox = Toolbox(snapshot_of(FILES), max_calls=2, on_call=(heard := []).append)
+    toolbox = Toolbox(snapshot_of(FILES), max_calls=2, on_change=(heard := []).append)
 
     await toolbox.call("search_files", {"pattern": "pay", "path": "src"})
     last, late = [await toolbox.call("read_file", {"path": "src/pay.py"}) for _ in range(2)]
 
-    assert [call.summary for call in heard] == [
+    assert [call.summary for call in heard[-1]] == [
         "search_files “pay” src",
         "read_file src/pay.py:1-3",
     ]
-    assert toolbox.calls == heard
+    assert toolbox.calls == heard[-1]
     assert ("def pay" in last.text, "used up" in last.text, last.is_error) == (True, True, False)
     assert ("def pay" in late.text, "used up" in late.text, late.is_error) == (False, True, True)
 
@@ -149,7 +149,8 @@ async def test_a_store_that_fails_is_remembered(snapshot_of, blobs):
     assert "not in the store" in str(toolbox.failure)
 
 
-def test_the_specs_are_json_schemas():
-    assert [spec.name for spec in tool_specs()] == ["list_files", "search_files", "read_file"]
-    for spec in tool_specs():
+def test_the_specs_are_json_schemas(snapshot_of):
+    specs = Toolbox(snapshot_of(FILES)).specs
+    assert [spec.name for spec in specs] == ["list_files", "search_files", "read_file"]
+    for spec in specs:
         jsonschema.Draft202012Validator.check_schema(spec.parameters)

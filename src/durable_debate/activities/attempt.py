@@ -1,7 +1,7 @@
 """One try at a turn. It calls the agent unless an earlier try has a reply, and stores that."""
 
 import asyncio
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -20,6 +20,7 @@ from durable_debate.activities.finished_turn import turn_of
 from durable_debate.activities.prompts import render
 from durable_debate.activities.reply_limit import max_tokens_for
 from durable_debate.activities.retry_storage import StorageRetry
+from durable_debate.activities.sandbox_routing import SandboxRouter
 from durable_debate.agents.agent import Agent, Call, Reply
 from durable_debate.agents.environment import redact, secrets_in
 from durable_debate.agents.errors import AgentError
@@ -65,11 +66,17 @@ class Attempt:
     """One attempt of the turn activity. Earlier ones leave a heartbeat and a journal."""
 
     def __init__(
-        self, request: TurnRequest, settings: Settings, agent_registry: AgentRegistry, store: Store
+        self,
+        request: TurnRequest,
+        settings: Settings,
+        agent_registry: AgentRegistry,
+        store: Store,
+        sandboxes: SandboxRouter,
     ) -> None:
         self._request, self._settings, self._agent_registry = request, settings, agent_registry
         self._texts = store.texts(request.debate_id)
         self._snapshots = Snapshots(store, settings.home)
+        self._sandboxes = sandboxes
         self._evidence: Evidence
         self._whole = request
         """The request with its texts in place of references to them."""
@@ -130,7 +137,7 @@ class Attempt:
             finished = await asyncio.to_thread(self._stored_call)
             if not finished and recording and recording.code is not None:
                 stats, reply = AttemptStats.model_validate_json(header), Reply()
-                async with self._evidence.opened(call, self._log_read) as equipped:
+                async with self._equipped(call) as equipped:
                     await agent.answer(replace(equipped, journal=recording), reply)
                 finished = _FinishedCall(reply=reply, attempt_stats=stats)
                 await asyncio.to_thread(
@@ -214,10 +221,10 @@ class Attempt:
             at_once = not self._texts.is_remote
             if finished := await self._retry_storage.run(self._stored_call, at_once=at_once):
                 return finished
-            async with self._evidence.opened(call, self._log_read) as equipped:
+            async with self._equipped(call) as equipped:
                 reply = await self._reply_after(earlier, agent, equipped)
                 if equipped.toolbox and (failure := equipped.toolbox.failure):
-                    notice = f"{call.seat} could not read all that it asked for: {failure}"
+                    notice = f"{call.seat} did not get all that it asked its tools for: {failure}"
                     reply.notices.append(notice)
                 finished = _FinishedCall(reply=reply, attempt_stats=self._stats)
                 store = partial(self._texts.finish_call, self.name, finished.model_dump_json())
@@ -249,8 +256,11 @@ class Attempt:
             self._spend(agent, _excess(whole, over=lost))
         return reply
 
-    def _log_read(self, read: ToolCall) -> None:
-        self._stats = self._stats.copy_with(reads=[*self._stats.reads, read])
+    def _equipped(self, call: Call) -> AbstractAsyncContextManager[Call]:
+        return self._evidence.opened(call, self._stats.reads, self._log_reads, self._sandboxes)
+
+    def _log_reads(self, reads: list[ToolCall]) -> None:
+        self._stats = self._stats.copy_with(reads=reads)
 
     async def _call_agent(self, agent: Agent[Any], call: Call) -> Reply:
         self._reply = reply = Reply()
@@ -296,7 +306,8 @@ class Attempt:
         for said in turn.interjections:  # Each becomes a turn, which later ones may quote.
             self._texts.put(said.text)
         keep = partial(self._texts.keep, inline=self._request.inline)
-        turn = keep(turn.copy_with(mended=turn.mended and keep(turn.mended)))
+        turn = turn.with_texts(keep)
+        turn = turn.copy_with(run_log=turn.run_log and turn.run_log.by_reference())
         self._texts.finish_turn(self.name, turn.model_dump_json())
         return turn
 

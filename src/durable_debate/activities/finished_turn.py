@@ -6,6 +6,7 @@ from durable_debate.engine.window import room_for_quotes
 from durable_debate.models.text import trimmed
 from durable_debate.models.turn import AttemptStats, Turn, TurnRequest
 from durable_debate.parsing.turn import read_reply
+from durable_debate.tools.run_log import log_of
 
 
 def turn_of(request: TurnRequest, reply: Reply, stats: AttemptStats, evidence: Evidence) -> Turn:
@@ -19,6 +20,9 @@ def turn_of(request: TurnRequest, reply: Reply, stats: AttemptStats, evidence: E
         notices.append(f"{request.seat.name} was shown earlier turns shortened, to fit its prompt.")
     turn = Turn.of(request, stats)
     turn = turn.copy_with(
-        model=reply.model or turn.model, truncated=reply.truncated, notices=notices
+        model=reply.model or turn.model,
+        truncated=reply.truncated,
+        notices=notices,
+        run_log=log_of(turn.reads),
     )
     return evidence.checked(read_reply(request, turn, trimmed(reply.text)))

@@ -9,6 +9,7 @@ from temporalio import activity
 
 from durable_debate.activities.heartbeat import reporting_errors
 from durable_debate.activities.retry_storage import StorageRetry
+from durable_debate.activities.sandbox_routing import SandboxRouter
 from durable_debate.agents.registry import AgentRegistry
 from durable_debate.models import wire
 from durable_debate.models.errand import Errand, SeatResolution
@@ -38,12 +39,18 @@ _INLINE_BYTES = 256_000
 
 class PlanActivities:
     def __init__(
-        self, settings: Settings, agent_registry: AgentRegistry, store: Store, heartbeat: timedelta
+        self,
+        settings: Settings,
+        agent_registry: AgentRegistry,
+        store: Store,
+        heartbeat: timedelta,
+        sandboxes: SandboxRouter,
     ) -> None:
         """`heartbeat`: the heartbeat time-out of turns, unless the config sets one."""
         self._heartbeat = settings.file.service.heartbeat_timeout or heartbeat.total_seconds()
         self._settings, self._agent_registry, self._store = settings, agent_registry, store
         self._planner = Planner(agent_registry, resolve_remotely)
+        self._sandboxes = sandboxes
         self._records = Records(settings.home, store=store)
         self._attributes: list[str] = []
 
@@ -65,10 +72,12 @@ class PlanActivities:
             whole = await asyncio.to_thread(screened, given)
             await retry_storage.run(lambda: whole.with_texts(texts.keep))
             replacement = _screened_input(given, whole)
+            repo_name = whole.repo if isinstance(whole.repo, str) else None
             whole, notices = await asyncio.to_thread(self._with_snapshot, whole)
             plan = await self._planner.plan(debate_id, whole)
             plan = plan.copy_with(notices=[*notices, *plan.notices], screened=replacement)
             plan = await asyncio.to_thread(self._with_earlier_results, plan, whole)
+            plan = await self._sandboxes.with_workspace(plan, repo_name, report)
             for seat in () if plan.has_nothing_to_read else plan.everyone:
                 if not seat.task_queue:
                     await self._agent_registry[seat.agent].prepare(seat.model, report)

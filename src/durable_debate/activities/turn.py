@@ -2,12 +2,14 @@
 
 import asyncio
 from dataclasses import dataclass
+from functools import partial
 
 from temporalio import activity
 from temporalio.service import RPCError, RPCStatusCode
 
 from durable_debate.activities.attempt import Attempt
 from durable_debate.activities.heartbeat import heartbeating
+from durable_debate.activities.sandbox_routing import SandboxRouter
 from durable_debate.agents.registry import AgentRegistry
 from durable_debate.models import wire
 from durable_debate.models.events import Speaking
@@ -34,15 +36,27 @@ class TurnActivities:
     Temporal gives up on an activity after an outage or a late heartbeat, but the call is paid for.
     """
 
-    def __init__(self, settings: Settings, agent_registry: AgentRegistry, store: Store) -> None:
-        self._settings, self._agent_registry, self._store = settings, agent_registry, store
+    def __init__(
+        self,
+        settings: Settings,
+        agent_registry: AgentRegistry,
+        store: Store,
+        sandboxes: SandboxRouter,
+    ) -> None:
+        self._attempt_at = partial(
+            Attempt,
+            settings=settings,
+            agent_registry=agent_registry,
+            store=store,
+            sandboxes=sandboxes,
+        )
         self._running: dict[tuple[str | None, str], _Running] = {}
 
     @activity.defn(name=wire.TAKE_TURN)
     async def take_turn(self, request: TurnRequest) -> Turn:
         key = (activity.info().workflow_run_id, activity.info().activity_id)
         if not (running := self._running.get(key)):
-            attempt = Attempt(request, self._settings, self._agent_registry, self._store)
+            attempt = self._attempt_at(request)
             running = self._running[key] = _Running(attempt, asyncio.create_task(attempt.run()))
             running.task.add_done_callback(lambda task: self._forget(key, task))
         async with heartbeating(running.attempt.progress):
@@ -61,7 +75,7 @@ class TurnActivities:
     @activity.defn(name=wire.COLLECT_TURN)
     async def collect_turn(self, request: TurnRequest) -> Turn | None:
         """Returns a timed-out turn if its reply is whole. It stops the call, and makes none."""
-        attempt = Attempt(request, self._settings, self._agent_registry, self._store)
+        attempt = self._attempt_at(request)
         async with heartbeating():
             for running in list(self._running.values()):
                 if running.attempt.name == attempt.name:

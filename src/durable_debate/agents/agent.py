@@ -93,6 +93,11 @@ class Call:
     journal: Journal | RecordedOutput | None = None
     """The file in which a CLI's output outlives the worker, or what an earlier call left there."""
 
+    @property
+    def tool_names(self) -> list[str]:
+        """The names of the tools that it is given."""
+        return self.toolbox.names if self.toolbox else []
+
     def without(self, options: frozenset[str]) -> "Call":
         """Returns the call with these options unset."""
         unset: dict[str, Any] = dict.fromkeys(options & {"temperature", "max_tokens", "reasoning"})

@@ -16,7 +16,7 @@ from durable_debate.batch.budget import MOST_FAILURES_IN_A_ROW
 from durable_debate.batch.job import Job
 from durable_debate.batch.rows import Dataset, Question, require_one
 from durable_debate.batch.running import Batches, BatchSummary
-from durable_debate.cli.material import unmasked_repo, with_material
+from durable_debate.cli.material import checkout_of, unmasked_repo, with_material
 from durable_debate.cli.output import ExitCode, err, out, print_json
 from durable_debate.client.client import DebateClient
 from durable_debate.engine.calibration import form_mismatch
@@ -30,6 +30,8 @@ from durable_debate.planning.screening import screened_value
 from durable_debate.protocols import catalog
 from durable_debate.reports import words
 from durable_debate.reports.text import say
+from durable_debate.sandbox.grants import Grant, Grants
+from durable_debate.settings import Settings
 
 _MOST_PROBLEMS_SHOWN = 5
 _MOST_CHARACTERS_SHOWN = 1_000
@@ -58,7 +60,7 @@ class BatchCommand:
         has_masked_repo = "repo" in keys and keys["repo"].masked
         unmasked = unmasked_repo(flags, own_files) if has_masked_repo else None
         self._job = Job.of(dataset.questions, keys, unmasked)
-        self._fresh, self._retry = fresh, retry
+        self._fresh, self._retry, self._checkout = fresh, retry, checkout_of(flags)
         self._unseen = dataset.columns.unseen
         self.batch_id, self.config = self._job.batch_id, self._job.sample
         self.wanted: Sequence[Question] = dataset.questions
@@ -152,6 +154,8 @@ class BatchCommand:
             say(err, notice, "yellow", lead="note: ", hang="      ")
         self._preview()
         say(err, f"batch: {self.batch_id}", "dim")
+        if self.config.run_code:
+            Grants(Settings()).give(self.batch_id, Grant(self._checkout))
         try:
             with _Display() as display:
                 batches = Batches(display.notice, display.show)

@@ -7,7 +7,7 @@ import click
 
 from durable_debate.cli.gate import Gate, gate_options, review_gate_options
 from durable_debate.cli.help import GroupedHelp
-from durable_debate.cli.material import with_material
+from durable_debate.cli.material import checkout_of, with_material
 from durable_debate.cli.options import (
     PATH,
     config_keys,
@@ -84,7 +84,7 @@ def run(dry_run: bool, detach: bool, transcript: bool, as_json: bool, **flags: A
     show_choices(config.choices)
     if not dry_run:
         return Watcher(as_json, transcript).watch(
-            lambda client: client.start(config), gate, detach=detach
+            lambda client: client.start(config, checkout=checkout_of(flags)), gate, detach=detach
         )
     return show_estimate(with_client(lambda client: client.estimate(config)), config.files, as_json)
 

@@ -6,7 +6,7 @@ _COMMON = "Options"
 _GROUPS = {
     _COMMON: "agents choices files repo rounds budget_usd dry_run as_json",
     "Question and material": "topic topic_file description output_schema exclude encoding "
-    "show_keys",
+    "show_keys run_code",
     "After an earlier review": "since dismiss whole",
     "Reading FILE": "question_column context_column choices_column gold_column id_column "
     "hide_column sheet gold_form",

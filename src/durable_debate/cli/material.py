@@ -48,6 +48,15 @@ def with_material(
     return {key: value for key, value in keys.items() if key != "exclude"} | {"repo": config.repo}
 
 
+def checkout_of(flags: dict[str, Any]) -> Path | None:
+    """Returns the folder that `--repo` names, if this machine has it."""
+    if not flags["repo"]:
+        return None
+    from durable_debate.planning.repo import local_folder
+
+    return local_folder(flags["repo"], Settings())
+
+
 def unmasked_repo(flags: dict[str, Any], own_files: Sequence[Path]) -> SnapshotSummary:
     """Returns a snapshot of `repo` with its secrets unmasked. Nothing is stored."""
     from durable_debate.planning.repo import folder_of

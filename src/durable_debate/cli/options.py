@@ -76,6 +76,12 @@ _flag(
 )
 _flag("repo", type=PATH, metavar="DIR", help="A folder that the seats can list, search and read.")
 _flag("exclude", multiple=True, metavar="GLOB", help="Leave these out of --repo and -f.")
+_flag(
+    "run_code",
+    is_flag=True,
+    default=None,
+    help="Let the seats run commands on --repo, in a sandbox.",
+)
 _flag("show_keys", is_flag=True, default=None, help="Do not mask keys and passwords.")
 _flag(
     "encoding",

@@ -59,6 +59,7 @@ _NOT_FOR_A_REVIEW = (
     files="A document to review, alone or with the change; - for stdin.",
     repo="What the seats can read. Default: this repository; none with --diff or -f alone.",
     exclude="Leave these out of the change, the repository and -f.",
+    run_code="Let the seats run commands in a sandbox, and prove findings with tests.",
     rounds="Further rounds, on disputed findings. Default: 0.",
     moderator="Who merges duplicates. Default: the first seat's agent.",
     budget_tokens="For the review. Default: no limit.",
@@ -100,7 +101,7 @@ def _run(
         return config
 
     async def start(client: DebateClient) -> str:
-        return await client.start(await prepared(client))
+        return await client.start(await prepared(client), checkout=subject.checkout())
 
     async def estimate(client: DebateClient) -> tuple[Estimate, list[Attachment]]:
         config = await prepared(client)

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import os
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from durable_debate.cli.material import checkout_of
 from durable_debate.cli.options import config_keys, warn
-from durable_debate.models.errors import BadInputError
 from durable_debate.models.review import ReviewScope
 from durable_debate.settings import Settings
 
@@ -29,6 +28,7 @@ class Subject:
 
     def __init__(self, flags: dict[str, Any]) -> None:
         self._flags = flags
+        self._is_from_git = True
 
     async def config(self, client: DebateClient, *, dry_run: bool = False) -> DebateConfig:
         """Returns the config to start. A dry run stores nothing."""
@@ -40,6 +40,7 @@ class Subject:
         if not flags["diff"] and is_from_git(request, earlier, is_chosen=is_chosen):
             selection = self.selection()
             return await client.review_of(request, selection, earlier=earlier, dry_run=dry_run)
+        self._is_from_git = False
         config, folder = await asyncio.to_thread(self._of_given_texts, request, earlier)
         if not (encoding := flags["encoding"]):
             return config  # The client freezes the folder, and says what it leaves out.
@@ -66,6 +67,14 @@ class Subject:
         folder = folder_of(self._flags["repo"] or ".", Settings())
         return Selection(folder, **{key: self._flags[key] for key in keys})
 
+    def checkout(self) -> Path | None:
+        """Returns the user's own folder of the repository, where a sandbox finds its mounts."""
+        from durable_debate.planning.repo import local_folder
+        from durable_debate.snapshots.git_files import repository_root
+
+        folder = local_folder(self._flags["repo"] or ".", Settings())
+        return repository_root(folder.resolve()) if folder and self._is_from_git else folder
+
     async def _earlier(self, client: DebateClient) -> EarlierReview | None:
         from durable_debate.records.store import exported_record
         from durable_debate.review.planning.since.earlier_review import EarlierReview
@@ -83,13 +92,11 @@ class Subject:
     ) -> tuple[DebateConfig, Path | None]:
         """Returns the review of `--diff` or of documents, and the folder that `--repo` names."""
         from durable_debate.attachments import text_of
-        from durable_debate.planning.repo import folder_of
         from durable_debate.review.planning.request import review_config
         from durable_debate.snapshots.walk import printable
 
-        diff, repo, scope, folder = self._flags["diff"], self._flags["repo"], None, None
-        with suppress(BadInputError):  # A cluster's worker may know a name that this config lacks.
-            folder = folder_of(repo, Settings()) if repo else None
+        diff, repo, scope = self._flags["diff"], self._flags["repo"], None
+        folder = checkout_of(self._flags)
         if diff:
             request = request.copy_with(diff=text_of(diff, warn, self._flags["encoding"]))
             place = "from stdin" if diff == "-" else f"in {printable(diff)[-200:]}"

@@ -50,9 +50,12 @@ def resume_open_debates() -> None:
     metavar="AGENT",
     help="Also take the turns on this agent's task queue.",
 )
-@click.option("--only", is_flag=True, help="Take no work but that of --serve.")
+@click.option("--sandbox", is_flag=True, help="Also run the code on the sandbox's task queue.")
+@click.option("--only", is_flag=True, help="Take no work but that of --serve and --sandbox.")
 @click.option("--metrics", metavar="IP:PORT", help="Serve Prometheus metrics there.")
-def worker(log_format: str | None, serve: tuple[str, ...], only: bool, metrics: str | None) -> None:
+def worker(
+    log_format: str | None, serve: tuple[str, ...], sandbox: bool, only: bool, metrics: str | None
+) -> None:
     """Run a worker in the foreground, on the configured cluster or else the local service."""
     from durable_debate.agents.registry import AgentRegistry
     from durable_debate.service.worker import queues_of, work, work_beside
@@ -60,7 +63,7 @@ def worker(log_format: str | None, serve: tuple[str, ...], only: bool, metrics: 
 
     settings, progress = Settings(), ProgressDisplay()
     logs.configure(settings.env | ({"DEBATE_LOG_FORMAT": log_format} if log_format else {}))
-    queues = queues_of(serve, settings, only=only)
+    queues = queues_of(serve, settings, only=only, sandbox=sandbox)
     Store(settings).blobs.entries("probe")  # A store that cannot be used stops it now.
     connection = _connection(settings, progress, metrics)
 

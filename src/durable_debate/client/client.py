@@ -57,15 +57,21 @@ class DebateClient:
     ) -> None:
         """`on_notice` hears of downloads, of the local service starting, of damaged records.
 
-        Turn `read_files` off for configs from others: their `protocol` could name a file.
+        Turn `read_files` off for configs from others: their `protocol` could name a file, and
+        their `run_code` would need no consent of the worker's config.
         """
         self._read_files, self._tell, self._settings = read_files, on_notice, settings or Settings()
         self._lookup = DebateLookup(self._settings, on_notice, temporal, task_queue)
         self._records = self._lookup.records
 
-    async def start(self, config: DebateConfig, *, debate_id: str | None = None) -> str:
-        """Starts a debate and returns its id. The same id started twice is one debate."""
-        return await self._launcher.start(self._launcher.with_defaults(config), debate_id)
+    async def start(
+        self, config: DebateConfig, *, debate_id: str | None = None, checkout: Path | None = None
+    ) -> str:
+        """Starts a debate and returns its id. The same id started twice is one debate.
+
+        `checkout`: for `run_code`, the folder that a frozen `repo` came from.
+        """
+        return await self._launcher.start(self._launcher.with_defaults(config), debate_id, checkout)
 
     async def estimate(self, config: DebateConfig) -> Estimate:
         """Returns the seats, calls, tokens and cost of a debate. It calls no model."""

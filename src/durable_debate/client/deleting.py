@@ -41,7 +41,7 @@ class _Debate:
 class Deleter:
     def __init__(self, lookup: DebateLookup, tell: Callable[[str], None]) -> None:
         self._lookup, self._connection, self._tell = lookup, lookup.connection, tell
-        self._records = lookup.records
+        self._records, self._grants = lookup.records, lookup.grants
 
     async def delete(self, name: str) -> None:
         """Deletes the record last, so that a deletion which fails can be tried again."""
@@ -55,6 +55,7 @@ class Deleter:
             for debate in debates:
                 await self._delete_texts_and_runs(debate)
             await batches.delete_refused_rows()
+        self._grants.remove(name, *ids)
         await asyncio.to_thread(self._records.delete, *ids)
         await asyncio.to_thread(self._lookup.snapshots.free_after, *(d.record for d in debates))
         if self._connection.is_local:
@@ -66,6 +67,7 @@ class Deleter:
     async def drop_refused(self, debate_id: str, run_id: str, record: DebateRecord | None) -> None:
         """Removes a debate that was turned down. Its run says why, until the next purge."""
         await asyncio.to_thread(self._lookup.own_store.texts(debate_id).delete)
+        self._grants.remove(debate_id)
         self._records.delete(debate_id)
         await asyncio.to_thread(self._lookup.snapshots.free_after, record)
         if self._connection.is_local:

@@ -17,6 +17,7 @@ from durable_debate.models.stored_text import StoredText
 from durable_debate.planning.draft import check_config, check_material
 from durable_debate.planning.screening import screened
 from durable_debate.protocols import catalog
+from durable_debate.sandbox.grants import Grant
 from durable_debate.settings import Settings, protocol_from_file
 from durable_debate.system.files import require_room
 
@@ -30,7 +31,9 @@ class Launcher:
         *,
         read_files: bool,
     ) -> None:
-        """`read_files`: a config's `protocol` and `repo` may be paths on this machine."""
+        """`read_files`: a config's `protocol` and `repo` may be paths on this machine, and
+        its `run_code` needs no consent of the worker's config.
+        """
         self._lookup, self._connection, self._records = lookup, lookup.connection, lookup.records
         self._settings, self._tell, self._read_files = settings, tell, read_files
 
@@ -57,7 +60,9 @@ class Launcher:
         masked = await asyncio.to_thread(screened, config)
         return await self._estimate(for_estimate(masked, options))
 
-    async def start(self, config: DebateInput, debate_id: str | None) -> str:
+    async def start(
+        self, config: DebateInput, debate_id: str | None, checkout: Path | None = None
+    ) -> str:
         """Starts a debate, unless its id is taken. Returns the id."""
         config = await asyncio.to_thread(screened, config)
         if self._connection.is_local and (config.agents or not (config.files or config.budget_usd)):
@@ -71,6 +76,8 @@ class Launcher:
             return debate_id
         require_room(self._settings.home)
         await self._lookup.check_key()
+        if config.run_code and self._read_files:
+            self._grant(debate_id, config, checkout)
         config, notices = await self._with_snapshot(config)
         for notice in notices:
             self._tell(notice)
@@ -82,6 +89,17 @@ class Launcher:
             ):
                 await asyncio.to_thread(self._records.save_queued, queued)
         return debate_id
+
+    def _grant(self, debate_id: str, config: DebateInput, checkout: Path | None) -> None:
+        """Lets this machine's worker run the debate's code. A fork has its parent's folder."""
+        from durable_debate.planning.repo import local_folder
+
+        grants = self._lookup.grants
+        if isinstance(config.repo, str):
+            checkout = local_folder(config.repo, self._settings)
+        if parent := config.fork_state and grants.find(config.fork_state.debate_id):
+            checkout = parent.checkout
+        grants.give(debate_id, Grant(checkout))
 
     async def _with_snapshot(
         self, config: DebateInput, *, dry_run: bool = False

@@ -15,6 +15,7 @@ from durable_debate.models.events import Preparing
 from durable_debate.models.record import OPEN, DebateRecord, DebateSummary
 from durable_debate.records.pruning import Pruned, Pruning
 from durable_debate.records.store import Records, UnknownDebateError, shared_record
+from durable_debate.sandbox.grants import Grants
 from durable_debate.settings import Settings
 from durable_debate.storage.texts import Store
 
@@ -40,6 +41,7 @@ class DebateLookup:
         task_queue: str | None = None,
     ) -> None:
         self._settings, self._tell = settings, tell
+        self.grants = Grants(settings)
         self._temporal, self._task_queue = temporal, task_queue
         self._has_checked_key = False
         self.records, self.own_store = Records(settings.home, on_damage=tell), Store(settings)

@@ -40,7 +40,7 @@ def for_moderator(transcript: Transcript, peers: str = "anonymous") -> list[Prio
     names = names_for(transcript, transcript.plan.moderator, peers)
     if transcript.judging:
         drafts = [transcript.spoken_by(name)[-1] for name in transcript.judging.chosen]
-        return [quote(transcript, draft, names[draft.seat]) for draft in drafts]
+        return [each for d in drafts for each in with_runs(transcript, d, names[d.seat])]
     latest = [turn for name in names for turn in transcript.spoken_by(name)[-2:]]
     spoken = [turn for turns in transcript.rounds for turn in turns if turn.success]
     shown = [turn if turn.round == 0 or turn in latest else _gist(turn) for turn in spoken]
@@ -49,8 +49,8 @@ def for_moderator(transcript: Transcript, peers: str = "anonymous") -> list[Prio
 
 def for_ballot(transcript: Transcript, order: Sequence[Proposal]) -> list[PriorTurn]:
     """Returns the last case made for each proposal, in the order of the ballot."""
-    cases = [quote(transcript, turn, "A debater") for turn in transcript.rounds[-1]]
-    return [case for proposal in order for case in cases if case.proposal == proposal]
+    cases = [with_runs(transcript, turn, "A debater") for turn in transcript.rounds[-1]]
+    return [each for p in order for case in cases if case[0].proposal == p for each in case]
 
 
 def current_proposals(transcript: Transcript) -> list[Proposal]:
@@ -76,18 +76,30 @@ def quote(transcript: Transcript, turn: Turn, speaker: str) -> PriorTurn:
     )
 
 
+def with_runs(transcript: Transcript, turn: Turn, speaker: str) -> list[PriorTurn]:
+    """Returns a turn as a quote, followed by the commands that its seat ran in it."""
+    return [quote(transcript, turn, speaker), *runs_of(turn, speaker)]
+
+
+def runs_of(turn: Turn, speaker: str) -> list[PriorTurn]:
+    if not turn.run_log:
+        return []
+    return [PriorTurn(speaker=speaker, title=turn.title, is_run_log=True, **dict(turn.run_log))]
+
+
 def _with_remarks(
     transcript: Transcript, turns: list[Turn], names: dict[str, str], since: int
 ) -> list[PriorTurn]:
     framing = [turn for turn in transcript.remarks if turn.role == "moderator"]
     recent = [turn for turn in transcript.remarks if turn.role == "debater" and turn.round >= since]
     shown = [*framing, *turns, *recent]
-    return [quote(transcript, turn, names.get(turn.seat, "The moderator")) for turn in shown]
+    named = [(turn, names.get(turn.seat, "The moderator")) for turn in shown]
+    return [each for turn, name in named for each in with_runs(transcript, turn, name)]
 
 
 def _gist(turn: Turn) -> Turn:
     gist = f"(in short) {' '.join(turn.arguments)[:180]}"
-    return turn.copy_with(text=gist, text_ref=None, text_bytes=None)
+    return turn.copy_with(text=gist, text_ref=None, text_bytes=None, run_log=None)
 
 
 def packed(request: TurnRequest, room: int) -> TurnRequest:

@@ -40,6 +40,8 @@ class Schedule:
                 return int(stage.of == "drafts" or self.options.has_ballots)
             case "conclude":
                 return int(self.options.resolution != "voting")
+            case "prove":
+                return int(bool(self.options.run_code))
         return stage.traits.times + (self.rounds if stage.traits.repeats else 0)
 
     def phases(self) -> Iterator[tuple[Stage, int]]:

@@ -12,10 +12,18 @@ PART_CHARS = 250_000
 
 
 class Errand(Frozen):
-    activity: Literal["estimate_debate", "fit_debate_seats", "use_debate_store"]
+    activity: Literal[
+        "estimate_debate",
+        "fit_debate_seats",
+        "use_debate_store",
+        "check_debate_sandbox",
+        "run_debate_command",
+    ]
     input: dict[str, Any]
     task_queue: str | None = None
     """Default: the workflow's."""
+    seconds: float = 120
+    """How long the activity may take."""
 
 
 class SeatRequirements(Frozen):

@@ -68,6 +68,8 @@ class ForkState(Frozen):
     """Agreement does not end the rounds before this many."""
     former_material: dict[str, str] = {}
     """From the hash of the material to the one that it had before keys in it were masked."""
+    reproduced: list[tuple[str, str]] = []
+    """In a review: the path and title of each finding that a test has reproduced."""
 
 
 class DebateInput(DebateConfig):
@@ -86,12 +88,10 @@ class DebateInput(DebateConfig):
     def with_texts(self, change: Callable[[Any], Any]) -> Self:
         """Returns a copy with `change` applied to each text that a debate starts out with."""
 
-        def turn(old: Turn) -> Turn:
-            new: Turn = change(old.copy_with(mended=old.mended and change(old.mended)))
-            return new
+        def changed(calls: list[list[Turn]]) -> list[list[Turn]]:
+            return [[turn.with_texts(change) for turn in call] for call in calls]
 
         fork_state = self.fork_state and self.fork_state.copy_with(
-            speeches=[list(map(turn, call)) for call in self.fork_state.speeches],
-            closing=[list(map(turn, call)) for call in self.fork_state.closing],
+            speeches=changed(self.fork_state.speeches), closing=changed(self.fork_state.closing)
         )
         return self.with_given_texts(change).copy_with(fork_state=fork_state)

@@ -39,6 +39,8 @@ class Proof(WrittenTest):
     runs: list[ProofRun] = []
     fix_works: bool | None = None
     """Whether the test passes with the finding's fix. Null unless it is reproduced and had one."""
+    snapshot: str | None = None
+    """The hash of the repository in which it was run."""
     is_outdated: bool = False
     """It is from an earlier review, and was not run on the repository as it is now."""
 

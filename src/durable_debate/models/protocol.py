@@ -36,7 +36,7 @@ class StageTraits(NamedTuple):
     """How often it is held, not counting repeats."""
     repeats: bool = False
     """It is held again up to `rounds` times."""
-    expects: Literal["findings", "checks"] | None = None
+    expects: Literal["findings", "checks", "proofs"] | None = None
     """The output that it always asks for. None if that depends on the debate's options."""
 
 
@@ -49,6 +49,7 @@ _TRAITS = {
     "conclude": StageTraits(("peers", "stance", "parts"), decides=True),
     "find": StageTraits(expects="findings"),
     "check": StageTraits(decides=True, repeats=True, expects="checks"),
+    "prove": StageTraits(decides=True, expects="proofs"),
 }
 
 
@@ -99,7 +100,7 @@ def rebuts_by_default(stage_name: str) -> bool:
 
 
 class Stage(Strict):
-    kind: Literal["speak", "rounds", "ballot", "conclude", "find", "check"]
+    kind: Literal["speak", "rounds", "ballot", "conclude", "find", "check", "prove"]
     # The length is not in the pattern, because `{1,40}` is slow to compile for Unicode.
     name: Annotated[str, StringConstraints(pattern=r"^[\w -]+$", max_length=40)]
     title: values.Name | None = None
@@ -211,9 +212,15 @@ class Protocol(Strict):
 
     @model_validator(mode="after")
     def _leads_to_a_verdict(self) -> Self:
-        if self.is_review or self.has("check"):
-            if [stage.kind for stage in self.stages] != ["find", "check"] or self.seats.sides:
-                raise ValueError("stages: a review has a find stage, a check stage, and no sides.")
+        if self.is_review or self.has("check") or self.has("prove"):
+            kinds = [stage.kind for stage in self.stages]
+            if kinds not in (["find", "check"], ["find", "check", "prove"]) or self.seats.sides:
+                raise ValueError(
+                    "stages: a review has a find stage, a check stage, and no sides. A prove "
+                    "stage may follow."
+                )
+            if self.has("prove") and self.stages[2].name in [s.name for s in self.stages[:2]]:
+                raise ValueError("stages.2: the prove stage needs a name of its own.")
             return self
         argued = False
         for number, stage in enumerate(self.stages):

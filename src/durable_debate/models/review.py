@@ -352,6 +352,8 @@ class ReviewPlan(Frozen):
     """In that case: what the earlier findings are checked beside. They count on from `parts`."""
     rules: StoredText | None = None
     """The team's rule files, as attached files."""
+    diffs: list[StoredText] = []
+    """If the review may run code: the change as it was given, from which proofs get the base."""
     cut_rules: list[str] = []
     """Those that are too long to be shown whole."""
     all_skipped: bool = False
@@ -376,5 +378,6 @@ class ReviewPlan(Frozen):
         return self.copy_with(
             parts=list(map(change, self.parts)),
             finding_parts=list(map(change, self.finding_parts)),
+            diffs=list(map(change, self.diffs)),
             rules=self.rules and change(self.rules),
         )

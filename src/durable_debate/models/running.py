@@ -55,7 +55,9 @@ class Workspace(Frozen):
     repo_name: str | None = None
     """Its name under `[repos]`, if the debate gave one."""
     task_queue: str | None = None
-    """Where its commands go. Default: the debate's own queue."""
+    """Where its commands go. Default: to the worker that has the turn, or the debate's queue."""
+    workflow_queue: str = ""
+    """The debate's own queue, on which an errand to that worker starts."""
 
 
 class Script(Frozen):
@@ -72,3 +74,15 @@ class RunRequest(Frozen):
     workspace: Workspace
     script: StoredText
     """The JSON of a `Script`."""
+
+
+class SeatCommand(Frozen):
+    """A command that a seat asks for, on its way to another worker's sandbox."""
+
+    workspace: Workspace
+    session: str
+    """The commands of one turn have the same, and share a scratch copy."""
+    turn_seconds: float
+    command: str | None = None
+    """Null ends the session."""
+    is_first: bool = False

@@ -39,6 +39,7 @@ Expects = Literal[
     "findings",
     "duplicates",
     "checks",
+    "proofs",
 ]
 """The kind of output that a reply ends with. Each has a class in `parsing/outputs.py`."""
 
@@ -63,6 +64,8 @@ class PriorTurn(StoredText):
     proposal: Proposal | None = None
     """What the turn backed."""
     amendment: str | None = None
+    is_run_log: bool = False
+    """The text is a turn's `run_log`, and not what a seat wrote."""
 
 
 class Score(Frozen):
@@ -254,6 +257,8 @@ class Turn(Flat, Usage, StoredText, HasMessages):
     """Each of its quotes from a file, and whether the text is there."""
     reads: list[ToolCall] = []
     """Each of its tool calls, those of failed attempts too."""
+    run_log: StoredText | None = None
+    """The commands among `reads`, as the text that later turns are sent."""
     ranking: list[list[str]] | None = None
     """For the output `ranking`: groups of tied answers, best first."""
     groups: list[list[str]] | None = None
@@ -334,6 +339,12 @@ class Turn(Flat, Usage, StoredText, HasMessages):
             reads=attempt_stats.reads,
             **attempt_stats.usage.model_dump(),
         )
+
+    def with_texts(self, change: Callable[[Any], Any]) -> Self:
+        """Returns a copy with `change` applied to each text that may travel by reference."""
+        mended, run_log = (text and change(text) for text in (self.mended, self.run_log))
+        changed: Self = change(self.copy_with(mended=mended, run_log=run_log))
+        return changed
 
     def with_headline(self, headline: str | None) -> Self:
         return self.copy_with(conclusion=self.conclusion.copy_with(headline=headline))

@@ -56,7 +56,7 @@ def ask_config(record: DebateRecord, moderator: SeatConfig) -> DebateConfig:
     protocol = catalog.resolve(config.protocol)
     if protocol.needs_material:  # A debate that was held can be asked about, whatever it was given.
         config = config.copy_with(protocol=protocol.copy_with(needs_material=None))
-    left_out = {*record.unset_options, "budget_tokens", "budget_usd", "perspectives"}
+    left_out = {*record.unset_options, "budget_tokens", "budget_usd", "perspectives", "run_code"}
     timeout = moderator.timeout_seconds or config.timeout
     config = config.copy_with(
         agents=list(map(reseated, config.agents)),

@@ -12,7 +12,7 @@ from durable_debate.models.config import Attachment, DebateConfig, DebateOptions
 from durable_debate.models.errand import SeatRequirements
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.fork import DebateInput
-from durable_debate.models.messages import coded, in_field
+from durable_debate.models.messages import coded, flag, in_field
 from durable_debate.models.plan import Plan, Role, Seat
 from durable_debate.models.protocol import Protocol, Stage
 from durable_debate.models.stored_text import StoredText
@@ -61,6 +61,15 @@ def draft_plan(
     defaults = protocol.defaults.explicit_fields()
     config = config.copy_with(**{key: defaults[key] for key in defaults if key not in given})
     planning_for(config).check(config)
+    if not config.run_code:  # A worker of version 0.2.0 could not read the plan.
+        protocol = protocol.copy_with(stages=[s for s in protocol.stages if s.kind != "prove"])
+    elif not config.repo and planning_for(config).needs_agents(config):
+        raise BadInputError(
+            flag("run_code")
+            + " needs a repository for the commands to run in. Give one with "
+            + flag("repo")
+            + "."
+        )
     output = output_spec(config, protocol)
     material = _material(config.files)
     config = seated(
@@ -135,6 +144,8 @@ def _unused_option_notices(
     if given.get("rounds") and not protocol.uses_rounds:
         rounds = coded("setting", "`rounds`", key="rounds")
         yield rounds + f" is not used: the stages of {protocol.name} are fixed."
+    if config.run_code and protocol.is_review and not protocol.has("prove"):
+        yield f"No finding is proved: {protocol.name} has no prove stage."
     for key in ("judges", "top_k"):
         if given.get(key) and not config.judges:
             yield f"`{key}` is not used: {protocol.name} scores no drafts."

@@ -60,6 +60,11 @@ class Planner:
             for seat in plan.seats
             if plan.snapshot and not seat.repo_access
         ]
+        notices += [
+            f"{seat.agent} is a command, so it gets no tool to run code in the sandbox."
+            for seat in plan.seats
+            if plan.options.run_code and seat.repo_access == "folder"
+        ]
         return plan.copy_with(notices=list(dict.fromkeys(notices)))
 
     async def estimate(self, config: DebateConfig) -> Estimate:

@@ -38,6 +38,12 @@ def folder_of(repo: str, settings: Settings) -> Path:
     return Path(repo).expanduser() if is_a_path(repo, settings) else named_folder(repo, settings)
 
 
+def local_folder(repo: str, settings: Settings) -> Path | None:
+    """Returns the same, or None for a name that only a cluster's worker may know."""
+    is_here = is_a_path(repo, settings) or repo in settings.file.repos
+    return folder_of(repo, settings) if is_here else None
+
+
 def with_snapshot(
     config: C, folder: Path, blobs: ObjectStore | None, encoding: str | None = None
 ) -> tuple[C, list[str]]:

@@ -9,6 +9,7 @@ from durable_debate.models.protocol import Protocol
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.turn import Turn
 from durable_debate.models.usage import Usage
+from durable_debate.tools.run_log import log_of
 
 _FREE = {"attempts": 0, "execution_time_ms": 0, "prompt_ref": None, "reused": True, **dict(Usage())}
 
@@ -35,8 +36,9 @@ def as_reused(call: list[Turn]) -> list[Turn]:
 
 
 def agents_calls(record: DebateRecord) -> list[list[Turn]]:
-    """Returns each turn that an agent took, with its repair."""
-    return calls_of(turn for turn in record.turns if turn.role != "person")
+    """Returns each turn that an agent took, with its repair. A record has no whole `run_log`."""
+    turns = (turn for turn in record.turns if turn.role != "person")
+    return calls_of(turn.copy_with(run_log=log_of(turn.reads)) for turn in turns)
 
 
 def was_unreadable(call: list[Turn]) -> bool:

@@ -1,4 +1,4 @@
-"""The activity that turns a pattern's request for a review into a config."""
+"""A review's own activities: they prepare a pattern's config, and a finding's test."""
 
 import asyncio
 from typing import Any
@@ -8,18 +8,46 @@ from temporalio import activity
 from durable_debate.activities.heartbeat import reporting_errors
 from durable_debate.models import wire
 from durable_debate.models.errors import BadInputError
+from durable_debate.models.proof_request import PreparedTest, ProofRequest
 from durable_debate.models.review_request import ReviewRequest
+from durable_debate.models.running import Script
+from durable_debate.models.stored_text import StoredText
 from durable_debate.records.store import Records
+from durable_debate.review.change.diffs import parse_diff
 from durable_debate.review.planning.request import review_config
 from durable_debate.review.planning.since.earlier_review import EarlierReview
+from durable_debate.review.proving.sides import sides_of
+from durable_debate.snapshots.store import Snapshots
+from durable_debate.storage.texts import Store
 
 _MOST_BASELINE_BYTES = 700_000
 """The config is one payload, of at most 2 MB, which then holds the diff twice."""
 
 
 class ReviewActivities:
-    def __init__(self, records: Records) -> None:
-        self._records = records
+    def __init__(self, records: Records, store: Store) -> None:
+        self._records, self._store = records, store
+        self._snapshots = Snapshots(store, records.home)
+
+    @property
+    def activities(self) -> list[Any]:
+        return [self.prepare_review, self.prepare_test]
+
+    @activity.defn(name=wire.PREPARE_TEST)
+    async def prepare_test(self, request: ProofRequest) -> PreparedTest:
+        """Stores the script of each side, so that a run's input is only a reference."""
+        async with reporting_errors():
+            return await asyncio.to_thread(self._prepared, request)
+
+    def _prepared(self, request: ProofRequest) -> PreparedTest:
+        texts, test = self._store.texts(request.workspace.debate_id), request.test
+        snapshot = self._snapshots.open(request.workspace.snapshot)
+        diffs = [file for diff in request.diffs for file in parse_diff(texts.whole(diff).text)]
+        scripts = {}
+        for side, files in sides_of(snapshot, request.fix, diffs).items():
+            script = Script(command=test.command, files=files | test.files)
+            scripts[side] = texts.keep(StoredText(text=script.model_dump_json()), inline=False)
+        return PreparedTest(scripts=scripts, replaces=[p for p in test.files if p in snapshot])
 
     @activity.defn(name=wire.PREPARE_REVIEW)
     async def prepare_review(self, given: dict[str, Any]) -> dict[str, Any]:

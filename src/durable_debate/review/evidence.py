@@ -3,12 +3,14 @@
 from typing import TypeVar
 
 from durable_debate.activities.evidence import Evidence
+from durable_debate.citations.checking import QuoteChecker
 from durable_debate.files.material import texts_in
-from durable_debate.models.review import Claim, Excerpt
+from durable_debate.models.review import Check, Claim, Excerpt
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.turn import Turn
 from durable_debate.review.placing.excerpts import ExcerptFinder
 from durable_debate.review.placing.team_rules import RuleFinder
+from durable_debate.tools.run_log import outputs_in
 
 E = TypeVar("E", bound=Excerpt)
 
@@ -36,6 +38,14 @@ class ReviewEvidence(Evidence):
                 place = finder.find(*chosen, line)
             return entry.copy_with(**dict(place) | {"quote": _whole_lines(place.quote)})
 
+        def in_an_output(check: Check) -> Check | None:
+            """Returns a check that quotes what one of the turn's commands printed."""
+            found = QuoteChecker(outputs_in(turn.reads)).check(check.path, check.quote)
+            if not (check.path and found.verified):
+                return None
+            place = Excerpt(path=found.path, quote=_whole_lines(found.quote), verified=True)
+            return check.copy_with(**dict(place))
+
         # Where its JSON is broken, its quotes are still somewhere in its text.
         text = turn.text.replace("\\n", "\n").replace('\\"', '"')
 
@@ -56,7 +66,8 @@ class ReviewEvidence(Evidence):
         review = turn.review.copy_with(
             claims=claims,
             nearest=list(dict.fromkeys(filter(None, nearest)))[:_MOST_HINTS],
-            checks=turn.review.checks and [located(check) for check in turn.review.checks],
+            checks=turn.review.checks
+            and [in_an_output(c) or located(c) for c in turn.review.checks],
         )
         return turn.copy_with(review=review)
 

@@ -7,6 +7,7 @@ from durable_debate.models.plan import Plan
 from durable_debate.models.protocol import Stage
 from durable_debate.models.record import DebateResult, Verdict
 from durable_debate.models.turn import PriorTurn, Turn, TurnRequest
+from durable_debate.review.prove_stage import prove
 from durable_debate.review.rules.findings import Findings
 from durable_debate.review.rules.gaps import gap_of_cut_rules, gaps_of, with_gaps
 from durable_debate.review.rules.repair import review_repair_for
@@ -14,7 +15,7 @@ from durable_debate.review.stages import check, find
 from durable_debate.workflows.event_log import EventLog
 from durable_debate.workflows.procedure import DebateProcedure
 
-_RUNNERS = {"find": find, "check": check}
+_RUNNERS = {"find": find, "check": check, "prove": prove}
 
 
 class ReviewProcedure(DebateProcedure):
@@ -23,7 +24,8 @@ class ReviewProcedure(DebateProcedure):
     def __init__(self, plan: Plan, config: DebateInput, event_log: EventLog) -> None:
         super().__init__(plan, config, event_log)
         assert plan.review
-        self._findings, self._cut_rules = Findings(plan.review), plan.review.cut_rules
+        reproduced = config.fork_state.reproduced if config.fork_state else []
+        self._findings, self._cut_rules = Findings(plan.review, reproduced), plan.review.cut_rules
         self._skipped = config.review_scope.skipped if config.review_scope else {}
 
     async def run_stage(self, stage: Stage) -> None:
@@ -31,6 +33,8 @@ class ReviewProcedure(DebateProcedure):
 
     def repair_for(self, request: TurnRequest, turn: Turn, reply: PriorTurn) -> TurnRequest | None:
         """Repairs a turn that a fork reuses too, because a repair that was skipped is a gap."""
+        if request.expects == "proofs":
+            return review_repair_for(request, turn, reply)
         if request.expects in ("findings", "checks"):
             repair = review_repair_for(request, turn, reply)
             if not repair or workflow.patched("review-repairs-show-the-code"):
@@ -46,5 +50,8 @@ class ReviewProcedure(DebateProcedure):
         return self._findings.verdict() if is_final else self._findings.state()
 
     def qualified(self, result: DebateResult) -> DebateResult:
-        gaps = gaps_of(result, self.debate.event_log.turns, self._skipped)
+        # A finding stands with or without its test, so a test that was not written is no gap.
+        proving = [s.name for s in self.debate.plan.protocol.stages if s.kind == "prove"]
+        turns = [turn for turn in self.debate.event_log.turns if turn.stage not in proving]
+        gaps = gaps_of(result, turns, self._skipped)
         return with_gaps(result, [*gaps, *map(gap_of_cut_rules, self._cut_rules)])

@@ -1,15 +1,17 @@
-"""The stages of a review: `find`, and `check`, which merges duplicates first."""
+"""The first two stages of a review: `find`, and `check`, which merges duplicates first."""
 
 from collections.abc import Sequence
 
 from temporalio import workflow
 
+from durable_debate.engine import context
 from durable_debate.models.messages import join
 from durable_debate.models.plan import Seat
+from durable_debate.models.proof import Proof
 from durable_debate.models.protocol import Stage
 from durable_debate.models.review import Finding, ReviewTask
 from durable_debate.models.stored_text import StoredText
-from durable_debate.models.turn import Turn, TurnRequest
+from durable_debate.models.turn import PriorTurn, Turn, TurnRequest
 from durable_debate.review.rules.findings import Findings, may_repeat
 from durable_debate.workflows.state import CannotGoOnError, DebateState
 from durable_debate.workflows.turns import gather_all
@@ -62,7 +64,7 @@ def _reserve_wave(
 
     def requests_for(number: int) -> list[TurnRequest]:
         shown = {"material": parts[number], "chunk_index": number}
-        return [_request(debate, seat, stage, findings.settled, **shown) for seat in seats]
+        return [review_request(debate, seat, stage, findings.settled, **shown) for seat in seats]
 
     count = 1
     if len(parts) > 1 and seats and workflow.patched("review-reads-parts-at-once"):
@@ -158,21 +160,42 @@ def _check_requests(
         starts = range(0, len(own), _CHECKED_AT_ONCE)
         batches += [(part, own[start : start + _CHECKED_AT_ONCE]) for start in starts]
     return [
-        _request(debate, seat, stage, some, round=round, material=part, chunk_index=number)
+        review_request(debate, seat, stage, some, round=round, material=part, chunk_index=number)
         for number, (part, some) in enumerate(batches)
     ]
 
 
-def _request(
+def review_request(
     debate: DebateState, seat: Seat, stage: Stage, findings: Sequence[Finding], **fields: object
 ) -> TurnRequest:
+    """Returns what a stage asks of a seat about some findings."""
     assert debate.plan.review
     task = ReviewTask(
-        findings=list(findings),
+        findings=[_without_test(finding) for finding in findings],
         whole_material=debate.plan.material.by_reference(),
         rules=debate.plan.review.rules,
     )
-    return debate.request(seat, stage, review=task, **fields)
+    runs = [] if stage.kind == "find" else _runs_behind(debate, seat, findings)
+    return debate.request(seat, stage, review=task, quotes=runs, **fields)
+
+
+def _without_test(finding: Finding) -> Finding:
+    """Keeps only the status of a proof, which is all that a prompt shows."""
+    proof = finding.proof
+    return finding.copy_with(proof=proof and Proof(status=proof.status))
+
+
+def _runs_behind(debate: DebateState, seat: Seat, findings: Sequence[Finding]) -> list[PriorTurn]:
+    """Returns the commands that seats ran while they raised or checked these findings."""
+    raised = {(c.seat, 0, c.part) for f in findings for c in (f, *f.duplicates)}
+    checked = {(c.seat, c.round, c.id) for finding in findings for c in finding.checks}
+    return [
+        runs
+        for turn in sorted(debate.event_log.turns, key=lambda turn: turn.number)
+        if (turn.seat, turn.round, turn.chunk_index) in raised
+        or any((c.seat, c.round, c.id) in checked for c in turn.review.checks or ())
+        for runs in context.runs_of(turn, "You" if turn.seat == seat.name else "A reviewer")
+    ]
 
 
 def _logged(debate: DebateState, requests: Sequence[TurnRequest]) -> list[Turn]:

@@ -29,7 +29,8 @@ class NoWorkerError(DebateError):
 async def run_errand(client: Client, task_queue: str, errand: Errand) -> Any:
     """Returns the activity's result, or raises its error as one of ours."""
     given = errand.model_dump(mode="json")
-    async with started_errand(client, task_queue, given, timedelta(minutes=5)) as handle:
+    timeout = timedelta(seconds=errand.seconds, minutes=3)
+    async with started_errand(client, task_queue, given, timeout) as handle:
         try:
             with suppress(TimeoutError):
                 return await asyncio.wait_for(handle.result(), wire.ERRAND_TIMEOUT.total_seconds())

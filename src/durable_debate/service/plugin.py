@@ -15,6 +15,8 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
 from durable_debate.activities.ask import AskActivities
 from durable_debate.activities.masking import mask_remark
 from durable_debate.activities.plan import PlanActivities
+from durable_debate.activities.running_code import SandboxActivities
+from durable_debate.activities.sandbox_routing import SandboxRouter
 from durable_debate.activities.storage import StorageActivities
 from durable_debate.activities.turn import TurnActivities
 from durable_debate.agents.registry import AgentRegistry
@@ -55,23 +57,26 @@ class DebatePlugin(SimplePlugin):
         self._workers = 0
         self._store = store = Store(settings)
         self._records = Records(settings.home, store=store)
-        planner = PlanActivities(settings, agent_registry, store, self._heartbeat)
+        sandbox = SandboxActivities(settings, store)
+        sandboxes = SandboxRouter(settings, sandbox)
+        planner = PlanActivities(settings, agent_registry, store, self._heartbeat, sandboxes)
         recorder = RecordActivities(self._records, store)
         asker = AskActivities(agent_registry, self._records, store)
-        speaker = TurnActivities(settings, agent_registry, store)
+        speaker = TurnActivities(settings, agent_registry, store, sandboxes)
         self._of_agents: list[Callable[..., Any]] = [
             planner.fit_debate_seats,
             speaker.take_turn,
             speaker.collect_turn,
+            *sandbox.activities,
         ]
-        """What an agent's own task queue needs."""
+        """What the task queue of an agent, or of the sandbox, needs."""
         our_activities: list[Callable[..., Any]] = [
             *self._of_agents,
             planner.plan_debate,
             planner.estimate_debate,
             asker.plan_ask,
             asker.save_ask,
-            ReviewActivities(self._records).prepare_review,
+            *ReviewActivities(self._records, store).activities,
             mask_remark,
             recorder.save_record,
             recorder.read_final_position,
@@ -123,7 +128,7 @@ class DebatePlugin(SimplePlugin):
 
 
 class ServingPlugin(DebatePlugin):
-    """The plugin of our own worker. On any queue but the main one, it only takes turns."""
+    """The plugin of our own worker. On any queue but the main one, it only takes turns and runs."""
 
     def __init__(self, *, local: bool) -> None:
         self._heartbeat = wire.HEARTBEAT_TIMEOUT if local else wire.CLUSTER_HEARTBEAT_TIMEOUT

@@ -79,18 +79,29 @@ async def work(
     log.info("worker stopped")
 
 
-def queues_of(agents: Sequence[str], settings: Settings, *, only: bool) -> list[str]:
-    """Returns the task queues of these agents, and unless `only`, the main queue too."""
-    if only and not agents:
-        raise BadInputError("--only needs an agent to --serve.")
+def queues_of(
+    agents: Sequence[str], settings: Settings, *, only: bool, sandbox: bool = False
+) -> list[str]:
+    """Returns the task queues of these agents and the sandbox, and unless `only`, the main one."""
+    if only and not (agents or sandbox):
+        raise BadInputError("--only needs an agent to --serve, or --sandbox.")
+    if sandbox and not (settings.file.sandbox.task_queue and settings.file.sandbox.allow):
+        raise BadInputError(
+            "--sandbox needs `task_queue` and `allow = true` under [sandbox] in "
+            f"{settings.config_path}."
+        )
     registry = AgentRegistry(settings)
     for name in agents:
         if not registry[name].config.task_queue or isinstance(registry[name], Remote):
             raise BadInputError(
                 f"to serve {name}, define it in {settings.config_path}, with a `task_queue`."
             )
-    main = [] if only else [settings.file.service.task_queue]
-    return list(dict.fromkeys([*main, *(str(registry[name].config.task_queue) for name in agents)]))
+    queues = [
+        None if only else settings.file.service.task_queue,
+        settings.file.sandbox.task_queue if sandbox else None,
+        *(registry[name].config.task_queue for name in agents),
+    ]
+    return list(dict.fromkeys(filter(None, queues)))
 
 
 async def work_beside(

@@ -1,4 +1,4 @@
-"""The three tools. Each is the model of its arguments, and its docstring is what a seat reads."""
+"""The tools. Each is the model of its arguments, and its docstring is what a seat reads."""
 
 from abc import abstractmethod
 from collections import Counter
@@ -10,6 +10,7 @@ from pydantic import Field
 
 from durable_debate.files.lines import lines_of, numbered
 from durable_debate.models.frozen import Strict
+from durable_debate.models.running import COMMAND_CHARS
 from durable_debate.snapshots.snapshot import Snapshot
 from durable_debate.tools.search import LineSearch
 
@@ -123,7 +124,23 @@ class ReadFile(Tool):
         return ToolOutput("\n".join(shown + notes), first, last)
 
 
-TOOLS: dict[str, type[Tool]] = {
+class RunCommand(Strict):
+    """Runs a shell command in a sandbox, from the top of a scratch copy of the repository.
+
+    There is no network and no git history. Files that you write last until you answer, and
+    background processes end with the command. Long output is cut in the middle.
+    """
+
+    command: str = Field(
+        min_length=1,
+        max_length=COMMAND_CHARS,
+        pattern=r"^[^\x00]*$",
+        description="Such as `pytest -q tests/test_a.py`.",
+    )
+
+
+RUN_COMMAND = "run_command"
+READING_TOOLS: dict[str, type[Tool]] = {
     "list_files": ListFiles,
     "search_files": SearchFiles,
     "read_file": ReadFile,

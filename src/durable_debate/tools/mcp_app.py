@@ -11,7 +11,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from durable_debate.tools.toolbox import Toolbox, tool_specs
+from durable_debate.tools.toolbox import Toolbox
 from mcp import types
 
 _MAX_REQUEST_BYTES = 100_000
@@ -62,7 +62,7 @@ def _server(toolbox: Toolbox) -> Server[Any]:
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
         tools = [
             types.Tool(name=name, description=text, input_schema=schema, annotations=read_only)
-            for name, text, schema in tool_specs()
+            for name, text, schema in toolbox.specs
         ]
         return types.ListToolsResult(tools=tools)
 

@@ -8,11 +8,22 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from durable_debate.models.errors import explain, unknown
+from durable_debate.models.errors import DebateError, explain, unknown
 from durable_debate.models.evidence import ToolCall
-from durable_debate.models.text import shorten
-from durable_debate.snapshots.snapshot import Snapshot, SnapshotError
-from durable_debate.tools.definitions import NOTE_BYTES, TOOLS, ListFiles, ToolError, ToolOutput
+from durable_debate.models.frozen import Strict
+from durable_debate.models.text import shorten, storable
+from durable_debate.snapshots.snapshot import Snapshot
+from durable_debate.tools.commands import Commands
+from durable_debate.tools.definitions import (
+    NOTE_BYTES,
+    READING_TOOLS,
+    RUN_COMMAND,
+    ListFiles,
+    RunCommand,
+    Tool,
+    ToolError,
+    ToolOutput,
+)
 from durable_debate.tools.search import PatternError
 
 MAX_CALLS, MAX_BYTES = 30, 200_000
@@ -37,19 +48,16 @@ class ToolResult(NamedTuple):
     is_error: bool = False
 
 
-def tool_specs() -> list[ToolSpec]:
-    """Returns the tools' JSON schemas, with only the keywords that every vendor takes."""
-    specs = []
-    for name, tool in TOOLS.items():
-        schema = tool.model_json_schema()
-        properties = {
-            key: {word: field[word] for word in ("type", "description") if word in field}
-            for key, field in schema["properties"].items()
-        }
-        required = {"required": schema["required"]} if "required" in schema else {}
-        parameters = {"type": "object", "properties": properties, **required}
-        specs.append(ToolSpec(name, inspect.getdoc(tool) or "", parameters))
-    return specs
+def _spec_of(name: str, tool: type[Strict]) -> ToolSpec:
+    """Returns a tool's JSON schema, with only the keywords that every vendor takes."""
+    schema = tool.model_json_schema()
+    properties = {
+        key: {word: field[word] for word in ("type", "description") if word in field}
+        for key, field in schema["properties"].items()
+    }
+    required = {"required": schema["required"]} if "required" in schema else {}
+    parameters = {"type": "object", "properties": properties, **required}
+    return ToolSpec(name, inspect.getdoc(tool) or "", parameters)
 
 
 def file_list(snapshot: Snapshot, max_bytes: int = RESULT_BYTES) -> str:
@@ -66,16 +74,28 @@ class Toolbox:
         *,
         max_calls: int = MAX_CALLS,
         max_bytes: int = MAX_BYTES,
-        on_call: Callable[[ToolCall], None] = lambda call: None,
+        commands: Commands | None = None,
+        on_change: Callable[[list[ToolCall]], None] = lambda calls: None,
     ) -> None:
-        """`on_call` hears of each entry of `calls` as it is made, in the event loop."""
-        self._snapshot, self._on_call = snapshot, on_call
+        """`on_change` is given `calls` whenever that changes, in the event loop."""
+        self._snapshot, self._commands, self._on_change = snapshot, commands, on_change
         self._max_calls, self._max_bytes = max_calls, max_bytes
+        self._tools: dict[str, type[Tool | RunCommand]] = dict(READING_TOOLS)
+        if commands:
+            self._tools[RUN_COMMAND] = RunCommand
         self._lock = asyncio.Lock()
         self.calls: list[ToolCall] = []
-        """Every call within the limits, failed ones too."""
-        self.failure: OSError | SnapshotError | None = None
-        """Set if the store failed. The seat was then denied evidence, so raise it afterwards."""
+        """Every call within the limits, failed ones too, and a command that is still running."""
+        self.failure: OSError | DebateError | None = None
+        """Set if the store or the sandbox failed. The seat was then denied evidence."""
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._tools)
+
+    @property
+    def specs(self) -> list[ToolSpec]:
+        return [_spec_of(name, tool) for name, tool in self._tools.items()]
 
     @property
     def bytes_read(self) -> int:
@@ -90,44 +110,56 @@ class Toolbox:
         return file_list(self._snapshot)
 
     async def call(self, name: str, arguments: Mapping[str, Any] | str | None) -> ToolResult:
-        """Runs a tool in a thread. Takes what a model sent, JSON text included, however wrong."""
+        """Runs a tool. Takes what a model sent, JSON text included, however wrong."""
         async with self._lock:  # Parallel calls would each count on the same room.
             if self.is_used_up:
                 return ToolResult(_USED_UP, is_error=True)
-            given: dict[str, Any] = {}
+            call, earlier, error = ToolCall(tool=_short(name, 50)), self.calls, None
             try:
                 given = _as_object(arguments)
-                output, error = await asyncio.to_thread(self._run, name, given), None
+                call = call.copy_with(
+                    path=_short(given.get("path", ""), 300),
+                    pattern=_short(given["pattern"], 200) if "pattern" in given else None,
+                )
+                tool = self._validated(name, given)
+                if isinstance(tool, RunCommand):
+                    assert self._commands
+                    self._commands.require_room_for(command := storable(tool.command))
+                    self._log([*earlier, call := call.copy_with(command=command)])
+                    text, result = await self._commands.run(command, self._room)
+                    output, call = ToolOutput(text), call.copy_with(result=result)
+                else:
+                    output = await asyncio.to_thread(tool.run, self._snapshot, self._room)
             except (ToolError, PatternError) as refusal:
                 output = ToolOutput(error := _short(refusal, _LEAST_ROOM - NOTE_BYTES))
-            except (OSError, SnapshotError) as failure:
+            except (OSError, DebateError) as failure:
                 self.failure = failure
-                output = ToolOutput(error := "The repository cannot be read just now.")
-            call = ToolCall(
-                tool=_short(name, 50),
-                path=_short(given.get("path", ""), 300),
-                pattern=_short(given["pattern"], 200) if "pattern" in given else None,
+                what = "sandbox cannot be used" if call.command else "repository cannot be read"
+                output = ToolOutput(error := f"The {what} just now.")
+            call = call.copy_with(
                 start_line=output.start_line,
                 end_line=output.end_line,
                 bytes=len(output.text.encode()),
                 error=error,
             )
-            self.calls.append(call)
-            self._on_call(call)
+            self._log([*earlier, call])
             return ToolResult(output.text + f"\n{_USED_UP}" * self.is_used_up, error is not None)
 
     @property
     def _room(self) -> int:
         return min(RESULT_BYTES, self._max_bytes - self.bytes_read) - NOTE_BYTES
 
-    def _run(self, name: str, arguments: dict[str, Any]) -> ToolOutput:
-        if name not in TOOLS:
-            raise ToolError(unknown("tool", name[:50], TOOLS))
+    def _log(self, calls: list[ToolCall]) -> None:
+        self.calls = calls
+        self._on_change(calls)
+
+    def _validated(self, name: str, arguments: dict[str, Any]) -> Tool | RunCommand:
+        if name not in self._tools:
+            raise ToolError(unknown("tool", name[:50], self._tools))
         try:
-            tool = TOOLS[name].model_validate(arguments)
+            return self._tools[name].model_validate(arguments)
         except ValidationError as error:
             raise ToolError(explain(error)) from None
-        return tool.run(self._snapshot, self._room)
 
 
 def _as_object(arguments: Mapping[str, Any] | str | None) -> dict[str, Any]:

@@ -107,7 +107,11 @@ async def _score_drafts(debate: DebateState, stage: Stage) -> None:
     def ask(judge: Seat, order: list[Turn]) -> TurnRequest:
         # Labels go by place, so that they tell nothing of who wrote what.
         labelled = {f"D{place}": draft for place, draft in enumerate(order, start=1)}
-        quotes = [context.quote(transcript, draft, label) for label, draft in labelled.items()]
+        quotes = [
+            quote
+            for label, draft in labelled.items()
+            for quote in context.with_runs(transcript, draft, label)
+        ]
         return debate.request(
             judge,
             stage,

@@ -24,7 +24,7 @@ class ErrandWorkflow:
             errand.input,
             task_queue=errand.task_queue,
             schedule_to_start_timeout=wire.ERRAND_TIMEOUT,
-            start_to_close_timeout=timedelta(minutes=2),
+            start_to_close_timeout=timedelta(seconds=errand.seconds),
             heartbeat_timeout=wire.HEARTBEAT_TIMEOUT,
             retry_policy=RetryPolicy(maximum_attempts=3),
         )

@@ -218,6 +218,7 @@ class DebateState:
             material=self.plan.material,
             snapshot=self.plan.snapshot.hash if self.plan.snapshot else None,
             may_read=bool(self.plan.snapshot) and stage.kind != "ballot",
+            workspace=self.plan.workspace,
             notes=meant_for(seat, self._notes),
             object=self._object_request(),
             closed=bool(self.options.choices),

@@ -39,9 +39,7 @@ async def converse(
     if not (toolbox := call.toolbox):
         await request(call, conversation, reply)
         return
-    from durable_debate.tools.toolbox import tool_specs
-
-    conversation.tools = [{"type": "function", "function": t._asdict()} for t in tool_specs()]
+    conversation.tools = [{"type": "function", "function": t._asdict()} for t in toolbox.specs]
     left = call.max_tokens
     while left is None or left > 0:
         conversation.is_closing = toolbox.is_used_up

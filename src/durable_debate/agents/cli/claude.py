@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, cast
 
 from durable_debate.agents.agent import Call, Reply
-from durable_debate.agents.cli.claude_events import OUR_TOOLS, ClaudeEvents
+from durable_debate.agents.cli.claude_events import ClaudeEvents, our_tools
 from durable_debate.agents.cli.claude_providers import (
     OTHER_SWITCHES,
     SWITCHES,
@@ -27,6 +27,7 @@ from durable_debate.agents.cli.vendor_cli import (
 from durable_debate.agents.environment import matching
 from durable_debate.models.plan import Seat
 from durable_debate.models.prompt import Prompt
+from durable_debate.models.values import DAY
 from durable_debate.tools.mcp_server import SERVER_NAME, McpEndpoint
 
 _LEAN = (
@@ -191,9 +192,10 @@ class Claude(VendorCli):
                 "url": tools.url,
                 "headers": tools.headers,
                 "alwaysLoad": True,
+                "timeout": DAY * 1_000,  # A command may take minutes. The call has its own limit.
             }
             servers = write_file(scratch / "mcp.json", {"mcpServers": {SERVER_NAME: server}})
-            arguments += ["--mcp-config", servers, "--allowedTools", ",".join(OUR_TOOLS)]
+            arguments += ["--mcp-config", servers, "--allowedTools", ",".join(our_tools(call))]
             env |= dict.fromkeys(_UNCUSTOMISED, "1") | {"ENABLE_TOOL_SEARCH": "false"}
         else:
             arguments.append("--safe-mode")

@@ -4,14 +4,18 @@ import json
 import re
 import time
 
+from durable_debate.agents.agent import Call
 from durable_debate.agents.cli.vendor_cli import EventReader, Json, safeguard_error
 from durable_debate.agents.errors import AgentError, OptionRefusedError, OutOfTokensError, refusal
-from durable_debate.tools.definitions import TOOLS
 from durable_debate.tools.mcp_server import SERVER_NAME
 
-OUR_TOOLS = [f"mcp__{SERVER_NAME}__{name}" for name in TOOLS]
 _SCHEMA_TOOL = "StructuredOutput"
 _INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+
+
+def our_tools(call: Call) -> list[str]:
+    """Returns the call's tools, as claude names them."""
+    return [f"mcp__{SERVER_NAME}__{name}" for name in call.tool_names]
 
 
 class ClaudeEvents(EventReader):
@@ -56,7 +60,7 @@ class ClaudeEvents(EventReader):
                 self._read_result(event)
 
     def _check_tools(self, tools: list[str], servers: list[Json]) -> None:
-        ours = [*OUR_TOOLS, SERVER_NAME] if self.call.toolbox else []
+        ours = [*our_tools(self.call), SERVER_NAME] if self.call.toolbox else []
         allowed = [*ours, _SCHEMA_TOOL] if self.call.prompt.reply_schema else ours
         offered = [*tools, *(s.get("name") if isinstance(s, dict) else s for s in servers)]
         if others := [name for name in offered if name not in allowed]:

@@ -26,9 +26,9 @@ from durable_debate.agents.cli.vendor_cli import (
 from durable_debate.agents.errors import AgentError, OutOfTokensError
 from durable_debate.agents.strict_schema import strict_schema
 from durable_debate.models.plan import Seat
+from durable_debate.models.values import DAY
 from durable_debate.settings import Settings
 from durable_debate.system.ports import is_loopback
-from durable_debate.tools.definitions import TOOLS
 from durable_debate.tools.mcp_server import SERVER_NAME, McpEndpoint
 
 _LEAN = (
@@ -60,7 +60,7 @@ _SERVER: Json = {
     "required": True,
     "startup_timeout_sec": 60,
     "bearer_token_env_var": _TOKEN_VARIABLE,
-    "enabled_tools": [*TOOLS],
+    "tool_timeout_sec": DAY,  # A command may take minutes. The call has a limit of its own.
 }
 _RESOURCE_TOOLS = ("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource")
 """codex adds these beside any MCP server. Ours is the only one, and has no resources."""
@@ -95,7 +95,10 @@ class _CodexEvents(EventReader):
                     raise OutOfTokensError(message)
 
     def _is_ours(self, item: Json) -> bool:
-        return bool(self.call.toolbox) and item.get("tool") in (*TOOLS, *_RESOURCE_TOOLS)
+        return bool(self.call.toolbox) and item.get("tool") in (
+            *self.call.tool_names,
+            *_RESOURCE_TOOLS,
+        )
 
 
 class Codex(VendorCli):
@@ -176,7 +179,7 @@ class Codex(VendorCli):
             arguments += ["--output-schema", write_file(scratch / "schema.json", schema)]
         if not tools:
             return self._logged_in(arguments, config, scratch, call.prompt.user)
-        server = _SERVER | {"url": tools.url}
+        server = _SERVER | {"url": tools.url, "enabled_tools": call.tool_names}
         config |= {f"mcp_servers.{SERVER_NAME}.{key}": value for key, value in server.items()}
         launch = self._logged_in(arguments, config, scratch, call.prompt.user)
         return replace(launch, env=launch.env | {_TOKEN_VARIABLE: tools.token})

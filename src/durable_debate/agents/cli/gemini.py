@@ -13,11 +13,11 @@ from durable_debate.agents.agent import Call, Readiness, Reply
 from durable_debate.agents.cli.gemini_models import model_configs
 from durable_debate.agents.cli.gemini_responses import RECORDING, check_ending
 from durable_debate.agents.cli.gemini_session import (
-    OUR_TOOLS,
     TOOL,
     ModeFailedError,
     Session,
     check_tool,
+    our_tools,
 )
 from durable_debate.agents.cli.process_pool import ProcessPool
 from durable_debate.agents.cli.scratch import borrowed_login
@@ -33,6 +33,7 @@ from durable_debate.agents.cli.vendor_cli import (
 )
 from durable_debate.agents.environment import is_on, matching
 from durable_debate.agents.errors import AgentError, SignInEndedError
+from durable_debate.models.values import DAY
 from durable_debate.settings import Settings, read_dotenv
 from durable_debate.system.processes import Exit
 from durable_debate.tools.mcp_server import SERVER_NAME, McpEndpoint
@@ -188,8 +189,9 @@ class Gemini(VendorCli):
         }
         if tools:
             server = {"httpUrl": tools.url, "headers": tools.headers, "trust": True}
-            settings["mcpServers"] = {SERVER_NAME: server}
-            settings["tools"] = {"core": OUR_TOOLS}
+            # A command may take minutes. The call has a limit of its own.
+            settings["mcpServers"] = {SERVER_NAME: server | {"timeout": DAY * 1_000}}
+            settings["tools"] = {"core": our_tools(call)}
             settings["model"] = {"maxSessionTurns": MAX_TOOL_CALLS}
         write_file(private / "settings.json", settings)
         write_file(private / ".env", "")  # It reads the first that it finds on the way up.

@@ -9,20 +9,22 @@ from durable_debate.agents.cli.process_pool import PooledProcess, RequestFailedE
 from durable_debate.agents.cli.vendor_cli import Json, safeguard_error
 from durable_debate.agents.errors import AgentError, SignInEndedError, classify
 from durable_debate.system.clock import running_timeout
-from durable_debate.tools.definitions import TOOLS
 from durable_debate.tools.mcp_server import SERVER_NAME
 
 TOOL = "list_directory"
 """Google's API rejects an empty list of tools, so one stays. It sees only the empty folder."""
 
-OUR_TOOLS = tuple(f"mcp_{SERVER_NAME}_{name}" for name in TOOLS)
-
 OPENING_SECONDS = 30
+
+
+def our_tools(call: Call) -> tuple[str, ...]:
+    """Returns the call's tools, as gemini names them."""
+    return tuple(f"mcp_{SERVER_NAME}_{name}" for name in call.tool_names)
 
 
 def check_tool(call: Call, tool_id: str) -> None:
     """Stops a call in which gemini ran a tool that it was not given."""
-    if not tool_id.startswith(OUR_TOOLS if call.toolbox else TOOL):
+    if not tool_id.startswith(our_tools(call) or TOOL):
         raise safeguard_error(f"ran a tool although told not to: {tool_id[:60]}")
 
 

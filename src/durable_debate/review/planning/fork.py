@@ -32,7 +32,11 @@ def _review_state(record: DebateRecord, fork: ForkState, config: DebateConfig) -
     ]
     has_new_files = len(config.files) > len(record.config.files)
     found = [call for call in reused if call[0].review.claims is not None and not has_new_files]
-    return fork.copy_with(speeches=found, closing=[call for call in reused if call not in found])
+    return fork.copy_with(
+        speeches=found,
+        closing=[call for call in reused if call not in found],
+        reproduced=[(each.path, each.title) for each in record.findings if each.is_reproduced],
+    )
 
 
 def _without_failed_repair(call: list[Turn]) -> list[Turn]:

@@ -78,9 +78,11 @@ class ReviewPlanning(DebatePlanning):
         self, plan: Plan, config: DebateConfig, repository: OpenRepository
     ) -> Plan:
         # Clients load this file, and only a worker looks findings up.
+        from durable_debate.review.planning.proving import with_diffs
         from durable_debate.review.planning.since.earlier_findings import with_earlier_findings
 
-        return with_earlier_findings(plan, config, repository())
+        snapshot = repository()
+        return with_diffs(with_earlier_findings(plan, config, snapshot), config, snapshot)
 
     def simulation(self, plan: Plan, fork: ForkState, *, agreeing: bool) -> ReviewSimulation:
         return ReviewSimulation(plan, fork, agreeing=agreeing)
@@ -108,6 +110,8 @@ def _in_full(finding: Finding) -> str:
         lines.append(f"It rests on this rule in {finding.rule.path}: {finding.rule.quote}")
     if finding.fix is not None:
         lines.append(f"Proposed in place of those lines: {finding.fix or '(nothing)'}")
+    if proof := finding.proof:
+        lines.append(f"Its proof by a test: {proof.status}. {proof.reason or proof.command}")
     if finding.dismissed_because:
         lines.append(f"It was dismissed for this reason: {finding.dismissed_because}")
     for check in finding.checks:

@@ -19,6 +19,13 @@ class ReviewSimulation(Simulation):
     ) -> Iterator[SimulatedCall]:
         review = self._plan.review
         assert review
+        if stage.kind == "prove":  # It takes a call for each finding. Each seat may have one.
+            unread = self._plan.material.whole_bytes - max(
+                (part.whole_bytes for part in review.all_parts), default=0
+            )
+            writers = [] if self._agreeing or self._plan.has_nothing_to_read else self._seats
+            yield from (self._call(seat, stage, 1, tokens_in(max(unread, 0))) for seat in writers)
+            return
         shown = set(range(len(review.parts)))
         if stage.kind == "check":
             earlier = {f.part for f in review.earlier if f.stands and f.seat != PRODUCT}

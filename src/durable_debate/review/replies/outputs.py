@@ -9,7 +9,9 @@ from durable_debate.models.review import (
     ReviewReply,
 )
 from durable_debate.models.turn import Expects, Turn
-from durable_debate.parsing.output import Output, Schema, object_of
+from durable_debate.parsing.output import Output, Schema
+from durable_debate.review.replies.list_output import ListOutput
+from durable_debate.review.replies.proofs import ProofsOutput
 from durable_debate.review.replies.reading import (
     CheckEntry,
     RaisedEntry,
@@ -17,7 +19,6 @@ from durable_debate.review.replies.reading import (
     read_entries,
 )
 
-_TEXT = {"type": "string"}
 _PLACE = (
     '"path" is the file, and "quote" is a few whole lines of it, copied exactly, without line '
     'numbers or a diff\'s "+". Keep the "-" before a removed line. "line" is the number of its '
@@ -37,39 +38,7 @@ _OPTIONAL = {
 }
 
 
-class _ListOutput(Output):
-    """A JSON object with one list. Its quotes are found in the source afterwards."""
-
-    is_prose, is_json = False, True
-    asks_for_quote_tags = False
-    peers = "reviewers"
-    listing_template, repair_template = "findings.jinja", "misquoted.jinja"
-    key: str
-
-    def json_form(self) -> str:
-        return self.text_form()
-
-    def text_of(self, reply: str) -> str:
-        return reply
-
-    def _list_of(self, first: dict[str, Schema], last: dict[str, Schema]) -> dict[str, Schema]:
-        """`last`: the judgement, which a model makes better once it has explained."""
-        place = {"path": _TEXT, "line": self._line(), "quote": _TEXT}
-        entry = first | place | {"explanation": self._text(300)} | last
-        return {self.key: {"type": "array", "items": object_of(entry)}}
-
-    def _line(self) -> Schema:
-        """In a repair, a model that cannot copy can still choose among the lines it is shown."""
-        nearest = [claim.nearest for claim in self.request.review.misquoted]
-        if not (nearest and all(lines in self.request.review.nearest for lines in nearest)):
-            return {"type": ["integer", "null"]}
-        shown = sorted(
-            {number for lines in self.request.review.nearest for number in lines.numbered_lines}
-        )
-        return {"type": "integer", "enum": shown} if shown else {"type": ["integer", "null"]}
-
-
-class FindingsOutput(_ListOutput):
+class FindingsOutput(ListOutput):
     """The faults that a reviewer raises."""
 
     key, listing = "findings", "settled"
@@ -131,7 +100,7 @@ class FindingsOutput(_ListOutput):
         return turn.copy_with(review=review, unread_because=problem)
 
 
-class ChecksOutput(_ListOutput):
+class ChecksOutput(ListOutput):
     """A reviewer's verdict on each finding that it was shown."""
 
     key, listing = "checks", "findings"
@@ -152,9 +121,10 @@ class ChecksOutput(_ListOutput):
         return any(finding.may_be_fixed for finding in self.request.review.findings)
 
     def _fields(self) -> dict[str, Schema]:
-        ids = {"type": "string", "enum": [finding.id for finding in self.request.review.findings]}
         verdicts = ["confirm", "refute", "unsure", *["fixed"] * self._has_earlier_findings]
-        return self._list_of({"id": ids}, {"verdict": {"type": "string", "enum": verdicts}})
+        return self._list_of(
+            {"id": self._one_id()}, {"verdict": {"type": "string", "enum": verdicts}}
+        )
 
     def read(self, turn: Turn, reply: str) -> Turn:
         entries = read_entries(reply, self.key, CheckEntry)
@@ -195,4 +165,5 @@ REVIEW_OUTPUTS: dict[Expects, type[Output]] = {
     "findings": FindingsOutput,
     "duplicates": DuplicatesOutput,
     "checks": ChecksOutput,
+    "proofs": ProofsOutput,
 }

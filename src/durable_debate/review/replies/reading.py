@@ -24,6 +24,7 @@ _SYNONYMS |= {"resolved": "fixed"}
 
 _MOST_FIX_CHARS = 4_000
 
+_ONLY_IN_AN_ENTRY = {"path", "quote", "verdict", "command"}
 _HAS_A_PLACE = re.compile(r"""\b(?:path|quote|verdict)["']?\s*:""")
 _ID = re.compile(r"\W*(?:finding\W*)?F?(\d{1,6})\b", re.IGNORECASE)
 _OUR_FORM = re.compile(r'"(?:title|id)": \.\.\.,')
@@ -60,6 +61,9 @@ def _fix(value: object) -> str | None:
     return value if value.strip() else None
 
 
+FindingId = Annotated[str, Field(pattern=r"^F\d+$"), BeforeValidator(_id)]
+
+
 class _Entry(BaseModel):
     path: Annotated[str, _text(500)] = ""
     line: Annotated[int | None, BeforeValidator(_line)] = None
@@ -75,7 +79,7 @@ class RaisedEntry(_Entry):
 
 
 class CheckEntry(_Entry):
-    id: Annotated[str, Field(pattern=r"^F\d+$"), BeforeValidator(_id)]
+    id: FindingId
     verdict: Annotated[Literal["confirm", "refute", "unsure", "fixed"], BeforeValidator(_word)]
 
 
@@ -88,8 +92,11 @@ class Entries(Generic[E]):
     problem: str | None = None
 
 
-def read_entries(reply: str, key: str, kind: type[E]) -> Entries[E]:
-    """Returns the entries of every list under a key, since a reply may have one for each file."""
+def read_entries(reply: str, key: str, kind: type[E], *, may_mend: bool = True) -> Entries[E]:
+    """Returns the entries of every list under a key, since a reply may have one for each file.
+
+    `may_mend`: broken JSON is read too. That may change a text, which must not happen to code.
+    """
     text, result = cleaned(reply), Entries[E]()
     # A finding counts even in a block quote. Checks there could be those of the code under review.
     if kind is RaisedEntry:
@@ -103,7 +110,8 @@ def read_entries(reply: str, key: str, kind: type[E]) -> Entries[E]:
         return Entries(problem=str(error))
     for found, start, end in objects:
         source = text[start:end]
-        listed = _listed(repaired_json(source) if found is None else found, key, required)
+        parsed = repaired_json(source) if found is None and may_mend else found
+        listed = _listed(parsed, key, required)
         read = []
         for entry in listed or ():
             if found is None and isinstance(entry, dict):
@@ -127,7 +135,7 @@ def _listed(found: Any, key: str, required: Collection[str], depth: int = 4) -> 
         return None
     if isinstance(found, dict):
         found = {name.lower(): value for name, value in found.items()}
-        if found.keys() >= set(required) and found.keys() & {"path", "quote", "verdict"}:
+        if found.keys() >= set(required) and found.keys() & _ONLY_IN_AN_ENTRY:
             return [found]
         own, others = found.get(key), [value for name, value in found.items() if name != key]
     else:

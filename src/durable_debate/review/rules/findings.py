@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from durable_debate.models.proof import Proof
 from durable_debate.models.record import Verdict
 from durable_debate.models.review import (
     PRODUCT,
@@ -14,17 +15,20 @@ from durable_debate.models.review import (
     FindingStatus,
     ReviewPlan,
 )
-from durable_debate.models.text import plural, shorten
-
-_RESULT_CHARS = 800_000
-"""Past this the findings' texts are shortened, to fit a payload. The turns have them whole."""
+from durable_debate.models.text import plural
+from durable_debate.review.rules.shortening import (
+    fitting_a_payload,
+    without_fixes,
+    without_test_texts,
+)
 
 
 class Findings:
     """The findings of a running review. None that is added is ever dropped or reworded."""
 
-    def __init__(self, plan: ReviewPlan) -> None:
-        self._plan = plan
+    def __init__(self, plan: ReviewPlan, reproduced: Sequence[tuple[str, str]] = ()) -> None:
+        """`reproduced`: as in `ForkState`."""
+        self._plan, self._reproduced = plan, reproduced
         numbers = [finding.number for finding in (*plan.earlier, *plan.gone)]
         self._count = max([plan.last_number, *numbers])
         self._by_id: dict[str, Finding] = {}
@@ -91,19 +95,43 @@ class Findings:
         for check in sorted(checks, key=lambda check: check.verdict != "confirm"):
             finding = self._by_id[check.id]
             is_about_it = check.verdict == "unsure" and check.path == finding.path
-            if check.verified and (check.verdict == "confirm" or is_about_it):
+            if check.start_line and check.verified and (check.verdict == "confirm" or is_about_it):
                 self._store(_placed(finding, check))
+
+    @property
+    def to_prove(self) -> list[Finding]:
+        """Those that stand and have no proof yet, the worst first.
+
+        A fork's further rounds cannot keep a test from being run that has reproduced a finding.
+        """
+        wanted = [
+            finding
+            for finding in self.of_seats
+            if finding.stands or (finding.path, finding.title) in self._reproduced
+            if not (finding.proof or finding.dismissed or self._is_fixed(finding))
+        ]
+        return sorted(wanted, key=lambda finding: (_order(finding), finding.number))
+
+    @property
+    def to_test_again(self) -> list[Finding]:
+        """Those that a test reproduced in other code, even if the seats say that they are fixed."""
+        return [
+            finding
+            for finding in self.of_seats
+            if finding.proof and finding.proof.is_outdated and finding.proof.command
+            if not finding.dismissed
+        ]
+
+    def add_proof(self, id: str, proof: Proof) -> None:
+        self._store(self._by_id[id].copy_with(proof=proof))
 
     def state(self) -> Verdict:
         """Returns the findings as they stand, with no headline."""
         fixed = [finding for finding in self._by_id.values() if self._is_fixed(finding)]
         findings = sorted((f for f in self._by_id.values() if f not in fixed), key=_order)
-        if sum(len(finding.model_dump_json()) for finding in findings) > _RESULT_CHARS:
-            findings = list(map(_shortened, findings))
-        if sum(len(finding.model_dump_json()) for finding in findings) > _RESULT_CHARS:
-            findings = list(map(_without_fixes, findings))
         gone = [finding.copy_with(earlier_id=finding.id, checks=[]) for finding in self._plan.gone]
-        return Verdict(findings=findings, fixed=list(map(_without_fixes, [*gone, *fixed])))
+        fixed = [without_test_texts(without_fixes(finding)) for finding in (*gone, *fixed)]
+        return Verdict(findings=fitting_a_payload(findings), fixed=fixed)
 
     def verdict(self) -> Verdict:
         state = self.state()
@@ -121,10 +149,11 @@ class Findings:
         else:
             why = ": every changed file was left out" * self._plan.all_skipped
             headline = f"There is nothing to review{why}."
+        if reproduced := sum(map(_is_reproduced_now, standing)):
+            headline += f" Reproduced by a test: {reproduced}."
         if unplaced:
             headline += f" Raised, but not found in the source: {unplaced}."
-        lines = [f"- {f.id} ({f.severity}) {f.path}:{f.start_line}: {f.title}" for f in standing]
-        text = "\n".join([headline, *lines[:100]])
+        text = "\n".join([headline, *map(_line, standing[:100])])
         return state.copy_with(
             headline=headline, answer=answer, final_position=text, decided_by="voting"
         )
@@ -137,9 +166,10 @@ class Findings:
     def _is_fixed(self, finding: Finding) -> bool:
         """Whether most seats that were asked about an earlier finding say so.
 
-        Where its file has changed, a refutation says so too.
+        Where its file has changed, a refutation says so too. A test that still reproduces it
+        outweighs them all.
         """
-        if not finding.earlier_id or finding.id in self._settled:
+        if not finding.earlier_id or finding.id in self._settled or _is_reproduced_now(finding):
             return False
         has_changed = finding.id in self._plan.changed
         # A seat has raised it again in the new code, which outweighs an unsupported "fixed".
@@ -182,7 +212,7 @@ def status_of(finding: Finding) -> FindingStatus:
     if finding.seat == PRODUCT:
         return "confirmed"
     backers, refuters = len(finding.backers), len(finding.refuters)
-    if refuters > backers:
+    if refuters > backers and not finding.is_reproduced:  # Argument cannot undo a failing test.
         return "refuted"
     if not finding.verified:
         return "unverified"
@@ -209,7 +239,7 @@ def _with_fix_and_rule_of(finding: Finding, duplicates: Sequence[Claim]) -> Find
 def _without_stale_fixes(earlier: Finding) -> Finding:
     """Drops an earlier finding's fixes, unless their code is known to be as it was."""
     if earlier.since_then != "in_sight":
-        return _without_fixes(earlier)
+        return without_fixes(earlier)
     file = earlier.path, earlier.file_digest
     return earlier.copy_with(
         duplicates=[
@@ -217,11 +247,6 @@ def _without_stale_fixes(earlier: Finding) -> Finding:
             for claim in earlier.duplicates
         ]
     )
-
-
-def _without_fixes(finding: Finding) -> Finding:
-    duplicates = [claim.without_fix() for claim in finding.duplicates]
-    return finding.without_fix().copy_with(duplicates=duplicates)
 
 
 def _is_a_repeat(old: Finding, new: Claim) -> bool:
@@ -236,17 +261,16 @@ def _is_a_repeat(old: Finding, new: Claim) -> bool:
     return (old.start_line, old.end_line) == (new.start_line, new.end_line)
 
 
-def _order(finding: Finding) -> tuple[bool, int, int]:
+def _is_reproduced_now(finding: Finding) -> bool:
+    return finding.is_reproduced and not (finding.proof and finding.proof.is_outdated)
+
+
+def _line(finding: Finding) -> str:
+    traits = f"{finding.severity}, reproduced" if _is_reproduced_now(finding) else finding.severity
+    return f"- {finding.id} ({traits}) {finding.path}:{finding.start_line}: {finding.title}"
+
+
+def _order(finding: Finding) -> tuple[bool, bool, int, int]:
     certainty = (*STANDING, "refuted", "unverified").index(finding.status)
-    return not finding.stands, -SEVERITIES.index(finding.severity), certainty
-
-
-def _shortened(finding: Finding) -> Finding:
-    return finding.copy_with(
-        explanation=shorten(finding.explanation, 300),
-        nearest=finding.nearest and finding.nearest.copy_with(quote=""),
-        duplicates=[
-            claim.copy_with(explanation="", quote="", nearest=None) for claim in finding.duplicates
-        ],
-        checks=[c.copy_with(explanation="", quote=c.quote[:20]) for c in finding.checks],
-    )
+    severity = SEVERITIES.index(finding.severity)
+    return not finding.stands, not finding.is_reproduced, -severity, certainty

@@ -33,9 +33,11 @@ def review_repair_for(request: TurnRequest, turn: Turn, reply: PriorTurn) -> Tur
 
 
 def repaired_review(reply: ReviewReply, repair: ReviewReply) -> ReviewReply:
-    """Returns the reply with the checks, findings and true quotes that its repair supplied."""
+    """Returns the reply with the checks, tests, findings and true quotes of its repair."""
     if reply.checks is None:
         reply = reply.copy_with(checks=repair.checks)
+    if reply.tests is None:
+        reply = reply.copy_with(tests=repair.tests)
     if repair.claims is None:
         return reply
     claims = _with_repaired_quotes(reply.claims or [], repair.claims)

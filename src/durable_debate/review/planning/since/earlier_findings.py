@@ -25,7 +25,7 @@ def with_earlier_findings(
     earlier, gone, changed, secrets = [], [], [], list(scope.secrets or ())
     # The repository that comes with a given diff may not have it applied.
     snapshot = plan.snapshot.hash if plan.snapshot and scope.base else None
-    for finding in scope.earlier:
+    for finding in (_with_proof_dated(finding, plan) for finding in scope.earlier):
         if finding.seat == PRODUCT:
             now = _secret_again(finding, secrets, scope)
         else:
@@ -44,6 +44,16 @@ def with_earlier_findings(
         earlier=earlier, gone=gone, changed=changed, secrets=secrets, last_number=last_number
     )
     return plan.copy_with(review=_with_parts_for_checking(review, plan, config))
+
+
+def _with_proof_dated(finding: Finding, plan: Plan) -> Finding:
+    """Keeps a proof that was run on this very code. Of the others, only a reproduction matters."""
+    proof = finding.proof
+    if not proof or (proof.runs and plan.snapshot and proof.snapshot == plan.snapshot.hash):
+        return finding.copy_with(proof=proof and proof.copy_with(is_outdated=False))
+    return finding.copy_with(
+        proof=proof.copy_with(is_outdated=True) if finding.is_reproduced else None
+    )
 
 
 def _with_parts_for_checking(review: ReviewPlan, plan: Plan, config: DebateConfig) -> ReviewPlan:

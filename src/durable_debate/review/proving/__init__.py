@@ -1,0 +1,1 @@
+"""Proofs: the code on which a finding's test is run."""
