@@ -7,7 +7,7 @@ from durable_debate.models.proof import Proof, ProofRun, Side
 RUNS = 2
 """On each side, to see whether the test fails or passes there."""
 RUNS_TO_BE_SURE = 5
-"""On the two sides of a reproduction. With two, one in 16 tests that fail by chance would pass."""
+"""On the two sides of a reproduction. With two, a test that tosses a coin often gets through."""
 
 _WORDS: dict[Side, str] = {"change": "on the change", "fix": "with the fix", "base": "on the base"}
 
