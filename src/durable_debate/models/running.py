@@ -44,7 +44,7 @@ class RunResult(Frozen):
         """How it ended, in a few words, such as `exit 1`."""
         if self.stopped_by:
             return _OVER[self.stopped_by]
-        return "did not finish" if self.exit_code is None else f"exit {self.exit_code}"
+        return "stopped before its end" if self.exit_code is None else f"exit {self.exit_code}"
 
 
 class Workspace(Frozen):
