@@ -123,9 +123,12 @@ async def test_a_link_in_the_checkout_is_not_followed(machine, target):
 async def test_an_absolute_mount_can_be_a_folder_or_a_file_in_the_home(machine):
     machine.write(machine.user / "sdk/bin/tool", "#!/bin/sh\necho tool").chmod(0o755)
     file = machine.write(machine.user / "data.csv", "data\n")
-    machine.configure(mounts=[machine.user / "sdk", file])
+    (link := machine.user / "current").symlink_to(machine.user / "sdk")
+    machine.configure(mounts=[link, file])
 
-    assert (await machine.run(f"tool; cat {file}")).output == "tool\ndata\n"
+    result = await machine.run(f"tool; {link}/bin/tool; cat {file}")
+
+    assert result.output == "tool\ntool\ndata\n"
 
 
 @pytest.mark.parametrize(
@@ -139,12 +142,14 @@ async def test_an_absolute_mount_can_be_a_folder_or_a_file_in_the_home(machine):
         ("{checkout}", "the repository itself"),
         ("{folder}/absent", "does not exist"),
         ("{folder}/pipe", "neither a folder nor a plain file"),
+        ("{checkout}/link", "a link in the repository"),
         ("../other", "not a plain path"),
         (".", "not a plain path"),
     ],
 )
 async def test_a_mount_that_is_unsafe_or_wrong_is_refused(machine, mount, problem):
     (machine.folder / "link-to-home").symlink_to(machine.user)
+    (machine.checkout / "link").symlink_to(machine.write("elsewhere"))
     os.mkfifo(machine.folder / "pipe")
     machine.configure(mounts=[mount.format(**vars(machine))])
 

@@ -96,7 +96,8 @@ async def test_closing_a_session_ends_its_command(machine):
         running = asyncio.create_task(session.run("sleep 600"))
         await asyncio.sleep(0)
 
-    assert (await running).ending == "did not finish"
+    result = await running
+    assert (result.exit_code, result.stopped_by) == (None, None)
 
 
 async def test_sessions_share_a_copy_that_is_kept_while_one_is_open(machine):
@@ -119,4 +120,11 @@ async def test_a_sandbox_that_does_not_start_is_an_error_and_no_exit_code(machin
     machine.configure()
 
     with pytest.raises(DebateError, match=r"cannot start here \(bwrap: broken\)"):
+        await machine.run("true")
+
+
+async def test_a_copy_that_cannot_be_written_is_an_error_and_no_exit_code(machine):
+    machine.write(machine.copies, "a file in the folder's place")
+
+    with pytest.raises(DebateError, match="could not be set up"):
         await machine.run("true")

@@ -11,8 +11,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-_MOST_LINKS = 40
-
 
 @dataclass(frozen=True)
 class Interpreter:
@@ -51,18 +49,6 @@ def node_on(search_path: str) -> Interpreter | None:
     if not npm.is_dir():
         return Interpreter(program, [], [])
     return Interpreter(program, [npm], [program.with_name("npm"), program.with_name("npx")])
-
-
-def links_on_the_way(path: Path) -> dict[Path, Path]:
-    """Returns the target of each link that is followed to reach a path."""
-    links: dict[Path, Path] = {}
-    for _ in range(_MOST_LINKS):
-        link = next((p for p in (*reversed(path.parents), path) if p.is_symlink()), None)
-        if link is None:
-            break
-        links[link] = link.readlink()
-        path = Path(os.path.normpath(link.parent / links[link] / path.relative_to(link)))
-    return links
 
 
 def _configured_home(venv: Path) -> Path:

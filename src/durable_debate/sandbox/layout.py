@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from durable_debate.sandbox.interpreters import Interpreter, links_on_the_way, node_on, python_of
-from durable_debate.sandbox.mounts import Mount, resolve_mounts
+from durable_debate.sandbox.interpreters import Interpreter, node_on, python_of
+from durable_debate.sandbox.mounts import Mount, links_on_the_way, resolve_mounts
 from durable_debate.sandbox.private_paths import PrivatePaths
 from durable_debate.settings import Settings
 
@@ -70,6 +70,8 @@ class Layout:
         for mount in mounts:
             self._add_mount(mount)
         for mount in mounts:
+            if mount.alias:
+                self._add_links(mount.alias)
             self._add_programs(mount, settings.env.get("PATH", ""))
 
     def arguments(self, base: Path) -> list[str]:
@@ -141,9 +143,14 @@ class Layout:
             if not self._is_shown(part):
                 self._add_mount(Mount(part, part))
         for name in (*interpreter.names, *interpreter.libraries):
-            for link, target in links_on_the_way(name).items():
-                if not self._is_shown(link):
-                    self._entries[link] = _Entry(("--symlink", target))
+            self._add_links(name)
+
+    def _add_links(self, path: Path) -> None:
+        """Repeats the links that lead from a path to something that has been let in."""
+        for link, target in links_on_the_way(path).items():
+            is_in_the_copy = link.is_relative_to(self.top)
+            if not (is_in_the_copy or self._is_shown(link)):
+                self._entries.setdefault(link, _Entry(("--symlink", target)))
 
     def _is_shown(self, path: Path) -> bool:
         """Whether a path is in something that has been let in, and is not covered up."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from durable_debate.models.errors import BadInputError
 from durable_debate.sandbox.private_paths import PrivatePaths
 
+_MOST_LINKS = 40
 _USUAL = (".venv", "venv", "node_modules")
 
 
@@ -17,6 +18,8 @@ class Mount:
     """Its real path on this machine."""
     target: Path
     """Where a command sees it."""
+    alias: Path | None = None
+    """The path by which the config names it. Its links must be there too."""
 
 
 def resolve_mounts(
@@ -29,9 +32,12 @@ def resolve_mounts(
         if ".." in path.parts or not path.parts or "\0" in name:
             raise _refusal(name, "is not a plain path", "Name a folder, such as .venv")
         if path.is_absolute():
-            mount = Mount(Path(os.path.realpath(path)), path)
+            real = Path(os.path.realpath(path))
+            mount = Mount(real, real, alias=path)
             if not os.access(path, os.R_OK):
                 raise _refusal(name, "does not exist, or cannot be read", "Correct or remove it")
+            if any(checkout in link.parents for link in links_on_the_way(path)):
+                raise _refusal(name, "leads through a link in the repository", "Name its real path")
         elif checkout and _is_really_in(checkout, path):
             mount = Mount(checkout / path, top / path)
         else:
@@ -68,6 +74,18 @@ def mount_notices(names: list[str], checkout: Path) -> list[str]:
             f"Put this under [sandbox] in the config: mounts = {json.dumps([*names, *unmounted])}"
         )
     return notices
+
+
+def links_on_the_way(path: Path) -> dict[Path, Path]:
+    """Returns the target of each link that is followed to reach a path."""
+    links: dict[Path, Path] = {}
+    for _ in range(_MOST_LINKS):
+        link = next((p for p in (*reversed(path.parents), path) if p.is_symlink()), None)
+        if link is None:
+            break
+        links[link] = link.readlink()
+        path = Path(os.path.normpath(link.parent / links[link] / path.relative_to(link)))
+    return links
 
 
 def _is_really_in(checkout: Path, relative: Path) -> bool:

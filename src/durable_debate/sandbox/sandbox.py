@@ -3,7 +3,7 @@
 import asyncio
 import tempfile
 from collections.abc import AsyncIterator, Mapping
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from functools import partial
 from pathlib import Path
 from types import MappingProxyType
@@ -49,7 +49,8 @@ class Sandbox:
             bubblewrap = await get_bubblewrap(self._settings, report)
             async with self._started(snapshot, checkout, Changes(_TRIAL)) as (shell, _):
                 if await shell.run("./sandbox-trial") != 0:
-                    raise DebateError(explain_failure(bubblewrap, shell.output.text()))
+                    said = await asyncio.to_thread(shell.output.text)
+                    raise DebateError(explain_failure(bubblewrap, said))
         except DebateError as error:
             raise BadInputError(*error.args) from error
         if checkout is None:
@@ -82,32 +83,40 @@ class Sandbox:
     async def _started(
         self, snapshot: Snapshot | None, checkout: Path | None, changes: Changes
     ) -> AsyncIterator[tuple[Shell, Meter]]:
-        bubblewrap = await get_bubblewrap(self._settings, lambda progress: None)
-        layout = await asyncio.to_thread(Layout, self._settings, self._copies, checkout)
-        script, inputs = await asyncio.to_thread(changes.as_script)
-        files = inputs | {path: text.encode() for path, text in OWN_FILES.items()}
-        async with (
-            self._base(snapshot) as base,
-            started_shell(bubblewrap, layout.arguments(base), files) as shell,
-        ):
-            if inputs and (code := await shell.run(script)) != 0:
-                said = " ".join((await asyncio.to_thread(shell.output.text)).split())
-                if code is None:
-                    raise DebateError(explain_failure(bubblewrap, said))
-                raise BadInputError(
-                    f"the files could not be put into the sandbox ({said:.500}). Check that no "
-                    "path names a folder, or leads through a file."
-                )
+        async with AsyncExitStack() as stack:
             try:
+                bubblewrap = await get_bubblewrap(self._settings, lambda progress: None)
+                layout = await asyncio.to_thread(Layout, self._settings, self._copies, checkout)
+                script, inputs = await asyncio.to_thread(changes.as_script)
+                files = inputs | {path: text.encode() for path, text in OWN_FILES.items()}
+                base = await stack.enter_async_context(self._base(snapshot))
+                starting = started_shell(bubblewrap, layout.arguments(base), files)
+                shell = await stack.enter_async_context(starting)
+                if inputs:
+                    await _apply_changes(shell, script)
                 # All overlays keep their files in the file system that is also the sandbox's /.
                 meter = Meter(shell.pid, [Path("/"), *TEMPORARY], self._config)
+                stack.callback(meter.close)
             except OSError as error:
-                raise DebateError(explain_failure(bubblewrap, str(error))) from error
-            with closing(meter):
-                yield shell, meter
+                raise DebateError(
+                    f"the sandbox could not be set up ({error}). Check that the disk has room, "
+                    "and that the worker can read the store and the mounts."
+                ) from error
+            yield shell, meter
 
     def _base(self, snapshot: Snapshot | None) -> AbstractAsyncContextManager[Path]:
         return _empty_folder() if snapshot is None else overlay_base(snapshot, self._copies)
+
+
+async def _apply_changes(shell: Shell, script: str) -> None:
+    if (code := await shell.run(script)) is None:
+        raise DebateError("the sandbox was killed as it started. Check the machine's free memory.")
+    if code:
+        said = " ".join((await asyncio.to_thread(shell.output.text)).split())
+        raise BadInputError(
+            f"the files could not be put into the sandbox ({said:.500}). Check that no path "
+            "names a folder, or leads through a file."
+        )
 
 
 @asynccontextmanager

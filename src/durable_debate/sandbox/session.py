@@ -96,9 +96,10 @@ class Session:
                     limit = "output"
                 elif not running.done():
                     limit = "time" if clock.read() > self._timeout else await meter.exceeded()
-            if not running.done():
-                shell.interrupt()
-                await asyncio.wait([running], timeout=_STOP_SECONDS)
+            give_up_at = clock.read() + _STOP_SECONDS
+            while not running.done() and clock.read() < give_up_at:
+                shell.interrupt()  # It is lost if the command has yet to start.
+                await asyncio.wait([running], timeout=_MEASURE_SECONDS)
             return running.result() if running.done() else None, limit
         finally:
             running.cancel()

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+import sys
 from collections.abc import AsyncIterator, Mapping
 from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
@@ -169,6 +170,7 @@ async def _launch(
 
 def _in_memory(content: bytes, closing: ExitStack) -> int:
     """Returns the descriptor of a file that is on no disk."""
+    assert sys.platform == "linux"
     file = closing.enter_context(os.fdopen(os.memfd_create("sandbox"), "w+b"))
     file.write(content)
     file.seek(0)

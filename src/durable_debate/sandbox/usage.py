@@ -8,6 +8,7 @@ import asyncio
 import os
 import re
 import resource
+import sys
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -90,6 +91,7 @@ def _total(text: str, fields: str) -> int:
 
 def _set_backstops(pid: int, config: SandboxConfig) -> None:
     """Has the kernel hold between two measurements. Set higher, so that the meter names a limit."""
+    assert sys.platform == "linux"
     for kind, most in (
         (resource.RLIMIT_CORE, 0),
         (resource.RLIMIT_FSIZE, (config.disk_mb + 1) * MEGABYTE),
