@@ -18,7 +18,10 @@ jobs:
     # As root in Debian, .ci/run can install Chromium, and the tests can switch to a second user.
     container:
       image: python:3.11-trixie
-      options: --init
+      # The sandbox needs namespaces and a /proc of its own.
+      options: >-
+        --init --security-opt seccomp=unconfined --security-opt apparmor=unconfined
+        --security-opt systempaths=unconfined
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v6

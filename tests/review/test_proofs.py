@@ -1,11 +1,13 @@
 """Reviews with --run-code: scripted seats, and a real sandbox."""
 
+import asyncio
 import json
 
 import psutil
 import pytest
 
 from durable_debate.models.errors import BadInputError
+from durable_debate.service.state import ServiceFolder
 from support.homes import until
 from support.reviewing import checks, finding, ids_in
 
@@ -105,6 +107,14 @@ async def test_a_finding_stands_if_no_test_is_written(reviews):
     assert proof.reason == "There is no test: correctness wrote none."
 
 
+async def test_a_test_whose_file_lies_in_another_file_is_inconclusive_and_no_gap(reviews):
+    review = await reviews(
+        seats(BUG, prove=lambda call: proofs(call, files={"half.sh/t.sh": ""})), "--run-code"
+    )
+
+    assert (review.record.findings[0].proof.status, review.gaps) == ("inconclusive", [])
+
+
 async def test_argument_in_a_later_review_only_disputes_a_reproduced_finding(reviews, repo):
     first = await reviews(seats(BUG), "--run-code")
     same = await reviews(seats(check=refuting), "--run-code", *first.since)
@@ -171,9 +181,33 @@ async def test_a_given_diff_needs_a_repository_that_has_it_applied(reviews, repo
     assert applied.record.findings[0].is_reproduced
 
 
-async def test_a_killed_worker_repeats_no_finished_call_or_run(repo, home):
-    from durable_debate.service.state import ServiceFolder
+def process_of(parent, *command):
+    found = [child.as_dict(["cmdline", "pid"]) for child in parent.children(True)]
+    return next((each["pid"] for each in found if each["cmdline"] == [*command]), None)
 
+
+async def test_a_review_that_is_cancelled_during_a_run_keeps_its_findings(reviews):
+    slow = seats(BUG, prove=lambda call: proofs(call, "sleep 611"))
+    running = asyncio.create_task(reviews(slow, "--run-code"))
+    pid = await asyncio.to_thread(until, lambda: process_of(psutil.Process(), "sleep", "611"), "it")
+
+    await reviews._env.debates.cancel((await reviews._env.debates.list())[0].debate_id)
+
+    record = (await running).record
+    assert (record.status, record.findings[0].stands) == ("cancelled", True)
+    assert not psutil.pid_exists(pid)
+
+
+async def test_a_deadline_that_passes_during_a_run_is_a_gap(reviews):
+    slow = seats(BUG | {"severity": "low"}, prove=lambda call: proofs(call, "sleep 611"))
+
+    review = await reviews(slow, "--run-code", "--deadline=12s")
+
+    assert (review.code, review.gaps) == (3, [("stage", None)])
+    assert "deadline" in review.record.findings[0].proof.reason
+
+
+async def test_a_killed_worker_repeats_no_finished_call_or_run(repo, home):
     home.env["PATH"] = repo.env["PATH"]
     # Each run prints a word of its own, and the second side takes long enough to be killed in.
     command = "cat /proc/sys/kernel/random/uuid; sh t.sh && sleep 1.25"
@@ -189,11 +223,7 @@ async def test_a_killed_worker_repeats_no_finished_call_or_run(repo, home):
     debate_id = home.debate("review", *flags, cwd=repo.path).out.strip()
     worker = psutil.Process(until(lambda: ServiceFolder(home.path).read().pids.worker, "a worker"))
 
-    def sleeper():
-        children = [child.as_dict(["cmdline", "pid"]) for child in worker.children(True)]
-        return next((c["pid"] for c in children if c["cmdline"] == ["sleep", "1.25"]), None)
-
-    run_in_flight = until(sleeper, "the first run with the fix")
+    run_in_flight = until(lambda: process_of(worker, "sleep", "1.25"), "a run with the fix")
     handle = (await home.temporal()).get_workflow_handle(debate_id)
     worker.kill()
     record = home.json("watch", debate_id)

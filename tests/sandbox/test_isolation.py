@@ -226,3 +226,49 @@ async def test_a_killed_worker_leaves_no_process_and_no_scratch_folder(any_machi
     assert len(started) > 2
     until(lambda: not any(alive(process.pid) for process in started), "all to end")
     assert set(machine.folder.rglob("*")) == before
+
+
+KEYRING = """
+import ctypes, platform, socket, subprocess, sys
+add_key, keyctl = {"x86_64": (248, 250), "aarch64": (217, 219)}[platform.machine()]
+call = ctypes.CDLL(None).syscall
+if sys.argv[1] == "keep":  # In a new keyring of its own, which the worker inherits.
+    call(keyctl, 1, None)
+    key = call(add_key, b"user", b"canary-name", b"canary-text", 11, ctypes.c_long(-3))
+    subprocess.run([each.replace("KEY_ID", str(key)) for each in sys.argv[2:]])
+else:
+    call(keyctl, 11, int(sys.argv[1]), text := ctypes.create_string_buffer(20), 20)
+    print(text.value, subprocess.run(["cat", "/proc/keys"], capture_output=True).stdout)
+"""
+
+
+def test_the_keyring_of_the_workers_login_cannot_be_read(machine):
+    machine.freeze({"keyring.py": KEYRING})
+    script, command = machine.checkout / "keyring.py", "python3 keyring.py KEY_ID"
+    worker = WORKER.replace("await session.run(command)", "print(await session.run(command))")
+
+    def with_a_key(*program):
+        keeping = [sys.executable, script, "keep", *program]
+        env = machine.env | {"PATH": layout.SYSTEM_PATH}
+        return subprocess.check_output(keeping, env=env, cwd=machine.checkout, text=True)
+
+    reached = with_a_key("sh", "-c", command)
+    inside = with_a_key(
+        sys.executable,
+        "-c",
+        worker,
+        machine.copies.as_posix(),
+        machine.snapshot.hash,
+        command,
+        "None",
+    )
+
+    assert ("canary-text" in reached, "canary-name" in reached) == (True, True)
+    assert ("exit_code=0" in inside, "canary" in inside) == (True, False)
+
+
+async def test_no_socket_to_the_host_of_a_virtual_machine_can_be_made(machine):
+    making = "python3 -c 'import socket; socket.socket(socket.AF_{})'"
+
+    assert (await machine.run(making.format("INET"))).has_passed
+    assert "not implemented" in (await machine.run(making.format("VSOCK"))).output

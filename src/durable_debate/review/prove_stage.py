@@ -1,5 +1,6 @@
 """The stage `prove`: a seat writes a test for each finding, and the worker runs it."""
 
+import asyncio
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
@@ -134,6 +135,10 @@ class _Prover:
                 summary=f"prepare the test of {finding.id}",
             )
             proof = proof.copy_with(replaces=prepared.replaces)
+            if path := prepared.misplaced:
+                return inconclusive(
+                    proof, f"The test's file {path} cannot be put into the repository."
+                )
             while side := next_side(proof.runs, prepared.other_sides):
                 result: RunResult = await self._step(
                     wire.RUN_SCRIPT,
@@ -154,16 +159,19 @@ class _Prover:
         return judged(proof)
 
     async def _step(self, activity: str, given: object, **options: Any) -> Any:
-        return await run_step(
-            activity,
-            given,
-            schedule_to_close_timeout=timedelta(
-                seconds=max(self._debate.scheduler.seconds_left, 0.001)
-            ),
-            heartbeat_timeout=timedelta(seconds=self._debate.plan.heartbeat_seconds),
-            cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
-            **options,
-        )
+        seconds_left = max(self._debate.scheduler.seconds_left, 0.001)
+        try:
+            return await run_step(
+                activity,
+                given,
+                schedule_to_close_timeout=timedelta(seconds=seconds_left),
+                heartbeat_timeout=timedelta(seconds=self._debate.plan.heartbeat_seconds),
+                cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+                **options,
+            )
+        finally:  # However the activity ended, even if it finished as the cancellation came.
+            if workflow.cancellation_reason() is not None:
+                raise asyncio.CancelledError
 
     def _fall_short(self, why: str) -> None:
         """Gives the review a gap, unless an earlier stage has one already."""

@@ -98,6 +98,8 @@ class Layout:
                 self._cover_private(Mount(path, path))
         for path in (Path("/etc", name) for name in _FROM_ETC):
             self._entries[path] = _Entry(("--ro-bind-try", path))
+        if (keys := Path("/proc/keys")).exists():  # It lists the names in the user's keyring.
+            self._entries[keys] = _Entry(("--ro-bind", os.devnull))
         # A little over the limit, so that a command that fills one is seen to be over it.
         size = str((disk_mb + 1) * MEGABYTE)
         for path in TEMPORARY:

@@ -16,6 +16,7 @@ from durable_debate.models.errors import DebateError
 from durable_debate.sandbox.bubblewrap import explain_failure
 from durable_debate.sandbox.layout import SYSTEM_PATH
 from durable_debate.sandbox.output import Output
+from durable_debate.sandbox.system_calls import system_call_filter
 from durable_debate.system.clock import running_timeout
 
 _START_SECONDS = 60
@@ -119,14 +120,15 @@ async def started_shell(
             passed.callback(os.close, printing)
             program = passed.enter_context(Path("/bin/sh").open("rb")).fileno()
             inputs = {path: _in_memory(content, passed) for path, content in files.items()}
-            options = [*arguments, "--as-pid-1", "--info-fd", str(info)]
+            seccomp = _in_memory(system_call_filter(), passed)
+            options = [*arguments, "--as-pid-1", "--info-fd", str(info), "--seccomp", str(seccomp)]
             options += ["--perms", "0111", "--ro-bind-data", str(program), _FIRST_PROCESS]
             for path, descriptor in inputs.items():
                 options += ["--ro-bind-data", str(descriptor), path]
             process = await _launch(
                 [str(bubblewrap), *options, "--remount-ro", "/", _FIRST_PROCESS, "-s"],
                 stderr=printing,
-                descriptors=[info, program, *inputs.values()],
+                descriptors=[info, program, seccomp, *inputs.values()],
             )
         shell = Shell(process, printed)
         loop.add_reader(printed, shell._read_output)

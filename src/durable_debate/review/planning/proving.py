@@ -27,9 +27,8 @@ def with_diffs(plan: Plan, config: DebateConfig, snapshot: Mapping[str, str] | N
         except MismatchError as error:
             raise BadInputError(
                 flag("run_code") + " needs the repository with the change applied, and there "
-                f"{error} is not as the diff leaves it. Apply the diff, or leave that file out with "
-                + flag("exclude")
-                + "."
+                f"{error} is not as the diff leaves it. Apply the diff, "
+                "or leave that file out with " + flag("exclude") + "."
             ) from None
     texts = [StoredText(text=text) for text in diffs.values()]
     return plan.copy_with(review=plan.review.copy_with(diffs=texts))

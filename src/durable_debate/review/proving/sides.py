@@ -1,7 +1,8 @@
 """Works out the files that turn a snapshot into the code with a fix, or without the change."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
+from pathlib import PurePosixPath
 
 from durable_debate.files.lines import lines_of
 from durable_debate.masking.marks import MARK
@@ -28,6 +29,15 @@ def sides_of(
     with suppress(MismatchError):
         sides |= {"base": base} if (base := without_change(snapshot, diffs)) else {}
     return sides
+
+
+def misplaced_file(paths: Iterable[str], snapshot: Collection[str]) -> str | None:
+    """Returns a path that is one of the snapshot's folders, or leads through one of its files."""
+    for path in paths:
+        is_in_a_file = any(str(folder) in snapshot for folder in PurePosixPath(path).parents)
+        if is_in_a_file or any(name.startswith(f"{path}/") for name in snapshot):
+            return path
+    return None
 
 
 def _with_fix(snapshot: Mapping[str, str], claim: Claim) -> Files:
