@@ -238,7 +238,7 @@ class _ScriptedRegistry(AgentRegistry):
 class _ScriptedPlugin(DebatePlugin):
     def __init__(self, settings: Settings, script: _Script) -> None:
         self._surroundings = settings, _ScriptedRegistry(settings, script)
-        super().__init__()
+        super().__init__(nexus=True)
 
     def _settings_and_agents(self) -> tuple[Settings, AgentRegistry]:
         return self._surroundings

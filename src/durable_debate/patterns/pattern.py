@@ -60,6 +60,10 @@ class PatternInput(_FailsFast):
     """The most tokens to spend. Default: no limit."""
     model_tier: Tier | None = None
     """Picks the models. Default: the worker's."""
+    task_queue: Name | None = None
+    """The task queue of the workers that run the debate. Default: the calling workflow's."""
+    debate_id: Name | None = None
+    """The id to watch or steer it by. The same request under it is one debate. Default: new."""
 
     @field_validator("config")
     @classmethod

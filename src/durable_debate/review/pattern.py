@@ -10,7 +10,7 @@ from durable_debate.models.config import DebateConfig
 from durable_debate.models.errors import explain
 from durable_debate.models.review_request import ReviewRequest
 from durable_debate.models.usage import tokens_in
-from durable_debate.patterns.builtin import run_debate
+from durable_debate.patterns.child_debate import run_debate
 from durable_debate.patterns.mapping import config_of, result_of
 from durable_debate.patterns.pattern import Pattern, PatternInput, PatternResult
 from durable_debate.workflows.inputs import bad_input
@@ -35,11 +35,13 @@ class Review(Pattern):
         return min(estimate, request.budget_tokens or estimate)
 
     async def execute(self, input: PatternInput) -> PatternResult:
-        summary = "screen the diff, and read the earlier review"
         prepared = await run_step(
-            wire.PREPARE_REVIEW, _request(input).explicit_fields(), summary=summary
+            wire.PREPARE_REVIEW,
+            _request(input).explicit_fields(),
+            task_queue=input.task_queue,
+            summary="screen the diff, and read the earlier review",
         )
-        debate = await run_debate(config := DebateConfig.model_validate(prepared), self.type)
+        debate = await run_debate(config := DebateConfig.model_validate(prepared), self.type, input)
         result = result_of(debate, debate.final_position, config)
         facts = debate.model_dump(mode="json", include={"findings", "fixed", "gaps"})
         facts["standing"] = [finding.id for finding in debate.findings if finding.stands]

@@ -2,24 +2,29 @@
 
 Every start by the owner has a ticket: its permit, or the input that the codec endpoint sealed.
 The first run that shows a ticket is admitted. A copy of that start, or a reset, is not.
+A Nexus call must come from an admitted run, and its permit is the ticket of the run that it starts.
 """
 
 from collections.abc import Callable, Collection
 from typing import Any
 
-from temporalio import activity, worker
+from nexusrpc import HandlerError, HandlerErrorType
+from temporalio import activity, nexus, worker
 from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.enums.v1 import ContinueAsNewInitiator
 from temporalio.api.history.v1 import WorkflowExecutionStartedEventAttributes as Start
 from temporalio.api.workflowservice.v1 import GetWorkflowExecutionHistoryRequest
+from temporalio.client import Client
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.service import RPCError, RPCStatusCode
 
 from durable_debate.models.errors import BadInputError
+from durable_debate.models.handover import NEXUS_SERVICE
 from durable_debate.sealing.codec import was_sealed_by_endpoint
 from durable_debate.sealing.keys import NONCE_BYTES, Key
 from durable_debate.sealing.ledger import Ledger
-from durable_debate.sealing.permits import Permits, to_run_an_activity, to_start
+from durable_debate.sealing.nexus_permits import Caller, permit_in
+from durable_debate.sealing.permits import Permit, Permits, passing_on, to_run_an_activity, to_start
 
 _REPEATS = (
     ContinueAsNewInitiator.CONTINUE_AS_NEW_INITIATOR_RETRY,
@@ -30,6 +35,10 @@ _REFUSAL = (
     "the local service calls no agent for this run, because nothing shows that its owner started "
     "it. This happens after a reset, a schedule or a copied start. `debate fork` goes on "
     "from a debate's finished turns."
+)
+_NEXUS_REFUSAL = (
+    "the local service takes a Nexus call only from a workflow that its owner started. Give the "
+    "caller's client `plugins=[EncryptionPlugin()]`, from durable_debate."
 )
 
 
@@ -50,19 +59,34 @@ class Admission(worker.Interceptor):
     ) -> worker.ActivityInboundInterceptor:
         return _Gate(next, self)
 
+    def intercept_nexus_operation(
+        self, next: worker.NexusOperationInboundInterceptor
+    ) -> worker.NexusOperationInboundInterceptor:
+        return _NexusGate(next, self)
+
     async def allows(self, input: worker.ExecuteActivityInput) -> bool:
         info = activity.info()
         workflow_id, run_id = info.workflow_id or "", info.workflow_run_id or ""
         if input.fn not in self._activities or run_id in self._exempt_runs:
             return True
         has_permit = self._permits.found(input.headers, *to_run_an_activity(run_id))
-        return bool(has_permit) and await self._admits(workflow_id, run_id)
+        client = activity.client()
+        run = Caller(client.namespace, workflow_id, run_id)
+        return bool(has_permit) and await self._admits(client, run)
 
-    async def _admits(self, workflow_id: str, run_id: str) -> bool:
+    async def permit_of(self, call: worker.ExecuteNexusOperationStartInput) -> Permit | None:
+        """Returns the permit of a Nexus call, if it has one and its caller is admitted."""
+        if not (found := permit_in(self._permits, call.ctx.headers, call.input)):
+            return None
+        permit, caller = found
+        return permit if await self._admits(nexus.client(), caller) else None
+
+    async def _admits(self, client: Client, run: Caller) -> bool:
         """Whether this run has a ticket, and so has each run that led to it."""
+        namespace, workflow_id, run_id = run
         tickets: dict[str, str] = {}
         while run_id and not self._ledger.has_admitted(run_id):
-            start = await _start_of(workflow_id, run_id)
+            start = await _start_of(client, namespace, workflow_id, run_id)
             if not start or start.original_execution_run_id != run_id:  # It was reset.
                 return False
             parent = start.parent_workflow_execution
@@ -106,10 +130,25 @@ class _Gate(worker.ActivityInboundInterceptor):
         return await super().execute_activity(input)
 
 
-async def _start_of(workflow_id: str, run_id: str) -> Start | None:
-    client = activity.client()
+class _NexusGate(worker.NexusOperationInboundInterceptor):
+    def __init__(self, next: worker.NexusOperationInboundInterceptor, admission: Admission) -> None:
+        super().__init__(next)
+        self._admission = admission
+
+    async def execute_nexus_operation_start(
+        self, input: worker.ExecuteNexusOperationStartInput
+    ) -> Any:
+        if input.ctx.service != NEXUS_SERVICE:
+            return await super().execute_nexus_operation_start(input)
+        if not (permit := await self._admission.permit_of(input)):
+            raise HandlerError(_NEXUS_REFUSAL, type=HandlerErrorType.UNAUTHORIZED)
+        with passing_on(permit):
+            return await super().execute_nexus_operation_start(input)
+
+
+async def _start_of(client: Client, namespace: str, workflow_id: str, run_id: str) -> Start | None:
     request = GetWorkflowExecutionHistoryRequest(
-        namespace=client.namespace,
+        namespace=namespace,
         execution=WorkflowExecution(workflow_id=workflow_id, run_id=run_id),
         maximum_page_size=1,
     )

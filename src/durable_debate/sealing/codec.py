@@ -6,7 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from temporalio.api.common.v1 import Payload
-from temporalio.converter import PayloadCodec, SerializationContext, WithSerializationContext
+from temporalio.converter import (
+    NexusSerializationContext,
+    PayloadCodec,
+    SerializationContext,
+    WithSerializationContext,
+)
 
 from durable_debate.models.errors import BadInputError
 from durable_debate.sealing.keys import Key, read_keys
@@ -19,6 +24,8 @@ ANY_WORKFLOW = "*"
 """What the codec endpoint seals for, as Temporal's CLI and UI do not name the workflow."""
 
 _KEY_ID, _WORKFLOW_ID = "key-id", "workflow-id"
+_NEXUS = "nexus:"
+"""What a Nexus call's payloads are sealed for, so that they cannot pass for a workflow's."""
 
 
 @dataclass(frozen=True)
@@ -38,12 +45,18 @@ class SealingCodec(PayloadCodec, WithSerializationContext):
     inner: PayloadCodec | None = None
     """The user's own codec, which sees the plain payloads."""
     workflow_id: str = ""
+    is_for_nexus: bool = False
 
     def with_context(self, context: SerializationContext) -> Self:
         inner = self.inner
         if isinstance(inner, WithSerializationContext):
             inner = inner.with_context(context)
-        return replace(self, inner=inner, workflow_id=getattr(context, "workflow_id", None) or "")
+        return replace(
+            self,
+            inner=inner,
+            workflow_id=getattr(context, "workflow_id", None) or "",
+            is_for_nexus=isinstance(context, NexusSerializationContext),
+        )
 
     async def encode(self, payloads: Sequence[Payload]) -> list[Payload]:
         if self.inner:
@@ -57,7 +70,8 @@ class SealingCodec(PayloadCodec, WithSerializationContext):
         return opened
 
     def _sealed(self, payload: Payload) -> Payload:
-        key, label = self.keys[0], self.workflow_id.encode() if self.binds_to_workflow else b""
+        sealed_for = _NEXUS if self.is_for_nexus else self.workflow_id
+        key, label = self.keys[0], sealed_for.encode() if self.binds_to_workflow else b""
         metadata = {"encoding": SEALED, _KEY_ID: key.id.encode()}
         if label:
             metadata[_WORKFLOW_ID] = label

@@ -7,7 +7,9 @@ history and send it again, and a signal such as `resume` has no payload at all.
 import hmac
 import secrets
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +20,9 @@ from durable_debate.sealing.keys import Key
 
 Headers = Mapping[str, Payload]
 
-_HEADER = "debate-permit"
+HEADER = "debate-permit"
+
+_passed_on: ContextVar[str | None] = ContextVar("passed_on", default=None)
 
 
 @dataclass(frozen=True)
@@ -34,16 +38,32 @@ class Permits:
         self._key = key
 
     def added(self, headers: Headers, *facts: str) -> Headers:
-        parts = [secrets.token_hex(12), str(int(time.time()))]
-        data = ".".join([*parts, self._key.sign(*parts, *facts)]).encode()
-        return {**headers, _HEADER: Payload(metadata={"encoding": b"binary/plain"}, data=data)}
+        data = self.issue(*facts).encode()
+        return {**headers, HEADER: Payload(metadata={"encoding": b"binary/plain"}, data=data)}
 
     def found(self, headers: Headers, *facts: str) -> Permit | None:
-        data = headers[_HEADER].data if _HEADER in headers else b""
-        *parts, signature = data.decode(errors="replace").split(".")
+        data = headers[HEADER].data if HEADER in headers else b""
+        return self.check(data.decode(errors="replace"), *facts)
+
+    def issue(self, *facts: str) -> str:
+        parts = [_passed_on.get() or secrets.token_hex(12), str(int(time.time()))]
+        return ".".join([*parts, self._key.sign(*parts, *facts)])
+
+    def check(self, text: str, *facts: str) -> Permit | None:
+        *parts, signature = text.split(".")
         if hmac.compare_digest(signature.encode(), self._key.sign(*parts, *facts).encode()):
             return Permit(parts[0], int(parts[1]))
         return None
+
+
+@contextmanager
+def passing_on(permit: Permit) -> Iterator[None]:
+    """Gives this permit's id to those that are issued inside, so that all admit only one run."""
+    token = _passed_on.set(permit.id)
+    try:
+        yield
+    finally:
+        _passed_on.reset(token)
 
 
 def to_start(workflow_id: str, workflow_type: str, by_run: str = "") -> tuple[str, ...]:

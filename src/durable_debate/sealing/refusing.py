@@ -80,7 +80,9 @@ class _Failures(DefaultFailureConverterWithEncodedAttributes):
     def to_failure(
         self, exception: BaseException, payload_converter: PayloadConverter, failure: Failure
     ) -> None:
-        if isinstance(exception, NotSealedError):
+        # For an activity's input the SDK wraps it in an error of no type, which would be retried.
+        is_wrapper = isinstance(exception, ApplicationError) and not exception.type
+        if isinstance(exception.__cause__ if is_wrapper else exception, NotSealedError):
             DefaultFailureConverter().to_failure(NotSealedError(), payload_converter, failure)
         else:
             super().to_failure(exception, payload_converter, failure)

@@ -6,6 +6,8 @@ from typing import Any, NoReturn
 from temporalio import worker, workflow
 from temporalio.exceptions import ApplicationError
 
+from durable_debate.models.handover import NEXUS_SERVICE
+from durable_debate.sealing.nexus_permits import Caller, with_permit
 from durable_debate.sealing.permits import Headers, Permits, to_run_an_activity, to_start, to_steer
 from durable_debate.system.logs import logger
 
@@ -87,6 +89,16 @@ class _FromAWorkflow(worker.WorkflowOutboundInterceptor):
         facts = to_start(input.id, input.workflow, self.info().run_id)
         input.headers = self._permits.added(input.headers, *facts)
         return await super().start_child_workflow(input)
+
+    async def start_nexus_operation(
+        self, input: worker.StartNexusOperationInput[Any, Any]
+    ) -> workflow.NexusOperationHandle[Any]:
+        if input.service == NEXUS_SERVICE:
+            run, converter = self.info(), workflow.payload_converter()
+            caller = Caller(run.namespace, run.workflow_id, run.run_id)
+            as_received = converter.from_payload(converter.to_payload(input.input))
+            input.headers = with_permit(self._permits, input.headers or {}, caller, as_received)
+        return await super().start_nexus_operation(input)
 
     def continue_as_new(self, input: worker.ContinueAsNewInput) -> NoReturn:
         run = self.info()

@@ -13,6 +13,7 @@ from temporalio.worker import ReplayerConfig, Worker, WorkerConfig, WorkflowRunn
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
 
 from durable_debate.activities.ask import AskActivities
+from durable_debate.activities.debate_id import DebateIdActivities
 from durable_debate.activities.masking import mask_remark
 from durable_debate.activities.plan import PlanActivities
 from durable_debate.activities.storage import StorageActivities
@@ -30,6 +31,7 @@ from durable_debate.records.store import Records
 from durable_debate.review.activities import ReviewActivities
 from durable_debate.sealing.refusing import in_place_of_the_default
 from durable_debate.service.encryption_plugin import EncryptionPlugin
+from durable_debate.service.nexus_handler import DebateServiceHandler
 from durable_debate.settings import Settings
 from durable_debate.snapshots.store import Snapshots
 from durable_debate.storage.texts import Store
@@ -47,8 +49,13 @@ class DebatePlugin(SimplePlugin):
 
     _heartbeat = wire.HEARTBEAT_TIMEOUT
 
-    def __init__(self, *, workflows: bool = True, activities: bool = True) -> None:
-        """Turn one off for a worker that leaves that kind of task to another on its queue."""
+    def __init__(
+        self, *, workflows: bool = True, activities: bool = True, nexus: bool = False
+    ) -> None:
+        """Turn one off for a worker that leaves that kind of task to another on its queue.
+
+        `nexus`: whether the worker also serves `DebateService`, as `debate worker` does.
+        """
         self._settings, self._agent_registry = settings, agent_registry = (
             self._settings_and_agents()
         )
@@ -72,6 +79,7 @@ class DebatePlugin(SimplePlugin):
             asker.plan_ask,
             asker.save_ask,
             ReviewActivities(self._records).prepare_review,
+            DebateIdActivities(self._records).check_id,
             mask_remark,
             recorder.save_record,
             recorder.read_final_position,
@@ -90,6 +98,7 @@ class DebatePlugin(SimplePlugin):
             if workflows
             else None,
             activities=our_activities if activities else None,
+            nexus_service_handlers=[DebateServiceHandler()] if nexus else None,
             workflow_runner=_passing_us_through,
         )
 
@@ -107,6 +116,8 @@ class DebatePlugin(SimplePlugin):
         config = self._encryption.guard(super().configure_worker(config), self._our_activities)
         config["workflows"] = list(dict.fromkeys(config.get("workflows", ())))
         config["activities"] = list(dict.fromkeys(config.get("activities", ())))
+        if handlers := config.get("nexus_service_handlers"):
+            config["nexus_service_handlers"] = list(dict.fromkeys(handlers))
         return config
 
     async def run_worker(self, worker: Worker, next: Callable[[Worker], Awaitable[None]]) -> None:
@@ -127,12 +138,13 @@ class ServingPlugin(DebatePlugin):
 
     def __init__(self, *, local: bool) -> None:
         self._heartbeat = wire.HEARTBEAT_TIMEOUT if local else wire.CLUSTER_HEARTBEAT_TIMEOUT
-        super().__init__()
+        super().__init__(nexus=True)
 
     def configure_worker(self, config: WorkerConfig) -> WorkerConfig:
         config = super().configure_worker(config)
         if config["task_queue"] != self._settings.file.service.task_queue:
             config["workflows"], config["activities"] = [], self._of_agents
+            config["nexus_service_handlers"] = []
         return config
 
 

@@ -1,0 +1,91 @@
+"""The activity that makes a second use of a debate's id give the first one's result, or fail."""
+
+import asyncio
+from typing import Any
+
+from temporalio import activity
+from temporalio.client import (
+    WorkflowExecutionDescription,
+    WorkflowExecutionStatus,
+    WorkflowFailureError,
+)
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+
+from durable_debate.activities.heartbeat import reporting_errors
+from durable_debate.models.errors import BadInputError, is_refusal
+from durable_debate.models.handover import CHECK_ID, REQUEST_MEMO, IdCheck, IdState
+from durable_debate.records.store import Records
+from durable_debate.rpc.queries import described
+from durable_debate.rpc.runs import message_of
+
+
+class DebateIdActivities:
+    def __init__(self, records: Records) -> None:
+        self._records = records
+
+    @activity.defn(name=CHECK_ID)
+    async def check_id(self, given: dict[str, Any]) -> dict[str, Any]:
+        """Takes an `IdCheck`, and returns an `IdState`.
+
+        While the same request's debate is open it fails, to be retried. Such a wait holds no slot
+        of the worker's, and adds nothing to the caller's history.
+        """
+        async with reporting_errors():
+            check = IdCheck.model_validate(given)
+            # In this order, a debate that starts meanwhile cannot look like a forgotten one.
+            record = await asyncio.to_thread(self._records.find_anywhere, check.debate_id)
+            if run := await described(activity.client(), check.debate_id):
+                return (await self._state_of(run, check)).model_dump()
+            if record:
+                raise _taken(
+                    check,
+                    "belongs to a debate that Temporal has forgotten. "
+                    f"`debate view {check.debate_id}` shows it",
+                )
+            return IdState().model_dump()
+
+    async def _state_of(self, run: WorkflowExecutionDescription, check: IdCheck) -> IdState:
+        if run.workflow_type != "Debate":
+            raise _taken(check, f"is the id of a workflow of type {run.workflow_type}")
+        handle = activity.client().get_workflow_handle(run.id, run_id=run.run_id)
+        is_open, result, failure = run.status == WorkflowExecutionStatus.RUNNING, None, None
+        try:
+            result = None if is_open else await handle.result()
+        except WorkflowFailureError as error:
+            failure = error.cause
+        if is_refusal(failure):
+            await asyncio.to_thread(self._drop_refused_record, run)
+            return IdState(was_refused=True)
+        if await run.memo_value(REQUEST_MEMO, None) != check.request_digest:
+            raise _taken(check, "belongs to a debate with another question, context or config")
+        if is_open:
+            raise ApplicationError(
+                "waiting for the open debate with this id", category=ApplicationErrorCategory.BENIGN
+            )
+        if isinstance(failure, ApplicationError):  # The same request fails in the same way.
+            raise ApplicationError(
+                message_of(failure),
+                *failure.details,
+                type=failure.type,
+                non_retryable=True,
+                category=ApplicationErrorCategory.BENIGN,
+            )
+        if failure:
+            raise _taken(
+                check,
+                "belongs to a debate that was stopped before its verdict. "
+                f"`debate fork {check.debate_id}` goes on from its finished turns",
+            )
+        return IdState(result=result)
+
+    def _drop_refused_record(self, run: WorkflowExecutionDescription) -> None:
+        """Removes the empty record that a client left, or the new debate would get another id."""
+        record = self._records.find(run.id)
+        if record and record.run_id == run.run_id and not record.turns:
+            self._records.delete(run.id)
+
+
+def _taken(check: IdCheck, reason: str) -> BadInputError:
+    return BadInputError(
+        f"debate_id: {check.debate_id!r} {reason}. For a new debate, choose another id."
+    )
