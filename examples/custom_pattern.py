@@ -24,7 +24,10 @@ class VoteFirst(Pattern):
         return sum(registry.get(name).estimate_tokens(input) for name in ("ensemble", "debate"))
 
     async def execute(self, input: PatternInput) -> PatternResult:
-        vote = await registry.get("ensemble").execute(input)
+        vote_id = input.debate_id and f"{input.debate_id}-vote"  # Each debate needs its own id.
+        vote = await registry.get("ensemble").execute(
+            input.model_copy(update={"debate_id": vote_id})
+        )
         left = input.budget_max - vote.tokens_used if input.budget_max else None
         all_agree = vote.metadata["consensus_reached"] and vote.metadata["settled_answer"]
         if all_agree or (left is not None and left < 3 * vote.tokens_used):

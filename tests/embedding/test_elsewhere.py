@@ -7,6 +7,7 @@ from temporalio.client import Client, WorkflowFailureError
 
 from durable_debate import DebateClient, DebateConfig
 from durable_debate.records.store import Records
+from durable_debate.testing import scripted_debates
 from support.callers import causes, hosting, new_name
 from support.homes import says
 from support.pattern_host import CallsPattern
@@ -113,6 +114,15 @@ async def test_an_id_that_is_taken_by_something_else_is_an_error(shared_home, de
     assert len(script.calls()) == calls
 
 
+async def test_a_later_run_with_the_same_id_does_not_hide_the_debate(shared_home, temporal, call):
+    script, debate_id = shared_home.script({"*": says("yes")}), new_name()
+    first = await (await call(script, debate_id)).result()
+    await failure_of(await temporal.start_workflow("Debate", id=debate_id, task_queue="debates"))
+
+    assert await (await call(script, debate_id)).result() == first
+    assert len(script.calls()) == 3
+
+
 async def test_a_cancelled_debate_is_not_paid_for_again(shared_home, call):
     script, debate_id = shared_home.script(GATED), new_name()
     first = await call(script, debate_id)
@@ -126,20 +136,19 @@ async def test_a_cancelled_debate_is_not_paid_for_again(shared_home, call):
     assert len(script.calls()) == 3
 
 
-async def test_a_failed_debate_fails_again_without_a_call(shared_home, call):
-    script, debate_id = (
-        shared_home.script(
-            {"*": {"exit": 1, "stderr": "Error: 401 Unauthorized: invalid api key"}}
-        ),
-        new_name(),
-    )
-    first = await failure_of(await call(script, debate_id))
-    calls = len(script.calls())
-
-    second = await failure_of(await call(script, debate_id))
+async def test_a_failed_debate_fails_again_without_a_call(temporal):
+    client = Client(temporal.service_client)
+    async with (
+        scripted_debates([RuntimeError("down")], client=client) as env,
+        hosting(client, CallsPattern) as start,
+    ):
+        input = {"query": "Q?", "task_queue": env.task_queue, "debate_id": new_name()}
+        first = await failure_of(await start("debate", input))
+        calls = len(env.calls)
+        second = await failure_of(await start("debate", input))
 
     assert (second.type, second.message) == ("NoQuorum", first.message)
-    assert len(script.calls()) == calls
+    assert len(env.calls) == calls > 0
 
 
 @pytest.mark.parametrize("by", ["a host", "a client"])

@@ -11,7 +11,7 @@ from temporalio.worker import Interceptor, NexusOperationInboundInterceptor
 from durable_debate import DebateClient
 from durable_debate.testing import scripted_debates
 from support.callers import CallsNexus, causes, hosting, in_a_new_namespace, new_endpoint, new_name
-from support.homes import alive, says, until
+from support.homes import alive, until
 
 DIFF = "--- a/m.py\n+++ b/m.py\n@@ -1 +1 @@\n-x = 1\n+x = 2\n"
 

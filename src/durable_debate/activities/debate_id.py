@@ -17,11 +17,13 @@ from durable_debate.models.handover import CHECK_ID, REQUEST_MEMO, IdCheck, IdSt
 from durable_debate.records.store import Records
 from durable_debate.rpc.queries import described
 from durable_debate.rpc.runs import message_of
+from durable_debate.storage.names import file_name
+from durable_debate.storage.texts import RECORD, Store
 
 
 class DebateIdActivities:
-    def __init__(self, records: Records) -> None:
-        self._records = records
+    def __init__(self, records: Records, store: Store) -> None:
+        self._records, self._store = records, store
 
     @activity.defn(name=CHECK_ID)
     async def check_id(self, given: dict[str, Any]) -> dict[str, Any]:
@@ -32,9 +34,10 @@ class DebateIdActivities:
         """
         async with reporting_errors():
             check = IdCheck.model_validate(given)
-            # In this order, a debate that starts meanwhile cannot look like a forgotten one.
             record = await asyncio.to_thread(self._records.find_anywhere, check.debate_id)
-            if run := await described(activity.client(), check.debate_id):
+            # A later run may have the workflow's id, but the record's run is the debate.
+            ids = (record.workflow_id, record.run_id or None) if record else (check.debate_id, None)
+            if run := await described(activity.client(), *ids):
                 return (await self._state_of(run, check)).model_dump()
             if record:
                 raise _taken(
@@ -80,9 +83,10 @@ class DebateIdActivities:
 
     def _drop_refused_record(self, run: WorkflowExecutionDescription) -> None:
         """Removes the empty record that a client left, or the new debate would get another id."""
-        record = self._records.find(run.id)
-        if record and record.run_id == run.run_id and not record.turns:
+        record = self._records.find_anywhere(run.id)
+        if record and record.run_id in ("", run.run_id) and not record.turns:
             self._records.delete(run.id)
+            self._store.blobs.remove(f"{file_name(run.id)}/{RECORD}")  # The shared copy.
 
 
 def _taken(check: IdCheck, reason: str) -> BadInputError:

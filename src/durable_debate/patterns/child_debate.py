@@ -69,7 +69,7 @@ async def _run_once(config: DebateConfig, debate_id: str, options: dict[str, Any
         )
         if (state := IdState.model_validate(found)).result:
             return state.result
-        with suppress(WorkflowAlreadyStartedError):  # Another caller was quicker. Look again.
+        with suppress(WorkflowAlreadyStartedError):
             return await _run_child(
                 config,
                 id=debate_id,
@@ -79,6 +79,7 @@ async def _run_once(config: DebateConfig, debate_id: str, options: dict[str, Any
                 else WorkflowIDReusePolicy.REJECT_DUPLICATE,
                 **options,
             )
+        await workflow.sleep(1, summary="another caller took the id first: look again")
 
 
 async def _run_child(config: DebateConfig, **options: Any) -> Any:

@@ -79,7 +79,7 @@ class DebatePlugin(SimplePlugin):
             asker.plan_ask,
             asker.save_ask,
             ReviewActivities(self._records).prepare_review,
-            DebateIdActivities(self._records).check_id,
+            DebateIdActivities(self._records, store).check_id,
             mask_remark,
             recorder.save_record,
             recorder.read_final_position,
