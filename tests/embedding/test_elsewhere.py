@@ -4,12 +4,13 @@ import asyncio
 
 import pytest
 from temporalio.client import Client, WorkflowFailureError
+from temporalio.worker import Worker
 
-from durable_debate import DebateClient, DebateConfig
+from durable_debate import DebateClient, DebateConfig, DebatePlugin
 from durable_debate.records.store import Records
 from durable_debate.testing import scripted_debates
 from support.callers import causes, hosting, new_name
-from support.homes import says
+from support.homes import says, until
 from support.pattern_host import CallsPattern
 
 DIFF = "--- a/m.py\n+++ b/m.py\n@@ -1 +1 @@\n-x = 1\n+x = 2\n"
@@ -151,20 +152,28 @@ async def test_a_failed_debate_fails_again_without_a_call(temporal):
     assert len(env.calls) == calls > 0
 
 
-@pytest.mark.parametrize("by", ["a host", "a client"])
-async def test_an_id_that_was_turned_down_is_free(shared_home, temporal, call, by):
+async def test_an_id_that_was_turned_down_is_free(shared_home, call):
     script, debate_id = shared_home.script({"*": says("yes")}), new_name()
-    if by == "a host":
-        refused = await call(script, debate_id, config={"agents": ["nobody"]})
-    else:
-        config = DebateConfig(topic="Q?", agents=["nobody"])
-        await DebateClient(temporal).start(config, debate_id=debate_id)
-        refused = temporal.get_workflow_handle(debate_id)
+    refused = await call(script, debate_id, config={"agents": ["nobody"]})
     assert "unknown agent" in (await failure_of(refused)).message
 
     result = await (await call(script, debate_id)).result()
 
     assert result["metadata"]["debate_id"] == debate_id
+
+
+async def test_so_is_one_whose_refusal_left_a_shared_record(temporal, home, monkeypatch):
+    monkeypatch.setenv("DEBATE_STORE", str(store := home.user / "store"))
+    client, name = Client(temporal.service_client, plugins=[DebatePlugin()]), new_name()
+    config = {"agents": home.script({"*": says("yes")}).seats()}
+    async with Worker(client, task_queue=name, build_id="worker"):
+        refused = DebateConfig(topic="Q?", agents=["nobody"])
+        await DebateClient(client, task_queue=name).start(refused, debate_id=name)
+        await asyncio.to_thread(until, lambda: [*store.rglob("record.json")], "the shared record")
+        input = {"query": "Q?", "config": config, "debate_id": name}
+        result = await client.execute_workflow("Pattern", input, id=new_name(), task_queue=name)
+
+    assert result["metadata"]["debate_id"] == name
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,10 @@ from temporalio import workflow
 from temporalio.api.common.v1 import Payload
 from temporalio.client import Client, WorkflowFailureError
 from temporalio.common import RawValue
+from temporalio.converter import WorkflowSerializationContext
 from temporalio.exceptions import ApplicationError
 
+from durable_debate.sealing.refusing import NotSealedError
 from support.callers import CallsNexus, causes, hosting, in_a_new_namespace, new_endpoint, new_name
 from support.homes import says
 
@@ -53,13 +55,17 @@ async def test_a_caller_without_the_key_is_told_so(shared_home, keyless, endpoin
     assert not script.calls()
 
 
-async def test_a_call_and_its_refusal_leave_no_plain_text(shared_home, temporal, endpoint):
+async def test_a_call_and_its_refusal_are_sealed(shared_home, temporal, endpoint):
     script = shared_home.script({"*": says("yes")})
     async with hosting(await in_a_new_namespace(temporal), CallsNexus) as start:
         good, bad = await start(endpoint, a_vote(script)), await start(endpoint, {"zqkey": 1})
         assert (await good.result())["result"] == "yes"
         assert "zqkey" in str((await errors_of(bad))[-1])
 
+    call = await call_in(good)
+    in_a_workflow = WorkflowSerializationContext(temporal.namespace, good.id)
+    with pytest.raises(NotSealedError):  # So it cannot be sent to one as a signal or a result.
+        await temporal.data_converter.with_context(in_a_workflow).decode([call.input])
     events = [*await events_of(good), *await events_of(bad)]
     stored = b"".join(event.SerializeToString() for event in events)
     assert not [word for word in (b"zqquestion", b"zqkey", b"settled_answer") if word in stored]
