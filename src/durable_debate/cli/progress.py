@@ -30,7 +30,8 @@ from durable_debate.models.text import shorten
 from durable_debate.models.turn import Turn
 from durable_debate.reports import words
 from durable_debate.reports.live import LiveState
-from durable_debate.reports.text import say, say_reply
+from durable_debate.reports.runs import SeatRun, run_blocks, runs_in
+from durable_debate.reports.text import print_blocks, say, say_reply
 from durable_debate.review.reports import words as review_words
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_MOST_LIVE_LINES = 6
+_MOST_LIVE_LINES, _OUTPUT_LINES = 6, 2
 _ROUTINE = "Checking the agents"
 
 
@@ -92,12 +93,16 @@ class ProgressDisplay:
             case TurnFinished(turn=turn) if not self._transcript:
                 line = " · ".join(filter(None, [words.turn_title(turn), _in_short(turn)]))
                 say(err, line, "dim" if turn.success else "red", hang="  ")
+                _say_runs_in_short(turn)
             case ConsensusChecked(standings=standings) if not self._transcript:
                 say(err, _standings_in_short(standings), "magenta", hang="  ")
             case TurnFinished(turn=turn):
                 self._set_apart()
                 say(err, words.turn_title(turn), "cyan")
+                print_blocks(err, runs := list(run_blocks(turn.reads)))
                 if text := words.turn_text(turn, self._state.proposals):
+                    if runs:
+                        say(err, "Replied:")
                     (say if turn.role == "person" else say_reply)(err, text, lead="  ")
                 for line in words.turn_outcome(turn):
                     say(err, line, "bold" if turn.success else "red", lead="  ")
@@ -153,8 +158,22 @@ def _in_short(turn: Turn) -> str:
         return f"raised {len(turn.review.claims)}"
     if turn.review.checks is not None:
         return f"checked {len(turn.review.checks)}"
+    if turn.review.tests is not None:
+        return f"wrote a test for {', '.join(turn.review.tests) or 'nothing'}"
     is_a_vote = turn.role == "debater" and turn.answer and words.is_short(turn.answer)
     return str(turn.answer) if is_a_vote else ""
+
+
+def _say_runs_in_short(turn: Turn) -> None:
+    for run in runs_in(turn.reads):
+        for line in _run_in_short(run):
+            err.print(_one_line(f"  {line}", err.width, "dim"))
+
+
+def _run_in_short(run: SeatRun) -> list[str]:
+    """Returns a line for a command, and the last lines of its output."""
+    printed = [line.expandtabs(4) for line in run.output.splitlines() if line.strip()]
+    return [run.in_a_line, *(f"  | {line}" for line in printed[-_OUTPUT_LINES:])]
 
 
 def _standings_in_short(standings: Standings) -> str:
@@ -193,7 +212,10 @@ class _LiveLines:
             yield _one_line(f"{spin} {_status(item)}", width)
             text = expand_labels(review_words.unfinished_reply(item), state.proposals)
             lines = Text(words.escape_controls(text)).wrap(console, width)
-            written = [line for line in lines if line.plain.strip()]
+            said = [line for line in lines if line.plain.strip()]
+            runs = runs_in(item.attempt_stats.reads, is_live=item.state == "writing")
+            ran = [_one_line(line, width - 2) for run in runs for line in _run_in_short(run)]
+            written = [*said, *ran] if runs and runs[-1].is_under_way else [*ran, *said]
             for line in written[max(len(written) - min(room, _MOST_LIVE_LINES), 0) :]:
                 yield Text.assemble("  ", line, style="dim")
         if state.title:

@@ -103,16 +103,26 @@ def view(debate_id: str, prompts: bool, as_json: bool) -> None:
     metavar="FILE",
     help="Default: stdout.",
 )
+@click.option(
+    "--with-tests", is_flag=True, help="Add the tests of reproduced findings to the patch."
+)
 @json_option
-def export(debate_id: str, format_name: Format | None, output: Path | None, as_json: bool) -> None:
+def export(
+    debate_id: str, format_name: Format | None, output: Path | None, with_tests: bool, as_json: bool
+) -> None:
     """Write a debate as Markdown, JSON, HTML or text, or as a one-page decision record."""
     if as_json and format_name not in (None, "json"):
         raise click.UsageError(f"--json and --format {format_name} contradict each other.")
     format_name = (
         "json" if as_json else format_name or _FORMATS.get(output.suffix.lower() if output else "")
     )
+    if with_tests and format_name != "patch":
+        raise click.UsageError("--with-tests goes with --format patch.")
     record = asyncio.run(DebateClient().get(debate_id))
-    text = _patch(record) if format_name == "patch" else document(record, format_name or "markdown")
+    if format_name == "patch":
+        text = _patch(record, with_tests)
+    else:
+        text = document(record, format_name or "markdown")
     data = text.encode()
     if output is None or output == Path("-"):
         click.echo(data, nl=False)
@@ -124,13 +134,15 @@ def export(debate_id: str, format_name: Format | None, output: Path | None, as_j
     say(err, f"Wrote {output} as {format_name or 'markdown'}.")
 
 
-def _patch(record: DebateRecord) -> str:
+def _patch(record: DebateRecord, with_tests: bool) -> str:
     """Returns a review's fixes for the checkout that we are in, and says what it leaves out."""
     from durable_debate.review.reports.patch import as_patch
+    from durable_debate.review.reports.patched_tests import reviewed_texts
 
     here = Path.cwd()
     root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
-    patch = as_patch(record, root)
+    reviewed = asyncio.run(reviewed_texts(record, DebateClient().snapshot)) if with_tests else None
+    patch = as_patch(record, root, reviewed)
     for notice in patch.notices:
         say(err, notice)
     if root != here:  # From a subfolder, git skips the files outside it without a word.

@@ -9,6 +9,7 @@ from durable_debate.mcp.compact import Reply
 from durable_debate.models.ask import Ask
 from durable_debate.models.events import Event, InFlight, Preparing, Speaking
 from durable_debate.models.frozen import Frozen
+from durable_debate.models.proof import ProofStatus
 from durable_debate.models.record import (
     DebateRecord,
     DebateSummary,
@@ -20,8 +21,10 @@ from durable_debate.models.record import (
 )
 from durable_debate.models.review import Finding, FindingStatus, Gap, Severity
 from durable_debate.reports import words
+from durable_debate.reports.clipping import Room
 from durable_debate.reports.live import LiveState
 from durable_debate.reports.remedies import reworded
+from durable_debate.review.reports import proof
 from durable_debate.review.reports import words as review_words
 from durable_debate.review.reports.scope import team_line
 
@@ -29,6 +32,7 @@ TRANSCRIPT = "debate://transcripts/{debate_id}"
 
 _TOPIC_CHARS, _VERDICT_CHARS, _DISSENT_CHARS = 300, 6_000, 1_500
 _FINDINGS, _FINDING_CHARS = 40, 500
+_TESTS, _TEST, _OUTPUT = 8, Room(lines=60, chars=2_000), Room(lines=15, chars=800)
 
 
 class Dissent(Frozen):
@@ -38,12 +42,28 @@ class Dissent(Frozen):
     text: str
 
 
+class BriefProof(Reply):
+    status: ProofStatus
+    meaning: str
+    """What was seen, and what follows from it."""
+    fix_works: bool | None
+    """Whether the test passes with the finding's `fix`. Null if that was not tried."""
+    is_outdated: bool
+    command: str | None = None
+    """This and the next two are only for the first reproduced findings."""
+    files: dict[str, str] = {}
+    output: str | None = None
+    """The end of one failing run's output."""
+    is_cut: bool | None = None
+    """The transcript has more of the test or of its output."""
+
+
 class BriefFinding(Reply):
     id: str
     severity: Severity
     status: FindingStatus
     stands: bool
-    """False if it is refuted, unverified or dismissed. It then has no quote, explanation or fix."""
+    """False if it is refuted, unverified or dismissed. It then has only its title and place."""
     title: str
     path: str
     start_line: int | None
@@ -56,6 +76,7 @@ class BriefFinding(Reply):
     """Text to put in place of those lines. An empty one deletes them. It is never cut."""
     rule: str | None
     """The team's rule that it rests on, after the name of its file."""
+    proof: BriefProof | None
     raised_by: list[str]
     earlier_id: str | None
     dismissed: bool
@@ -104,7 +125,7 @@ class Result(Reply):
     """The object that `output_schema` asked for. Null if a required field is tied."""
     fields: dict[str, FieldVote] = {}
     findings: list[BriefFinding] | None = None
-    """Worst first. Null unless this is a review that finished."""
+    """Reproduced ones first, then worst first. Null unless this is a review that finished."""
     more_findings: int | None = None
     """How many more the transcript has."""
     fixed: list[BriefFinding] | None = None
@@ -220,7 +241,10 @@ def _with_findings(result: Result, record: DebateRecord) -> Result:
         headline=review_words.headline(record),
         final_position=None,  # It lists the findings again.
         gaps=record.gaps[:_FINDINGS],
-        findings=[_brief(finding, finding.stands) for finding in record.findings[:_FINDINGS]],
+        findings=[
+            _brief(finding, finding.stands, has_room_for_a_test=place < _TESTS)
+            for place, finding in enumerate(record.findings[:_FINDINGS])
+        ],
         more_findings=len(record.findings[_FINDINGS:]) or None,
         fixed=[_brief(finding, stands=False) for finding in record.fixed[:_FINDINGS]],
         not_reviewed=describe_left_out(scope.skipped if scope else {}),
@@ -228,15 +252,32 @@ def _with_findings(result: Result, record: DebateRecord) -> Result:
     )
 
 
-def _brief(finding: Finding, stands: bool) -> BriefFinding:
+def _brief(finding: Finding, stands: bool, has_room_for_a_test: bool = False) -> BriefFinding:
     texts = {
         name: _clipped(getattr(finding, name), _FINDING_CHARS) if stands else ""
         for name in ("quote", "explanation")
     }
     shared = finding.model_dump(include=set(BriefFinding.model_fields))
     rule = finding.rule and _clipped(f"{finding.rule.path}: {finding.rule.quote}", _FINDING_CHARS)
-    brief = BriefFinding(**shared | texts | {"rule": rule}, stands=stands)
+    proved = _brief_proof(finding, has_room_for_a_test) if stands else None
+    brief = BriefFinding(**shared | texts | {"rule": rule, "proof": proved}, stands=stands)
     return brief if stands else brief.copy_with(fix=None)
+
+
+def _brief_proof(finding: Finding, has_room_for_a_test: bool) -> BriefProof | None:
+    if not (whole := finding.proof):
+        return None
+    brief = BriefProof(
+        status=whole.status,
+        meaning=proof.meaning(whole),
+        fix_works=whole.fix_works if finding.fix is not None else None,
+        is_outdated=whole.is_outdated,
+    )
+    if not finding.is_reproduced:
+        return brief
+    if not has_room_for_a_test:
+        return brief.copy_with(is_cut=True)
+    return brief.copy_with(**vars(proof.Brief.of(whole, _TEST, _OUTPUT)))
 
 
 def _clipped(text: str, limit: int) -> str:

@@ -100,6 +100,10 @@ class Starts:
         max_tokens: Annotated[values.MaxTokens | None, _says("For one reply.")] = None,
         timeout: Annotated[str | float | None, _says("Seconds for one call.")] = None,
         exclude: Annotated[list[str] | None, _says("Globs to leave out of `repo`.")] = None,
+        run_code: Annotated[
+            bool | None,
+            _says("Let seats run commands on `repo` in a sandbox, if the user's config allows it."),
+        ] = None,
     ) -> Result:
         """Have several AI agents argue a question. Returns an id at once, for wait_for_debate.
 
@@ -151,6 +155,7 @@ class Starts:
         max_tokens: values.MaxTokens | None = None,
         timeout: str | float | None = None,
         exclude: Annotated[list[str] | None, _says("Globs to leave out.")] = None,
+        run_code: Annotated[bool | None, _says("Also tries a test for each finding.")] = None,
     ) -> Result:
         """Have several AI agents find faults in a change or documents, and try to refute them.
 

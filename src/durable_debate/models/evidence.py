@@ -4,6 +4,7 @@ from typing import Literal
 
 from durable_debate.models.frozen import Frozen
 from durable_debate.models.running import RunResult
+from durable_debate.models.text import shorten
 
 RepoAccess = Literal["tools", "folder"]
 
@@ -50,8 +51,17 @@ class ToolCall(Frozen):
     """What came of it, as the seat was shown it."""
 
     @property
+    def is_unfinished_command(self) -> bool:
+        return self.command is not None and not (self.result or self.error)
+
+    @property
     def summary(self) -> str:
         """Returns the call in a few words, such as `read_file src/a.py:1-40`."""
+        if self.command is not None:
+            ending = "failed" if self.error else self.result and self.result.ending
+            return f"{self.tool} “{shorten(self.command, 100)}”" + (
+                f" ({ending})" if ending else ""
+            )
         lines = f":{self.start_line}-{self.end_line}" if self.start_line else ""
         parts = (self.tool, self.pattern and f"“{self.pattern}”", self.path + lines)
         return " ".join(filter(None, parts)) + (" (failed)" if self.error else "")

@@ -10,6 +10,7 @@ from markupsafe import Markup, escape
 from durable_debate.models.evidence import Citation
 from durable_debate.models.linked_text import Link, links_of
 from durable_debate.models.review import Excerpt
+from durable_debate.reports.runs import names_a_run
 
 
 def with_links(text: str, sources: str, render: Callable[[str], Markup] = escape) -> Markup:
@@ -33,13 +34,14 @@ def with_links(text: str, sources: str, render: Callable[[str], Markup] = escape
 
 def _html(link: Link, sources: str) -> Markup:
     quote, name = link.quote, escape(link.label)
-    if sources and quote.verified and not (isinstance(quote, Excerpt) and quote.removed):
+    is_output = names_a_run(quote.path)
+    is_removed = isinstance(quote, Excerpt) and quote.removed
+    if sources and quote.verified and not (is_output or is_removed):
         query = {"path": quote.path, "line": quote.start_line, "to": quote.end_line}
         name = Markup('<a href="{}?{}#quoted">{}</a>').format(sources, urlencode(query), name)
     if not isinstance(quote, Citation):
         return name
     if quote.verified:
-        return Markup('<span class="cited" title="The quote is in this file">{}</span>').format(
-            name
-        )
+        title = f"The quote is in {'the output of this command' if is_output else 'this file'}"
+        return Markup('<span class="cited" title="{}">{}</span>').format(title, name)
     return Markup('<span class="cited lost">{}</span>').format(name)

@@ -15,6 +15,7 @@ from durable_debate.reports.blocks import (
     Speech,
 )
 from durable_debate.reports.kind import report_for
+from durable_debate.reports.runs import run_blocks
 from durable_debate.reports.summary import summary
 from durable_debate.reports.transcript import required_parts, transcript
 from durable_debate.reports.verdict import dissent, reservations, verdict
@@ -68,5 +69,6 @@ def _asks(record: DebateRecord, clock: words.Clock) -> Iterator[Block]:
         yield Heading("Asked afterwards", key="asks")
     for ask in record.asks:
         yield Line(ask.question, strong=True)
+        yield from run_blocks(ask.reads)
         yield from [Speech(words.with_quotes(ask.answer, ask.citations))] if ask.answer else []
         yield Items(ask_facts(ask, clock))

@@ -18,6 +18,7 @@ LABELS = {
     "files": "Files",
     "repo": "Repository",
     "exclude": "Leave out",
+    "run_code": "Run code",
     "choices": "Choices",
     "agents": "Agents",
     "protocol": "Protocol",

@@ -15,6 +15,7 @@ from durable_debate.reports.blocks import (
     Table,
     Verbatim,
 )
+from durable_debate.reports.runs import run_blocks
 
 
 def transcript(record: DebateRecord, prompts: Mapping[int, str] | None) -> Iterator[Block]:
@@ -31,6 +32,9 @@ def transcript(record: DebateRecord, prompts: Mapping[int, str] | None) -> Itera
                 if prompts is not None and turn.prompt_ref:
                     yield Line("Was sent:")
                     yield Verbatim(prompts.get(turn.number, "(not in the store)"))
+                runs = list(run_blocks(turn.reads))
+                yield from runs
+                if (runs and turn.text) or (prompts is not None and turn.prompt_ref):
                     yield Line("Replied:")
                 if text := words.turn_text(turn, record.proposals):
                     yield Speech(text, as_typed=turn.role == "person")

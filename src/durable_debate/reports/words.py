@@ -139,8 +139,8 @@ def turn_outcome(turn: Turn) -> Iterator[str]:
         yield "Stopped: the debate was cancelled before it had replied."
     elif not turn.success:
         yield f"Failed: {turn.error_message}"
-    if turn.reads:
-        yield f"Read: {'; '.join(read.summary for read in turn.reads)}"
+    if reads := [read.summary for read in turn.reads if read.command is None]:
+        yield f"Read: {'; '.join(reads)}"
     yield from review_words.tallies(turn)
     if turn.groups is not None:
         yield f"Said to mean the same: {'; '.join(map(' = '.join, turn.groups)) or 'none'}"
@@ -209,6 +209,10 @@ def repository(snapshot: SnapshotSummary) -> str:
 
 def activity(turn: Speaking) -> str:
     """Returns what a seat is doing. Until it writes, that is its last tool call, or thinking."""
+    reads = turn.attempt_stats.reads
+    if turn.state == "writing" and reads and reads[-1].is_unfinished_command:
+        return "running a command"
     if turn.state != "writing" or turn.text:
         return turn.state
-    return turn.attempt_stats.reads[-1].summary if turn.attempt_stats.reads else "thinking"
+    # A command that has ended is shown by itself, with its output.
+    return reads[-1].summary if reads and reads[-1].command is None else "thinking"

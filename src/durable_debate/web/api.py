@@ -13,6 +13,7 @@ from sse_starlette import ServerSentEvent
 
 from durable_debate.models.ask import Ask, AskBody
 from durable_debate.models.config import DebateConfig
+from durable_debate.models.errors import BadInputError
 from durable_debate.models.estimate import Estimate
 from durable_debate.models.fork import ForkOptions
 from durable_debate.models.record import DebateRecord
@@ -20,6 +21,8 @@ from durable_debate.models.review_request import ReviewRequest
 from durable_debate.models.steering import Note
 from durable_debate.protocols import catalog
 from durable_debate.reports.export import Format, document
+from durable_debate.review.reports.patch import as_patch
+from durable_debate.review.reports.patched_tests import reviewed_texts
 from durable_debate.storage.names import file_name
 from durable_debate.web import event_cursor
 from durable_debate.web.bodies import Accepted, AgentState, Heard, Listing, Source, Uploaded
@@ -145,10 +148,22 @@ async def follow_debate(
     responses={200: {"content": {media_type: {} for media_type, _ in _EXPORTS.values()}}},
 )
 async def export_debate(
-    debate_id: DebateId, client: Client, format: Format = "markdown"
+    debate_id: DebateId,
+    client: Client,
+    format: Format = "markdown",
+    with_tests: Annotated[
+        bool, Query(description="For `patch`: add the tests of reproduced findings.")
+    ] = False,
 ) -> Response:
     """The verdict, the dissent and the transcript as a file, or a one-page `decision`."""
-    text = await asyncio.to_thread(document, await client.get(debate_id), format)
+    if with_tests and format != "patch":
+        raise BadInputError("with_tests: it goes with format=patch.")
+    record = await client.get(debate_id)
+    if with_tests:
+        reviewed = await reviewed_texts(record, client.snapshot)
+        text = (await asyncio.to_thread(as_patch, record, tests_over=reviewed)).text
+    else:
+        text = await asyncio.to_thread(document, record, format)
     media_type, ending = _EXPORTS[format]
     disposition = f'attachment; filename="{file_name(debate_id)}.{ending}"'
     return Response(text, media_type=media_type, headers={"Content-Disposition": disposition})

@@ -16,6 +16,7 @@ from durable_debate.planning.choices import read_choices
 from durable_debate.protocols import catalog
 from durable_debate.records.store import UnknownDebateError
 from durable_debate.reports.remedies import reword, reworded
+from durable_debate.settings import Settings
 from durable_debate.web.api import Config, get_source, list_agents, list_debates
 from durable_debate.web.bodies import TypedChoices
 from durable_debate.web.fork_budget import check_fork_budget
@@ -37,7 +38,8 @@ router = APIRouter()
 async def ask(request: Request, client: Client) -> Response:
     listing = await list_debates(client, _RECENT)
     protocols = [catalog.resolve(name) for name in catalog.built_in_files()]
-    return page(request, "ask", listing=listing, protocols=protocols, repos=client.repos())
+    offered = {"repos": client.repos(), "may_run_code": Settings().file.sandbox.allow}
+    return page(request, "ask", listing=listing, protocols=protocols, **offered)
 
 
 @router.post("/estimate.html")

@@ -15,6 +15,7 @@ from durable_debate.reports.html import TEMPLATES, protocol_of, with_code
 from durable_debate.reports.remedies import LABELS, reword
 from durable_debate.reports.words import escape_controls
 from durable_debate.review.reports import words as review_words
+from durable_debate.review.reports.proof import has_a_failed_fix
 
 
 def _has_rounds(record: DebateRecord) -> bool:
@@ -35,6 +36,7 @@ _TEMPLATES = TEMPLATES.overlay(
 )
 
 _TEMPLATES.filters.update(has_rounds=_has_rounds, message=_message, status=review_words.status)
+_TEMPLATES.tests.update(failed_fix=has_a_failed_fix)
 _TEMPLATES.globals.update(
     labels=LABELS,
     review_words=review_words,

@@ -12,6 +12,7 @@ from typing import Any
 
 from durable_debate.models.errors import DebateError
 from durable_debate.models.record import DebateRecord
+from durable_debate.models.review import Finding
 from durable_debate.models.text import code_span, plural
 from durable_debate.review.github import summary_notes
 from durable_debate.review.github.conversation import Conversation, Thread
@@ -46,7 +47,8 @@ class Posting:
         self._record = without_keys(record)
         self._is_finished = record.status == "completed"
         if not self._is_finished:  # Its own findings are unchecked, and their ids are not kept.
-            self._record = self._record.copy_with(findings=posted.state.findings, fixed=[])
+            earlier = _as_from_earlier(posted.state.findings)
+            self._record = self._record.copy_with(findings=earlier, fixed=[])
         self._findings = {finding.id: finding for finding in self._record.findings}
         self._state = posted.state.after(self._record)
         self._summary_needs_room = not self._state.fits_whole
@@ -227,3 +229,11 @@ class Posting:
     @property
     def _commit(self) -> str:
         return code_span(self._pull.head[:10])
+
+
+def _as_from_earlier(findings: Sequence[Finding]) -> list[Finding]:
+    """Returns an earlier review's findings with their proofs outdated, reproduced ones first."""
+    return [
+        finding.copy_with(proof=finding.proof and finding.proof.copy_with(is_outdated=True))
+        for finding in sorted(findings, key=lambda finding: not finding.is_reproduced)
+    ]

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Iterator, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from durable_debate.models.errors import DebateError
 from durable_debate.models.frozen import Frozen
@@ -15,6 +15,13 @@ from durable_debate.review.planning.since.earlier_review import EarlierReview
 Outcome = Literal["open", "fixed", "dismissed", "refuted", "dropped"]
 
 _SHORTENED_EXPLANATION_CHARS = (600, 100)
+_ANEW: dict[str, Any] = {
+    **dict.fromkeys(
+        ("checks", "earlier_id", "since_then", "is_untouched", "part", "nearest"), True
+    ),
+    "proof": {"runs", "is_outdated"},
+}
+"""The fields of a finding that each review works out anew."""
 
 
 def is_open(finding: Finding) -> bool:
@@ -115,18 +122,28 @@ class ReviewState(Frozen):
     ) -> Iterator[list[Finding]]:
         """Yields what to keep, from the best choice to the worst.
 
-        First the findings go that their threads hold, then the others' prose, then the mildest.
+        First the outputs of tests go, then the findings that their threads hold, then the others'
+        prose, then the longest tests, then the mildest findings.
         """
         yield self.findings
+        if (findings := list(map(_without_outputs, self.findings))) != self.findings:
+            yield findings
         worst_first = sorted(
-            self.findings, key=lambda f: (not is_open(f), -SEVERITIES.index(f.severity))
+            findings,
+            key=lambda f: (not is_open(f), -SEVERITIES.index(f.severity), not f.is_reproduced),
         )
         only_here = [finding for finding in worst_first if finding.id not in stored]
         for some in _shorter_lists([finding for finding in worst_first if finding.id in stored]):
             yield [*only_here, *some]
-        for chars in _SHORTENED_EXPLANATION_CHARS:
-            shortened = [_with_less_prose(finding, chars) for finding in only_here]
-            yield shortened
+        shortest_first = sorted((f for f in only_here if f.proof), key=_test_size)
+        for proved in (shortest_first, *_shorter_lists(shortest_first)):
+            ids = {finding.id for finding in proved}
+            findings = [f if f.id in ids else f.copy_with(proof=None) for f in only_here]
+            if proved is not shortest_first:
+                yield findings
+            for chars in _SHORTENED_EXPLANATION_CHARS:
+                shortened = [_with_less_prose(finding, chars) for finding in findings]
+                yield shortened
         yield from _shorter_lists(sorted(shortened, key=lambda finding: finding.id in inline))
 
 
@@ -152,19 +169,40 @@ class ThreadState(Frozen):
 
     def marker(self, id: str) -> Marker:
         if self.finding:
-            for finding in (self.finding, *_shortened(self.finding)):
+            for finding in (
+                self.finding,
+                _without_outputs(self.finding),
+                *_shortened(self.finding),
+            ):
                 if (marker := Marker.of(id, self.copy_with(finding=finding))).fits:
                     return marker
         return Marker.of(id, self.copy_with(finding=None))
 
 
 def _are_alike(one: Finding, other: Finding) -> bool:
-    anew = {"checks", "earlier_id", "since_then", "is_untouched", "part", "nearest"}
-    return one.model_dump(exclude=anew) == other.model_dump(exclude=anew)
+    first, second = (_without_outputs(each).model_dump(exclude=_ANEW) for each in (one, other))
+    return first == second
 
 
 def _shortened(finding: Finding) -> list[Finding]:
-    return [_with_less_prose(finding, chars) for chars in _SHORTENED_EXPLANATION_CHARS]
+    """Returns ever smaller versions of a finding: with less prose, and then without its test."""
+    finding = _without_outputs(finding)
+    less = [_with_less_prose(finding, chars) for chars in _SHORTENED_EXPLANATION_CHARS]
+    if not finding.proof:
+        return less
+    return [*less, *(each.copy_with(proof=None) for each in (finding, *less))]
+
+
+def _without_outputs(finding: Finding) -> Finding:
+    """Returns a finding with only what a later review needs of its proof: a test that failed."""
+    if not (finding.proof and finding.is_reproduced):
+        return finding.copy_with(proof=None)
+    runs = [run.copy_with(output="") for run in finding.proof.runs]
+    return finding.copy_with(proof=finding.proof.copy_with(runs=runs))
+
+
+def _test_size(finding: Finding) -> int:
+    return len(finding.proof.model_dump_json()) if finding.proof else 0
 
 
 def _with_less_prose(finding: Finding, chars: int) -> Finding:

@@ -39,11 +39,12 @@ class ThreadText:
 
     @property
     def digest(self) -> str:
-        """Hash of the text, without the seats' checks and the finding's age, which always vary."""
+        """Hash of the text, without what always varies: checks, runs, age and the review's id."""
         if self.is_past or not self.finding:
             return ""
-        lasting = self.finding.copy_with(checks=[], earlier_id=self.id)
-        text = texts.comment_text(lasting, self.record, self.anchor)
+        proof = self.finding.proof and self.finding.proof.copy_with(runs=[])
+        lasting = self.finding.copy_with(checks=[], earlier_id=self.id, proof=proof)
+        text = texts.comment_text(lasting, self.record.copy_with(debate_id="ID"), self.anchor)
         return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
     @property

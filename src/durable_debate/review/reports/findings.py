@@ -1,20 +1,24 @@
 """What a review's report says, in order: the result, the findings, then what was set aside."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.linked_text import joined
+from durable_debate.models.proof import Proof
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.review import Check, Excerpt, Finding
 from durable_debate.models.text import shorten
 from durable_debate.reports import words
 from durable_debate.reports.blocks import Block, Diff, Heading, Items, Line, Speech, Verbatim
+from durable_debate.review.reports import proof
 from durable_debate.review.reports import words as review_words
 from durable_debate.review.reports.fix_diff import fix_diff
 from durable_debate.review.reports.scope import reading_line, team_line
 
 _SKIPPED_IN_BRIEF = _GAPS_IN_BRIEF = 10
+
+ShowProof = Callable[[Proof], Iterable[Block]]
 
 
 def report(record: DebateRecord) -> Iterator[Block]:
@@ -67,20 +71,22 @@ def result(record: DebateRecord, *, whole: bool) -> Iterator[Block]:
         yield Items(lines)
 
 
-def in_full(finding: Finding, record: DebateRecord) -> Iterator[Block]:
+def in_full(
+    finding: Finding, record: DebateRecord, show_proof: ShowProof = proof.in_full
+) -> Iterator[Block]:
     scope, age = record.config.review_scope, []
     if finding.earlier_id:
         age = ["still open" if finding.stands else "as before"]
         age += ["the quoted code has changed"] * (finding.since_then == "quote_gone")
     elif scope and scope.since:
         age = ["new"]
-    state = [review_words.status(finding), *age]
+    state = [review_words.status(finding), *filter(None, [proof.label(finding)]), *age]
     title = f"{finding.id} · {finding.severity} · {finding.title}"
     yield Heading(title + ("" if finding.stands else f" ({state[0]})"), 3, not finding.stands)
     yield Line(joined([review_words.place(finding), *state], " · "), strong=True)
     if dismissal := review_words.dismissal(finding):
         yield Line(dismissal)
-    yield from _case(finding)
+    yield from _case(finding, show_proof)
 
 
 def rule_and_fix(finding: Finding) -> Iterator[Block]:
@@ -90,21 +96,22 @@ def rule_and_fix(finding: Finding) -> Iterator[Block]:
         yield Line(f"The team's rule, at {rule.path}:{rule.start_line}:")
         yield from _quote(rule)
     if claim := finding.claim_with_fix:
-        elsewhere = joined([f"Fix by {claim.seat}, at ", review_words.place(claim), ":"])
-        yield Line("Fix:" if claim is finding else elsewhere)
+        whose = [] if claim is finding else [f" by {claim.seat}, at ", review_words.place(claim)]
+        failed = ", which did not make the test pass" if proof.has_a_failed_fix(finding) else ""
+        yield Line(joined(["Fix", *whose, f"{failed}:"]))
         yield Diff(fix_diff(claim))
 
 
 def in_a_line(finding: Finding) -> str:
     label = f"{finding.id} {review_words.status(finding)}"
-    parts = [label, review_words.place(finding), shorten(finding.title, 100)]
+    parts = [label, proof.label(finding), review_words.place(finding), shorten(finding.title, 100)]
     return joined(filter(None, [*parts, shorten(review_words.dismissal(finding), 200)]), " · ")
 
 
 def fixed_in_full(finding: Finding) -> Iterator[Block]:
     yield Heading(f"{finding.id} · {finding.severity} · {finding.title}", 3, True)
     yield Line(f"{finding.path} · {review_words.why_fixed(finding)}", strong=True)
-    yield from _case(finding)
+    yield from _case(finding.copy_with(proof=None), proof.in_full)  # It was of the old code.
 
 
 def fixed_line(finding: Finding) -> str:
@@ -112,14 +119,16 @@ def fixed_line(finding: Finding) -> str:
     return f"{what} · {review_words.why_fixed(finding)}"
 
 
-def _case(finding: Finding) -> Iterator[Block]:
-    """Yields the quote and the reason, then what each other seat said."""
+def _case(finding: Finding, show_proof: ShowProof) -> Iterator[Block]:
+    """Yields the quote, the reason, the fix and the proof, then what each other seat said."""
     yield from _quote(finding)
     if finding.nearest and finding.nearest.quote:
         yield Line(joined(["The nearest lines are at ", review_words.place(finding.nearest), ":"]))
         yield from _quote(finding.nearest)
     yield from _reason(finding.explanation)
     yield from rule_and_fix(finding)
+    if finding.proof:
+        yield from show_proof(finding.proof)
     yield Line(f"Raised by {', '.join(finding.raised_by)}.")
     for claim in finding.duplicates:
         where = [] if _same_lines(claim, finding) else [", ", review_words.place(claim)]

@@ -6,14 +6,16 @@ Nothing is posted here. GitHub refuses a whole review if one comment's lines are
 of the diff that it shows, or if a text is over 65,536 characters.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.review import Finding
 from durable_debate.models.text import code_span
 from durable_debate.reports.blocks import Block, Heading, Items, Line, Speech
-from durable_debate.review.reports import findings
+from durable_debate.reports.clipping import Room
+from durable_debate.review.reports import findings, proof
 from durable_debate.review.reports.github_anchors import Anchor, anchors_of
 from durable_debate.review.reports.github_keys import without_keys
 from durable_debate.review.reports.github_text import as_github_markdown, as_suggestion
@@ -22,6 +24,7 @@ MOST_BYTES = 60_000
 """For one comment, with its hidden line. Fixed sentences fit in what GitHub allows beyond it."""
 MOST_COMMENTS = 50
 """Ours, not GitHub's, which limits how fast content is made. The rest go in the summary."""
+_TEST, _OUTPUT = Room(lines=120, chars=5_000), Room(lines=30, chars=2_500)
 
 
 def as_github_review(record: DebateRecord) -> dict[str, Any]:
@@ -70,9 +73,12 @@ def summary_text(
         notes: Sentences to add to what the review says of itself.
     """
     elsewhere = [*elsewhere, *findings.behind_gaps(record)]
-    parts = _summary(record, elsewhere, listed, notes, whole=True)
+    summary = partial(_summary, record, elsewhere, listed, notes)
+    parts = summary(whole=True, is_in_full=lambda finding: True)
     if _size(parts) > room:
-        parts = _summary(record, elsewhere, listed, notes, whole=False)
+        parts = summary(whole=False, is_in_full=lambda f: f.stands and f.is_reproduced)
+    if _size(parts) > room:
+        parts = summary(whole=False, is_in_full=lambda finding: False)
     footer = f"Written by models, in the review {code_span(record.debate_id)}."
     return f"{_fitted(parts, record, room)}\n\n{footer}"
 
@@ -84,21 +90,24 @@ def _summary(
     notes: Sequence[str],
     *,
     whole: bool,
+    is_in_full: Callable[[Finding], bool],
 ) -> list[str]:
     def in_a_line(finding: Finding) -> str:
         rest = findings.in_a_line(finding).removeprefix(f"{finding.id} ")
         return as_github_markdown(Items([f"{finding.id} · {finding.severity} · {rest}"]))
 
     def shown(some: Iterable[Finding]) -> list[str]:
-        if whole:
-            return [part for finding in some for part in _in_full(finding, record, None)]
-        return list(map(in_a_line, some))
+        each = (_in_full(f, record, None) if is_in_full(f) else [in_a_line(f)] for f in some)
+        return [part for parts in each for part in parts]
 
     parts = _markdown([*findings.result(record, whole=whole), *map(Line, notes)])
-    if listed:
-        parts += [as_github_markdown(Heading("Open findings")), *map(in_a_line, listed)]
-    if elsewhere:
-        parts += [*_markdown([Heading("Findings without an inline comment")]), *shown(elsewhere)]
+    sections = [
+        ("Open findings", listed, list(map(in_a_line, listed))),
+        ("Findings without an inline comment", elsewhere, shown(elsewhere)),
+    ]
+    sections.sort(key=lambda section: not any(finding.is_reproduced for finding in section[1]))
+    for title, some, texts in sections:
+        parts += [as_github_markdown(Heading(title)), *texts] if some else []
     if record.fixed:
         fixed = (Items([findings.fixed_line(finding)]) for finding in record.fixed)
         parts += _markdown([Heading("Fixed"), *fixed])
@@ -110,11 +119,16 @@ def _summary(
 
 def _in_full(finding: Finding, record: DebateRecord, anchor: Anchor | None) -> list[str]:
     """Returns a finding with its fix as a suggestion, or else as a diff."""
+    whole_is = (
+        f"The whole test and output: {code_span(f'debate view {record.debate_id}')}, where it ran."
+    )
+    show_proof = partial(proof.in_brief, test=_TEST, output=_OUTPUT, whole_is=whole_is)
     # A suggestion replaces the lines of its comment, so those must be the quoted ones.
-    fix = finding.fix if anchor and anchor.is_exact else None
+    may_suggest = anchor and anchor.is_exact and not proof.has_a_failed_fix(finding)
+    fix = finding.fix if may_suggest else None
     if fix is not None and (suggestion := as_suggestion(fix)):
-        return [*_markdown(findings.in_full(finding.without_fix(), record)), suggestion]
-    return _markdown(findings.in_full(finding, record))
+        return [*_markdown(findings.in_full(finding.without_fix(), record, show_proof)), suggestion]
+    return _markdown(findings.in_full(finding, record, show_proof))
 
 
 def _markdown(blocks: Iterable[Block]) -> list[str]:

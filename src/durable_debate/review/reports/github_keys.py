@@ -9,7 +9,7 @@ from durable_debate.models.record import DebateRecord
 
 M = TypeVar("M", bound=Frozen)
 
-_PROSE = ("title", "explanation", "dismissed_because", "reason")
+_PROSE = ("title", "explanation", "dismissed_because", "reason", "command", "output")
 """Other texts may be code, which is searched as a part of its file."""
 
 
@@ -31,6 +31,8 @@ def each_without_keys(models: Iterable[M]) -> list[M]:
 
 
 def _masked(value: Any, key: str = "", path: str = "") -> Any:
+    if key == "files":  # A test's texts, by paths that a model chose.
+        return {mask_keys(name): _masked(text, "text", name) for name, text in value.items()}
     if isinstance(value, dict):
         return {key: _masked(item, key, value.get("path", path)) for key, item in value.items()}
     if isinstance(value, list):

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.review import Finding
 from durable_debate.reports.html import TEMPLATES
-from durable_debate.review.reports import findings, words
+from durable_debate.review.reports import findings, proof, words
 
 _TEMPLATES = TEMPLATES.overlay(
     loader=ChoiceLoader([PackageLoader(f"durable_debate.{name}") for name in ("review", "reports")])
@@ -20,14 +20,16 @@ def findings_html(record: DebateRecord, sources: str) -> Markup:
     if not (record.findings or record.fixed):
         return Markup()
     shown = {"findings": findings, "status_of": words.status, "by_file": _by_file}
+    shown["proof_label"] = proof.label
     shown["statuses"] = set(map(words.status, record.findings))
     macros = _TEMPLATES.get_template("findings.html.jinja").make_module(shown)
     return Markup(vars(macros)["all"](record, sources))
 
 
-def _by_file(found: Iterable[Finding]) -> dict[str, list[Finding]]:
-    """Groups findings by path. They come worst first, and so do the files."""
-    files: dict[str, list[Finding]] = {}
+def _by_file(found: Iterable[Finding]) -> list[tuple[str, list[Finding]]]:
+    """Groups findings by path, in their order. Reproduced ones have groups of their own."""
+    files: dict[tuple[str, bool], list[Finding]] = {}
     for finding in found:
-        files.setdefault(finding.path, []).append(finding)
-    return files
+        is_proved = finding.stands and finding.is_reproduced
+        files.setdefault((finding.path, is_proved), []).append(finding)
+    return [(path, group) for (path, _), group in files.items()]

@@ -18,7 +18,7 @@ from durable_debate.review.reports.fix_diff import signed_lines
 from durable_debate.snapshots.packs import is_plain_path
 from durable_debate.system.files import is_mostly_utf8
 
-_NO_NEWLINE = "\n\\ No newline at end of file\n"
+NO_NEWLINE = "\n\\ No newline at end of file\n"
 
 
 class PatchedFile:
@@ -66,7 +66,7 @@ class PatchedFile:
     def diff(self) -> str:
         if not self._fixes:
             return ""
-        old, new = (_in_a_header(f"{side}/{self._path}") for side in "ab")
+        old, new = (in_a_header(f"{side}/{self._path}") for side in "ab")
         lines = self._lines_in_the_checkout() or self._lines_as_reviewed()
         return f"diff --git {old} {new}\n--- {old}\n+++ {new}\n" + "".join(self._hunks(lines))
 
@@ -84,10 +84,7 @@ class PatchedFile:
 
     def _lines_in_the_checkout(self) -> dict[int, str] | None:
         """Returns the same from the file itself, if it still has these lines."""
-        text = self._content.decode(errors="replace")
-        ended = dict(enumerate((f"{line}\n" for line in lines_of(text)), 1))
-        if ended and not text.endswith("\n"):
-            ended[len(ended)] = ended[len(ended)][:-1]
+        ended = dict(enumerate(ended_lines(self._content.decode(errors="replace")), 1))
         for number, line in self._lines.items():
             if ended.get(number, "\0").removeprefix(BOM) not in (line, f"{line}\n", f"{line}\r\n"):
                 return None
@@ -105,7 +102,7 @@ class PatchedFile:
             count = sum(row[0] != "-" for row in rows)
             start = numbers[0] + shift - (not count)
             yield f"@@ -{numbers[0]},{len(numbers)} +{start},{count} @@\n"
-            yield from (row if row.endswith("\n") else row + _NO_NEWLINE for row in rows)
+            yield from (row if row.endswith("\n") else row + NO_NEWLINE for row in rows)
             shift += count - len(numbers)
 
     def _runs(self) -> list[list[int]]:
@@ -137,7 +134,13 @@ def _ended(fix: list[str], old: list[str], lines: dict[int, str]) -> list[str]:
     return [line for line in new if line]
 
 
-def _in_a_header(path: str) -> str:
+def ended_lines(text: str) -> list[str]:
+    """Returns a text's lines with their breaks."""
+    lines = [f"{line}\n" for line in lines_of(text)]
+    return lines if text.endswith("\n") or not lines else [*lines[:-1], lines[-1][:-1]]
+
+
+def in_a_header(path: str) -> str:
     """Quotes a path that has spaces, quotes or backslashes, in the way that git reads."""
     is_plain = not set(path) & set(' "\\')
     return path if is_plain else json.dumps(path, ensure_ascii=False)

@@ -12,8 +12,12 @@ from typing import Any
 from urllib.parse import quote
 
 from durable_debate.models.left_out import needs_no_review
+from durable_debate.models.proof import Proof
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.review import Claim, Finding
+from durable_debate.reports.clipping import Room
+from durable_debate.reports.text import as_text
+from durable_debate.review.reports import proof
 from durable_debate.review.reports import words as review_words
 from durable_debate.review.reports.findings import require_review
 from durable_debate.review.reports.reviewed_diff import diffs_by_path
@@ -22,6 +26,7 @@ _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
 _LEVELS = {"critical": "error", "high": "error", "medium": "warning", "low": "note"}
+_TEST, _OUTPUT = Room(lines=60, chars=3_000), Room(lines=20, chars=1_500)
 _RULE = {
     "id": "review-finding",
     "name": "ReviewFinding",
@@ -94,6 +99,11 @@ def _result(finding: Finding, *, has_baseline: bool) -> dict[str, Any]:
     paragraphs = [finding.title, finding.explanation]
     if (rule := finding.rule) and rule.verified:
         paragraphs.append(f"The team's rule, at {rule.path}:{rule.start_line}: {rule.quote}")
+    properties = finding.model_dump(include={"id", "severity", "status", "raised_by"})
+    if finding.proof:
+        whole_is = "The whole test and output are in this result's properties."
+        paragraphs.append(as_text(proof.in_brief(finding.proof, _TEST, _OUTPUT, whole_is)).rstrip())
+        properties["proof"] = _proof(finding.proof)
     text = "\n\n".join(filter(None, [*paragraphs, " ".join(history)]))
     result = {
         "ruleId": _RULE["id"],
@@ -101,13 +111,23 @@ def _result(finding: Finding, *, has_baseline: bool) -> dict[str, Any]:
         "level": _LEVELS[finding.severity],
         "message": _message(text),
         "locations": [{"physicalLocation": _location(finding)}],
-        "properties": finding.model_dump(include={"id", "severity", "status", "raised_by"}),
+        "properties": properties,
     }
-    if claim := finding.claim_with_fix:
+    if (claim := finding.claim_with_fix) and not proof.has_a_failed_fix(finding):
         result["fixes"] = [_fix(claim, finding.title)]
     if has_baseline:
         result["baselineState"] = "unchanged" if finding.earlier_id else "new"
     return result
+
+
+def _proof(whole: Proof) -> dict[str, Any]:
+    """Returns a proof as the record has it, but with one entry for the runs that ended alike."""
+    runs = [
+        repeats.runs[0].model_dump(include={"side", "exit_code", "stopped_by"})
+        | {"times": len(repeats.runs), "output": repeats.output}
+        for repeats in proof.repeats_of(whole)
+    ]
+    return whole.model_dump() | {"runs": runs}
 
 
 def _fix(claim: Claim, title: str) -> dict[str, Any]:

@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.review import Finding
 from durable_debate.reports.blocks import Block, Heading, Items, Line, Speech, Verbatim
-from durable_debate.review.reports import findings
+from durable_debate.reports.clipping import Room
+from durable_debate.review.reports import findings, proof
 from durable_debate.review.reports import words as review_words
+
+_TEST, _OUTPUT = Room(lines=24, chars=2_000), Room(lines=10, chars=1_000)
 
 
 def result(record: DebateRecord) -> Iterator[Block]:
@@ -30,6 +33,9 @@ def _finding(finding: Finding, record: DebateRecord) -> Iterator[Block]:
     if finding.explanation.strip():
         yield Speech(finding.explanation)
     yield from findings.rule_and_fix(finding)
+    if finding.proof:
+        whole_is = f"The whole test and output: debate view {record.debate_id}"
+        yield from proof.in_brief(finding.proof, _TEST, _OUTPUT, whole_is)
     confirmers = [seat for seat in finding.backers if seat not in finding.raised_by]
     confirmed = f" Confirmed by {', '.join(confirmers)}." if confirmers else ""
     yield Line(f"Raised by {', '.join(finding.raised_by)}.{confirmed}")

@@ -16,7 +16,7 @@ from durable_debate.models.turn import Turn
 from durable_debate.review.rules.gaps import incomplete_headline
 
 _VERBS = {"confirm": "confirms", "refute": "refutes", "unsure": "is unsure of"}
-_LIST = re.compile(r'(?:```\w*\s*)?(\{\s*"(?:findings|checks)"\s*:)')
+_LIST = re.compile(r'(?:```\w*\s*)?(\{\s*"(?:findings|checks|proofs)"\s*:)')
 _MARKDOWN_MARKS = re.compile(r"\b_.*_\b|[*`\\]|&\w+;")
 _KEY = re.compile(r'"(?:severity|verdict|quote|explanation)"\s*:')
 _GIST = re.compile(r'"(title|id|verdict)"\s*:\s*"((?:[^"\\]|\\.)*)')
@@ -115,6 +115,8 @@ def entries(turn: Turn) -> Iterator[tuple[str, str]]:
 def tallies(turn: Turn) -> Iterator[str]:
     if turn.review.claims is not None:
         yield f"Raised: {len(turn.review.claims) or 'nothing'}"
+    if turn.review.tests is not None:
+        yield f"Wrote a test for: {', '.join(turn.review.tests) or 'nothing'}"
     if turn.review.checks is not None:
         counts = Counter(
             check.verdict if check.counts or check.verdict == "unsure" else "not counted"
@@ -126,7 +128,9 @@ def tallies(turn: Turn) -> Iterator[str]:
 def unfinished_reply(turn: Speaking) -> str:
     """Returns the end of what a seat is writing, with titles and verdicts in place of JSON."""
     opening = _LIST.search(turn.text)
-    if turn.stage not in ("find", "check", "repair") or not (opening or _KEY.search(turn.text)):
+    is_in_a_test = turn.stage == "prove" and turn.text.count("\\n") > turn.text.count("\n")
+    is_json = opening or is_in_a_test or _KEY.search(turn.text)
+    if turn.stage not in ("find", "check", "prove", "repair") or not is_json:
         return turn.text
     gist = "".join(
         f": {value}" if key == "verdict" else f"\n- {value}"

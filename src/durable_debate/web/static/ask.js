@@ -44,6 +44,7 @@ async function config() {
   const read = await choices();
   if (read.length) config.choices = read;
   if (config.repo && fields.exclude.value.trim()) config.exclude = [fields.exclude.value.trim()];
+  if (fields.run_code?.checked) config.run_code = true;
   if (fields.review.checked) config.review = true;
   return config;
 }

@@ -10,9 +10,10 @@ export function filterFindings() {
   function fits(finding) {
     const file = finding.parentElement.querySelector("h2");
     const text = `${file.textContent} ${finding.textContent}`.toLowerCase();
+    const statuses = [finding.dataset.status, "reproduced" in finding.dataset && "reproduced"];
     return (
       (!severity.value || severity.value.includes(finding.dataset.severity)) &&
-      (!status.value || status.value === finding.dataset.status) &&
+      (!status.value || statuses.includes(status.value)) &&
       words.value.toLowerCase().split(/\s+/).every((word) => text.includes(word))
     );
   }

@@ -1,5 +1,7 @@
 // Makes a node like another, and keeps the nodes that they share, with their focus and selection.
 
+const READERS_OWN = ["tabindex", "open"]; // The reader's focus and unfolding set these.
+
 export function morph(old, next) {
   if (old.isEqualNode(next)) return;
   if (old.nodeName !== next.nodeName) return old.replaceWith(next);
@@ -8,7 +10,7 @@ export function morph(old, next) {
     return old.replaceData(kept, old.length, next.data.slice(kept));
   }
   for (const name of old.getAttributeNames()) {
-    if (!next.hasAttribute(name) && name !== "tabindex") old.removeAttribute(name);
+    if (!next.hasAttribute(name) && !READERS_OWN.includes(name)) old.removeAttribute(name);
   }
   for (const { name, value } of next.attributes) old.setAttribute(name, value);
   const olds = [...old.childNodes], nexts = [...next.childNodes];

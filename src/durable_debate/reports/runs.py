@@ -1,0 +1,73 @@
+"""The commands that a seat ran in a turn: each with how it ended, and what it printed."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from durable_debate.models.evidence import ToolCall
+from durable_debate.models.text import shorten
+from durable_debate.reports.blocks import Block, Line, Verbatim
+from durable_debate.reports.words import duration
+
+_RUN_PATH = re.compile(r"run [1-9][0-9]*")
+
+
+def names_a_run(path: str) -> bool:
+    """Returns whether a quote's path stands for a command's output, and not for a file."""
+    return bool(_RUN_PATH.fullmatch(path))
+
+
+@dataclass(frozen=True)
+class SeatRun:
+    """One command of a turn."""
+
+    number: int
+    """The N by which the seat cites its output, as `run N`."""
+    call: ToolCall
+    is_under_way: bool = False
+
+    @property
+    def command(self) -> str:
+        return self.call.command or ""
+
+    @property
+    def output(self) -> str:
+        return self.call.result.output if self.call.result else ""
+
+    @property
+    def title(self) -> str:
+        """Its number and how it ended, such as `Run 1 · exit 0 · 0.3 s`."""
+        if result := self.call.result:
+            return f"Run {self.number} · {result.ending} · {duration(result.elapsed_ms)}"
+        if self.call.error:
+            return f"Run {self.number} · not run"
+        return f"Run {self.number} · {'running' if self.is_under_way else 'did not finish'}"
+
+    @property
+    def in_a_line(self) -> str:
+        return f"{self.title} · {shorten(self.command, 100)}"
+
+    def details(self) -> Iterator[Block]:
+        """Yields the whole command, and its output."""
+        yield Verbatim(self.command)
+        if self.call.error:
+            yield Line(f"It was refused: {self.call.error}")
+        elif self.output.strip():
+            yield from (Line("It printed:"), Verbatim(self.output.removesuffix("\n")))
+        elif self.call.result:
+            yield Line("It printed nothing.")
+
+
+def runs_in(reads: Sequence[ToolCall], *, is_live: bool = False) -> list[SeatRun]:
+    """Returns the commands among a turn's tool calls. `is_live`: the turn has not ended."""
+    commands = [call for call in reads if call.command is not None]
+    return [
+        SeatRun(number, call, is_live and call is reads[-1] and call.is_unfinished_command)
+        for number, call in enumerate(commands, 1)
+    ]
+
+
+def run_blocks(reads: Sequence[ToolCall]) -> Iterator[Block]:
+    for run in runs_in(reads):
+        yield Line(f"{run.title}:")
+        yield from run.details()
