@@ -79,7 +79,7 @@ def test_the_live_page_shows_commands_and_links_no_file_for_a_quoted_output():
     speaking, *_ = view.patches(SPEAKING)
     finished, *_ = view.patches(TurnFinished(turn=TURN))
 
-    assert "Run 3 · running <code>sleep 9</code>" in speaking.html
+    assert "Run 3 · running · <code>sleep 9</code>" in speaking.html
     assert "<pre>first\nsecond\n" in speaking.html
     assert 'output of this command">run 1:2</span>' in finished.html
     assert "<a " not in finished.html

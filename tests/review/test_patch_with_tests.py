@@ -101,7 +101,7 @@ def test_a_test_never_takes_the_place_of_what_the_seats_did_not_see(checkout):
         "link is a link or a file": writing({"link/t.py": TEST}, "F3"),
         "keys.py has a masked key": writing({"keys.py": TEST}, "F4"),
         "an earlier version of old.py": writing({"old.py": TEST}, "F5", is_outdated=True),
-        "too large for the record": writing({"t.py": ""}, "F6"),
+        "too large for the record": writing({"t.py": ""}, "F6", command=""),
         "has a control character": writing({"t.py": "\x1b[2J"}, "F7"),
         "is not in the store": proved(reproduced(files={"x": TEST}, replaces=["x"]), "F8"),
     }

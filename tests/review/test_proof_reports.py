@@ -11,6 +11,7 @@ from durable_debate.mcp.compact import tool_result
 from durable_debate.mcp.results import result_of
 from durable_debate.models.events import Speaking
 from durable_debate.models.proof import WrittenTest
+from durable_debate.models.review import Check
 from durable_debate.models.turn import AttemptStats, Turn
 from durable_debate.reports import words
 from durable_debate.reports.clipping import Room
@@ -75,11 +76,12 @@ def test_a_reproduced_finding_has_its_test_and_one_of_the_equal_outputs(surface)
     [
         (reproduced(False), "passes on the base. The fix was tried, and did not work."),
         (reproduced(None), "passes on the base. No fix was tried."),
+        (reproduced(None, runs=runs("fix", 1, None)), "with it, the test did not finish."),
         (reproduced(is_outdated=True), "was not run on the code as it is now."),
         (not_reproduced(), "A test can miss a fault, so this does not clear the finding."),
         (inconclusive(), "inconclusive. No test was written. This does not clear the finding."),
     ],
-    ids=["failed fix", "no fix", "outdated", "not reproduced", "inconclusive"],
+    ids=["failed fix", "no fix", "fix hangs", "outdated", "not reproduced", "inconclusive"],
 )
 def test_each_outcome_says_what_it_means(surface, proof, said):
     assert said in shown(review_with(proved(proof)), surface)
@@ -135,11 +137,18 @@ def test_a_cut_is_marked_and_falls_between_lines_if_it_can(text, start, end):
 
 
 def test_a_test_that_the_record_had_no_room_for_is_not_called_empty():
-    lost = review_with(proved(reproduced(files={"t.py": ""})))
+    lost = review_with(proved(reproduced(files={"t.py": ""}, command="")))
     package = review_with(proved(reproduced(files={"t/__init__.py": "", "t/a.py": TEST})))
 
-    assert "t.py was too large to keep." in shown(lost, "terminal")
+    assert "The test was too large to keep here." in shown(lost, "terminal")
     assert "t/__init__.py is empty." in shown(package, "terminal")
+
+
+def test_a_check_that_quotes_a_command_s_output_names_no_line_and_links_to_no_file():
+    quote = {"path": "run 2", "quote": ERROR, "verified": True}
+    line = review_words.check_line(Check(id="F1", seat="c", round=1, verdict="confirm", **quote))
+
+    assert (line, line.links) == ("c confirms it, quoting the output of run 2.", ())
 
 
 def test_nothing_offers_to_apply_a_fix_that_was_seen_to_fail():

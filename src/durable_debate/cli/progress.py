@@ -30,7 +30,7 @@ from durable_debate.models.text import shorten
 from durable_debate.models.turn import Turn
 from durable_debate.reports import words
 from durable_debate.reports.live import LiveState
-from durable_debate.reports.runs import SeatRun, run_blocks, runs_in
+from durable_debate.reports.runs import SeatRun, run_blocks, seat_runs
 from durable_debate.reports.text import print_blocks, say, say_reply
 from durable_debate.review.reports import words as review_words
 
@@ -93,7 +93,7 @@ class ProgressDisplay:
             case TurnFinished(turn=turn) if not self._transcript:
                 line = " · ".join(filter(None, [words.turn_title(turn), _in_short(turn)]))
                 say(err, line, "dim" if turn.success else "red", hang="  ")
-                _say_runs_in_short(turn)
+                _say_seat_runs_short(turn)
             case ConsensusChecked(standings=standings) if not self._transcript:
                 say(err, _standings_in_short(standings), "magenta", hang="  ")
             case TurnFinished(turn=turn):
@@ -164,8 +164,8 @@ def _in_short(turn: Turn) -> str:
     return str(turn.answer) if is_a_vote else ""
 
 
-def _say_runs_in_short(turn: Turn) -> None:
-    for run in runs_in(turn.reads):
+def _say_seat_runs_short(turn: Turn) -> None:
+    for run in seat_runs(turn.reads):
         for line in _run_in_short(run):
             err.print(_one_line(f"  {line}", err.width, "dim"))
 
@@ -213,7 +213,7 @@ class _LiveLines:
             text = expand_labels(review_words.unfinished_reply(item), state.proposals)
             lines = Text(words.escape_controls(text)).wrap(console, width)
             said = [line for line in lines if line.plain.strip()]
-            runs = runs_in(item.attempt_stats.reads, is_live=item.state == "writing")
+            runs = seat_runs(item.attempt_stats.reads, is_live=item.state == "writing")
             ran = [_one_line(line, width - 2) for run in runs for line in _run_in_short(run)]
             written = [*said, *ran] if runs and runs[-1].is_under_way else [*ran, *said]
             for line in written[max(len(written) - min(room, _MOST_LIVE_LINES), 0) :]:

@@ -26,6 +26,7 @@ from durable_debate.models.messages import in_field
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.review_request import ReviewRequest
 from durable_debate.review.change.selection import Selection
+from durable_debate.snapshots.git_files import repository_root
 
 _FROM_GIT = ("base", "commit", "staged", "paths")
 
@@ -115,10 +116,9 @@ class Starts:
         config = DebateConfig.model_validate(options)
 
         async def start(client: DebateClient, debate_id: str) -> str:
-            readable = await with_frozen_folder(
-                config, await self._folder(repo, roots), client.freeze
-            )
-            return await client.start(readable, debate_id=debate_id)
+            folder = await self._folder(repo, roots)
+            readable = await with_frozen_folder(config, folder, client.freeze)
+            return await client.start(readable, debate_id=debate_id, checkout=folder)
 
         return await self._debates.start(start, is_review=config.is_review)
 
@@ -176,13 +176,14 @@ class Starts:
                 config = await client.review_of(
                     request.copy_with(repo=None), selection, earlier=earlier
                 )
+                folder = await asyncio.to_thread(repository_root, selection.folder)
             else:
                 folder = await self._folder(repo, roots)
                 asked = request.copy_with(repo=str(folder)) if folder else request
                 config = await with_frozen_folder(
                     await client.review_config(asked), folder, client.freeze
                 )
-            return await client.start(config, debate_id=debate_id)
+            return await client.start(config, debate_id=debate_id, checkout=folder)
 
         return await self._debates.start(start, is_review=True)
 

@@ -24,7 +24,7 @@ from durable_debate.reports import outline, words
 from durable_debate.reports.blocks import Block, Heading
 from durable_debate.reports.html_places import with_links
 from durable_debate.reports.kind import report_for
-from durable_debate.reports.runs import runs_in
+from durable_debate.reports.runs import seat_runs
 from durable_debate.reports.summary import protocol_name
 
 
@@ -160,7 +160,7 @@ TEMPLATES.globals.update(
     outline=outline,
     protocol_name=protocol_name,
     backing_of=Backing.of,
-    runs_in=runs_in,
+    seat_runs=seat_runs,
 )
 
 

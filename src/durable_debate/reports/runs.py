@@ -8,6 +8,7 @@ from durable_debate.models.evidence import ToolCall
 from durable_debate.models.text import shorten
 from durable_debate.reports.blocks import Block, Line, Verbatim
 from durable_debate.reports.words import duration
+from durable_debate.tools.run_log import runs_in
 
 _RUN_PATH = re.compile(r"run [1-9][0-9]*")
 
@@ -21,8 +22,8 @@ def names_a_run(path: str) -> bool:
 class SeatRun:
     """One command of a turn."""
 
-    number: int
-    """The N by which the seat cites its output, as `run N`."""
+    name: str
+    """The path by which the seat cites its output, such as `run 1`."""
     call: ToolCall
     is_under_way: bool = False
 
@@ -36,12 +37,13 @@ class SeatRun:
 
     @property
     def title(self) -> str:
-        """Its number and how it ended, such as `Run 1 · exit 0 · 0.3 s`."""
+        """Its name and how it ended, such as `Run 1 · exit 0 · 0.3 s`."""
+        name = self.name.capitalize()
         if result := self.call.result:
-            return f"Run {self.number} · {result.ending} · {duration(result.elapsed_ms)}"
+            return f"{name} · {result.ending} · {duration(result.elapsed_ms)}"
         if self.call.error:
-            return f"Run {self.number} · not run"
-        return f"Run {self.number} · {'running' if self.is_under_way else 'did not finish'}"
+            return f"{name} · failed"
+        return f"{name} · {'running' if self.is_under_way else 'did not finish'}"
 
     @property
     def in_a_line(self) -> str:
@@ -51,23 +53,22 @@ class SeatRun:
         """Yields the whole command, and its output."""
         yield Verbatim(self.command)
         if self.call.error:
-            yield Line(f"It was refused: {self.call.error}")
+            yield Line(self.call.error)
         elif self.output.strip():
             yield from (Line("It printed:"), Verbatim(self.output.removesuffix("\n")))
         elif self.call.result:
             yield Line("It printed nothing.")
 
 
-def runs_in(reads: Sequence[ToolCall], *, is_live: bool = False) -> list[SeatRun]:
+def seat_runs(reads: Sequence[ToolCall], *, is_live: bool = False) -> list[SeatRun]:
     """Returns the commands among a turn's tool calls. `is_live`: the turn has not ended."""
-    commands = [call for call in reads if call.command is not None]
     return [
-        SeatRun(number, call, is_live and call is reads[-1] and call.is_unfinished_command)
-        for number, call in enumerate(commands, 1)
+        SeatRun(name, call, is_live and call is reads[-1] and call.is_unfinished_command)
+        for name, call in runs_in(reads).items()
     ]
 
 
 def run_blocks(reads: Sequence[ToolCall]) -> Iterator[Block]:
-    for run in runs_in(reads):
+    for run in seat_runs(reads):
         yield Line(f"{run.title}:")
         yield from run.details()

@@ -19,7 +19,7 @@ _ANEW: dict[str, Any] = {
     **dict.fromkeys(
         ("checks", "earlier_id", "since_then", "is_untouched", "part", "nearest"), True
     ),
-    "proof": {"runs", "is_outdated"},
+    "proof": {"runs", "snapshot", "is_outdated"},
 }
 """The fields of a finding that each review works out anew."""
 

@@ -71,7 +71,7 @@ class PatchedTests:
             UnfitTestError: Nothing of it was taken.
         """
         if has_lost_its_texts(proof):
-            raise UnfitTestError("its files were too large for the record to keep")
+            raise UnfitTestError("it was too large for the record to keep")
         files, effects = dict(self._files), []
         for path, text in proof.files.items():
             if self._reviewed.get(path) == text:

@@ -37,11 +37,7 @@ def meaning(proof: Proof) -> str:
         passing = "with the fix" if proof.fix_works else "on the base"
         said = [
             f"Reproduced: {test} fails on the change, and passes {passing}.",
-            {
-                True: "The fix was seen to work.",
-                False: "The fix was tried, and did not work.",
-                None: "No fix was tried.",
-            }[proof.fix_works],
+            _trial_of_the_fix(proof),
             "That shows only that behaviour differs, so read the test.",
         ]
     elif proof.status == "not_reproduced":
@@ -60,9 +56,21 @@ def meaning(proof: Proof) -> str:
     return " ".join(filter(None, said))
 
 
+def _trial_of_the_fix(proof: Proof) -> str:
+    if proof.fix_works is not None:
+        return (
+            "The fix was seen to work."
+            if proof.fix_works
+            else "The fix was tried, and did not work."
+        )
+    if proof.runs_on("fix"):
+        return "The fix was not seen to work: with it, the test did not finish."
+    return "No fix was tried."
+
+
 def has_lost_its_texts(proof: Proof) -> bool:
-    """Returns whether the test's files were emptied, as they are in a very large result."""
-    return bool(proof.files) and not any(proof.files.values())
+    """Returns whether the test's files and command were emptied, as in a very large result."""
+    return bool(proof.files or proof.runs) and not proof.command
 
 
 @dataclass(frozen=True)
@@ -146,13 +154,15 @@ def _on_the_change(proof: Proof) -> list[Repeats]:
 
 
 def _test(proof: Proof, command: str, files: dict[str, str]) -> Iterator[Block]:
+    if has_lost_its_texts(proof):
+        yield Line("The test was too large to keep here. The reply that wrote it has it.")
+        return
     for path, text in files.items():
         name = f"{path}, in place of the repository's" if path in proof.replaces else path
         if text.strip():
             yield from (Line(f"The test's file {name}:"), Verbatim(text.removesuffix("\n")))
         else:
-            state = "was too large to keep" if has_lost_its_texts(proof) else "is empty"
-            yield Line(f"The test's file {path} {state}.")
+            yield Line(f"The test's file {path} is empty.")
     if command:
         yield from (Line("Its command:"), Verbatim(command))
 
