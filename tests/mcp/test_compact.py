@@ -37,6 +37,8 @@ def test_a_shortened_schema_still_tells_good_arguments_from_bad(tools):
     for bad in ({"files": [{"name": "a"}]}, {"rounds": 99}, {"tier": "huge"}, {"deadline": []}):
         assert not is_valid({"topic": "Go?"} | bad)
     assert not is_valid({})
+    for name in ("start_debate", "start_review"):
+        assert schemas[name]["properties"]["run_code"]["type"] == "boolean"
 
 
 def test_empty_fields_are_left_out_but_false_and_zero_are_not():

@@ -32,11 +32,11 @@ def transcript(record: DebateRecord, prompts: Mapping[int, str] | None) -> Itera
                 if prompts is not None and turn.prompt_ref:
                     yield Line("Was sent:")
                     yield Verbatim(prompts.get(turn.number, "(not in the store)"))
-                runs = list(run_blocks(turn.reads))
+                runs, text = list(run_blocks(turn.reads)), words.turn_text(turn, record.proposals)
                 yield from runs
-                if (runs and turn.text) or (prompts is not None and turn.prompt_ref):
+                if (runs and text) or (prompts is not None and turn.prompt_ref):
                     yield Line("Replied:")
-                if text := words.turn_text(turn, record.proposals):
+                if text:
                     yield Speech(text, as_typed=turn.role == "person")
                 yield from (Line(line, strong=True) for line in words.turn_outcome(turn))
 
