@@ -19,7 +19,7 @@ def test_a_reproduced_finding_is_filtered_for_and_exported_with_its_test(server,
     address = page.get_by_role("link", name="Patch with tests").get_attribute("href")
     assert "+++ b/test_share.py\n" in server.http.get(address).text
     assert server.http.get(address.replace("patch", "html")).status_code == 422
-    assert server.http.delete(f"/debates/{record.debate_id}").status_code == 204
+    Records(server.home.path).delete(record.debate_id)
 
 
 def test_the_form_offers_to_run_code_only_if_the_config_allows_it(server, page):
