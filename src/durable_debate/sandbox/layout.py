@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from durable_debate.sandbox.interpreters import Interpreter, links_on_the_way, node_on, python_of
-from durable_debate.sandbox.mounts import Mount, resolve_mounts
+from durable_debate.sandbox.interpreters import Interpreter, node_on, python_of
+from durable_debate.sandbox.mounts import Mount, links_on_the_way, resolve_mounts
 from durable_debate.sandbox.private_paths import PrivatePaths
 from durable_debate.settings import Settings
 
@@ -70,6 +70,8 @@ class Layout:
         for mount in mounts:
             self._add_mount(mount)
         for mount in mounts:
+            if mount.alias:
+                self._add_links(mount.alias)
             self._add_programs(mount, settings.env.get("PATH", ""))
 
     def arguments(self, base: Path) -> list[str]:
@@ -79,7 +81,8 @@ class Layout:
         for path in sorted(entries):  # A folder comes before what is in it.
             arguments += [*entries[path].arguments, path]
         # Even without capabilities, root could change the kernel's settings in /proc/sys.
-        for read_only in ("/proc", "/dev", *(p for p in entries if entries[p] is _COVER)):
+        covers = [str(path) for path, entry in entries.items() if entry is _COVER]
+        for read_only in ("/proc", "/dev", *covers):
             arguments += ["--remount-ro", read_only]
         search_path = ":".join([*map(str, self._programs), SYSTEM_PATH])
         for name, value in (self._environment | {"PATH": search_path}).items():
@@ -95,6 +98,8 @@ class Layout:
                 self._cover_private(Mount(path, path))
         for path in (Path("/etc", name) for name in _FROM_ETC):
             self._entries[path] = _Entry(("--ro-bind-try", path))
+        if (keys := Path("/proc/keys")).exists():  # It lists the names in the user's keyring.
+            self._entries[keys] = _Entry(("--ro-bind", os.devnull))
         # A little over the limit, so that a command that fills one is seen to be over it.
         size = str((disk_mb + 1) * MEGABYTE)
         for path in TEMPORARY:
@@ -140,9 +145,14 @@ class Layout:
             if not self._is_shown(part):
                 self._add_mount(Mount(part, part))
         for name in (*interpreter.names, *interpreter.libraries):
-            for link, target in links_on_the_way(name).items():
-                if not self._is_shown(link):
-                    self._entries[link] = _Entry(("--symlink", target))
+            self._add_links(name)
+
+    def _add_links(self, path: Path) -> None:
+        """Repeats the links that lead from a path to something that has been let in."""
+        for link, target in links_on_the_way(path).items():
+            is_in_the_copy = link.is_relative_to(self.top)
+            if not (is_in_the_copy or self._is_shown(link)):
+                self._entries.setdefault(link, _Entry(("--symlink", target)))
 
     def _is_shown(self, path: Path) -> bool:
         """Whether a path is in something that has been let in, and is not covered up."""
