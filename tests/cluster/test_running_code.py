@@ -84,6 +84,29 @@ def test_run_code_among_the_defaults_applies_only_to_a_debate_with_a_repository(
     assert not complete(DebateConfig(topic="Safe?")).run_code
 
 
+async def test_a_fork_and_a_frozen_folder_keep_their_mounts_for_a_client_that_serves_others(
+    home, api
+):
+    config = '[repos]\nshop = "~/repo"\n[sandbox]\nallow = true\nmounts = ["built"]\n'
+    home.configure(api_table(api) + config)
+    for name, text in {"pay.sh": "", ".gitignore": "built", "built/tool": "mounted-1"}.items():
+        write(home.user / "repo" / name, text)
+    calls = [("run_command", {"command": "cat built/tool"})]
+    api.answer = lambda request: using_tools(request, calls, says("yes"))
+    client = DebateClient(read_files=False)
+    named = DebateConfig(
+        topic="Fee?", agents=["api"], choices=["yes", "no"], repo="shop", run_code=True
+    )
+    frozen = named.copy_with(repo=await client.freeze(folder := home.user / "repo"))
+
+    for parent_id in (await client.start(named), await client.start(frozen, checkout=folder)):
+        [event async for event in client.watch(parent_id)]
+        *_, ended = [event async for event in client.watch(await client.fork(parent_id))]
+
+        assert {turn.reads[0].result.output for turn in ended.record.turns} == {"mounted-1"}
+        assert not ended.record.turns[-1].reused
+
+
 def test_the_rows_of_a_batch_run_code_with_the_mounts_of_its_folder(home, api):
     home.configure(api_table(api) + '[sandbox]\nmounts = ["built"]\n')
     for name, text in {"pay.sh": "", ".gitignore": "built", "built/tool": "mounted-1"}.items():

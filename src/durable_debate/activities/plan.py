@@ -72,12 +72,11 @@ class PlanActivities:
             whole = await asyncio.to_thread(screened, given)
             await retry_storage.run(lambda: whole.with_texts(texts.keep))
             replacement = _screened_input(given, whole)
-            repo_name = whole.repo if isinstance(whole.repo, str) else None
             whole, notices = await asyncio.to_thread(self._with_snapshot, whole)
             plan = await self._planner.plan(debate_id, whole)
             plan = plan.copy_with(notices=[*notices, *plan.notices], screened=replacement)
             plan = await asyncio.to_thread(self._with_earlier_results, plan, whole)
-            plan = await self._sandboxes.with_workspace(plan, repo_name, report)
+            plan = await self._sandboxes.with_workspace(plan, report)
             for seat in () if plan.has_nothing_to_read else plan.everyone:
                 if not seat.task_queue:
                     await self._agent_registry[seat.agent].prepare(seat.model, report)
@@ -109,9 +108,11 @@ class PlanActivities:
         self, config: DebateInput, *, dry_run: bool = False
     ) -> tuple[DebateInput, list[str]]:
         """Freezes a repository that is given by name, and makes sure of one that was frozen."""
-        if isinstance(config.repo, str):
-            folder = named_folder(config.repo, self._settings)
-            return with_snapshot(config, folder, None if dry_run else self._store.blobs)
+        if isinstance(name := config.repo, str):
+            folder = named_folder(name, self._settings)
+            config, notices = with_snapshot(config, folder, None if dry_run else self._store.blobs)
+            repo = config.snapshot and config.snapshot.copy_with(name=name)
+            return config.copy_with(repo=repo), notices
         if config.repo and not dry_run:
             try:
                 texts = Snapshots(self._store, self._settings.home).open(config.repo.hash)

@@ -32,16 +32,16 @@ class SandboxRouter:
         self._task_queue, self._here = settings.file.sandbox.task_queue, here
         self._grants = Grants(settings)
 
-    async def with_workspace(self, plan: Plan, repo_name: str | None, report: Report) -> Plan:
+    async def with_workspace(self, plan: Plan, report: Report) -> Plan:
         """Returns a plan that may run code, once each sandbox that it needs has been tried."""
         if not (plan.options.run_code and plan.snapshot) or plan.has_nothing_to_read:
             return plan
         await self._inherit_a_grant()
-        self._grants.require(str(activity.info().workflow_id), repo_name)
+        self._grants.require(str(activity.info().workflow_id), plan.snapshot.name)
         workspace = Workspace(
             debate_id=plan.debate_id,
             snapshot=plan.snapshot.hash,
-            repo_name=repo_name,
+            repo_name=plan.snapshot.name,
             task_queue=self._task_queue,
             workflow_queue=activity.info().task_queue,
         )

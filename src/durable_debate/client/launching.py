@@ -76,7 +76,9 @@ class Launcher:
             return debate_id
         require_room(self._settings.home)
         await self._lookup.check_key()
-        if config.run_code and self._read_files:
+        # Under `allow`, a grant only adds the folder in which the sandbox finds its mounts.
+        has_a_folder = bool(checkout or config.fork_state) and self._settings.file.sandbox.allow
+        if config.run_code and (self._read_files or has_a_folder):
             self._grant(debate_id, config, checkout)
         config, notices = await self._with_snapshot(config)
         for notice in notices:

@@ -21,6 +21,8 @@ class SnapshotSummary(Frozen):
     """The git commit that was checked out. The files may have changed since that commit."""
     files: int = 0
     bytes: int = 0
+    name: str | None = None
+    """The name under `[repos]` that it was given by, if any. A sandbox finds its mounts there."""
     masked: list[str] | None = None
     """The first places where keys were masked, as in `settings.py:3 (github-pat)`."""
     shows_keys: bool | None = None

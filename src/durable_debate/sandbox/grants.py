@@ -42,10 +42,10 @@ class Grants:
 
     def require(self, workflow_id: str, repo_name: str | None) -> Grant:
         """Returns the workflow's own grant, or else the one that the config gives to all."""
-        if grant := self.find(workflow_id):
+        settings, grant = self._settings, self.find(workflow_id)
+        if grant and grant.checkout:
             return grant
-        settings = self._settings
-        if not settings.file.sandbox.allow:
+        if not (grant or settings.file.sandbox.allow):
             raise BadInputError(
                 in_field(
                     "run_code",
