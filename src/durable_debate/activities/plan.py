@@ -108,7 +108,8 @@ class PlanActivities:
         self, config: DebateInput, *, dry_run: bool = False
     ) -> tuple[DebateInput, list[str]]:
         """Freezes a repository that is given by name, and makes sure of one that was frozen."""
-        if isinstance(name := config.repo, str):
+        if isinstance(config.repo, str):
+            name = config.repo
             folder = named_folder(name, self._settings)
             config, notices = with_snapshot(config, folder, None if dry_run else self._store.blobs)
             repo = config.snapshot and config.snapshot.copy_with(name=name)
