@@ -62,7 +62,7 @@ def test_every_seat_runs_a_command_and_cites_it_and_peers_see_what_it_really_pri
     assert [path.name for path in repo.parent.iterdir()] == ["pay.sh"]
 
 
-def test_a_reviewer_sees_the_commands_behind_a_finding_and_can_refute_it_with_its_own(
+def test_a_reviewer_sees_the_commands_behind_a_finding_and_an_output_alone_refutes_nothing(
     home, api, bubblewrap
 ):
     home.configure(api_table(api))
@@ -74,9 +74,9 @@ def test_a_reviewer_sees_the_commands_behind_a_finding_and_can_refute_it_with_it
         if '{\\"checks\\"' in request.text:
             return using_tools(request, RUNS, as_object(request, {"checks": [refutation]}))
         if request.model != "raiser":
-            return json.dumps({"findings": []})
+            return json.dumps({"findings": [], "proofs": []})
         calls = [("run_command", {"command": "echo seen-by-$((1 + 1))"})]
-        return using_tools(request, calls, json.dumps({"findings": [raised]}))
+        return using_tools(request, calls, json.dumps({"findings": [raised], "proofs": []}))
 
     api.answer = answer
     seats = ("-a", "api:raiser", "-a", "api:b", "-a", "api:c")
@@ -86,7 +86,7 @@ def test_a_reviewer_sees_the_commands_behind_a_finding_and_can_refute_it_with_it
     home.debate("ask", record["debate_id"], "Why?")
 
     (found,) = record["findings"]
-    assert (found["status"], found["path"], found["proof"]) == ("refuted", "pay.sh", None)
+    assert (found["status"], found["path"]) == ("unchecked", "pay.sh")
     assert all("seen-by-2" in r.text for r in api.requests if '{\\"checks\\"' in r.text)
     assert "run_command" not in api.requests[asked].tools
 

@@ -141,3 +141,15 @@ def test_the_command_adds_tests_only_when_asked(home, checkout, monkeypatch):
     result = export("--format", "patch", "--with-tests")
     assert result.stderr == "The test of F1 replaces old.py.\n"
     assert applied(checkout, result.stdout) == WITH_THE_FIX | {"old.py": TEST}
+
+
+def test_a_script_is_executable_and_no_test_is_written_where_git_would_not_show_it(checkout):
+    checkout.write({".gitignore": "build/\n"})
+    files = [{"t.sh": "#!/bin/sh\n"}, {".venv/lib/zz.pth": "import os"}, {"build/t.py": TEST}]
+    findings = [writing(each, f"F{number}") for number, each in enumerate(files, 2)]
+
+    patch = as_patch(review_with(*findings), checkout.path, REVIEWED)
+
+    assert applied(checkout, patch.text).keys() == {*REVIEWED, ".gitignore", "t.sh"}
+    assert (checkout.path / "t.sh").stat().st_mode & 0o100
+    assert sum("is ignored" in notice for notice in patch.notices) == 2

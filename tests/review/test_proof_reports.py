@@ -11,7 +11,6 @@ from durable_debate.mcp.compact import tool_result
 from durable_debate.mcp.results import result_of
 from durable_debate.models.events import Speaking
 from durable_debate.models.proof import WrittenTest
-from durable_debate.models.review import Check
 from durable_debate.models.turn import AttemptStats, Turn
 from durable_debate.reports import words
 from durable_debate.reports.clipping import Room
@@ -142,13 +141,6 @@ def test_a_test_that_the_record_had_no_room_for_is_not_called_empty():
 
     assert "The test was too large to keep here." in shown(lost, "terminal")
     assert "t/__init__.py is empty." in shown(package, "terminal")
-
-
-def test_a_check_that_quotes_a_command_s_output_names_no_line_and_links_to_no_file():
-    quote = {"path": "run 2", "quote": ERROR, "verified": True}
-    line = review_words.check_line(Check(id="F1", seat="c", round=1, verdict="confirm", **quote))
-
-    assert (line, line.links) == ("c confirms it, quoting the output of run 2.", ())
 
 
 def test_nothing_offers_to_apply_a_fix_that_was_seen_to_fail():

@@ -1,20 +1,25 @@
 """What a test's runs come to, the code of each side, and how a test is read from a reply."""
 
 import json
+import shutil
+import subprocess
 from itertools import product
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from durable_debate.models.proof import Proof, ProofRun
-from durable_debate.models.review import Finding
+from durable_debate.models.review import Finding, ReviewPlan
 from durable_debate.review.change.diffs import parse_diff
 from durable_debate.review.proving.sides import sides_of, without_change
 from durable_debate.review.replies.proofs import ProofEntry
 from durable_debate.review.replies.reading import read_entries
+from durable_debate.review.rules.proof_doubts import doubt_about
 from durable_debate.review.rules.proofs import judged, next_side
 from durable_debate.review.rules.shortening import fitting_a_payload
+from support.homes import OUTSIDE
 
 CODES = {"p": 0, "f": 1, "t": None}
 
@@ -67,39 +72,23 @@ def test_a_test_that_tosses_a_coin_is_reproduced_about_once_in_a_thousand():
 
 
 LINES = st.lists(st.sampled_from(["a", "b", "", "  c\t", "-- ", "+x", "é\f"]), max_size=12)
-TEXTS = st.builds(
-    lambda lines, end, last: end.join(lines) + end * last,
-    LINES,
-    st.sampled_from(["\n", "\r\n"]),
-    st.booleans(),
-)
+TEXTS = st.builds(lambda lines, last: "\n".join(lines) + "\n" * last, LINES, st.booleans())
 
 
 @settings(max_examples=40)
 @given(data=st.data())
 def test_undoing_a_diff_from_git_gives_the_files_of_the_base(repo_of_the_module, data):
     repo, names = repo_of_the_module, st.sampled_from(["a.py", "b c.py", "d/e.py", "f.py"])
-    end = data.draw(st.sampled_from(["\n", "\r\n"]))
-    texts = TEXTS.map(lambda text: text.replace("\r\n", "\n").replace("\n", end))
-    before, after = (data.draw(st.dictionaries(names, texts)) for _ in range(2))
+    before, after = (data.draw(st.dictionaries(names, TEXTS)) for _ in range(2))
     diff = repo.diff_between(before, after, f"-U{data.draw(st.sampled_from([0, 3]))}")
 
     undone = after | without_change(after, parse_diff(diff), every_file=True)
 
-    def comparable(files):  # A diff does not keep the line breaks of a file that is gone.
-        return {n: t.replace("\r\n", "\n") for n, t in files.items() if t is not None}
-
-    assert comparable(undone) == comparable(before)
+    assert {name: text for name, text in undone.items() if text is not None} == before
 
 
 @pytest.fixture(scope="module")
 def repo_of_the_module(tmp_path_factory):
-    import shutil
-    import subprocess
-    from types import SimpleNamespace
-
-    from support.homes import OUTSIDE
-
     git = shutil.which("git", path=OUTSIDE.get("PATH", "")) or pytest.skip("git is not on PATH")
     folder = tmp_path_factory.mktemp("sides")
 
@@ -123,10 +112,10 @@ def test_a_side_whose_lines_are_not_in_the_snapshot_is_not_made():
     fix = {"fix": "mended", "replaced": {"lines": ["new"]}, "start_line": 1, "path": "a.py"}
     finding = Finding(id="F1", seat="a", title="T", severity="low", raised_by=["a"], **fix)
 
-    assert sides_of({"a.py": "\ufeffnew\r\nz"}, finding, diff) == {
+    assert sides_of({"a.py": "new\nz"}, finding, diff) == {
         "change": {},
-        "fix": {"a.py": "\ufeffmended\r\nz"},
-        "base": {"a.py": "\ufeffold\r\nz"},
+        "fix": {"a.py": "mended\nz"},
+        "base": {"a.py": "old\nz"},
     }
     assert sides_of({"a.py": "other\n"}, finding, diff) == {"change": {}}
 
@@ -176,3 +165,50 @@ def test_the_largest_proofs_fit_a_payload_and_keep_no_command_without_its_files(
 
     assert sum(len(each.model_dump_json()) for each in fitted) < 800_000
     assert (fitted[0].proof.command, fitted[0].proof.runs[0].output) == ("", "x" * 6_000)
+
+
+@pytest.mark.parametrize(
+    ("command", "is_read"),
+    [
+        ("pytest -q 2>&1 | tail -20", False),
+        ("npm test |& tee log", False),
+        (" ", False),
+        ("set -o pipefail; pytest | tail", True),
+        ("python t.py | head -1 | grep -q 3", True),
+        ('[ "$(python t.py | tail -1)" = 3 ]', True),
+        ("python t.py || cat log", True),
+    ],
+)
+def test_a_command_must_tell_by_its_exit_code(command, is_read):
+    reply = json.dumps({"proofs": [{"id": "F1", "command": command}]})
+
+    assert bool(read_entries(reply, "proofs", ProofEntry, may_mend=False).read) == is_read
+
+
+@pytest.mark.parametrize(
+    ("failing", "passing", "path", "doubted"),
+    [
+        ("AssertionError: 2 != 3", "1 passed", "a.py", (False, False)),
+        ("1 failed, 2 skipped", "1 passed, 2 skipped", "a.py", (False, False)),
+        ("ModuleNotFoundError: No module named 'new'", "", "a.py", (False, True)),
+        ("ModuleNotFoundError: No module named 'pay.fees'", "", "a.py", (False, False)),
+        ("Error: Cannot find module 'new'", "", "a.py", (False, True)),
+        ("FileNotFoundError: 'logo.png'", "", "a.py", (False, True)),
+        ("FAILED (failures=1)", "OK (skipped=1)", "a.py", (True, True)),
+        ("AssertionError", "", "login.py", (True, True)),
+    ],
+)
+def test_a_difference_that_the_sandbox_may_have_made_is_doubted(failing, passing, path, doubted):
+    review = ReviewPlan(
+        parts=[], lacking=["art/logo.png"], masked=["login.py"], removed=["pay/fees.py"]
+    )
+
+    def is_doubted(side):
+        runs = [
+            ProofRun(side="change", exit_code=1, output=failing),
+            ProofRun(side=side, exit_code=0, output=passing),
+        ]
+        proof = Proof(status="reproduced", runs=runs, fix_works=side == "fix" or None)
+        return bool(doubt_about(proof, path, review))
+
+    assert (is_doubted("fix"), is_doubted("base")) == doubted

@@ -107,18 +107,53 @@ async def test_a_finding_stands_if_no_test_is_written(reviews):
     assert proof.reason == "There is no test: correctness wrote none."
 
 
-async def test_a_test_whose_file_lies_in_another_file_is_inconclusive_and_no_gap(reviews):
-    review = await reviews(
-        seats(BUG, prove=lambda call: proofs(call, files={"half.sh/t.sh": ""})), "--run-code"
-    )
+async def test_a_test_that_does_not_fit_the_repository_or_the_question_is_repaired(reviews):
+    first_tries = {
+        "F1": lambda call: proofs(call, files={"half.sh/t.sh": ""}),
+        "F2": lambda call: proofs(call, files=TEST | {"half.sh": GOOD}),
+        "F3": lambda call: {"proofs": [{"id": "F9", "command": "true"}]},
+        "F4": lambda call: {"proofs": proofs(call)["proofs"] + proofs(call, "true")["proofs"]},
+    }
 
-    assert (review.record.findings[0].proof.status, review.gaps) == ("inconclusive", [])
+    def prove(call):
+        if call.stage == "repair":  # A copy of the code under review must not undo the fix.
+            return proofs(call, files=TEST | {"half.sh": f"{BAD}\n"})
+        return first_tries[ids_in(call)[0]](call)
+
+    raised = [BUG | {"title": f"Fault {id}"} for id in first_tries]
+    review = await reviews(seats(*raised, prove=prove), "--run-code")
+
+    assert [(f.proof.fix_works, f.proof.files) for f in review.record.findings] == [
+        (True, TEST)
+    ] * 4
+
+
+async def test_a_file_that_the_snapshot_lacks_reproduces_nothing(reviews, repo):
+    repo.commit({"half.sh": f"{GOOD}\nwc -c < logo.png || exit\n", "logo.png": b"\x89PNG\0\1\2"})
+
+    review = await reviews(seats(finding("half.sh", "wc -c < logo.png || exit")), "--run-code")
+
+    assert "the sandbox lacks the changed file logo.png" in review.record.findings[0].proof.reason
+
+
+async def test_a_finding_in_a_new_file_is_not_fixed_while_its_test_fails(reviews, repo):
+    repo.git("mv", "half.sh", "moved.sh")
+    repo.git("branch", "-f", "main", repo.commit({"moved.sh": "z=3\n"}))
+    repo.commit({"half.sh": f"{BAD}\n"})
+    first = await reviews(seats(BUG), "--run-code")
+    repo.commit({"half.sh": BAD.replace("3", "5") + "\n"})
+
+    second = await reviews(seats(check=lambda c: checks(c, "fixed")), "--run-code", *first.since)
+
+    proof = second.record.findings[0].proof
+    assert (second.code, proof.status, proof.was_reproduced) == (4, "inconclusive", True)
+    assert proof.runs[0].output == "half of 6 is 1\n"
 
 
 async def test_argument_in_a_later_review_only_disputes_a_reproduced_finding(reviews, repo):
     first = await reviews(seats(BUG), "--run-code")
     same = await reviews(seats(check=refuting), "--run-code", *first.since)
-    repo.commit({"third.sh": "y=2\n"})
+    repo.commit({"half.sh": f"{BAD}\n# A comment.\n"})
     without_runs = await reviews(seats(check=refuting), *first.since)
 
     for review, is_outdated in ((same, False), (without_runs, True)):
@@ -179,6 +214,18 @@ async def test_a_given_diff_needs_a_repository_that_has_it_applied(reviews, repo
 
     assert {run.side for run in applied.record.findings[0].proof.runs} == {"change", "base"}
     assert applied.record.findings[0].is_reproduced
+
+
+async def test_a_fork_in_which_the_test_is_lost_does_not_refute_its_finding(reviews):
+    def check(call):
+        return refuting(call) if call.seat == "safety" or call.round > 1 else None
+
+    first = await reviews(seats(BUG, check=check), "--run-code")
+    reviews.seats = seats(check=check, prove=lambda call: {"proofs": []})
+    fork = await reviews.fork(first, rounds=1, replace={"correctness": "another"})
+
+    (found,) = fork.record.findings
+    assert (found.proof.status, found.status, fork.code) == ("inconclusive", "disputed", 4)
 
 
 def process_of(parent, *command):

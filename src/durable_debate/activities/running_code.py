@@ -11,6 +11,7 @@ from temporalio import activity
 
 from durable_debate.activities.heartbeat import reporting_errors
 from durable_debate.models import wire
+from durable_debate.models.events import Preparing
 from durable_debate.models.running import RunRequest, RunResult, Script, SeatCommand, Workspace
 from durable_debate.sandbox.grants import Grants
 from durable_debate.sandbox.sandbox import Sandbox, Session
@@ -65,7 +66,7 @@ class SandboxActivities:
     @activity.defn(name=wire.RUN_SCRIPT)
     async def run_script(self, request: RunRequest) -> RunResult:
         """Runs one command in a scratch copy of its own."""
-        async with reporting_errors():
+        async with reporting_errors(lambda: Preparing(task=request.title)):
             texts = self._store.texts(request.workspace.debate_id)
             stored = await asyncio.to_thread(texts.whole, request.script)
             script = Script.model_validate_json(stored.text)

@@ -9,6 +9,8 @@ ProofStatus = Literal["reproduced", "not_reproduced", "inconclusive"]
 Side = Literal["change", "fix", "base"]
 """The code under review, that code with the finding's fix, or that code with the change undone."""
 
+MOST_PROOFS = 20
+"""The most tests that one review asks for."""
 TEST_BYTES = 200_000
 """The most that the files of one test may have together."""
 
@@ -41,8 +43,17 @@ class Proof(WrittenTest):
     """Whether the test passes with the finding's fix. Null unless it is reproduced and had one."""
     snapshot: str | None = None
     """The hash of the repository in which it was run."""
+    was_reproduced: bool = False
+    """An earlier review, or the parent of a fork, has reproduced the finding."""
     is_outdated: bool = False
     """It is from an earlier review, and was not run on the repository as it is now."""
+
+    @property
+    def holds(self) -> bool:
+        """Whether a test has reproduced the finding, and has not passed since."""
+        return self.status == "reproduced" or (
+            self.was_reproduced and self.status == "inconclusive"
+        )
 
     def runs_on(self, side: Side) -> list[ProofRun]:
         return [run for run in self.runs if run.side == side]

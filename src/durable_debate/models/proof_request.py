@@ -21,8 +21,6 @@ class PreparedTest(Frozen):
     """The JSON of a `Script`, for each side that there is."""
     replaces: list[str] = []
     """The test's files that the repository has too."""
-    misplaced: str | None = None
-    """One of its files that is a folder there, or lies in a file. Such a test cannot be run."""
 
     @property
     def other_sides(self) -> list[Side]:

@@ -177,6 +177,11 @@ class Finding(Claim):
         return self.proof is not None and self.proof.status == "reproduced"
 
     @property
+    def is_proved(self) -> bool:
+        """Whether it is reproduced, or once was and its test has not passed since."""
+        return self.proof is not None and self.proof.holds
+
+    @property
     def claim_with_fix(self) -> Claim | None:
         """The finding if it has a fix, or else the first duplicate with one, for other lines."""
         elsewhere = (claim for claim in self.duplicates if not claim.has_the_lines_of(self))
@@ -354,6 +359,12 @@ class ReviewPlan(Frozen):
     """The team's rule files, as attached files."""
     diffs: list[StoredText] = []
     """If the review may run code: the change as it was given, from which proofs get the base."""
+    lacking: list[str] = []
+    """In that case too: the changed files that the snapshot does not have."""
+    masked: list[str] = []
+    """And those in which an added line has a masked key."""
+    removed: list[str] = []
+    """And the files that the change deletes or renames, which code may well fail to import."""
     cut_rules: list[str] = []
     """Those that are too long to be shown whole."""
     all_skipped: bool = False

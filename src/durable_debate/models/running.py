@@ -74,6 +74,8 @@ class RunRequest(Frozen):
     workspace: Workspace
     script: StoredText
     """The JSON of a `Script`."""
+    title: str
+    """What watchers are shown while it runs."""
 
 
 class SeatCommand(Frozen):

@@ -144,7 +144,7 @@ def _unused_option_notices(
     if given.get("rounds") and not protocol.uses_rounds:
         rounds = coded("setting", "`rounds`", key="rounds")
         yield rounds + f" is not used: the stages of {protocol.name} are fixed."
-    if config.run_code and protocol.is_review and not protocol.has("prove"):
+    if config.run_code and protocol.has("check") and not protocol.has("prove"):
         yield f"No finding is proved: {protocol.name} has no prove stage."
     for key in ("judges", "top_k"):
         if given.get(key) and not config.judges:

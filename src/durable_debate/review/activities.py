@@ -16,7 +16,7 @@ from durable_debate.records.store import Records
 from durable_debate.review.change.diffs import parse_diff
 from durable_debate.review.planning.request import review_config
 from durable_debate.review.planning.since.earlier_review import EarlierReview
-from durable_debate.review.proving.sides import misplaced_file, sides_of
+from durable_debate.review.proving.sides import sides_of
 from durable_debate.snapshots.store import Snapshots
 from durable_debate.storage.texts import Store
 
@@ -50,7 +50,6 @@ class ReviewActivities:
         return PreparedTest(
             scripts=scripts,
             replaces=[path for path in test.files if path in snapshot],
-            misplaced=misplaced_file(test.files, snapshot),
         )
 
     @activity.defn(name=wire.PREPARE_REVIEW)

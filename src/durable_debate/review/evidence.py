@@ -1,16 +1,17 @@
 """Finds the place in the source of each finding and check in a reviewer's reply."""
 
+from collections.abc import Mapping
 from typing import TypeVar
 
 from durable_debate.activities.evidence import Evidence
-from durable_debate.citations.checking import QuoteChecker
 from durable_debate.files.material import texts_in
-from durable_debate.models.review import Check, Claim, Excerpt
+from durable_debate.models.proof import WrittenTest
+from durable_debate.models.review import Claim, Excerpt, ReviewReply
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.turn import Turn
 from durable_debate.review.placing.excerpts import ExcerptFinder
 from durable_debate.review.placing.team_rules import RuleFinder
-from durable_debate.tools.run_log import outputs_in
+from durable_debate.review.proving.fitting import why_unfit, without_unchanged_files
 
 E = TypeVar("E", bound=Excerpt)
 
@@ -28,6 +29,8 @@ class ReviewEvidence(Evidence):
     def checked(self, turn: Turn) -> Turn:
         turn, whole = super().checked(turn), self._request.review.whole_material
         assert whole
+        if turn.review.tests:
+            return self._with_fitting_tests(turn, turn.review.tests)
         finder = ExcerptFinder(self._snapshot, texts_in(whole.text))
         rules = self._request.review.rules
         rule_finder = RuleFinder(texts_in(rules.text) if rules else {})
@@ -37,14 +40,6 @@ class ReviewEvidence(Evidence):
             if not place.verified and (chosen := self._line_chosen(place.path, line)):
                 place = finder.find(*chosen, line)
             return entry.copy_with(**dict(place) | {"quote": _whole_lines(place.quote)})
-
-        def in_an_output(check: Check) -> Check | None:
-            """Returns a check that quotes what one of the turn's commands printed."""
-            found = QuoteChecker(outputs_in(turn.reads)).check(check.path, check.quote)
-            if not (check.path and found.verified):
-                return None
-            place = Excerpt(path=found.path, quote=_whole_lines(found.quote), verified=True)
-            return check.copy_with(**dict(place))
 
         # Where its JSON is broken, its quotes are still somewhere in its text.
         text = turn.text.replace("\\n", "\n").replace('\\"', '"')
@@ -66,10 +61,18 @@ class ReviewEvidence(Evidence):
         review = turn.review.copy_with(
             claims=claims,
             nearest=list(dict.fromkeys(filter(None, nearest)))[:_MOST_HINTS],
-            checks=turn.review.checks
-            and [in_an_output(c) or located(c) for c in turn.review.checks],
+            checks=turn.review.checks and [located(check) for check in turn.review.checks],
         )
         return turn.copy_with(review=review)
+
+    def _with_fitting_tests(self, turn: Turn, written: dict[str, WrittenTest]) -> Turn:
+        """Returns the turn with its tests, or else with their fault, which leads to a repair."""
+        snapshot: Mapping[str, str] = self._snapshot or {}
+        tests = {id: without_unchanged_files(test, snapshot) for id, test in written.items()}
+        for finding in self._request.review.findings:
+            if finding.id in tests and (why := why_unfit(tests[finding.id], finding, snapshot)):
+                return turn.copy_with(review=ReviewReply(), unread_because=why)
+        return turn.copy_with(review=ReviewReply(tests=tests))
 
     def _line_chosen(self, path: str, line: int | None) -> tuple[str, str] | None:
         """Returns the path and text of a line that a repair showed, and its reply names."""

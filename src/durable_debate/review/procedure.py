@@ -7,7 +7,7 @@ from durable_debate.models.plan import Plan
 from durable_debate.models.protocol import Stage
 from durable_debate.models.record import DebateResult, Verdict
 from durable_debate.models.turn import PriorTurn, Turn, TurnRequest
-from durable_debate.review.prove_stage import prove
+from durable_debate.review.proving.stage import prove
 from durable_debate.review.rules.findings import Findings
 from durable_debate.review.rules.gaps import gap_of_cut_rules, gaps_of, with_gaps
 from durable_debate.review.rules.repair import review_repair_for

@@ -28,6 +28,12 @@ def walk_as_git_would(folder: Path, exclude: Sequence[str] = ()) -> Iterator[Wal
             yield file._replace(left_out=IGNORED) if f"{real / file.path}" in ignored else file
 
 
+def is_ignored_by_git(folder: Path, path: str) -> bool:
+    """Returns whether git would ignore a file in a folder, which need not exist. It blocks."""
+    git = _git_for(real := folder.resolve())
+    return bool(git and _ignored(git, [real / path]))
+
+
 def _git_for(folder: Path) -> Git | None:
     """Returns None if there is no git to ask, or the person has named a folder that it ignores."""
     with suppress(BadInputError, OSError):

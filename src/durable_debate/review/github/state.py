@@ -130,7 +130,7 @@ class ReviewState(Frozen):
             yield findings
         worst_first = sorted(
             findings,
-            key=lambda f: (not is_open(f), -SEVERITIES.index(f.severity), not f.is_reproduced),
+            key=lambda f: (not is_open(f), -SEVERITIES.index(f.severity), not f.is_proved),
         )
         only_here = [finding for finding in worst_first if finding.id not in stored]
         for some in _shorter_lists([finding for finding in worst_first if finding.id in stored]):
@@ -195,7 +195,7 @@ def _shortened(finding: Finding) -> list[Finding]:
 
 def _without_outputs(finding: Finding) -> Finding:
     """Returns a finding with only what a later review needs of its proof: a test that failed."""
-    if not (finding.proof and finding.is_reproduced):
+    if not (finding.proof and finding.proof.holds):
         return finding.copy_with(proof=None)
     runs = [run.copy_with(output="") for run in finding.proof.runs]
     return finding.copy_with(proof=finding.proof.copy_with(runs=runs))

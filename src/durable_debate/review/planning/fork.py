@@ -35,7 +35,7 @@ def _review_state(record: DebateRecord, fork: ForkState, config: DebateConfig) -
     return fork.copy_with(
         speeches=found,
         closing=[call for call in reused if call not in found],
-        reproduced=[(each.path, each.title) for each in record.findings if each.is_reproduced],
+        reproduced=[(each.path, each.title) for each in record.findings if each.is_proved],
     )
 
 

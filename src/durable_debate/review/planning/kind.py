@@ -111,7 +111,9 @@ def _in_full(finding: Finding) -> str:
     if finding.fix is not None:
         lines.append(f"Proposed in place of those lines: {finding.fix or '(nothing)'}")
     if proof := finding.proof:
-        lines.append(f"Its proof by a test: {proof.status}. {proof.reason or proof.command}")
+        lines.append(f"Its proof by a test: {proof.status}. {proof.reason or ''}")
+        printed = [f"On the change it printed: {run.output}" for run in proof.runs_on("change")]
+        lines += [proof.command, *printed[:1]]
     if finding.dismissed_because:
         lines.append(f"It was dismissed for this reason: {finding.dismissed_because}")
     for check in finding.checks:

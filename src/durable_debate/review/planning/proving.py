@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from durable_debate.masking.marks import MARK
 from durable_debate.models.config import DebateConfig
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.messages import flag
@@ -12,7 +13,7 @@ from durable_debate.review.proving.sides import MismatchError, without_change
 
 
 def with_diffs(plan: Plan, config: DebateConfig, snapshot: Mapping[str, str] | None) -> Plan:
-    """Returns the plan with the diffs that proofs undo.
+    """Returns the plan with the diffs that proofs undo, and how the snapshot differs from them.
 
     Refuses a given diff that the repository lacks: every test would pass on the old code.
     """
@@ -30,5 +31,17 @@ def with_diffs(plan: Plan, config: DebateConfig, snapshot: Mapping[str, str] | N
                 f"{error} is not as the diff leaves it. Apply the diff, "
                 "or leave that file out with " + flag("exclude") + "."
             ) from None
-    texts = [StoredText(text=text) for text in diffs.values()]
-    return plan.copy_with(review=plan.review.copy_with(diffs=texts))
+    changed = diffs_in(diffs)
+    files = [file for file in changed if not file.is_deleted]
+    skipped = config.review_scope.skipped if config.review_scope else {}
+    review = plan.review.copy_with(
+        diffs=[StoredText(text=text) for text in diffs.values()],
+        lacking=[path for path in (*skipped, *(f.path for f in files)) if path not in snapshot],
+        removed=[f.old_path or f.path for f in changed if f.is_deleted or f.old_path],
+        masked=[
+            file.path
+            for file in files
+            if any(row.sign == "+" and MARK.search(row.text) for row in file.rows)
+        ],
+    )
+    return plan.copy_with(review=review)

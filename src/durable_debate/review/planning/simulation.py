@@ -1,9 +1,10 @@
 """Lists the calls that a review would make, for its estimate."""
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import cycle, islice, product
 
 from durable_debate.models.plan import Seat
+from durable_debate.models.proof import MOST_PROOFS
 from durable_debate.models.protocol import Stage
 from durable_debate.models.review import PRODUCT
 from durable_debate.models.stored_text import StoredText
@@ -19,11 +20,12 @@ class ReviewSimulation(Simulation):
     ) -> Iterator[SimulatedCall]:
         review = self._plan.review
         assert review
-        if stage.kind == "prove":  # It takes a call for each finding. Each seat may have one.
+        if stage.kind == "prove":  # It takes a call for each finding.
             unread = self._plan.material.whole_bytes - max(
                 (part.whole_bytes for part in review.all_parts), default=0
             )
-            writers = [] if self._agreeing or self._plan.has_nothing_to_read else self._seats
+            count = 0 if self._agreeing or self._plan.has_nothing_to_read else MOST_PROOFS
+            writers = islice(cycle(self._seats), count)
             yield from (self._call(seat, stage, 1, tokens_in(max(unread, 0))) for seat in writers)
             return
         shown = set(range(len(review.parts)))

@@ -1,1 +1,1 @@
-"""Proofs: the code on which a finding's test is run."""
+"""Proofs: the stage that asks for a test of each finding, and the code that it is run on."""

@@ -1,8 +1,7 @@
 """Works out the files that turn a snapshot into the code with a fix, or without the change."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from pathlib import PurePosixPath
 
 from durable_debate.files.lines import lines_of
 from durable_debate.masking.marks import MARK
@@ -29,15 +28,6 @@ def sides_of(
     with suppress(MismatchError):
         sides |= {"base": base} if (base := without_change(snapshot, diffs)) else {}
     return sides
-
-
-def misplaced_file(paths: Iterable[str], snapshot: Collection[str]) -> str | None:
-    """Returns a path that is one of the snapshot's folders, or leads through one of its files."""
-    for path in paths:
-        is_in_a_file = any(str(folder) in snapshot for folder in PurePosixPath(path).parents)
-        if is_in_a_file or any(name.startswith(f"{path}/") for name in snapshot):
-            return path
-    return None
 
 
 def _with_fix(snapshot: Mapping[str, str], claim: Claim) -> Files:
@@ -77,18 +67,16 @@ def _is_a_copy(diff: FileDiff) -> bool:
 
 
 class _EditedText:
-    """A file's text, which keeps its kind of line break and its byte order mark."""
+    """A file's text. In a snapshot, its lines end with LF, and it has no byte order mark."""
 
     def __init__(self, path: str, text: str) -> None:
-        self._path, self._bom = path, BOM * text.startswith(BOM)
-        self._lines = lines_of(text.removeprefix(BOM))
+        self._path, self._lines = path, lines_of(text)
         self._is_ended = text.endswith("\n") or not text
-        self._return = "\r" * bool(self._lines and self._lines[0].endswith("\r"))
 
     @property
     def whole(self) -> str:
-        text = self._bom + "".join(f"{line}\n" for line in self._lines)
-        return text if self._is_ended else text.removesuffix("\n").removesuffix(self._return)
+        text = "".join(f"{line}\n" for line in self._lines)
+        return text if self._is_ended else text.removesuffix("\n")
 
     def replace(self, first: int, old: Sequence[str], new: Sequence[str]) -> None:
         """Puts `new` in place of the lines from number `first` on, which must be `old`."""
@@ -96,7 +84,7 @@ class _EditedText:
         found = self._lines[place]
         if len(found) < len(old) or not all(map(_is_the_same_line, found, old)):
             raise MismatchError(self._path)
-        self._lines[place] = [line.removeprefix(BOM) + self._return for line in new]
+        self._lines[place] = [line.removeprefix(BOM) for line in new]
 
     def undo(self, hunk: Hunk) -> None:
         if not hunk.rows:
@@ -111,4 +99,4 @@ class _EditedText:
 def _is_the_same_line(in_file: str, given: str) -> bool:
     """Whether they are equal, but for a masked key, which a diff may show otherwise."""
     is_masked = MARK.search(in_file) or MARK.search(given)
-    return in_file.removesuffix("\r") == given.removeprefix(BOM) or bool(is_masked)
+    return in_file == given.removeprefix(BOM) or bool(is_masked)

@@ -1,5 +1,6 @@
 """What the stage `prove` asks for, and how the test in a reply is read."""
 
+import re
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
@@ -14,12 +15,15 @@ from durable_debate.review.replies.list_output import TEXT, ListOutput
 from durable_debate.review.replies.reading import FindingId, read_entries
 
 _MOST_FILES, _PATH_BYTES = 50, 250
+_HIDES_ITS_EXIT_CODE = re.compile(r"""(?<!\|)\|&? *(?:tail|head|tee|cat)\b[^|;&"'`)\n]*\s*\Z""")
 
 
 def _by_path(files: Any) -> Any:
     """Takes a list of `path` and `text` too, since a strict schema can have no free keys."""
     if isinstance(files, list) and all(isinstance(file, dict) for file in files):
-        return {file.get("path"): file.get("text", file.get("content")) for file in files}
+        if not all(isinstance(file.get("path"), str) for file in files):
+            raise ValueError('each file needs a "path" and a "text"')
+        return {file["path"]: file.get("text", file.get("content")) for file in files}
     return files or {}
 
 
@@ -43,6 +47,14 @@ def _inside_the_repository(files: dict[str, str]) -> dict[str, str]:
     return files
 
 
+def _tells_by_its_exit_code(command: str) -> str:
+    if not command.strip():
+        raise ValueError("it is empty")
+    if _HIDES_ITS_EXIT_CODE.search(command) and "pipefail" not in command:
+        raise ValueError("its last pipe hides the test's exit code, so leave that out")
+    return _as_written(command)
+
+
 _Text = Annotated[str, AfterValidator(_as_written)]
 
 
@@ -51,7 +63,9 @@ class ProofEntry(BaseModel):
     files: Annotated[
         dict[str, _Text], BeforeValidator(_by_path), AfterValidator(_inside_the_repository)
     ] = {}
-    command: Annotated[str, Field(max_length=COMMAND_CHARS), AfterValidator(_as_written)]
+    command: Annotated[
+        str, Field(max_length=COMMAND_CHARS), AfterValidator(_tells_by_its_exit_code)
+    ]
 
 
 class ProofsOutput(ListOutput):
@@ -81,12 +95,15 @@ class ProofsOutput(ListOutput):
 
     def read(self, turn: Turn, reply: str) -> Turn:
         entries = read_entries(reply, self.key, ProofEntry, may_mend=False)
-        asked = {finding.id for finding in self.request.review.findings}
-        tests = {
-            entry.id: WrittenTest(files=entry.files, command=entry.command)
+        (finding,) = self.request.review.findings
+        tests = [
+            WrittenTest(files=entry.files, command=entry.command)
             for entry in entries.read or ()
-            if entry.id in asked and entry.command.strip()
-        }
-        if not tests and (entries.read is None or entries.unread):
-            return turn.copy_with(unread_because=entries.problem)
-        return turn.copy_with(review=ReviewReply(tests=tests))
+            if entry.id == finding.id
+        ]
+        if tests and all(test == tests[0] for test in tests):
+            return turn.copy_with(review=ReviewReply(tests={finding.id: tests[0]}))
+        if entries.read == [] and not entries.unread:
+            return turn.copy_with(review=ReviewReply(tests={}))
+        problem = entries.problem or f"It must have exactly one test with the id {finding.id}."
+        return turn.copy_with(unread_because=problem)

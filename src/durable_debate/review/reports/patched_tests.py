@@ -24,7 +24,9 @@ from durable_debate.review.change.screening import DiffScreen
 from durable_debate.review.placing.known_files import BOM
 from durable_debate.review.reports.patched_file import NO_NEWLINE, ended_lines, in_a_header
 from durable_debate.review.reports.proof import has_lost_its_texts
+from durable_debate.snapshots.git_ignores import is_ignored_by_git
 from durable_debate.snapshots.packs import is_plain_path
+from durable_debate.snapshots.walk import Exclusions
 
 _MOST_NAME_BYTES = 255
 
@@ -99,6 +101,9 @@ class PatchedTests:
         if path not in proof.replaces and path not in self._reviewed:
             if self._checkout and os.path.lexists(self._checkout / path):
                 raise UnfitTestError(f"{path} is already there")
+            # It would not show in `git status`, and in a .venv it could run at each start.
+            if Exclusions([]).why_left_out(path) or self._is_ignored(path):
+                raise UnfitTestError(f"{path} is ignored, or is no part of the project's source")
             return _Written(id, None, text)
         if proof.is_outdated:
             raise UnfitTestError(f"it was written for an earlier version of {path}")
@@ -106,6 +111,9 @@ class PatchedTests:
         if "\r\n" in old:
             text = text.replace("\r\n", "\n").replace("\n", "\r\n")
         return _Written(id, old, BOM + text.removeprefix(BOM) if old.startswith(BOM) else text)
+
+    def _is_ignored(self, path: str) -> bool:
+        return bool(self._checkout and is_ignored_by_git(self._checkout, path))
 
     def _require_real_folders(self, path: str) -> None:
         """Git refuses a whole patch that would write through a link, or below a file."""
@@ -154,7 +162,8 @@ def _file_diff(path: str, file: _Written) -> str:
     old, new = (in_a_header(f"{side}/{path}") for side in "ab")
     header = f"diff --git {old} {new}\n"
     if file.old is None:
-        header, old = f"{header}new file mode 100644\n", "/dev/null"
+        mode = "100755" if file.new.startswith("#!") else "100644"  # As in the sandbox.
+        header, old = f"{header}new file mode {mode}\n", "/dev/null"
     rows = list(islice(unified_diff(ended_lines(file.old or ""), ended_lines(file.new)), 2, None))
     hunks = "".join(row if row.endswith("\n") else row + NO_NEWLINE for row in rows)
     return f"{header}--- {old}\n+++ {new}\n{hunks}" if rows else header

@@ -45,12 +45,20 @@ def meaning(proof: Proof) -> str:
             f"Not reproduced: {test} passes on the change.",
             "A test can miss a fault, so this does not clear the finding.",
         ]
+    elif proof.was_reproduced:
+        said = [
+            "A test has reproduced it before, and has not passed since.",
+            proof.reason or "",
+            "It stands until the test passes, or you dismiss it.",
+        ]
     else:
         said = [
             "The attempt to reproduce it was inconclusive.",
             proof.reason or "",
             "This does not clear the finding.",
         ]
+    if proof.status == "reproduced" and proof.was_reproduced:
+        said.append("It stands until the test passes, or you dismiss it.")
     if proof.is_outdated:
         said.append("This is from an earlier review, and was not run on the code as it is now.")
     return " ".join(filter(None, said))

@@ -50,8 +50,6 @@ def place(excerpt: Excerpt, *, markdown: bool = False) -> str:
     if not excerpt.verified:
         return f"{_name(excerpt.path, markdown)} (quote not found)".strip()
     first, last = excerpt.start_line, excerpt.end_line
-    if not first:  # It is from a command's output, and not from a file.
-        return f"the output of {excerpt.path}"
     where = (
         f"{excerpt.path}:{first}-{last}" if last and last != first else f"{excerpt.path}:{first}"
     )

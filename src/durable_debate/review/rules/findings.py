@@ -95,35 +95,36 @@ class Findings:
         for check in sorted(checks, key=lambda check: check.verdict != "confirm"):
             finding = self._by_id[check.id]
             is_about_it = check.verdict == "unsure" and check.path == finding.path
-            if check.start_line and check.verified and (check.verdict == "confirm" or is_about_it):
+            if check.verified and (check.verdict == "confirm" or is_about_it):
                 self._store(_placed(finding, check))
 
     @property
-    def to_prove(self) -> list[Finding]:
-        """Those that stand and have no proof yet, the worst first.
+    def to_test_again(self) -> list[Finding]:
+        """Those that come with the test of an earlier review, even if seats call them fixed."""
+        return [
+            f for f in self.of_seats if f.proof and f.proof.command and self._is_to_be_tested(f)
+        ]
 
-        A fork's further rounds cannot keep a test from being run that has reproduced a finding.
-        """
+    @property
+    def to_prove(self) -> list[Finding]:
+        """Those that need a test to be written, the worst first."""
         wanted = [
             finding
             for finding in self.of_seats
-            if finding.stands or (finding.path, finding.title) in self._reproduced
-            if not (finding.proof or finding.dismissed or self._is_fixed(finding))
+            if not (finding.proof and finding.proof.command) and self._is_to_be_tested(finding)
         ]
         return sorted(wanted, key=lambda finding: (_order(finding), finding.number))
 
-    @property
-    def to_test_again(self) -> list[Finding]:
-        """Those that a test reproduced in other code, even if the seats say that they are fixed."""
-        return [
-            finding
-            for finding in self.of_seats
-            if finding.proof and finding.proof.is_outdated and finding.proof.command
-            if not finding.dismissed
-        ]
-
     def add_proof(self, id: str, proof: Proof) -> None:
-        self._store(self._by_id[id].copy_with(proof=proof))
+        proof = proof.copy_with(was_reproduced=self._was_reproduced(finding := self._by_id[id]))
+        self._store(finding.copy_with(proof=proof))
+
+    def _is_to_be_tested(self, finding: Finding) -> bool:
+        is_open = finding.stands and not self._is_fixed(finding)
+        return not finding.dismissed and (is_open or self._was_reproduced(finding))
+
+    def _was_reproduced(self, finding: Finding) -> bool:
+        return finding.is_proved or (finding.path, finding.title) in self._reproduced
 
     def state(self) -> Verdict:
         """Returns the findings as they stand, with no headline."""
@@ -166,12 +167,14 @@ class Findings:
     def _is_fixed(self, finding: Finding) -> bool:
         """Whether most seats that were asked about an earlier finding say so.
 
-        Where its file has changed, a refutation says so too. A test that still reproduces it
-        outweighs them all.
+        Where its file has changed, a refutation says so too, unless a test has reproduced it. If
+        that test was run again and did not pass, it outweighs them all.
         """
-        if not finding.earlier_id or finding.id in self._settled or _is_reproduced_now(finding):
+        if not finding.earlier_id or finding.id in self._settled:
             return False
-        has_changed = finding.id in self._plan.changed
+        if finding.proof and finding.proof.holds and not finding.proof.is_outdated:
+            return False
+        has_changed = finding.id in self._plan.changed and not finding.is_proved
         # A seat has raised it again in the new code, which outweighs an unsupported "fixed".
         if self._raised_now[finding.id]:
             return has_changed and finding.status == "refuted"
@@ -212,7 +215,7 @@ def status_of(finding: Finding) -> FindingStatus:
     if finding.seat == PRODUCT:
         return "confirmed"
     backers, refuters = len(finding.backers), len(finding.refuters)
-    if refuters > backers and not finding.is_reproduced:  # Argument cannot undo a failing test.
+    if refuters > backers and not finding.is_proved:  # Argument cannot undo a failing test.
         return "refuted"
     if not finding.verified:
         return "unverified"

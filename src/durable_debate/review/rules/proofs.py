@@ -9,7 +9,11 @@ RUNS = 2
 RUNS_TO_BE_SURE = 5
 """On the two sides of a reproduction. With two, a test that tosses a coin often gets through."""
 
-_WORDS: dict[Side, str] = {"change": "on the change", "fix": "with the fix", "base": "on the base"}
+SIDE_WORDS: dict[Side, str] = {
+    "change": "on the change",
+    "fix": "with the fix",
+    "base": "on the base",
+}
 
 
 def next_side(runs: Sequence[ProofRun], others: Sequence[Side]) -> Side | None:
@@ -39,12 +43,14 @@ def judged(proof: Proof) -> Proof:
     if stopped := next((run for run in change if run.exit_code is None), None):
         return inconclusive(proof, f"On the change, the test was {stopped.ending}.")
     if side := _flaky_side(proof.runs):
-        return inconclusive(proof, f"The test is flaky: it both passed and failed {_WORDS[side]}.")
+        return inconclusive(
+            proof, f"The test is flaky: it both passed and failed {SIDE_WORDS[side]}."
+        )
     if change[0].has_passed:
         return proof.copy_with(status="not_reproduced", reason=None)
-    tried = [side for side in _WORDS if side != "change" and proof.runs_on(side)]
+    tried = [side for side in SIDE_WORDS if side != "change" and proof.runs_on(side)]
     if not any(all(run.has_passed for run in proof.runs_on(side)) for side in tried):
-        where = " or ".join(_WORDS[side] for side in tried)
+        where = " or ".join(SIDE_WORDS[side] for side in tried)
         lack = f"does not pass {where} either" if tried else "there is no fix or base to try it on"
         return inconclusive(proof, f"The test fails on the change, but {lack}.")
     fix = proof.runs_on("fix")
@@ -55,7 +61,7 @@ def judged(proof: Proof) -> Proof:
 
 
 def inconclusive(proof: Proof, reason: str) -> Proof:
-    return proof.copy_with(status="inconclusive", reason=reason)
+    return proof.copy_with(status="inconclusive", reason=reason, fix_works=None)
 
 
 def _on(side: Side, runs: Sequence[ProofRun]) -> list[ProofRun]:

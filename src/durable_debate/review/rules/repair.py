@@ -9,6 +9,9 @@ _UNREAD = (
     "Your reply, quoted above, could not be read in full. Do not review again, and do not change "
     "your mind: only give what you concluded, in the form below. Copy each quote exactly."
 )
+_UNUSABLE = (
+    "The test in your reply, quoted above, cannot be used. Give it again, with that put right."
+)
 _WRONG_QUOTES = (
     "The text that you quoted for these findings is not in the source. Give only them again, under "
     "the same titles. For each, copy as its quote the one line of the source that has the fault, "
@@ -26,6 +29,8 @@ def review_repair_for(request: TurnRequest, turn: Turn, reply: PriorTurn) -> Tur
         return None
     task = request.review.copy_with(nearest=turn.review.nearest)
     repair = request.as_repair().copy_with(review=task)
+    if request.expects == "proofs":
+        return repair.copy_with(instruction=_UNUSABLE, fault=turn.unread_because, quotes=[reply])
     if is_unread:
         return repair.copy_with(instruction=_UNREAD, fault=turn.unread_because, quotes=[reply])
     # The reply is not shown, because a small model would copy its wrong quote again.

@@ -52,7 +52,7 @@ def _with_proof_dated(finding: Finding, plan: Plan) -> Finding:
     if not proof or (proof.runs and plan.snapshot and proof.snapshot == plan.snapshot.hash):
         return finding.copy_with(proof=proof and proof.copy_with(is_outdated=False))
     return finding.copy_with(
-        proof=proof.copy_with(is_outdated=True, fix_works=None) if finding.is_reproduced else None
+        proof=proof.copy_with(is_outdated=True, fix_works=None) if proof.holds else None
     )
 
 

@@ -11,7 +11,7 @@ from temporalio.exceptions import TimeoutError as ActivityTimeout
 
 from durable_debate.models import wire
 from durable_debate.models.plan import Seat
-from durable_debate.models.proof import Proof, ProofRun, WrittenTest
+from durable_debate.models.proof import MOST_PROOFS, Proof, ProofRun, WrittenTest
 from durable_debate.models.proof_request import PreparedTest, ProofRequest
 from durable_debate.models.protocol import Stage
 from durable_debate.models.review import Claim, Finding
@@ -20,14 +20,13 @@ from durable_debate.models.stored_text import StoredText
 from durable_debate.models.text import shorten
 from durable_debate.models.turn import TurnRequest
 from durable_debate.review.rules.findings import Findings
-from durable_debate.review.rules.proofs import inconclusive, judged, next_side
+from durable_debate.review.rules.proof_doubts import doubt_about
+from durable_debate.review.rules.proofs import SIDE_WORDS, inconclusive, judged, next_side
 from durable_debate.review.stages import review_request
 from durable_debate.workflows.state import DebateState
 from durable_debate.workflows.steps import run_step
 from durable_debate.workflows.turns import gather_all
 
-MOST_PROOFS = 20
-"""For one review. The worst findings come first."""
 _AT_ONCE = 5
 """So many of the largest tests fit in one of Temporal's messages."""
 _NO_WORKER_AFTER = timedelta(minutes=10)
@@ -74,11 +73,10 @@ class _Prover:
         return []
 
     async def test_again(self, finding: Finding) -> None:
-        """Runs an earlier review's test. If that shows nothing, what it showed then remains."""
+        """Runs the test of an earlier review on the code as it is now."""
         assert finding.proof
         proof = await self._tested(finding, finding.proof, finding.proof.seat)
-        if proof.status != "inconclusive":
-            self._findings.add_proof(finding.id, proof)
+        self._findings.add_proof(finding.id, proof)
 
     def give_up(self, findings: Sequence[Finding], reason: str, seat: str | None = None) -> None:
         for finding in findings:
@@ -115,8 +113,9 @@ class _Prover:
         if test := (turn.review.tests or {}).get(finding.id):
             self._findings.add_proof(finding.id, await self._tested(finding, test, turn.seat))
         else:
-            why = "wrote none" if turn.review.was_read else "gave a reply that could not be read"
-            self.give_up([finding], f"There is no test: {turn.seat} {why}.", turn.seat)
+            why = "wrote none." if turn.review.was_read else "gave none that could be used."
+            why += "" if turn.review.was_read else f" {turn.unread_because}"
+            self.give_up([finding], f"There is no test: {turn.seat} {why}", turn.seat)
         return None
 
     async def _tested(self, finding: Finding, test: WrittenTest, seat: str | None) -> Proof:
@@ -135,14 +134,11 @@ class _Prover:
                 summary=f"prepare the test of {finding.id}",
             )
             proof = proof.copy_with(replaces=prepared.replaces)
-            if path := prepared.misplaced:
-                return inconclusive(
-                    proof, f"The test's file {path} cannot be put into the repository."
-                )
             while side := next_side(proof.runs, prepared.other_sides):
+                title = f"Running the test of {finding.id} {SIDE_WORDS[side]}"
                 result: RunResult = await self._step(
                     wire.RUN_SCRIPT,
-                    RunRequest(workspace=workspace, script=prepared.scripts[side]),
+                    RunRequest(workspace=workspace, script=prepared.scripts[side], title=title),
                     result_type=RunResult,
                     summary=f"run the test of {finding.id} · {side}",
                     task_queue=workspace.task_queue,
@@ -154,9 +150,11 @@ class _Prover:
             if isinstance(error, ActivityTimeout):
                 is_late = self._debate.scheduler.seconds_left <= 0
                 why = "the deadline passed" if is_late else "no worker finished the run"
-            self._fall_short(f"The test of {finding.id} could not be run: {why}.")
+            self._fall_short(f"Not every test could be run: {why}.")
             return inconclusive(proof, f"The test could not be run: {why}.")
-        return judged(proof)
+        proof = judged(proof)
+        doubt = proof.status == "reproduced" and doubt_about(proof, finding.path, review)
+        return inconclusive(proof, doubt) if doubt else proof
 
     async def _step(self, activity: str, given: object, **options: Any) -> Any:
         seconds_left = max(self._debate.scheduler.seconds_left, 0.001)
@@ -174,8 +172,9 @@ class _Prover:
                 raise asyncio.CancelledError
 
     def _fall_short(self, why: str) -> None:
-        """Gives the review a gap, unless an earlier stage has one already."""
-        self._debate.shortfall = self._debate.shortfall or why
+        """Gives the review a gap, beside any that it has."""
+        if why not in (so_far := self._debate.shortfall or ""):
+            self._debate.shortfall = f"{so_far} {why}".strip()
 
 
 def _fix_of(finding: Finding) -> Claim | None:
