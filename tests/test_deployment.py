@@ -1,19 +1,23 @@
 """What can be checked of the deployment without a Docker engine."""
 
+import asyncio
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import uuid
 
 from temporalio.client import Client
 
+from durable_debate import DebateConfig
 from durable_debate.models import wire
 from durable_debate.rpc.queries import registered_attributes
 from durable_debate.service.dev_server import TEMPORAL
 from durable_debate.system.programs import Program
-from support.homes import CACHE, ROOT
+from durable_debate.testing import scripted_debates
+from support.homes import CACHE, ROOT, until
 from support.real_clis import CLIS
 
 COMPOSE = Program("docker-compose", "docker-compose")
@@ -48,4 +52,27 @@ async def test_the_namespace_script_registers_our_attributes_and_can_run_twice(t
         subprocess.run(["/bin/sh", ROOT / "deploy" / "namespace.sh"], env=env, check=True)
 
     client = await Client.connect(address, namespace=namespace)
+    assert await registered_attributes(client) == list(wire.SEARCH_ATTRIBUTES)
+
+
+async def test_a_hosts_worker_logs_once_the_command_that_adds_the_missing_attributes(
+    temporal, home, caplog
+):
+    address, namespace = temporal.service_client.config.target_host, uuid.uuid4().hex
+    (home.bin / "temporal").symlink_to(TEMPORAL.find(None, {}, CACHE))
+
+    def succeeds(command):
+        return not subprocess.run(shlex.split(command), env=home.env, check=False).returncode
+
+    where = f"--address {address} --namespace {namespace}"
+    assert succeeds(f"temporal operator namespace create {where}")
+    await asyncio.to_thread(until, lambda: succeeds(f"temporal workflow count {where}"), namespace)
+    client = await Client.connect(address, namespace=namespace)
+
+    async with scripted_debates(["yes"], client=client) as env:
+        for _ in range(2):
+            await env.debates.run(DebateConfig(topic="Ship?", choices=["yes", "no"]))
+
+    [warning] = [line for line in caplog.messages if "search attributes" in line]
+    assert succeeds(warning.partition("run: ")[2])
     assert await registered_attributes(client) == list(wire.SEARCH_ATTRIBUTES)

@@ -12,6 +12,7 @@ from typing import Annotated, Any, TypeVar
 import platformdirs
 from pydantic import AfterValidator, Field, StringConstraints
 
+from durable_debate.models.cap import Cap
 from durable_debate.models.config import DebateConfig, DebateOptions
 from durable_debate.models.errors import BadInputError, unknown
 from durable_debate.models.frozen import Strict
@@ -65,6 +66,7 @@ class ConfigFile(Strict):
     panels: dict[str, DebateOptions] = {}
     repos: dict[AgentName, UserPath] = {}
     """The folders that a pipeline, HTTP or MCP can name as a debate's `repo`."""
+    cap: Cap = Cap()
     programs: Programs = Programs()
     service: Service = Service()
     encryption: Encryption = Encryption()

@@ -11,7 +11,7 @@ from durable_debate.activities.retry_storage import StorageRetry
 from durable_debate.agents.registry import AgentRegistry
 from durable_debate.engine.context import packed
 from durable_debate.models import wire
-from durable_debate.models.ask import Ask, AskAttempt, AskInput, AskPlan
+from durable_debate.models.ask import Ask, AskAttempt, AskPlan
 from durable_debate.models.config import SeatConfig
 from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.models.messages import join, without
@@ -19,6 +19,7 @@ from durable_debate.models.plan import Plan
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.stored_text import StoredText
 from durable_debate.planning.ask import ask_config, ask_request, check_askable
+from durable_debate.planning.cap import within_cap
 from durable_debate.planning.moderators import moderators_of
 from durable_debate.planning.planner import Planner
 from durable_debate.planning.screening import screened, screened_value
@@ -88,13 +89,14 @@ class AskActivities:
         config, texts = ask_config(record, moderator), self._store.texts(record.debate_id)
         files = [await asyncio.to_thread(texts.whole, file) for file in config.files]
         config = await asyncio.to_thread(screened, config.copy_with(files=files))
-        plan = await self._planner.plan(record.debate_id, config)
+        plan = await self._planner.plan(record.debate_id, config, opens=False)
         if not (seat := plan.moderator).task_queue:
             await self._agent_registry[seat.agent].prepare(seat.model, lambda progress: None)
         return plan
 
-    def _open(self, record: DebateRecord, plan: Plan, asked: AskInput) -> AskPlan:
+    def _open(self, record: DebateRecord, plan: Plan, asked: AskAttempt) -> AskPlan:
         seat, texts = plan.moderator, self._store.texts(record.debate_id)
+        request = within_cap(ask_request(record, plan, asked.question), plan, asked)
         ask = Ask(
             ask_id=asked.ask_id,
             question=asked.question,
@@ -112,7 +114,6 @@ class AskActivities:
             if other.status == "running" and other.ask_id != ask.ask_id
         ]
         self._records.publish_asks(record, [*ended, ask])  # From now on, nothing is pruned.
-        request = ask_request(record, plan, asked.question)
         for text in (request.question, request.material, *request.quotes):
             if not text.text_ref:
                 texts.keep(text)

@@ -13,6 +13,7 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.service import RPCError
 
 from durable_debate.activities import metrics
+from durable_debate.activities.caller import current_caller
 from durable_debate.activities.earlier_call import EarlierCall, journal_of, wait_for_earlier_call
 from durable_debate.activities.evidence import Evidence
 from durable_debate.activities.failed_call import FailedCall
@@ -47,8 +48,6 @@ from durable_debate.system.clock import Stopwatch, running_timeout
 from durable_debate.system.logs import logger
 
 _LIVE_CHARS = 4_000
-_USUAL_PRIORITY = 3
-"""Temporal's own, for work that names none."""
 
 log = logger(__name__)
 
@@ -209,7 +208,7 @@ class Attempt:
 
     async def _call_in_slot(self, agent: Agent[Any], call: Call) -> _FinishedCall:
         await agent.prepare(call.model, lambda progress: None)
-        async with agent.slots.taken(activity.info().priority.priority_key or _USUAL_PRIORITY):
+        async with agent.slots.taken(current_caller()):
             earlier = await wait_for_earlier_call(self.journal)
             at_once = not self._texts.is_remote
             if finished := await self._retry_storage.run(self._stored_call, at_once=at_once):

@@ -30,7 +30,10 @@ class FailedCall:
         """`stats`: those of the turn before this failure is counted."""
         if isinstance(error, OutOfTokensError) and request.share.token_cap:
             error.kind = "budget"
-            error.remedy = "Raise the budget, or lower " + flag("reasoning") + "."
+            remedy = "Raise the budget, or lower "
+            if request.share.is_capped:
+                remedy = "The budget is at the worker's cap, so lower "
+            error.remedy = remedy + flag("reasoning") + "."
         kind, retry_after = error.kind, error.retry_after
         if isinstance(error, OverloadError) and not retry_after:
             doubled = _OVERLOAD_SECONDS * 2 ** (stats.attempts - 1)

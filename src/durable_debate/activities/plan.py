@@ -9,6 +9,7 @@ from temporalio import activity
 
 from durable_debate.activities.heartbeat import reporting_errors
 from durable_debate.activities.retry_storage import StorageRetry
+from durable_debate.activities.search_attributes import SearchAttributes
 from durable_debate.agents.registry import AgentRegistry
 from durable_debate.models import wire
 from durable_debate.models.errand import Errand, SeatResolution
@@ -20,13 +21,13 @@ from durable_debate.models.messages import in_field
 from durable_debate.models.plan import Plan, ScreenedInput
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.stored_text import StoredText
+from durable_debate.planning.cap import check_sizes
 from durable_debate.planning.kind import planning_for
 from durable_debate.planning.planner import Planner
 from durable_debate.planning.repo import named_folder, with_snapshot
 from durable_debate.planning.screening import screened
 from durable_debate.records.store import Records
 from durable_debate.rpc.errands import NoWorkerError, run_errand
-from durable_debate.rpc.queries import registered_attributes
 from durable_debate.settings import Settings
 from durable_debate.snapshots.masked_copy import masked_copy
 from durable_debate.snapshots.snapshot import SnapshotError
@@ -45,7 +46,7 @@ class PlanActivities:
         self._settings, self._agent_registry, self._store = settings, agent_registry, store
         self._planner = Planner(agent_registry, resolve_remotely)
         self._records = Records(settings.home, store=store)
-        self._attributes: list[str] = []
+        self._attributes = SearchAttributes()
 
     @activity.defn(name=wire.PLAN_DEBATE)
     async def plan_debate(self, config: dict[str, Any]) -> Plan:
@@ -73,11 +74,8 @@ class PlanActivities:
                 if not seat.task_queue:
                     await self._agent_registry[seat.agent].prepare(seat.model, report)
             opened = await retry_storage.run(lambda: self._open_record(plan, whole, texts))
-            if len(self._attributes) < len(wire.SEARCH_ATTRIBUTES):  # More may be registered now.
-                self._attributes = await registered_attributes(activity.client())
-            return opened.copy_with(
-                search_attributes=self._attributes, heartbeat_seconds=self._heartbeat
-            )
+            attributes = await self._attributes.registered(activity.client())
+            return opened.copy_with(search_attributes=attributes, heartbeat_seconds=self._heartbeat)
 
     @activity.defn
     async def estimate_debate(self, given: dict[str, Any]) -> Estimate:
@@ -127,7 +125,9 @@ class PlanActivities:
         """Returns the input with its texts whole."""
         config = DebateInput(**given)
         completed = config if config.fork_state else self._settings.complete(config)
-        return completed.with_texts(texts.whole)
+        whole = completed.with_texts(texts.whole)
+        check_sizes(completed.fork_state, whole.fork_state)
+        return whole
 
     def _open_record(self, plan: Plan, whole: DebateInput, texts: Texts) -> Plan:
         """Stores the queued record, and returns the plan in the form in which it travels."""

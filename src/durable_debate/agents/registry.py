@@ -18,6 +18,7 @@ from durable_debate.agents.cli.gemini import Gemini
 from durable_debate.agents.cli.vendor_cli import VendorCli
 from durable_debate.agents.local.model import Local
 from durable_debate.agents.remote import Remote
+from durable_debate.models.cap import Cap
 from durable_debate.models.errors import BadInputError, explain, unknown
 from durable_debate.models.values import DEFAULT_SEATS, MAX_SEATS
 from durable_debate.settings import Settings
@@ -44,11 +45,16 @@ class AgentRegistry:
     def __init__(self, settings: Settings) -> None:
         defaults = tomllib.loads((files(__package__) / "kinds.toml").read_text("utf-8"))
         tables: dict[str, dict[str, Any]] = {name: {} for name in (*CLIS, FALLBACK, *APIS)}
-        self._configured = list(settings.file.agents)
+        self._settings, self._configured = settings, list(settings.file.agents)
         self._agents = {
             name: _build(name, table, defaults, settings)
             for name, table in (tables | settings.file.agents).items()
         }
+
+    @property
+    def cap(self) -> Cap:
+        """The most that the config lets a debate or a batch spend on these agents."""
+        return self._settings.file.cap
 
     def __iter__(self) -> Iterator[Agent[Any]]:
         return iter(self._agents.values())

@@ -32,7 +32,8 @@ class BatchActivities:
     async def read_page(self, ref: str) -> Page:
         try:
             async with heartbeating():
-                return await asyncio.to_thread(self._batch().page, ref)
+                page = await asyncio.to_thread(self._batch().page, ref)
+                return page.copy_with(cap=self._store.settings.file.cap.for_batch)
         except DebateError as error:
             raise ApplicationError(str(error), non_retryable=True) from None
 

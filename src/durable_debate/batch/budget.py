@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from durable_debate.models.batch import Progress, RowResult
+from durable_debate.models.batch import Halt, Limits, Progress, RowResult
 from durable_debate.models.usage import BatchUsage
 
 MOST_FAILURES_IN_A_ROW = 20
@@ -26,7 +26,7 @@ def share_for(progress: Progress, running: Collection[Share], expected_tokens: i
     The first debate runs alone, to show what one costs. After that each gets ample room or waits,
     so that running side by side cuts no debate short.
     """
-    limits = progress.limits
+    limits = progress.limits.copy_with(**progress.lowered_by_cap)
     if len(running) >= limits.concurrency:
         return None
     caps, is_the_rest = {}, False
@@ -47,6 +47,12 @@ def share_for(progress: Progress, running: Collection[Share], expected_tokens: i
         caps[key] = int(cap) if key == "budget_tokens" else cap
         is_the_rest |= free < ample
     return Share(caps, is_the_rest)
+
+
+def why_out_of_money(progress: Progress, expected_tokens: int) -> Halt:
+    """Returns `cap` if even a batch with no budget of its own would have too little left."""
+    share = share_for(progress.copy_with(limits=Limits()), [], expected_tokens)
+    return "budget" if share and not share.is_the_rest else "cap"
 
 
 def counting(progress: Progress, result: RowResult) -> Progress:

@@ -14,6 +14,7 @@ from durable_debate.batch.row_counts import RowCounts
 from durable_debate.client.lookup import DebateLookup
 from durable_debate.client.starting import agents_of
 from durable_debate.models.batch import BatchState, Limits, Progress, Row, RowResult
+from durable_debate.models.cap import WHO_CAN_RAISE, Budgets
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.usage import BatchUsage
 from durable_debate.planning.screening import screened_value
@@ -32,7 +33,8 @@ class Batches:
     """Runs and cancels batches."""
 
     def __init__(self, tell: Tell, show: Callable[[Progress], None]) -> None:
-        self._settings, self._tell, self._show = Settings(), tell, show
+        self._settings, self._tell, self._show_progress = Settings(), tell, show
+        self._has_told_of_cap = False
         self._lookup = DebateLookup(self._settings, tell)
         self._results = BatchResults(self._lookup, tell, show)
 
@@ -95,6 +97,7 @@ class Batches:
                 failed=sum(result.status != "completed" for result in kept.values()),
                 failures_in_a_row=0,
                 halt=None,
+                cap=Budgets(),
             )
             state = state.copy_with(options=job.options, start=last_start + 1, progress=progress)
             before = await self._results.read(batch, state)
@@ -114,6 +117,16 @@ class Batches:
         if not (state := await batch.state()):
             raise BadInputError(f"there is no batch {batch_id!r}.")
         return state.progress
+
+    def _show(self, progress: Progress) -> None:
+        self._tell_of_cap(progress)
+        self._show_progress(progress)
+
+    def _tell_of_cap(self, progress: Progress) -> None:
+        if (lowered := progress.lowered_by_cap) and not self._has_told_of_cap:
+            self._has_told_of_cap = True
+            cap = Budgets(**lowered).in_words
+            self._tell(f"The whole batch's budget is capped at {cap}. " + WHO_CAN_RAISE)
 
     async def _connect(self, batch_id: str, agents: Collection[str] = ()) -> BatchHandle:
         await self._lookup.check_key()
@@ -143,7 +156,9 @@ class Batches:
         await batch.start(state.copy_with(page_ref=page_ref, offset=0), self._lookup.task_queue)
         await batch.follow(self._show)
         await batch.raise_if_failed()
-        return await batch.state() or state
+        state = await batch.state() or state
+        self._tell_of_cap(state.progress)
+        return state
 
     async def _join(self, batch: BatchHandle, limits: Limits) -> list[RowResult]:
         """Follows a batch to its end, and returns the results that came meanwhile."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 from temporalio import workflow
-from temporalio.common import Priority, RetryPolicy
+from temporalio.common import RetryPolicy
 from temporalio.exceptions import (
     ActivityError,
     ApplicationError,
@@ -16,7 +16,7 @@ from temporalio.exceptions import (
     is_cancelled_exception,
 )
 
-from durable_debate.batch.budget import Share, counting, share_for
+from durable_debate.batch.budget import Share, counting, share_for, why_out_of_money
 from durable_debate.engine.cost import debate_tokens
 from durable_debate.models import wire
 from durable_debate.models.batch import (
@@ -32,18 +32,11 @@ from durable_debate.models.batch import (
 from durable_debate.models.config import DebateConfig
 from durable_debate.models.errors import explain, is_refusal
 from durable_debate.models.text import as_markdown_line
+from durable_debate.workflows.priority import batch_priority
 from durable_debate.workflows.steps import run_step
-
-_LOW_PRIORITY = Priority(priority_key=5)
-"""Temporal's last of five. A debate that was started on its own has the third."""
 
 _RUN_EVENTS, _RUN_BYTES = 2_000, 2_000_000
 _RECENT_RESULTS = 25
-_UNTIL_DONE: dict[str, Any] = {
-    "start_to_close_timeout": timedelta(minutes=10),
-    "heartbeat_timeout": wire.HEARTBEAT_TIMEOUT,
-    "retry_policy": RetryPolicy(maximum_interval=timedelta(seconds=10)),
-}
 
 
 @workflow.defn(name="DebateBatch", failure_exception_types=[ValidationError])
@@ -95,8 +88,9 @@ class Batch:
         """Starts rows while the history is small, and awaits them all, as the next run cannot."""
         while self._state.page_ref and self._may_start_more():
             page: Page = await run_step(
-                wire.READ_BATCH_PAGE, self._state.page_ref, result_type=Page, **_UNTIL_DONE
+                wire.READ_BATCH_PAGE, self._state.page_ref, result_type=Page, **_until_done()
             )
+            self._progress = self._progress.copy_with(cap=page.cap)
             for row in page.rows[self._state.offset :]:
                 if not (self._may_start_more() and await self._start(row)):
                     break
@@ -128,7 +122,7 @@ class Batch:
 
         await workflow.wait_condition(lambda: bool(offer() or not self._shares))
         if self._progress.halt or not (share := offer()):
-            self._halt("budget")
+            self._halt(why_out_of_money(self._progress, expected))
             return False
         caps = {key: min(cap, getattr(config, key) or cap) for key, cap in share.caps.items()}
         self._shares[row.number] = share = Share(caps, share.is_the_rest)
@@ -142,7 +136,7 @@ class Batch:
         try:
             if refs := [file.text_ref for file in config.files if file.text_ref]:
                 await workflow.execute_activity(
-                    wire.COPY_BATCH_FILES, args=[refs, debate_id], **_UNTIL_DONE
+                    wire.COPY_BATCH_FILES, args=[refs, debate_id], **_until_done()
                 )
             self._debates[number] = debate = await workflow.start_child_workflow(
                 "Debate",
@@ -150,7 +144,7 @@ class Batch:
                 id=debate_id,
                 static_summary=as_markdown_line(config.topic.title, 60),
                 task_timeout=wire.HEARTBEAT_TIMEOUT,
-                priority=_LOW_PRIORITY,
+                priority=batch_priority(),
                 parent_close_policy=workflow.ParentClosePolicy.REQUEST_CANCEL,
             )
             if self._progress.halt == "user":
@@ -163,11 +157,11 @@ class Batch:
                 wire.SUM_UP_DEBATE,
                 result_type=RowResult,
                 args=[result, started.first_execution_run_id],
-                **_UNTIL_DONE,
+                **_until_done(),
             )
         del self._shares[number]
         if result.status == "refused" and share.is_the_rest:
-            self._halt("budget")
+            self._halt(why_out_of_money(self._progress, debate_tokens(config)))
         else:
             self._count(result)
 
@@ -179,7 +173,7 @@ class Batch:
 
     async def _store_results(self) -> None:
         while len(results := self._ledger.recent[:_RECENT_RESULTS]) == _RECENT_RESULTS:
-            ref = await workflow.execute_activity(wire.SAVE_BATCH_RESULTS, results, **_UNTIL_DONE)
+            ref = await workflow.execute_activity(wire.SAVE_BATCH_RESULTS, results, **_until_done())
             recent = self._ledger.recent[_RECENT_RESULTS:]
             self._ledger = Ledger(refs=[*self._ledger.refs, ref], recent=recent)
 
@@ -192,6 +186,7 @@ class Batch:
             await workflow.execute_activity(
                 wire.SAVE_BATCH_STATE,
                 self.state(),
+                priority=batch_priority(),
                 start_to_close_timeout=timedelta(seconds=60),
                 heartbeat_timeout=wire.HEARTBEAT_TIMEOUT,
                 retry_policy=RetryPolicy(maximum_attempts=6, backoff_coefficient=1.5),
@@ -201,6 +196,16 @@ class Batch:
     def _halt(self, why: Halt) -> None:
         if why == "user" or not self._progress.halt:
             self._progress = self._progress.copy_with(halt=why)
+
+
+def _until_done() -> dict[str, Any]:
+    """Returns the options of an activity that is tried until it succeeds."""
+    return {
+        "start_to_close_timeout": timedelta(minutes=10),
+        "heartbeat_timeout": wire.HEARTBEAT_TIMEOUT,
+        "retry_policy": RetryPolicy(maximum_interval=timedelta(seconds=10)),
+        "priority": batch_priority(),
+    }
 
 
 def _ended_by(error: Exception, result: RowResult) -> RowResult:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 from temporalio.client import Client, WorkflowFailureError, WorkflowHandle
+from temporalio.common import Priority
 from temporalio.exceptions import ApplicationError, WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 
@@ -20,6 +21,7 @@ from durable_debate.client.runs import TRANSIENT
 from durable_debate.models import wire
 from durable_debate.models.ask import Ask, AskInput
 from durable_debate.models.errors import BadInputError, DebateError
+from durable_debate.models.fair_share import user_key
 from durable_debate.models.messages import coded
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.text import as_markdown_line
@@ -58,7 +60,7 @@ class Asker:
         agents = {seat.agent for seat in moderators_of(record)}
         client = await self._connection.client(fresh_for=agents)
         while True:
-            handle, is_ours = await self._start(client, asked)
+            handle, is_ours = await self._start(client, asked, record.config.user_id)
             try:
                 ask = await self._result(handle)
             except WorkflowFailureError as error:
@@ -76,7 +78,7 @@ class Asker:
         return ask
 
     async def _start(
-        self, client: Client, asked: AskInput
+        self, client: Client, asked: AskInput, user_id: str | None
     ) -> tuple[WorkflowHandle[object, Ask], bool]:
         """Returns the debate's running ask, and whether this started it."""
         workflow_id = ask_workflow_id(client, asked.debate_id)
@@ -93,6 +95,7 @@ class Asker:
                     task_queue=self._lookup.task_queue,
                     task_timeout=timedelta(seconds=5),  # A worker may die in a workflow task too.
                     static_summary=as_markdown_line(asked.question, 60),
+                    priority=Priority(fairness_key=user_key(user_id)),
                 )
                 return client.get_workflow_handle(workflow_id, run_id=started.result_run_id), True
             except WorkflowAlreadyStartedError as error:

@@ -7,7 +7,7 @@ from datetime import timedelta
 from typing import Any
 
 from temporalio.client import Client
-from temporalio.common import WorkflowIDReusePolicy
+from temporalio.common import Priority, WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from durable_debate.agents.registry import CLIS, FALLBACK
@@ -15,6 +15,7 @@ from durable_debate.client.runs import Run
 from durable_debate.models.config import DebateConfig
 from durable_debate.models.errand import Errand
 from durable_debate.models.estimate import Estimate
+from durable_debate.models.fair_share import user_key
 from durable_debate.models.fork import DebateInput
 from durable_debate.models.record import DebateRecord, DebateSummary
 from durable_debate.models.stored_text import StoredText
@@ -55,6 +56,7 @@ async def start_debate(
                 static_summary=as_markdown_line(config.topic.title, 60),
                 memo={MEMO: DebateSummary.of(queued).model_dump(mode="json")},
                 id_reuse_policy=policy,
+                priority=Priority(fairness_key=user_key(config.user_id)),
             )
             return queued.copy_with(run_id=str(handle.result_run_id))
         return None

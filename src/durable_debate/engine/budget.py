@@ -23,9 +23,9 @@ _MOST_READING_TOKENS = 5_000_000
 class Budget:
     """Tracks spending, and learns how long replies are and what an agent adds to our prompts."""
 
-    def __init__(self, transcript: Transcript) -> None:
+    def __init__(self, transcript: Transcript, spent: CostEstimate = NOTHING) -> None:
         self._transcript, self._limit = transcript, CostEstimate.limit_of(transcript.plan.options)
-        self._spent = NOTHING
+        self.spent = spent
         self._reserved: dict[int, CostEstimate] = {}
         self._longest_reply = 0
         self._overhead: dict[str, int] = {}
@@ -38,7 +38,7 @@ class Budget:
             return list(requests)
         left = (
             self._limit
-            - self._spent
+            - self.spent
             - CostEstimate.total(self._reserved.values())
             - self.needs(requests)
         )
@@ -70,7 +70,7 @@ class Budget:
     def charge(self, request: TurnRequest, turn: Turn) -> None:
         self._reserved.pop(request.number, None)
         listed = CostEstimate.of(request.seat, turn.input_tokens, turn.output_tokens)
-        self._spent += listed if turn.cost_usd is None else CostEstimate(turn.tokens, turn.cost_usd)
+        self.spent += listed if turn.cost_usd is None else CostEstimate(turn.tokens, turn.cost_usd)
         if not turn.success or turn.attempts != 1:
             return
         self.learn(request, turn.output_tokens)
@@ -112,7 +112,9 @@ class Budget:
         token_cap = cap if seat.own_max_tokens else None
         return request.copy_with(
             seat=seat.copy_with(max_tokens=min(seat.max_tokens, cap)),
-            share=request.share.copy_with(allowance=allowance, token_cap=token_cap),
+            share=request.share.copy_with(
+                allowance=allowance, token_cap=token_cap, is_capped=self._transcript.plan.is_at_cap
+            ),
         )
 
     def _resolvers(self) -> list[Seat]:

@@ -7,6 +7,7 @@ from math import inf
 
 from durable_debate.engine.context import REMEMBERED_TURNS
 from durable_debate.engine.window import material_bytes, room_for_quotes
+from durable_debate.models.cap import Budgets
 from durable_debate.models.config import DebateConfig, DebateOptions
 from durable_debate.models.plan import Plan, Seat
 from durable_debate.models.stored_text import StoredText
@@ -30,7 +31,7 @@ class CostEstimate:
         return cls(read + written, seat.price.of(read, written) if seat.price else 0)
 
     @classmethod
-    def limit_of(cls, options: DebateOptions) -> "CostEstimate":
+    def limit_of(cls, options: DebateOptions | Budgets) -> "CostEstimate":
         return cls(options.budget_tokens or inf, options.budget_usd or inf)
 
     @classmethod

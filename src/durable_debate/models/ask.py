@@ -42,6 +42,9 @@ class AskAttempt(AskInput):
 
     passed_over: int = 0
     """How many of the agents that could answer have been tried."""
+    spent_tokens: float = 0
+    """What those have taken of the worker's cap."""
+    spent_usd: float = 0
 
 
 class Ask(Usage, HasMessages):

@@ -5,14 +5,15 @@ import re
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from durable_debate.models.calls import calls_of
+from durable_debate.models.cap import Budgets
 from durable_debate.models.frozen import Frozen, Lenient, Strict, stored_as
 from durable_debate.models.record import DebateRecord, Outcome, Verdict
 from durable_debate.models.schema import NO_VALID_OBJECT, Json, value_text
 from durable_debate.models.stored_text import ref_of
-from durable_debate.models.turn import Turn
+from durable_debate.models.turn import Turn, counted_usd
 from durable_debate.models.usage import BatchUsage, Usage
 
 MAX_ROWS = 100_000
@@ -22,7 +23,7 @@ ROW_FORMAT = 2
 RowStatus = Literal["completed", "failed", "cancelled", "refused", "skipped"]
 """`refused`: turned down before any call. `skipped`: the batch stopped before it came to it."""
 
-Halt = Literal["budget", "failures", "user"]
+Halt = Literal["budget", "cap", "failures", "user"]
 
 
 class Row(Frozen):
@@ -61,6 +62,8 @@ class Page(Frozen):
 
     rows: list[Row]
     next_ref: str | None = None
+    cap: Lenient[Budgets] = Budgets()
+    """The worker's cap on a batch. The activity sets it, whatever the store has."""
 
 
 def _usage_of(turns: Sequence[Turn]) -> BatchUsage:
@@ -127,7 +130,7 @@ class RowResult(Frozen):
     """The openings, and the call that compared their wordings."""
     usage: Annotated[BatchUsage, stored_as("bill")] = BatchUsage()
     priced_usd: float = 0
-    """The part of the cost that is known. One lost turn must not hide the rest from a budget."""
+    """What a budget counts: each turn's cost, or where that is unknown, what was assumed."""
 
     @classmethod
     def of(cls, number: int, verdict: Verdict, turns: Sequence[Turn], **fields: Any) -> Self:
@@ -139,7 +142,7 @@ class RowResult(Frozen):
             openings=openings,
             opening_usage=BatchUsage.together([grouping, *(opening.usage for opening in openings)]),
             usage=_usage_of(turns),
-            priced_usd=Usage.known_cost(turns),
+            priced_usd=counted_usd(turns),
             winning_values=_winning_values(verdict) if verdict.output is None else {},
             **verdict.model_dump(include=set(cls.model_fields))
             | {"format_version": ROW_FORMAT, **fields},
@@ -165,6 +168,8 @@ class Progress(Frozen):
     """Where a batch stands. It is small however many rows there are."""
 
     limits: Lenient[Limits] = Limits()
+    cap: Lenient[Budgets] = Budgets()
+    """The worker's cap, as of the last page. It holds where `limits` are higher, or not set."""
     total: int = 0
     done: int = 0
     failed: int = 0
@@ -173,12 +178,24 @@ class Progress(Frozen):
     usage: Annotated[BatchUsage, stored_as("bill")] = BatchUsage()
     """Since the batch was first started, with the debates that were run again."""
     priced_usd: float = 0
-    """The part of the cost that is known."""
+    """What a budget in dollars has counted so far."""
     most_tokens: int = 0
     """The most that one completed debate has taken."""
     most_usd: float = 0
     halt: Halt | None = None
     """Why no more debates are started."""
+
+    @model_validator(mode="after")
+    def _has_no_credit(self) -> Self:
+        """A client sends this, and must not gain room under the cap by it."""
+        if not all(spent >= 0 for spent in (self.usage.tokens, self.priced_usd)):
+            raise ValueError("what a batch has spent cannot be below zero")
+        return self
+
+    @property
+    def lowered_by_cap(self) -> dict[str, Any]:
+        """The budgets for which the cap holds in place of `limits`."""
+        return self.cap.lowering(self.limits.budget_tokens, self.limits.budget_usd)
 
 
 class Ledger(Frozen):

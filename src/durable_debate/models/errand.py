@@ -27,6 +27,8 @@ class SeatRequirements(Frozen):
     material_bytes: int
     priced: bool
     needs_price: bool
+    has_dollar_cap: bool = False
+    """The worker's cap is in dollars, so no other budget would do without a price."""
     needs_window: bool = False
     """It is looked up however little there is to read."""
 

@@ -1,6 +1,7 @@
 """What a debate would take, worked out without calling a model."""
 
-from durable_debate.models.frozen import Frozen
+from durable_debate.models.cap import Budgets
+from durable_debate.models.frozen import Frozen, Lenient
 from durable_debate.models.has_messages import HasMessages
 from durable_debate.models.plan import Seat
 
@@ -26,3 +27,5 @@ class Estimate(HasMessages):
     notices: list[str]
     needed: Figures | None = None
     """What a fork's budget must cover for its seats to speak at all. Null for a new question."""
+    cap: Lenient[Budgets] = Budgets()
+    """The most that the worker lets the debate spend, whatever its budget."""

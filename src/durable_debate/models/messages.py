@@ -41,6 +41,7 @@ Code = Literal[
     "watch",
     # Errors that code tells apart.
     "cancelled",
+    "capped",
     "moderator_failed",
     "token_needed",
     # Why a file is left out.

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Annotated, Literal, Self
 
 from durable_debate.models.calibration import Calibration
+from durable_debate.models.cap import Budgets
 from durable_debate.models.config import Attachment, DebateConfig, DebateOptions, DebateTopic
 from durable_debate.models.evidence import RepoAccess, SnapshotSummary
 from durable_debate.models.frozen import Frozen, Lenient, stored_as
@@ -99,12 +100,22 @@ class Plan(HasMessages):
     """Our search attributes that are registered on the server."""
     heartbeat_seconds: float = HEARTBEAT_TIMEOUT.total_seconds()
     """How long a turn's worker may be silent before the turn goes to another."""
+    cap: Lenient[Budgets] = Budgets()
+    """The worker's cap, which the budgets in `options` are within."""
+    fairness_key: str | None = None
+    """That of the user who asked, for the debate's activities."""
     notices: list[str] = []
     """What the user should know, such as a setting that an agent cannot honour."""
 
     @property
     def everyone(self) -> list[Seat]:
         return [*self.seats, *self.judges, self.moderator]
+
+    @property
+    def is_at_cap(self) -> bool:
+        """Whether no budget can be raised, because each one that is set is the worker's cap."""
+        budgets = (self.options.budget_tokens, self.options.budget_usd)
+        return self.cap.is_set and budgets == (self.cap.budget_tokens, self.cap.budget_usd)
 
     @property
     def has_nothing_to_read(self) -> bool:

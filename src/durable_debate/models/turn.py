@@ -1,6 +1,6 @@
 """One seat speaking once: the input and the result of the `take_debate_turn` activity."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
@@ -113,6 +113,8 @@ class BudgetShare(Frozen):
     """The tokens that it may use besides one prompt, on failed calls too."""
     token_cap: int | None = None
     """The limit on the reply, for a seat that otherwise has its agent's own."""
+    is_capped: bool = False
+    """The debate's budget is the worker's cap, so asking for more would not help."""
 
 
 class TurnRequest(Flat):
@@ -274,6 +276,8 @@ class Turn(Flat, Usage, StoredText, HasMessages):
     execution_time_ms: int = 0
     prompt_ref: str | None = None
     """Names what the seat was sent, in the store."""
+    assumed_usd: float | None = None
+    """What a budget in dollars counted for it, where `cost_usd` is unknown."""
     asked: str | None = None
     """A digest of what it was asked, by which a fork knows whether the reply still holds."""
 
@@ -346,3 +350,8 @@ class Failure(Frozen):
     attempt_stats: Annotated[AttemptStats, stored_as("effort")]
     retry_after: float | None = None
     """Seconds until a rate limit lifts, if the agent said."""
+
+
+def counted_usd(turns: Iterable[Turn]) -> float:
+    """Returns what a budget counts for these turns: their cost, or else what was assumed."""
+    return sum(turn.cost_usd or turn.assumed_usd or 0 for turn in turns)

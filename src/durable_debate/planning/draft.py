@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from durable_debate.agents.registry import CLIS, AgentRegistry
-from durable_debate.engine.cost import opening_of
+from durable_debate.engine.cost import CostEstimate, opening_of
 from durable_debate.engine.proposals import label_letter
 from durable_debate.engine.window import material_bytes
 from durable_debate.files.material import numbered_material
+from durable_debate.models.cap import WHO_CAN_RAISE, Budgets
 from durable_debate.models.config import Attachment, DebateConfig, DebateOptions, SeatConfig
 from durable_debate.models.errand import SeatRequirements
 from durable_debate.models.errors import BadInputError
+from durable_debate.models.fair_share import user_key
 from durable_debate.models.fork import DebateInput
 from durable_debate.models.messages import coded, in_field
 from durable_debate.models.plan import Plan, Role, Seat
@@ -18,6 +20,7 @@ from durable_debate.models.protocol import Protocol, Stage
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.values import Resolution
 from durable_debate.planning.calibration import with_calibrated_defaults
+from durable_debate.planning.cap import with_cap
 from durable_debate.planning.kind import planning_for
 from durable_debate.planning.schema import output_spec
 from durable_debate.planning.screening import masking_notices
@@ -31,6 +34,7 @@ _LONG_JOB_CHARS = 2_000
 def check_config(config: DebateConfig, agent_registry: AgentRegistry) -> None:
     """Refuses what can be refused before an agent, or the service, is asked anything."""
     plan = draft_plan("", with_calibrated_defaults(config), agent_registry, CLIS)
+    plan = with_cap(plan, agent_registry.cap.for_debate)
     requirements = requirements_of(plan, priced=False)
     seats = [
         resolve_seat(
@@ -89,6 +93,7 @@ def draft_plan(
         seats=[seat(entry, "debater") for entry in config.agents],
         judges=[seat(entry, "judge") for entry in config.judges],
         moderator=seat(moderator_of(config, protocol), "moderator"),
+        fairness_key=user_key(config.user_id),
         label_letter=label_letter(" ".join([config.topic.text, *(config.choices or ())])),
     )
     _check_plan(plan)
@@ -210,6 +215,7 @@ def requirements_of(plan: Plan, *, priced: bool) -> SeatRequirements:
         priced=priced,
         needs_window=divides_material or bool(plan.snapshot),
         needs_price=bool(plan.options.budget_usd),
+        has_dollar_cap=bool(plan.cap.budget_usd),
     )
 
 
@@ -219,6 +225,13 @@ def check_budget(plan: Plan, config: DebateConfig) -> None:
     if plan.has_nothing_to_read:
         return
     options, needed = plan.options, opening_of(plan.as_first_read)
+    if needed.exceeds(CostEstimate.limit_of(plan.cap)):
+        usd = round(needed.usd, 4) if plan.cap.budget_usd else None
+        opening = Budgets(budget_tokens=round(needed.tokens), budget_usd=usd or None)
+        raise BadInputError(
+            f"the opening alone needs about {opening.in_words}, and a debate is capped at "
+            f"{plan.cap.in_words}. " + WHO_CAN_RAISE + " Or use fewer seats or less material."
+        )
     if options.budget_tokens and options.budget_tokens < needed.tokens:
         raise BadInputError(
             f"a budget of {options.budget_tokens:,} tokens is too "

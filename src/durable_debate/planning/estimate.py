@@ -46,6 +46,7 @@ def estimate_of(plan: Plan, fork: ForkState | None = None) -> Estimate:
         least=_figures(least),
         most=_figures(most),
         notices=notices,
+        cap=plan.cap,
         needed=_needed(plan, fork) if fork.speeches else None,
     )
 

@@ -13,6 +13,7 @@ from durable_debate.models.fork import DebateInput
 from durable_debate.models.messages import coded
 from durable_debate.models.plan import Plan
 from durable_debate.planning.calibration import with_calibrated_defaults, with_calibration
+from durable_debate.planning.cap import with_cap
 from durable_debate.planning.draft import check_budget, draft_plan, requirements_of
 from durable_debate.planning.estimate import estimate_of
 from durable_debate.planning.kind import planning_for
@@ -31,13 +32,18 @@ class Planner:
         """`resolve_remotely` is needed if any agent has a task queue of its own."""
         self._agent_registry, self._resolve_remotely = agent_registry, resolve_remotely
 
-    async def plan(self, debate_id: str, config: DebateConfig, *, priced: bool = False) -> Plan:
-        """Returns the plan for a completed config. Raises `BadInputError` if it cannot be held."""
+    async def plan(
+        self, debate_id: str, config: DebateConfig, *, priced: bool = False, opens: bool = True
+    ) -> Plan:
+        """Returns the plan for a completed config. Raises `BadInputError` if it cannot be held.
+
+        `opens`: the seats will speak, so the budget must cover their opening.
+        """
         agent_registry = self._agent_registry
         config = with_calibrated_defaults(config)
         panel, notices = ([], []) if config.agents else await agent_registry.default_panel()
         plan = await asyncio.to_thread(draft_plan, debate_id, config, agent_registry, panel)
-        planning = planning_for(config)
+        plan, planning = with_cap(plan, agent_registry.cap.for_debate), planning_for(config)
         if not planning.needs_agents(config):
             return planning.with_material(plan, config)
         checks = await agent_registry.check(seat.agent for seat in plan.everyone)
@@ -53,7 +59,8 @@ class Planner:
             plan, notices = plan.with_seats(resolution.seats), [*notices, *resolution.notices]
         plan = with_calibration(plan.copy_with(notices=[]))
         plan = await asyncio.to_thread(planning.with_material, plan, config)
-        check_budget(plan, config)
+        if opens:
+            check_budget(plan, config)
         notices += plan.notices
         notices += [
             f"{seat.agent} cannot use tools, so it gets the file list and what others quote."

@@ -61,6 +61,12 @@ def resolve_seat(
     seat = seat.copy_with(
         context_tokens=window, repo_access=agent.repo_access(seat.model), price=price
     )
+    if requirements.has_dollar_cap and not price:
+        raise BadInputError(
+            f"the price of {name} is not known, and the worker caps what a debate may cost. Set "
+            f"`price` under [agents.{seat.agent}] in the worker's config."
+            + coded("other_agent", " Or choose another agent (-a).")
+        )
     if requirements.needs_price and not price:
         raise BadInputError(
             in_field("budget_usd", f"the price of {name} is not known. ")

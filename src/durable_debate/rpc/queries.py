@@ -77,21 +77,25 @@ async def event_pages(handle: Handle, after: int = 0) -> AsyncIterator[EventPage
 
 
 async def registered_attributes(client: Client) -> list[str]:
-    """Returns the search attributes that may be set. Setting any other would block the workflow.
+    """Returns the search attributes that may be set. Setting any other would block the workflow."""
+    return [name for name, is_there in (await probe_attributes(client)).items() if is_there]
+
+
+async def probe_attributes(client: Client) -> dict[str, bool | None]:
+    """Returns whether each of our search attributes is registered. None if Temporal did not say.
 
     It searches by each, because Temporal Cloud won't list them.
     """
 
-    async def can_search(*names: str) -> bool:
+    async def can_search(*names: str) -> bool | None:
         query = " AND ".join(["WorkflowId = 'probe'", *(f"{name} = 'probe'" for name in names)])
         try:
             await client.count_workflows(query, rpc_timeout=timedelta(seconds=2))
-        except RPCError:
-            return False
+        except RPCError as error:
+            return False if error.status == RPCStatusCode.INVALID_ARGUMENT else None
         return True
 
     ours = wire.SEARCH_ATTRIBUTES
     if await can_search(*ours):
-        return list(ours)
-    found = await asyncio.gather(*map(can_search, ours))
-    return [name for name, registered in zip(ours, found, strict=True) if registered]
+        return dict.fromkeys(ours, True)
+    return dict(zip(ours, await asyncio.gather(*map(can_search, ours)), strict=True))

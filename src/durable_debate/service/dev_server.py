@@ -55,6 +55,9 @@ async def dev_server(
         *("--ip", LOOPBACK, "--port", str(port), "--ui-port", str(ui_port), "--log-level", "error"),
         *("--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=NORMAL"),
         *("--dynamic-config-value", "system.enableActivityEagerExecution=true"),
+        *("--dynamic-config-value", "matching.enableFairness=true"),
+        *("--dynamic-config-value", "matching.enableMigration=true"),  # For tasks from before that.
+        *(f"--search-attribute={name}=Keyword" for name in wire.SEARCH_ATTRIBUTES),
         *flags,
     ]
     env = {"HOME": str(folder), "TEMPORAL_VERSION_CHECK_DISABLED": "1", "PATH": "/usr/bin:/bin"}

@@ -12,7 +12,7 @@ from durable_debate.engine.transcript import Transcript
 from durable_debate.engine.turn_cache import TurnCache
 from durable_debate.models import wire
 from durable_debate.models.ask import Ask, AskInput, AskPlan
-from durable_debate.models.turn import Turn
+from durable_debate.models.turn import Turn, counted_usd
 from durable_debate.workflows.event_log import EventLog
 from durable_debate.workflows.inputs import parse
 from durable_debate.workflows.steps import run_step
@@ -31,8 +31,11 @@ class AskWorkflow:
         turns = [await _call(planned, number=1)]
         while _may_hand_over(planned, turns[-1]):
             assert planned.next_attempt
+            attempt = planned.next_attempt.copy_with(
+                spent_tokens=sum(turn.tokens for turn in turns), spent_usd=counted_usd(turns)
+            )
             try:
-                planned = await _plan(planned.next_attempt)
+                planned = await _plan(attempt)
             except (ApplicationError, ActivityError):  # No other agent is ready, or it was stopped.
                 break
             if not planned.request:  # It was ended from outside meanwhile.

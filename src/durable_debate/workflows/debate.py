@@ -17,6 +17,7 @@ from durable_debate.models import wire
 from durable_debate.models.config import RECORDED_AS_GIVEN
 from durable_debate.models.errors import ClosedDebateError
 from durable_debate.models.events import EventPage, Planned
+from durable_debate.models.fair_share import user_key
 from durable_debate.models.fork import DebateInput
 from durable_debate.models.messages import coded
 from durable_debate.models.plan import Plan
@@ -29,6 +30,7 @@ from durable_debate.workflows import display
 from durable_debate.workflows.deciding import require_a_valid_object
 from durable_debate.workflows.event_log import EventLog
 from durable_debate.workflows.inputs import parse
+from durable_debate.workflows.priority import priority_for
 from durable_debate.workflows.procedure import DebateProcedure
 from durable_debate.workflows.speaking import wait_for_approval
 from durable_debate.workflows.state import CannotGoOnError, DebateState
@@ -134,7 +136,10 @@ class Debate:
 
     async def _plan(self, config: DebateInput) -> DebateState:
         given, summary = config.explicit_fields(), "seat and check the agents"
-        plan: Plan = await run_step(wire.PLAN_DEBATE, given, result_type=Plan, summary=summary)
+        self._priority = priority_for(user_key(config.user_id))
+        plan: Plan = await run_step(
+            wire.PLAN_DEBATE, given, result_type=Plan, summary=summary, priority=self._priority
+        )
         if plan.screened:
             config = config.copy_with(**dict(plan.screened))
         procedure = ReviewProcedure if plan.review else DebateProcedure
@@ -166,7 +171,8 @@ class Debate:
     async def _say(self, given: Any, debate: DebateState) -> str:
         note = parse(Note, {"text": given} if isinstance(given, str) else given)
         if not self._config.show_keys and workflow.patched("remarks-are-masked"):
-            text = await run_step(wire.MASK_REMARK, note.text, summary="mask the keys in a remark")
+            summary, priority = "mask the keys in a remark", self._priority
+            text = await run_step(wire.MASK_REMARK, note.text, summary=summary, priority=priority)
             self._require_open()
             if "[masked:" in text:
                 debate.notices.append("A key in a remark is masked, so that no model sees it.")
@@ -205,6 +211,7 @@ class Debate:
             await workflow.execute_activity(
                 wire.SAVE_RECORD,
                 summary="store the verdict and the turns",
+                priority=self._priority,
                 start_to_close_timeout=timedelta(seconds=60),
                 heartbeat_timeout=wire.HEARTBEAT_TIMEOUT,
                 retry_policy=RetryPolicy(maximum_attempts=6, backoff_coefficient=1.5),

@@ -9,6 +9,7 @@ from durable_debate.engine.calibration import next_to_ask
 from durable_debate.engine.cost import NOTHING, opening_of
 from durable_debate.engine.transcript import FIRST_ASKED
 from durable_debate.models.calibration import Calibration
+from durable_debate.models.cap import WHO_CAN_RAISE
 from durable_debate.models.events import ConsensusChecked
 from durable_debate.models.messages import join
 from durable_debate.models.plan import Seat
@@ -103,8 +104,10 @@ class _Phase:
         completed = await self._run_all_turns()
         turns, transcript.pending = transcript.pending, []
         if not (completed or (self._scheduler.has_called and (turns or transcript.rounds))):
+            is_capped = debate.stop_reason == "budget" and debate.plan.is_at_cap
             raise CannotGoOnError(
-                f"the {debate.stop_reason} left no room for any seat to speak. Raise it."
+                f"the {debate.stop_reason} left no room for any seat to speak. "
+                + (WHO_CAN_RAISE if is_capped else "Raise it.")
             )
         # A round that was cut short would misstate who backs what, unless it is all there is.
         if not turns or not (completed or debate.plan.sides or not transcript.rounds):

@@ -8,6 +8,7 @@ from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, is_cancelled_exception
 
 from durable_debate.models import wire
+from durable_debate.workflows.priority import priority_for
 
 _PATIENT: dict[str, Any] = {
     "start_to_close_timeout": timedelta(hours=2),  # It may fetch a model, or wait out a full disk.
@@ -18,7 +19,8 @@ _PATIENT: dict[str, Any] = {
 
 async def run_step(activity: str, *args: object, **options: Any) -> Any:
     """Returns an activity's result, or raises the error that has the message for the user."""
+    options = _PATIENT | {"priority": priority_for()} | options
     try:
-        return await workflow.execute_activity(activity, args=args, **_PATIENT | options)
+        return await workflow.execute_activity(activity, args=args, **options)
     except ActivityError as error:
         raise (error if is_cancelled_exception(error) else error.cause or error) from None

@@ -25,6 +25,7 @@ from durable_debate.models.record import StopReason
 from durable_debate.models.turn import Failure, Interjected, Turn, TurnRequest
 from durable_debate.models.usage import Usage, tokens_in
 from durable_debate.workflows.event_log import EventLog
+from durable_debate.workflows.priority import priority_for
 
 T = TypeVar("T")
 
@@ -160,6 +161,8 @@ class TurnScheduler:
         self.has_called = True
         turn = await self._call_through_rate_limits(request, can_skip)
         turn = turn.copy_with(asked=digest_of(request))
+        if turn.cost_usd is None and (price := request.seat.price):
+            turn = turn.copy_with(assumed_usd=price.of(turn.input_tokens, turn.output_tokens))
         self.budget.charge(request, turn)
         self._inline_bytes += turn.inline_bytes
         if turn.success:
@@ -230,7 +233,7 @@ class TurnScheduler:
                 # The activity bounds its calls and counts its failures. This bounds all else.
                 schedule_to_close_timeout=timedelta(seconds=max(self.seconds_left, 0.001)),
                 heartbeat_timeout=timedelta(seconds=self._transcript.plan.heartbeat_seconds),
-                priority=workflow.info().priority,  # An eager activity does not inherit it.
+                priority=priority_for(self._transcript.plan.fairness_key),
                 retry_policy=RetryPolicy(
                     initial_interval=timedelta(seconds=0.25),
                     maximum_interval=timedelta(seconds=0.5),
@@ -260,6 +263,7 @@ class TurnScheduler:
                 task_queue=request.seat.task_queue,
                 schedule_to_close_timeout=_COLLECT_TIMEOUT,
                 heartbeat_timeout=timedelta(seconds=self._transcript.plan.heartbeat_seconds),
+                priority=priority_for(self._transcript.plan.fairness_key),
                 retry_policy=RetryPolicy(backoff_coefficient=1),
             )
             return Turn.model_validate(turn) if turn else None
