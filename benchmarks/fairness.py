@@ -1,10 +1,10 @@
 """Times one debate alone, and beside work that would fill its agent many times over.
 
-./uv run python benchmarks/fairness.py [--runs N] [LOAD...]
+./uv run python benchmarks/fairness.py [--runs N] [--call SECONDS] [LOAD...]
 
-The debate has three seats, an opening and three rounds. Every call sleeps for two seconds, and the
-agent takes eight at a time, which is the default. Its time runs from the client's `start` to the
-workflow's result, on a local service that has already run one debate. The loads:
+The debate has three seats, an opening and three rounds. Every call sleeps, by default for two
+seconds, and the agent takes its default of eight at a time. The debate's time runs from the
+client's `start` to the workflow's result, on a local service that has already run one. The loads:
 
     batch   `debate batch` on 1,000 rows, 16 at a time
     burst   20 long debates that another `user_id` started one by one
@@ -30,10 +30,13 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from durable_debate import DebateClient, DebateConfig
 from support.homes import SCRIPTED, Home, says
 
-CALL_SECONDS, PLACES, ROWS = 2, 8, 1_000
-STEPS = {"*": {"sleep": CALL_SECONDS, "text": says("yes")}}
+PLACES, ROWS = 8, 1_000
 OPTIONS = {"choices": ["yes", "no"], "consensus": "off"}
 AGENT = SCRIPTED.replace("scripted]", "slow]").replace("= 32", f"= {PLACES}")
+
+
+def sleeping(home, seconds):
+    return home.script({"*": {"sleep": seconds, "text": says("yes")}})
 
 
 def config_of(script, user_id, rounds=3):
@@ -41,8 +44,8 @@ def config_of(script, user_id, rounds=3):
     return DebateConfig(topic="Ship?", agents=seats, rounds=rounds, user_id=user_id, **OPTIONS)
 
 
-async def time_a_debate(home):
-    script, client, began = home.script(STEPS), DebateClient(), time.monotonic()
+async def time_a_debate(home, call_seconds):
+    script, client, began = sleeping(home, call_seconds), DebateClient(), time.monotonic()
     debate_id = await client.start(config_of(script, "ann"))
     await (await home.temporal()).get_workflow_handle(debate_id).result()
     seconds = time.monotonic() - began
@@ -77,15 +80,15 @@ LOADS = {
 }
 
 
-async def measure(home, load, runs):
+async def measure(home, load, runs, call_seconds):
     """Returns the times alone, those beside the load, and the load's calls a second meanwhile."""
-    await time_a_debate(home)
-    alone = [await time_a_debate(home) for _ in range(runs)]
-    script = home.script(STEPS)
+    await time_a_debate(home, 0)
+    alone = [await time_a_debate(home, call_seconds) for _ in range(runs)]
+    script = sleeping(home, call_seconds)
     async with LOADS[load](home, script):
         await script.reached(6 * PLACES)
         calls, began = len(script.calls()), time.monotonic()
-        beside = [await time_a_debate(home) for _ in range(runs)]
+        beside = [await time_a_debate(home, call_seconds) for _ in range(runs)]
         rate = (len(script.calls()) - calls) / (time.monotonic() - began)
         await script.reached(len(script.calls()) + PLACES)
     return alone, beside, rate
@@ -95,6 +98,7 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("loads", nargs="*", metavar="LOAD", help=", ".join(LOADS))
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--call", type=float, default=2, metavar="SECONDS")
     arguments = parser.parse_args()
     if unknown := set(arguments.loads) - set(LOADS):
         parser.error(f"unknown load {min(unknown)!r}. Known: {', '.join(LOADS)}.")
@@ -103,15 +107,17 @@ def main():
         with tempfile.TemporaryDirectory() as folder, closing(Home(Path(folder))) as home:
             home.configure(AGENT)
             with mock.patch.dict(os.environ, home.env, clear=True):
-                alone, beside, rate = asyncio.run(measure(home, load, arguments.runs))
+                alone, beside, rate = asyncio.run(
+                    measure(home, load, arguments.runs, arguments.call)
+                )
         usual = statistics.median(alone)
-        target = 1.5 * usual + CALL_SECONDS
+        target = 1.5 * usual + arguments.call
         missed |= max(beside) > target
         print(
             f"{load}: alone {usual:.1f} s, beside it {', '.join(f'{s:.1f}' for s in beside)} s. "
             f"Slowest {max(beside) / usual:.2f} times; target {target:.1f} s "
             f"{'MISSED' if max(beside) > target else 'met'}. "
-            f"The load made {rate:.1f} calls a second, of {PLACES / CALL_SECONDS:g} at most.",
+            f"The load made {rate:.1f} calls a second, of {PLACES / arguments.call:g} at most.",
             flush=True,
         )
     return missed

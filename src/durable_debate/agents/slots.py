@@ -15,7 +15,7 @@ from itertools import count
 
 from durable_debate.models.fair_share import Tenant
 
-KEEP_SECONDS = 2.0
+KEEP_SECONDS = 5.0
 """How long a debate with no call on this worker keeps its slots, for its next round."""
 
 
