@@ -10,10 +10,19 @@ import pytest
 from temporalio.client import WorkflowFailureError
 
 from durable_debate import DebateClient, DebateConfig, ForkOptions
+from durable_debate.activities.failed_call import FailedCall
+from durable_debate.agents.errors import OutOfTokensError
+from durable_debate.agents.registry import AgentRegistry
 from durable_debate.batch.budget import share_for, why_out_of_money
+from durable_debate.engine.budget import Budget
+from durable_debate.engine.transcript import Transcript
 from durable_debate.models.batch import Limits, Progress, RowResult
 from durable_debate.models.cap import Budgets, Cap
 from durable_debate.models.errors import BadInputError
+from durable_debate.models.plan import Seat
+from durable_debate.models.turn import AttemptStats, TurnRequest
+from durable_debate.planning.cap import with_cap
+from durable_debate.planning.draft import draft_plan
 from durable_debate.service.local import LocalService
 from durable_debate.settings import Settings
 from support.homes import Home, says
@@ -160,6 +169,21 @@ async def test_a_batch_counts_a_cautious_price_for_a_model_whose_cost_is_unknown
 
     assert record.cost_usd is None
     assert RowResult.of_record(1, record).priced_usd > 0
+
+
+def test_a_call_that_thinks_its_share_away_is_not_told_to_raise_a_budget_that_is_the_cap():
+    seat = Seat(name="a", agent="claude", temperature=0, max_tokens=1, timeout_seconds=1)
+    config = DebateConfig(topic="Ship?", agents=["claude"], budget_tokens=5_000)
+    plan = draft_plan("id", config, AgentRegistry(Settings()), [])
+    asked = {"debate_id": "id", "stage": "opening", "round": 0, "title": "opening"}
+    asked |= {"question": plan.question, "rounds": 0, "resolution": "voting", "instruction": ""}
+    request = TurnRequest(**asked, expects="speech", seat=seat.copy_with(own_max_tokens=True))
+
+    for cap, can_raise in ((None, True), (9_000, True), (5_000, False), (4_000, False)):
+        budget = Budget(Transcript.of(with_cap(plan, Budgets(budget_tokens=cap))))
+        [reserved] = budget.reserve([request])
+        message = FailedCall.of(OutOfTokensError(), reserved, AttemptStats()).message
+        assert ("Raise the budget" in message) == can_raise
 
 
 def test_a_cap_on_only_debates_or_only_batches_holds_for_both():

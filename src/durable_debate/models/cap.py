@@ -17,7 +17,9 @@ class Budgets(Strict):
     """A limit in tokens and one in US dollars. Null is no limit."""
 
     budget_tokens: Tokens | None = None
+    """The most tokens."""
     budget_usd: Dollars | None = None
+    """The most US dollars."""
 
     @property
     def is_set(self) -> bool:
@@ -25,11 +27,13 @@ class Budgets(Strict):
 
     @property
     def in_words(self) -> str:
-        tokens = self.budget_tokens and f"{self.budget_tokens:,} tokens"
-        dollars = self.budget_usd and f"${self.budget_usd:,.6f}".rstrip("0")
-        if dollars:
-            dollars = dollars.ljust(dollars.index(".") + 3, "0")
-        return " and ".join(str(limit) for limit in (dollars, tokens) if limit)
+        """The limits that are set, as in "$2.50 and 6,000 tokens"."""
+        limits = []
+        if usd := self.budget_usd:
+            limits.append(f"${usd:,.2f}" if usd == round(usd, 2) else f"${usd:,.4f}")
+        if tokens := self.budget_tokens:
+            limits.append(f"{tokens:,} tokens")
+        return " and ".join(limits)
 
     def lowering(self, tokens: int | None, usd: float | None) -> dict[str, Any]:
         """Returns those of these limits that are no higher than the budgets that were asked for."""
