@@ -21,6 +21,7 @@ from durable_debate.cli.output import ExitCode, err, out, print_json
 from durable_debate.client.client import DebateClient
 from durable_debate.engine.calibration import form_mismatch
 from durable_debate.models.batch import Limits, Progress, RowResult
+from durable_debate.models.cap import WHO_CAN_RAISE
 from durable_debate.models.config import DebateConfig
 from durable_debate.models.estimate import Estimate
 from durable_debate.models.events import Preparing
@@ -38,6 +39,7 @@ _MOST_CHARACTERS_SHOWN = 1_000
 _SECONDS_BETWEEN_LINES = 5
 _HALTS = {
     "budget": "The budget is too low for another debate. Run it again with a larger one.",
+    "cap": f"The cap leaves too little for another debate. {WHO_CAN_RAISE}",
     "failures": f"{MOST_FAILURES_IN_A_ROW} debates in a row failed. Run it again to continue.",
     "user": "It was cancelled. Run it again to continue.",
 }

@@ -10,6 +10,7 @@ import click
 
 from durable_debate.cli.options import F
 from durable_debate.cli.output import ExitCode, err
+from durable_debate.models.messages import has_code
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.review import SEVERITIES, Severity
 from durable_debate.models.schema import NO_VALID_OBJECT
@@ -28,6 +29,11 @@ _GAP_REMEDIES = {
     "rules": "Shorten the rules, choose larger models, or do without: `--exclude {glob}`.",
 }
 """The remedy for each kind of gap."""
+_CAPPED_REMEDIES = {
+    "stage": "Go on in a fork, which has a cap and a deadline of its own: `{fork}`.",
+    "repair": "Ask for the repair again: `{fork}`.",
+}
+"""In their place where the worker's cap is the budget, so that a larger one would not help."""
 
 
 def review_gate_options(command: F) -> F:
@@ -68,11 +74,13 @@ def gate_options(command: F) -> F:
 def _explain_gaps(record: DebateRecord, fail_on: Severity) -> None:
     """Prints the remedy for each kind of gap. The gaps themselves have just been printed."""
     say(err, f"The review does not pass, as it has {plural(len(record.gaps), 'gap')}.")
+    is_capped = any(has_code(notice, "capped") for notice in record.notices)
+    remedies = _GAP_REMEDIES | (_CAPPED_REMEDIES if is_capped else {})
     for kind in dict.fromkeys(gap.kind for gap in record.gaps):
         first, *others = (gap for gap in record.gaps if gap.kind == kind)
         more = f" and {len(others):,} more" if others else ""
         subject = first.finding or first.path or first.seat or "A skipped stage"
-        remedy = _GAP_REMEDIES[kind].format(
+        remedy = remedies[kind].format(
             id=record.debate_id,
             fork=f"debate fork {record.debate_id} --fail-on {fail_on}",
             finding=first.finding,

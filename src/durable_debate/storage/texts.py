@@ -27,12 +27,12 @@ class Store:
 
     def __init__(self, settings: Settings, through: Blobs | None = None) -> None:
         """`through`: a way to someone else's store, in place of the one that is configured."""
-        self._settings, self._through = settings, through
+        self.settings, self._through = settings, through
         self.where, self.is_shared = settings.store, settings.shares_store
 
     @cached_property
     def blobs(self) -> ListedBlobs:
-        return SealedBlobs(self._raw(), self._settings) if self.is_shared else self._raw()
+        return SealedBlobs(self._raw(), self.settings) if self.is_shared else self._raw()
 
     def _raw(self) -> ListedBlobs:
         if not self.where.startswith("s3://"):
@@ -40,7 +40,7 @@ class Store:
         with needing("s3"):
             from durable_debate.storage.bucket import Bucket
 
-        return Bucket(self.where, self._settings.env)
+        return Bucket(self.where, self.settings.env)
 
     @property
     def reachable_blobs(self) -> Blobs:

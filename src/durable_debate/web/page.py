@@ -51,7 +51,7 @@ async def estimate(config: Config, client: Client) -> Response:
 async def fork_estimate(debate_id: DebateId, options: ForkOptions, client: Client) -> Response:
     found = await client.estimate_fork(debate_id, options)
     if found.needed:
-        check_fork_budget((await client.get(debate_id)).config, options, found.needed)
+        check_fork_budget((await client.get(debate_id)).config, options, found.needed, found.cap)
     return HTMLResponse(part("forms", "estimate", found))
 
 

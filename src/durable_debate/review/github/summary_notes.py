@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
+from durable_debate.models.messages import has_code
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.review import Severity
 from durable_debate.review.github.state import LeftOut
@@ -29,7 +30,10 @@ def gap_remedies(record: DebateRecord) -> Iterator[str]:
     """Yields what to do about the gaps, for a reader who has no record of the review."""
     kinds = {gap.kind for gap in record.gaps}
     if record.status != "completed" or kinds - {"file", "finding"}:
-        yield "To review what was missed, run the job again. If a budget ran out, raise it first."
+        is_capped = any(has_code(notice, "capped") for notice in record.notices)
+        limit = "the worker's cap" if is_capped else "it"
+        again = "To review what was missed, run the job again."
+        yield f"{again} If a budget ran out, raise {limit} first."
     if "file" in kinds:
         yield "Read each file that was not reviewed yourself, and then exclude it from the review."
     if "finding" in kinds:
