@@ -29,10 +29,10 @@ from support import forked
 _LOADED_ON_FIRST_USE = (
     "acp.connection",
     "genai_prices.data",
+    "httpcore2",
+    "httpx2",
     "json_repair",
     "jsonschema",
-    "openai",
-    "openai.resources.chat",
     "uvicorn",
 )
 """The libraries that the product imports inside a function, and that many tests reach."""

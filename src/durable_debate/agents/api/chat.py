@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from durable_debate.agents.agent import Call, Reply
 from durable_debate.agents.api.endpoint import Endpoint, ServerError, at, count, objects_in
@@ -11,6 +11,9 @@ from durable_debate.agents.api.tool_loop import Conversation, Message, converse
 from durable_debate.agents.errors import AgentError, OptionRefusedError, refusal
 from durable_debate.agents.strict_schema import strict_schema
 from durable_debate.engine.prose import without_reasoning
+
+if TYPE_CHECKING:
+    from httpx2 import Response
 
 _OLD_LIMIT, _NEW_LIMIT = "max_tokens", "max_completion_tokens"
 # Refusals that change how an option is sent, and do not unset it.
@@ -115,40 +118,9 @@ class ChatCompletions:
         return limit
 
     async def _stream(self, body: dict[str, Any], reply: Reply) -> Message:
-        import openai
-
-        endpoint = self._endpoint
-        headers: dict[str, Any] = {"Authorization": openai.omit}
-        headers |= {name.title(): value for name, value in endpoint.headers.items()}
-        try:
-            async with openai.AsyncOpenAI(
-                base_url=endpoint.url,
-                api_key="none",
-                max_retries=0,
-                timeout=None,
-                http_client=endpoint.client(),
-            ) as client:
-                chunks = await client.post(
-                    "/chat/completions",
-                    body=body,
-                    options={"headers": headers, "params": endpoint.query},
-                    cast_to=object,
-                    stream=True,
-                    stream_cls=openai.AsyncStream[object],
-                )
-                reader = _Reader(reply)
-                async with chunks:
-                    if "application/json" in chunks.response.headers.get("content-type", ""):
-                        await chunks.response.aread()
-                        # This server does not stream.
-                        if chunks.response.text.lstrip().startswith("{"):
-                            reader.read(chunks.response.json())
-                    async for chunk in chunks:
-                        reader.read(chunk)
-        except openai.APIStatusError as error:
-            raise ServerError(error.status_code, error.body, error.response.headers) from None
-        except openai.APIError as error:
-            raise ServerError(None, error.body or error.message) from None
+        reader = _Reader(reply)
+        async with self._endpoint.post("/chat/completions", body) as response:
+            await _read_response(response, reader)
         return reader.end(limited=_OLD_LIMIT in body or _NEW_LIMIT in body)
 
 
@@ -229,6 +201,23 @@ class _Reader:
             end_reply(self._reply, self._finish, limited=limited)
         message = {"role": "assistant", "content": self._reply.text, "tool_calls": calls}
         return message | self._reasoning
+
+
+async def _read_response(response: "Response", reader: _Reader) -> None:
+    """Gives the reader each chunk as it arrives, or the whole of a reply that is not streamed."""
+    from httpx2 import EventSource
+
+    if "application/json" in response.headers.get("content-type", ""):
+        content = await response.aread()
+        if content.lstrip().startswith(b"{"):
+            reader.read(json.loads(content))
+            return
+    response.headers["content-type"] = "text/event-stream"  # Some servers mislabel their events.
+    async for event in EventSource(response, max_event_size=None):
+        if event.data.startswith("[DONE]"):
+            return
+        if event.data:
+            reader.read(event.json())
 
 
 def end_reply(reply: Reply, finish: str | None, *, limited: bool = True) -> None:

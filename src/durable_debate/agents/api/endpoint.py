@@ -3,8 +3,8 @@
 import asyncio
 import json
 import re
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -16,7 +16,7 @@ from durable_debate.agents.errors import AgentError, classify
 from durable_debate.system.ports import is_loopback
 
 if TYPE_CHECKING:
-    from httpx2 import AsyncClient
+    from httpx2 import AsyncClient, Response
 
 _LOOKUP_SECONDS = 10
 _SHORTEST_SECRET = 4
@@ -32,8 +32,9 @@ _STATUS_OF_CODE = {
 
 
 async def load_sdk() -> None:
-    """Imports the OpenAI SDK in a thread, because the import would delay heartbeats."""
-    await asyncio.to_thread(import_module, "openai.resources.chat")
+    """Imports the HTTP client in a thread, because the import would delay heartbeats."""
+    for module in ("httpx2", "httpcore2"):  # The first client would import the second.
+        await asyncio.to_thread(import_module, module)
 
 
 class ServerError(Exception):
@@ -66,14 +67,36 @@ class Endpoint:
         return urlsplit(self.url).hostname or ""
 
     def client(self) -> "AsyncClient":
-        import openai
+        import httpx2
 
-        return openai.DefaultAsyncHttpxClient(
+        return httpx2.AsyncClient(
             timeout=None,
             trust_env=not is_loopback(self.host),
             # Of all headers, only Authorization is kept from the host that a redirect leads to.
             follow_redirects=self.headers.keys() <= {"authorization"},
         )
+
+    @asynccontextmanager
+    async def post(self, path: str, body: object) -> AsyncIterator["Response"]:
+        """Posts JSON, and yields the response as soon as its headers have arrived.
+
+        Raises `ServerError` for an error's status, or with none if the connection fails.
+        """
+        import httpx2
+
+        try:
+            async with (
+                self.client() as client,
+                client.stream(
+                    "POST", self.url + path, json=body, params=self.query, headers=self.headers
+                ) as response,
+            ):
+                if not response.is_success:
+                    said = json_or_text(await response.aread())
+                    raise ServerError(response.status_code, said, response.headers)
+                yield response
+        except httpx2.HTTPError:
+            raise ServerError(None, "Connection error.") from None
 
     async def fetch(
         self, path: str, body: object = None, *, seconds: float | None = _LOOKUP_SECONDS

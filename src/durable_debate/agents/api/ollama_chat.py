@@ -167,29 +167,12 @@ class OllamaChat:
 
     async def _stream(self, body: dict[str, Any], reply: Reply) -> list[dict[str, Any]]:
         """Writes the text as it arrives, and returns the lines. The last has the counts."""
-        import httpx2
-
-        endpoint, pending = self.endpoint, b""
+        pending = b""
         events: list[dict[str, Any]] = [{}]
-        try:
-            async with (
-                endpoint.client() as client,
-                client.stream(
-                    "POST",
-                    f"{endpoint.url}/api/chat",
-                    json=body,
-                    params=endpoint.query,
-                    headers=endpoint.headers,
-                ) as response,
-            ):
-                if not response.is_success:
-                    said = json_or_text(await response.aread())
-                    raise ServerError(response.status_code, said, response.headers)
-                async for data in response.aiter_bytes():
-                    *lines, pending = (pending + data).split(b"\n")
-                    events += [_read_line(line, reply) for line in lines if line]
-        except httpx2.HTTPError:
-            raise ServerError(None, "Connection error.") from None
+        async with self.endpoint.post("/api/chat", body) as response:
+            async for data in response.aiter_bytes():
+                *lines, pending = (pending + data).split(b"\n")
+                events += [_read_line(line, reply) for line in lines if line]
         return [*events, _read_line(pending, reply)] if pending.strip() else events
 
 
