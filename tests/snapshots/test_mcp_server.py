@@ -1,6 +1,7 @@
 """A turn's tools over MCP."""
 
 import asyncio
+import json
 import signal
 from urllib.parse import urlsplit
 
@@ -17,13 +18,17 @@ from mcp import Client
 READ = {"name": "read_file", "arguments": {"path": "a.py"}}
 
 
-async def post(url, headers):
+def request(method, **params):
+    return json.dumps({"jsonrpc": "2.0", "id": 0, "method": method, "params": params})
+
+
+CALL = request("tools/call", **READ)
+
+
+async def post(url, headers, content=CALL, method="POST"):
+    headers = {"Accept": "application/json, text/event-stream", **headers}
     async with httpx2.AsyncClient(trust_env=False) as http:
-        return await http.post(
-            url,
-            json={"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": READ},
-            headers={"Accept": "application/json, text/event-stream", **headers},
-        )
+        return await http.request(method, url, content=content, headers=headers)
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
@@ -58,8 +63,47 @@ async def test_each_turn_has_its_own_token(snapshot_of):
     assert mine.token not in repr(mine)
 
 
+@pytest.mark.parametrize(
+    ("sent", "status"),
+    [
+        ({"method": "GET", "content": None}, 405),
+        ({"content": "{"}, 400),
+        ({"content": f"[{CALL}]"}, 400),
+        ({"content": CALL + " " * 100_000}, 413),
+        ({"headers": {"MCP-Protocol-Version": "2099-01-01"}}, 400),
+        ({"content": json.dumps({"jsonrpc": "2.0", "method": "tools/call", "params": READ})}, 202),
+    ],
+    ids=["stream", "not JSON", "batch", "too long", "unknown version", "notification"],
+)
+async def test_only_a_valid_request_runs_a_tool(snapshot_of, sent, status):
+    toolbox = Toolbox(snapshot_of({"a.py": "x = 1\n"}))
+
+    async with serve_tools(toolbox) as endpoint:
+        headers = endpoint.headers | sent.get("headers", {})
+        answer = await post(endpoint.url, **sent | {"headers": headers})
+
+    assert (answer.status_code, answer.content, toolbox.calls) == (status, b"", [])
+
+
+async def test_a_client_is_told_what_the_server_lacks(snapshot_of):
+    async with serve_tools(Toolbox(snapshot_of({"a.py": "x"}))) as endpoint:
+
+        async def ask(method, **params):
+            return (await post(endpoint.url, endpoint.headers, request(method, **params))).json()
+
+        known = await ask("initialize", protocolVersion="2025-06-18")
+        unknown = await ask("initialize", protocolVersion="2099-01-01")
+        resources = await ask("resources/list")
+        nameless = await ask("tools/call", arguments=[1])
+
+    assert known["result"]["protocolVersion"] == "2025-06-18"
+    assert unknown["result"]["protocolVersion"] == "2025-11-25"
+    assert (resources["id"], resources["error"]["code"]) == (0, -32601)
+    assert nameless["result"]["isError"]
+
+
 @pytest.mark.parametrize("ending", [KeyError, asyncio.CancelledError])
-async def test_the_server_ends_with_its_turn_even_during_a_call(snapshot_of, ending):
+async def test_the_server_ends_with_its_turn_even_during_a_call(snapshot_of, ending, caplog):
     called, tasks, seen = asyncio.Event(), asyncio.all_tasks(), {}
 
     class Stuck(Toolbox):
@@ -85,6 +129,7 @@ async def test_the_server_ends_with_its_turn_even_during_a_call(snapshot_of, end
     assert seen["url"].hostname == "127.0.0.1"
     assert not is_listening("127.0.0.1", seen["url"].port)
     assert asyncio.all_tasks() == tasks
+    assert not caplog.records
 
 
 async def test_a_turn_may_end_before_its_server_has_started(snapshot_of):

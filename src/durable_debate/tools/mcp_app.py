@@ -1,37 +1,40 @@
-"""The MCP SDK and uvicorn behind `serve_tools`. They are slow to import, so they are kept here."""
+"""The HTTP server behind `serve_tools`: MCP's streamable HTTP, with one JSON reply to each POST.
+
+It is apart from `serve_tools` because uvicorn is slow to import.
+"""
 
 import asyncio
+import json
 import secrets
 import socket
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from http import HTTPStatus
 from typing import Any
 
 import uvicorn
-from mcp.server.lowlevel import Server
-from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from starlette.responses import Response
-from starlette.types import Receive, Scope, Send
+from pydantic import ValidationError
 
-from durable_debate.tools.toolbox import Toolbox, tool_specs
-from mcp import types
+from durable_debate.tools.mcp_methods import PROTOCOL_VERSIONS, Message, respond
+from durable_debate.tools.toolbox import Toolbox
 
 _MAX_REQUEST_BYTES = 100_000
+
+_Receive = Callable[[], Awaitable[dict[str, Any]]]
+_Send = Callable[[dict[str, Any]], Awaitable[None]]
 
 
 async def serve(toolbox: Toolbox, listener: socket.socket, token: str, stop: asyncio.Event) -> None:
     """Answers requests until `stop` is set, and then drops every connection."""
-    sessions = StreamableHTTPSessionManager(
-        _server(toolbox),
-        json_response=True,
-        stateless=True,
-        max_request_body_size=_MAX_REQUEST_BYTES,
-    )
 
-    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+    async def app(scope: dict[str, Any], receive: _Receive, send: _Send) -> None:
         given = dict(scope["headers"]).get(b"authorization", b"")
         if stop.is_set() or not secrets.compare_digest(given, f"Bearer {token}".encode()):
-            await Response(status_code=403)(scope, receive, send)  # A 401 would start OAuth.
-        else:
-            await sessions.handle_request(scope, receive, send)
+            await _reply(send, HTTPStatus.FORBIDDEN)  # A 401 would start OAuth.
+            return
+        # A call is cancelled when its turn ends, which uvicorn would log as an error.
+        with suppress(asyncio.CancelledError):
+            await _reply(send, *await _handle(toolbox, scope, receive))
 
     # `Server.serve` would take over the worker's signals, and the default config its logging.
     config = uvicorn.Config(app, lifespan="off", ws="none", log_config=None, proxy_headers=False)
@@ -39,35 +42,48 @@ async def serve(toolbox: Toolbox, listener: socket.socket, token: str, stop: asy
     config.load()
     http = uvicorn.Server(config)
     http.lifespan = config.lifespan_class(config)
-    async with sessions.run():
-        await http.startup([listener])
-        try:
-            await stop.wait()
-        finally:
-            for server in http.servers:
-                server.close()
-            for connection in list(http.server_state.connections):
-                connection.transport.abort()
-            if requests := set(http.server_state.tasks):
-                await asyncio.wait(requests, timeout=1)
+    await http.startup([listener])
+    try:
+        await stop.wait()
+    finally:
+        for server in http.servers:
+            server.close()
+        for connection in list(http.server_state.connections):
+            connection.transport.abort()
+        if requests := set(http.server_state.tasks):
             for request in requests:
                 request.cancel()
+            await asyncio.wait(requests)
 
 
-def _server(toolbox: Toolbox) -> Server[Any]:
-    read_only = types.ToolAnnotations(
-        read_only_hint=True, destructive_hint=False, idempotent_hint=True, open_world_hint=False
-    )
+async def _handle(
+    toolbox: Toolbox, scope: dict[str, Any], receive: _Receive
+) -> tuple[HTTPStatus, dict[str, Any] | None]:
+    """Returns the status and the JSON body that answer a request."""
+    if scope["method"] != "POST":  # There is no stream to GET, and no session to DELETE.
+        return HTTPStatus.METHOD_NOT_ALLOWED, None
+    version = dict(scope["headers"]).get(b"mcp-protocol-version")
+    if version and version.decode("latin-1") not in PROTOCOL_VERSIONS:
+        return HTTPStatus.BAD_REQUEST, None  # A newer client then falls back to `initialize`.
+    body, has_more = b"", True
+    while has_more:
+        part = await receive()
+        body, has_more = body + part.get("body", b""), part.get("more_body", False)
+        if len(body) > _MAX_REQUEST_BYTES:
+            return HTTPStatus.REQUEST_ENTITY_TOO_LARGE, None
+    try:
+        message = Message.model_validate_json(body)
+    except ValidationError:
+        return HTTPStatus.BAD_REQUEST, None
+    if message.id is None:  # A notification.
+        return HTTPStatus.ACCEPTED, None
+    return HTTPStatus.OK, await respond(toolbox, message)
 
-    async def list_tools(context: object, params: object) -> types.ListToolsResult:
-        tools = [
-            types.Tool(name=name, description=text, input_schema=schema, annotations=read_only)
-            for name, text, schema in tool_specs()
-        ]
-        return types.ListToolsResult(tools=tools)
 
-    async def call_tool(context: object, call: types.CallToolRequestParams) -> types.CallToolResult:
-        text, is_error = await toolbox.call(call.name, call.arguments)
-        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
-
-    return Server("durable-debate", version="1", on_list_tools=list_tools, on_call_tool=call_tool)
+async def _reply(send: _Send, status: HTTPStatus, content: dict[str, Any] | None = None) -> None:
+    body = json.dumps(content).encode() if content else b""
+    headers = [(b"content-length", b"%d" % len(body)), (b"allow", b"POST")]
+    if content:
+        headers.append((b"content-type", b"application/json"))
+    await send({"type": "http.response.start", "status": status.value, "headers": headers})
+    await send({"type": "http.response.body", "body": body})

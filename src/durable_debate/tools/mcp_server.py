@@ -32,7 +32,7 @@ class McpEndpoint:
 @asynccontextmanager
 async def serve_tools(toolbox: Toolbox) -> AsyncIterator[McpEndpoint]:
     """Listens on a free loopback port until the block ends, for callers that have the token."""
-    # The first import takes a second, which the worker's other turns should not wait for.
+    # The worker's other turns should not wait for the first import.
     app: Any = await asyncio.to_thread(import_module, "durable_debate.tools.mcp_app")
     with socket.create_server((LOOPBACK, 0)) as listener:
         url = f"http://{LOOPBACK}:{listener.getsockname()[1]}/mcp"
