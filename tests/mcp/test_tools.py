@@ -207,3 +207,14 @@ def test_without_the_extra_the_command_says_how_to_install_it(home):
 
     assert "pip install '.[mcp]'" in refusal.err
     assert not refusal.out
+
+
+def test_beside_version_1_of_the_sdk_the_command_says_that_it_is_too_old(home, tmp_path):
+    (info := tmp_path / "packages/mcp-1.30.0.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text("Name: mcp\nVersion: 1.30.0\n")
+    program, env = [sys.executable, "-m", "durable_debate"], {"PYTHONPATH": str(info.parent)}
+
+    refusal = home.debate("mcp", program=program, env=env, code=2)
+
+    assert "mcp 1.30.0 is too old" in refusal.err
+    assert "pip install '.[mcp]'" in refusal.err
