@@ -1,4 +1,4 @@
-"""`./uv run` needs no compiler, on any Python and system that the README names."""
+"""The package installs without a compiler wherever the README says, and beside other frameworks."""
 
 import shutil
 import subprocess
@@ -11,6 +11,19 @@ from durable_debate.agents.environment import NETWORK, matching
 from support.homes import CACHE, OUTSIDE, ROOT
 
 PYTHONS = ("3.11", "3.12", "3.13", "3.14", "3.15")
+HOSTS = (
+    "crewai",
+    "langchain-mcp-adapters",
+    "langchain-openai",
+    "langgraph",
+    "litellm",
+    "llama-index",
+    "mcp<2",
+    "openai<2",
+    "openai-agents",
+    "pydantic-ai",
+)
+"""What a program that embeds a debate may already depend on."""
 
 
 class System(NamedTuple):
@@ -85,3 +98,16 @@ def test_every_dependency_has_a_wheel(locked_requirements, system, python, tmp_p
     assert set(with_wheels.split()) == set(pins.values())
     lacks_re2 = python == "3.15" and system.macos in ("13.0", "14.0")
     assert ("hyperscan" if lacks_re2 else "google-re2") in pins
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_the_package_installs_beside_the_newest_release_of(host, tmp_path):
+    resolve = ("pip", "compile", "--python-version", PYTHONS[0], "--only-binary", ":all:", "-")
+    # Without a pin, the resolver would go back to any old release that happens to fit.
+    alone = uv(tmp_path, *resolve, stdin=host).split()
+    (newest,) = [pin for pin in alone if pin.startswith(f"{Requirement(host).name}==")]
+
+    together = uv(tmp_path, *resolve, ROOT / "pyproject.toml", stdin=newest).split()
+
+    assert newest in together
+    assert any(pin.startswith("temporalio==") for pin in together)

@@ -6,7 +6,7 @@ import sys
 
 from mcp.types import ListRootsResult, Root
 
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 
 
 def with_roots(*folders):
@@ -26,7 +26,7 @@ class Host(Client):
         """Starts `debate mcp` with the SDK's few default variables, and those given."""
         arguments = ["-m", "durable_debate", "mcp", *flags]
         program = StdioServerParameters(command=sys.executable, args=arguments, env=env, cwd=cwd)
-        return cls(program, **options)
+        return cls(stdio_client(program), **options)
 
     async def ask(self, tool, progress=None, **arguments):
         result = await self.call_tool(tool, arguments, progress_callback=progress)
