@@ -84,6 +84,14 @@ class Frozen(BaseModel):
         serialize_by_alias=True,
     )
 
+    def model_post_init(self, context: Any, /) -> None:
+        """Builds the class's own serializer, which a parent model or a `TypeAdapter` leaves out.
+
+        Pydantic 2.12's `to_json`, with which Temporal writes payloads, fails without it.
+        """
+        if not self.__pydantic_complete__:
+            self.model_rebuild()
+
     def copy_with(self, **changes: Any) -> Self:
         """Returns a copy with some fields changed.
 

@@ -51,4 +51,4 @@ def check_sizes(given: ForkState | None, whole: ForkState | None) -> None:
 
 def _turns(fork: ForkState | None) -> list[StoredText]:
     turns = [turn for call in (*fork.speeches, *fork.closing) for turn in call] if fork else []
-    return [*turns, *(turn.mended for turn in turns if turn.mended)]
+    return [text for turn in turns for text in (turn, turn.mended, turn.run_log) if text]

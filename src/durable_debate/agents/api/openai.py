@@ -13,7 +13,7 @@ from pydantic import AfterValidator, BeforeValidator, JsonValue
 
 from durable_debate.agents.agent import Agent, AgentConfig, Call, Readiness, Reply
 from durable_debate.agents.api.chat import ChatCompletions
-from durable_debate.agents.api.endpoint import Endpoint, ServerError, load_sdk, objects_in
+from durable_debate.agents.api.endpoint import Endpoint, ServerError, load_http_client, objects_in
 from durable_debate.agents.api.ollama_chat import OllamaChat
 from durable_debate.agents.errors import UnknownModelError, model_remedy, naming_a_model
 from durable_debate.models.errors import BadInputError
@@ -23,6 +23,7 @@ from durable_debate.system.ports import is_listening, is_loopback
 OPENAI, OPENROUTER = "https://api.openai.com/v1", "https://openrouter.ai/api/v1"
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+_BILLED = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"}
 _AZURE = (".azure.com", ".azure.us", ".azure.cn", ".azure-api.net")
 _NOT_FOR_CHAT = r"embed|rerank|whisper|tts|dall-e|moderation|image|audio|realtime|transcribe"
 _LIST_SECONDS = 60
@@ -171,10 +172,10 @@ class OpenAi(Agent[OpenAiConfig]):
         return model
 
     async def prepare(self, model: str | None, report: object) -> None:
-        await load_sdk()
+        await load_http_client()
 
     async def speak(self, call: Call, reply: Reply) -> None:
-        await load_sdk()
+        await load_http_client()
         if not call.model:
             call = replace(call, model=await self.resolve_model(None))
         await (await self._find_ollama() or self._chat).speak(call, reply)
@@ -205,6 +206,8 @@ class OpenAi(Agent[OpenAiConfig]):
                 headers["api-key"] = key
         elif not own:
             headers["authorization"] = "Bearer none"  # Some servers need a key, but accept any.
+        if parts.hostname == "api.openai.com":  # They say whom OpenAI bills.
+            headers |= {name: env[key].strip() for name, key in _BILLED.items() if env.get(key)}
         secrets = [*values.values(), *own.values(), *(v.partition(" ")[2] for v in own.values())]
         secrets += [value for name, value in query.items() if name != "api-version"]
         login = self._login(next(iter(self._needs), None))

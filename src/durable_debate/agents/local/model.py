@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from durable_debate.agents.agent import Agent, AgentConfig, Call, Readiness, Reply
-from durable_debate.agents.api.endpoint import Endpoint, load_sdk
+from durable_debate.agents.api.endpoint import Endpoint, load_http_client
 from durable_debate.agents.api.ollama_chat import OllamaChat
 from durable_debate.agents.local.server import Ollama, name_of
 from durable_debate.models.errors import BadInputError, unknown
@@ -69,7 +69,7 @@ class Local(Agent[LocalConfig]):
 
     async def prepare(self, model: str | None, report: Report) -> None:
         await self._server.serve(str(model), report)
-        await load_sdk()
+        await load_http_client()
 
     async def speak(self, call: Call, reply: Reply) -> None:
         window = self.config.context_tokens

@@ -23,6 +23,7 @@ from durable_debate.review.rules.findings import Findings
 from durable_debate.review.rules.proof_doubts import doubt_about
 from durable_debate.review.rules.proofs import SIDE_WORDS, inconclusive, judged, next_side
 from durable_debate.review.stages import review_request
+from durable_debate.workflows.priority import priority_for
 from durable_debate.workflows.state import DebateState
 from durable_debate.workflows.steps import run_step
 from durable_debate.workflows.turns import gather_all
@@ -164,6 +165,7 @@ class _Prover:
                 given,
                 schedule_to_close_timeout=timedelta(seconds=seconds_left),
                 heartbeat_timeout=timedelta(seconds=self._debate.plan.heartbeat_seconds),
+                priority=priority_for(self._debate.plan.fairness_key),
                 cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
                 **options,
             )
