@@ -36,6 +36,7 @@ LONG_FILES = (
     "evaluation/test_batch.py",
     "compatibility/test_mixed_workers.py",
     "web/test_page.py",
+    "embedding/test_remote_examples.py",
     "service/test_stalls.py",
     "workflows/test_size.py",
     "agents/test_schemas.py",

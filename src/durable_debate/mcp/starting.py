@@ -26,6 +26,7 @@ from durable_debate.models.messages import in_field
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.review_request import ReviewRequest
 from durable_debate.review.change.selection import Selection
+from durable_debate.snapshots.git_files import repository_root
 
 _FROM_GIT = ("base", "commit", "staged", "paths")
 
@@ -100,6 +101,10 @@ class Starts:
         max_tokens: Annotated[values.MaxTokens | None, _says("For one reply.")] = None,
         timeout: Annotated[str | float | None, _says("Seconds for one call.")] = None,
         exclude: Annotated[list[str] | None, _says("Globs to leave out of `repo`.")] = None,
+        run_code: Annotated[
+            bool | None,
+            _says("Let seats run commands on `repo` in a sandbox, if the user's config allows it."),
+        ] = None,
     ) -> Result:
         """Have several AI agents argue a question. Returns an id at once, for wait_for_debate.
 
@@ -111,10 +116,9 @@ class Starts:
         config = DebateConfig.model_validate(options)
 
         async def start(client: DebateClient, debate_id: str) -> str:
-            readable = await with_frozen_folder(
-                config, await self._folder(repo, roots), client.freeze
-            )
-            return await client.start(readable, debate_id=debate_id)
+            folder = await self._folder(repo, roots)
+            readable = await with_frozen_folder(config, folder, client.freeze)
+            return await client.start(readable, debate_id=debate_id, checkout=folder)
 
         return await self._debates.start(start, is_review=config.is_review)
 
@@ -151,6 +155,7 @@ class Starts:
         max_tokens: values.MaxTokens | None = None,
         timeout: str | float | None = None,
         exclude: Annotated[list[str] | None, _says("Globs to leave out.")] = None,
+        run_code: Annotated[bool | None, _says("Also tries a test for each finding.")] = None,
     ) -> Result:
         """Have several AI agents find faults in a change or documents, and try to refute them.
 
@@ -171,13 +176,14 @@ class Starts:
                 config = await client.review_of(
                     request.copy_with(repo=None), selection, earlier=earlier
                 )
+                folder = await asyncio.to_thread(repository_root, selection.folder)
             else:
                 folder = await self._folder(repo, roots)
                 asked = request.copy_with(repo=str(folder)) if folder else request
                 config = await with_frozen_folder(
                     await client.review_config(asked), folder, client.freeze
                 )
-            return await client.start(config, debate_id=debate_id)
+            return await client.start(config, debate_id=debate_id, checkout=folder)
 
         return await self._debates.start(start, is_review=True)
 

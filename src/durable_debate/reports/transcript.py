@@ -15,6 +15,7 @@ from durable_debate.reports.blocks import (
     Table,
     Verbatim,
 )
+from durable_debate.reports.runs import run_blocks
 
 
 def transcript(record: DebateRecord, prompts: Mapping[int, str] | None) -> Iterator[Block]:
@@ -31,8 +32,11 @@ def transcript(record: DebateRecord, prompts: Mapping[int, str] | None) -> Itera
                 if prompts is not None and turn.prompt_ref:
                     yield Line("Was sent:")
                     yield Verbatim(prompts.get(turn.number, "(not in the store)"))
+                runs, text = list(run_blocks(turn.reads)), words.turn_text(turn, record.proposals)
+                yield from runs
+                if (runs and text) or (prompts is not None and turn.prompt_ref):
                     yield Line("Replied:")
-                if text := words.turn_text(turn, record.proposals):
+                if text:
                     yield Speech(text, as_typed=turn.role == "person")
                 yield from (Line(line, strong=True) for line in words.turn_outcome(turn))
 
