@@ -19,6 +19,8 @@ _COMMENT_LINES = {
     re.compile(rb"\s*//+(\s|$)"): ".js .jsx .mjs .cjs .ts .tsx .go .rs .java .kt .scala .swift "
     ".c .h .cc .cpp .hpp .cs .php .dart",
 }
+_VERSION_NOTE = re.compile(rb'^( *)\.\. version(?:added|changed)::.*\n(?:\1 (?!.*""").*\n)*', re.M)
+"""A changelog's entry in a docstring, as Sphinx has them."""
 _AUTHOR = ("-c", "user.name=Author", "-c", "user.email=author@example.com")
 
 
@@ -52,7 +54,8 @@ class Case:
             return content(self.git, self.commit.parent, path)
         if (fixed := content(self.git, self.commit.id, path)) is None:
             return None
-        return _without_new_comments(path, _lines(fixed), self.reviewed(path))
+        before = self.reviewed(path)
+        return _without_new_comments(path, _without_new_notes(fixed, before), before)
 
     def changed_lines(self) -> dict[str, set[int]]:
         """Returns the reviewed lines that the change writes, or between which it only removes."""
@@ -97,6 +100,11 @@ def hunks(reviewed: Sequence[str | bytes], other: Sequence[str | bytes]) -> list
 
 def _lines(text: bytes | None) -> list[bytes]:
     return re.findall(rb"[^\n]*\n|[^\n]+", text or b"")
+
+
+def _without_new_notes(fixed: bytes, before: list[bytes]) -> list[bytes]:
+    old = b"".join(before)
+    return _lines(_VERSION_NOTE.sub(lambda note: note[0] if note[0] in old else b"", fixed))
 
 
 def _without_new_comments(path: str, fixed: list[bytes], before: list[bytes]) -> bytes:

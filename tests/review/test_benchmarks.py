@@ -99,6 +99,16 @@ async def test_a_mined_fix_is_reviewed_in_reverse_with_nothing_that_tells_of_it(
     assert not re.search(f"SPOILER|{bug.id[:7]}|{bug.parent[:7]}|Fix something", shown)
 
 
+def test_a_version_note_that_a_fix_adds_is_left_out_and_an_older_one_stays(mined, repo):
+    code = 'def f():\n    """It counts.\n\n{}    """\n    return {}\n'
+    old, new = (f"    .. versionchanged:: {n}\n        Since {n}.\n" for n in (1, 2))
+    repo.commit({"a.py": code.format(old, 1)})
+    repo.commit({"a.py": code.format(new + old, 2), "test_a.py": "pass\n"})
+    [fix] = mined.mining.History(git := Git(repo.path), fix_words="Change").fixes()
+
+    assert mined.cases.Case(git, fix, is_bug=True).base("a.py").decode() == code.format(old, 2)
+
+
 def test_a_quote_counts_only_if_it_is_at_the_bug_and_short(mined):
     def is_at(first, last, path="a.py"):
         place = {"path": path, "start_line": first, "end_line": last, "verified": True}
