@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from durable_debate.models.running import RunResult
+from durable_debate.models.sandbox import RunResult
 from durable_debate.tools.commands import MAX_RUNS, Commands
 from durable_debate.tools.toolbox import Toolbox
 from support import real_clis

@@ -6,7 +6,7 @@ import os
 import psutil
 import pytest
 
-from durable_debate.models.running import OUTPUT_BYTES
+from durable_debate.models.sandbox import OUTPUT_BYTES
 from durable_debate.sandbox.output import Output
 from support.homes import until
 from support.made_up_keys import made_up_keys

@@ -3,7 +3,7 @@
 from durable_debate.models.evidence import ToolCall
 from durable_debate.models.proof import Proof, ProofRun
 from durable_debate.models.review import Finding, ReplacedLines
-from durable_debate.models.running import RunResult
+from durable_debate.models.sandbox import RunResult
 from support.records import record_of
 
 LINE, FIXED = "    return total / people", "    return total / max(people, 1)"

@@ -9,11 +9,11 @@ from typing import Any
 from temporalio import activity
 from temporalio.service import RPCError
 
-from durable_debate.activities.running_code import SandboxActivities
+from durable_debate.activities.sandbox import SandboxActivities
 from durable_debate.models.errand import Errand
 from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.models.plan import Plan
-from durable_debate.models.running import RunResult, SeatCommand, Workspace
+from durable_debate.models.sandbox import RunResult, SeatCommand, Workspace
 from durable_debate.records.activities import own_workflow
 from durable_debate.rpc.errands import NoWorkerError, run_errand
 from durable_debate.rpc.queries import QUERY_TIMEOUT

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from durable_debate.models.frozen import Frozen
-from durable_debate.models.running import RunResult
+from durable_debate.models.sandbox import RunResult
 
 ProofStatus = Literal["reproduced", "not_reproduced", "inconclusive"]
 Side = Literal["change", "fix", "base"]

@@ -3,7 +3,7 @@
 from durable_debate.models.frozen import Frozen
 from durable_debate.models.proof import Side, WrittenTest
 from durable_debate.models.review import Claim
-from durable_debate.models.running import Workspace
+from durable_debate.models.sandbox import Workspace
 from durable_debate.models.stored_text import StoredText
 
 

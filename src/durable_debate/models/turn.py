@@ -12,7 +12,7 @@ from durable_debate.models.has_messages import HasMessages
 from durable_debate.models.plan import Role, Seat
 from durable_debate.models.protocol import Interjection, Part, rebuts_by_default
 from durable_debate.models.review import ReviewReply, ReviewTask
-from durable_debate.models.running import Workspace
+from durable_debate.models.sandbox import Workspace
 from durable_debate.models.schema import Json, ObjectRequest
 from durable_debate.models.steering import Note
 from durable_debate.models.stored_text import StoredText

@@ -10,7 +10,7 @@ from durable_debate.models import wire
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.proof_request import PreparedTest, ProofRequest
 from durable_debate.models.review_request import ReviewRequest
-from durable_debate.models.running import Script
+from durable_debate.models.sandbox import Script
 from durable_debate.models.stored_text import StoredText
 from durable_debate.records.store import Records
 from durable_debate.review.change.diffs import parse_diff

@@ -1,7 +1,7 @@
 """Keeps the start and the end of what a command prints."""
 
 from durable_debate.masking.texts import mask_keys
-from durable_debate.models.running import OUTPUT_BYTES
+from durable_debate.models.sandbox import OUTPUT_BYTES
 
 MOST_PRINTED = 16 << 20
 """A command that prints more bytes than this is stopped."""

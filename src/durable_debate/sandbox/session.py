@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
 
 from durable_debate.models.errors import BadInputError
-from durable_debate.models.running import COMMAND_CHARS, Limit, RunResult
+from durable_debate.models.sandbox import COMMAND_CHARS, Limit, RunResult
 from durable_debate.sandbox.output import MOST_PRINTED
 from durable_debate.sandbox.shell import Shell
 from durable_debate.sandbox.usage import Meter

@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from durable_debate.models.running import Limit
+from durable_debate.models.sandbox import Limit
 from durable_debate.sandbox.layout import MEGABYTE
 from durable_debate.settings import SandboxConfig
 

@@ -16,7 +16,7 @@ from durable_debate.activities.ask import AskActivities
 from durable_debate.activities.debate_id import DebateIdActivities
 from durable_debate.activities.masking import mask_remark
 from durable_debate.activities.plan import PlanActivities
-from durable_debate.activities.running_code import SandboxActivities
+from durable_debate.activities.sandbox import SandboxActivities
 from durable_debate.activities.sandbox_routing import SandboxRouter
 from durable_debate.activities.storage import StorageActivities
 from durable_debate.activities.turn import TurnActivities

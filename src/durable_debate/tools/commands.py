@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from durable_debate.models.running import RunResult
+from durable_debate.models.sandbox import RunResult
 from durable_debate.tools.definitions import ToolError
 from durable_debate.tools.run_log import run_name
 

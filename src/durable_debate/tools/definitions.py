@@ -10,7 +10,7 @@ from pydantic import Field
 
 from durable_debate.files.lines import lines_of, numbered
 from durable_debate.models.frozen import Strict
-from durable_debate.models.running import COMMAND_CHARS
+from durable_debate.models.sandbox import COMMAND_CHARS
 from durable_debate.snapshots.snapshot import Snapshot
 from durable_debate.tools.search import LineSearch
 

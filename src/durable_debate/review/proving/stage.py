@@ -15,7 +15,7 @@ from durable_debate.models.proof import MOST_PROOFS, Proof, ProofRun, WrittenTes
 from durable_debate.models.proof_request import PreparedTest, ProofRequest
 from durable_debate.models.protocol import Stage
 from durable_debate.models.review import Claim, Finding
-from durable_debate.models.running import RunRequest, RunResult
+from durable_debate.models.sandbox import RunRequest, RunResult
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.text import shorten
 from durable_debate.models.turn import TurnRequest

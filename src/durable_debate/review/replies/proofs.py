@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
 from durable_debate.models.proof import TEST_BYTES, WrittenTest
 from durable_debate.models.review import ReviewReply
-from durable_debate.models.running import COMMAND_CHARS
+from durable_debate.models.sandbox import COMMAND_CHARS
 from durable_debate.models.text import storable
 from durable_debate.models.turn import Turn
 from durable_debate.parsing.output import Schema, object_of

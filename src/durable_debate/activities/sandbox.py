@@ -12,7 +12,7 @@ from temporalio import activity
 from durable_debate.activities.heartbeat import reporting_errors
 from durable_debate.models import wire
 from durable_debate.models.events import Preparing
-from durable_debate.models.running import RunRequest, RunResult, Script, SeatCommand, Workspace
+from durable_debate.models.sandbox import RunRequest, RunResult, Script, SeatCommand, Workspace
 from durable_debate.sandbox.grants import Grants
 from durable_debate.sandbox.sandbox import Sandbox, Session
 from durable_debate.settings import Settings
