@@ -27,7 +27,8 @@ from typing import Any
 
 from rich.console import Console
 
-from durable_debate.models.review import Claim, Finding, ReviewPlan
+from durable_debate.models.review import Claim, Finding
+from durable_debate.models.review_scope import ReviewPlan
 from durable_debate.reports.text import table
 from durable_debate.review.rules.findings import Findings
 

@@ -279,7 +279,7 @@ async def test_with_no_model_a_servers_only_one_is_taken_else_the_choice_is_show
 def test_only_openai_is_told_which_project_to_bill(home):
     table = "".join(
         f'[agents.{name}]\nkind = "openai"\nbase_url = "{url}/v1"\n'
-        for name, url in {"openai": "https://api.openai.com", "other": "http://127.0.0.1:0"}.items()
+        for name, url in {"openai": "https://api.openai.com", "other": "http://127.0.0.1:1"}.items()
     )
     agents = roster_of(home, table, OPENAI_API_KEY="made-up", OPENAI_PROJECT_ID="proj_1")
 

@@ -15,7 +15,7 @@ from durable_debate.engine.verdict import verdict_of
 from durable_debate.files.material import numbered_material
 from durable_debate.models.config import Attachment, DebateOptions
 from durable_debate.models.plan import Plan, Seat
-from durable_debate.models.review import ReviewPlan
+from durable_debate.models.review_scope import ReviewPlan
 from durable_debate.models.schema import ObjectRequest
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.text import backticks

@@ -13,7 +13,8 @@ import pytest
 from durable_debate.cli.output import ExitCode
 from durable_debate.cli.pull_request import with_lost_findings
 from durable_debate.models.errors import BadInputError, DebateError
-from durable_debate.models.review import Check, Claim, ReviewPlan
+from durable_debate.models.review import Check, Claim
+from durable_debate.models.review_scope import ReviewPlan
 from durable_debate.review.github.dismiss_commands import DismissCommands
 from durable_debate.review.github.gh import Gh
 from durable_debate.review.github.markers import Marker

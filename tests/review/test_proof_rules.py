@@ -11,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from durable_debate.models.proof import Proof, ProofRun
-from durable_debate.models.review import Finding, ReviewPlan
+from durable_debate.models.review import Finding
+from durable_debate.models.review_scope import ReviewPlan
 from durable_debate.review.change.diffs import parse_diff
 from durable_debate.review.proving.sides import sides_of, without_change
 from durable_debate.review.replies.proofs import ProofEntry

@@ -13,7 +13,8 @@ from markdown_it import MarkdownIt
 from durable_debate.cli.app import debate
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.events import Speaking
-from durable_debate.models.review import Check, Claim, ReviewPlan
+from durable_debate.models.review import Check, Claim
+from durable_debate.models.review_scope import ReviewPlan
 from durable_debate.models.turn import Turn
 from durable_debate.records.store import Records
 from durable_debate.reports import words

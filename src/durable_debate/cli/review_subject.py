@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from durable_debate.cli.material import checkout_of
 from durable_debate.cli.options import config_keys, warn
-from durable_debate.models.review import ReviewScope
+from durable_debate.models.review_scope import ReviewScope
 from durable_debate.settings import Settings
 
 # Every command loads this file, so what only a review needs is imported on first use.

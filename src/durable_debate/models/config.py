@@ -17,7 +17,7 @@ from durable_debate.models.calibration import Calibration
 from durable_debate.models.evidence import SnapshotSummary
 from durable_debate.models.frozen import Strict
 from durable_debate.models.protocol import BUILT_IN_REVIEW, Protocol
-from durable_debate.models.review import DIFF_NAME, ReviewScope, ReviewText
+from durable_debate.models.review_scope import DIFF_NAME, ReviewScope, ReviewText
 from durable_debate.models.schema import OutputSchema
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.values import (

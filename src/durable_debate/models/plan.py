@@ -10,7 +10,7 @@ from durable_debate.models.evidence import RepoAccess, SnapshotSummary
 from durable_debate.models.frozen import Frozen, Lenient, stored_as
 from durable_debate.models.has_messages import HasMessages
 from durable_debate.models.protocol import Perspective, Protocol
-from durable_debate.models.review import ReviewPlan, ReviewScope
+from durable_debate.models.review_scope import ReviewPlan, ReviewScope
 from durable_debate.models.sandbox import Workspace
 from durable_debate.models.schema import OutputSpec
 from durable_debate.models.stored_text import StoredText

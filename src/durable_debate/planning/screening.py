@@ -15,7 +15,7 @@ from durable_debate.models.errors import BadInputError
 from durable_debate.models.evidence import MOST_MASKED_PLACES
 from durable_debate.models.fork import DebateInput, ForkState
 from durable_debate.models.messages import flag, in_field
-from durable_debate.models.review import Baseline
+from durable_debate.models.review_scope import Baseline
 from durable_debate.models.stored_text import ref_of
 from durable_debate.planning.kind import planning_for
 

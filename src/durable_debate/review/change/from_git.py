@@ -8,7 +8,7 @@ from pathlib import Path
 from durable_debate.models import left_out
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.messages import flag
-from durable_debate.models.review import ReviewScope, ReviewText
+from durable_debate.models.review_scope import ReviewScope, ReviewText
 from durable_debate.models.text import shorten
 from durable_debate.review.change.diffs import parse_diff
 from durable_debate.review.change.git_diff import index_overlay, screened_diff

@@ -10,7 +10,8 @@ from pathlib import Path
 from durable_debate.files.credentials import is_source
 from durable_debate.files.reading import MAX_FILE_BYTES, control_characters
 from durable_debate.models import left_out
-from durable_debate.models.review import MOST_SKIPPED, Claim
+from durable_debate.models.review import Claim
+from durable_debate.models.review_scope import MOST_SKIPPED
 from durable_debate.review.change.diff_secrets import DiffSecrets
 from durable_debate.review.change.diffs import FileDiff
 from durable_debate.snapshots.packs import is_plain_path

@@ -8,7 +8,8 @@ from pydantic import field_validator
 from durable_debate.models import left_out
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.frozen import Strict
-from durable_debate.models.review import ReviewText, Severity
+from durable_debate.models.review import Severity
+from durable_debate.models.review_scope import ReviewText
 from durable_debate.snapshots.git_command import Git
 from durable_debate.snapshots.walk import Exclusions, printable
 from durable_debate.system.files import decode, parse_toml

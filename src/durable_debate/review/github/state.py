@@ -7,7 +7,8 @@ from typing import Any, Literal
 from durable_debate.models.errors import DebateError
 from durable_debate.models.frozen import Frozen
 from durable_debate.models.record import DebateRecord
-from durable_debate.models.review import SEVERITIES, Baseline, Commit, Finding, Severity
+from durable_debate.models.review import SEVERITIES, Finding, Severity
+from durable_debate.models.review_scope import Baseline, Commit
 from durable_debate.models.text import shorten
 from durable_debate.review.github.markers import SUMMARY, Marker
 from durable_debate.review.planning.since.earlier_review import EarlierReview

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from durable_debate.models.review import ReviewScope, ReviewText
+from durable_debate.models.review_scope import ReviewScope, ReviewText
 from durable_debate.protocols.quoting import quoted
 
 _MOST_INTENT_BYTES = 6_000

@@ -9,7 +9,8 @@ from durable_debate.models.fork import DebateInput, ForkState
 from durable_debate.models.messages import coded, in_field
 from durable_debate.models.plan import Plan
 from durable_debate.models.record import DebateRecord
-from durable_debate.models.review import MOST_FINDINGS, Finding, ReviewPlan, ReviewScope
+from durable_debate.models.review import MOST_FINDINGS, Finding
+from durable_debate.models.review_scope import ReviewPlan, ReviewScope
 from durable_debate.models.turn import PriorTurn
 from durable_debate.planning.kind import DebatePlanning, OpenRepository
 from durable_debate.planning.reuse import ForkRequest

@@ -8,7 +8,7 @@ from durable_debate.models.config import Attachment, DebateConfig
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.messages import flag
 from durable_debate.models.plan import Plan
-from durable_debate.models.review import ReviewPlan, ReviewScope
+from durable_debate.models.review_scope import ReviewPlan, ReviewScope
 from durable_debate.models.stored_text import StoredText
 from durable_debate.review.change.diffs import is_diff, parse_diff
 from durable_debate.review.planning.background import background_of

@@ -7,8 +7,9 @@ from pathlib import Path
 from durable_debate.models.config import MAX_ATTACHED_BYTES, Attachment, DebateConfig
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.messages import flag
-from durable_debate.models.review import DIFF_NAME, MOST_FINDINGS, Finding, ReviewScope
+from durable_debate.models.review import MOST_FINDINGS, Finding
 from durable_debate.models.review_request import ReviewRequest
+from durable_debate.models.review_scope import DIFF_NAME, ReviewScope
 from durable_debate.models.stored_text import ref_of
 from durable_debate.planning.screening import screened_value
 from durable_debate.review.change.diffs import is_diff, parse_diff

@@ -1,6 +1,6 @@
 """Words what a review was judged by, and how much of the change it read."""
 
-from durable_debate.models.review import ReviewScope
+from durable_debate.models.review_scope import ReviewScope
 
 _MOST_NAMED = 10
 

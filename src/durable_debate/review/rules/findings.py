@@ -13,8 +13,8 @@ from durable_debate.models.review import (
     Claim,
     Finding,
     FindingStatus,
-    ReviewPlan,
 )
+from durable_debate.models.review_scope import ReviewPlan
 from durable_debate.models.text import plural
 from durable_debate.review.rules.shortening import (
     fitting_a_payload,

@@ -4,7 +4,7 @@ import re
 from pathlib import PurePosixPath
 
 from durable_debate.models.proof import Proof
-from durable_debate.models.review import ReviewPlan
+from durable_debate.models.review_scope import ReviewPlan
 
 _NOT_INSTALLED = re.compile(
     r"ModuleNotFoundError|Cannot find (?:module|package)|ERR_MODULE_NOT_FOUND"

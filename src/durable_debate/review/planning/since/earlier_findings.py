@@ -6,7 +6,8 @@ from durable_debate.files.lines import on_one_line
 from durable_debate.models.config import DebateConfig
 from durable_debate.models.left_out import needs_no_review
 from durable_debate.models.plan import Plan
-from durable_debate.models.review import PRODUCT, Check, Claim, Finding, ReviewPlan, ReviewScope
+from durable_debate.models.review import PRODUCT, Check, Claim, Finding
+from durable_debate.models.review_scope import ReviewPlan, ReviewScope
 from durable_debate.models.stored_text import StoredText
 from durable_debate.review.placing.excerpts import ExcerptFinder
 from durable_debate.review.placing.surroundings import is_the_same_code

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from durable_debate.models.errors import BadInputError, OpenDebateError
 from durable_debate.models.record import DebateRecord
-from durable_debate.models.review import Baseline, Finding, ReviewScope
+from durable_debate.models.review import Finding
+from durable_debate.models.review_scope import Baseline, ReviewScope
 
 
 @dataclass(frozen=True)

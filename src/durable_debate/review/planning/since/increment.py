@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from durable_debate.models.config import Attachment, DebateConfig
-from durable_debate.models.review import DIFF_NAME, Excerpt, Finding
+from durable_debate.models.review import Excerpt, Finding
+from durable_debate.models.review_scope import DIFF_NAME
 from durable_debate.review.change.changed_files import read_diffs
 from durable_debate.review.change.differences import NewInFile, replacement_of, what_is_new
 from durable_debate.review.change.diffs import FileDiff
