@@ -16,6 +16,7 @@ from temporalio import workflow
 from temporalio.client import Client
 from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.envconfig import ClientConfig
+from temporalio.service import RPCError
 from temporalio.worker import Worker
 
 with workflow.unsafe.imports_passed_through():
@@ -60,7 +61,10 @@ async def main(version: str, decision: str | None = None) -> None:
         if decision not in ("approve", "reject"):
             sys.exit(f"Say approve or reject, not {decision}.")
         release = client.get_workflow_handle(f"release-{version}")
-        await release.signal(Release.decide, decision == "approve")
+        try:
+            await release.signal(Release.decide, decision == "approve")
+        except RPCError as error:
+            sys.exit(f"No release of {version} is waiting: {error}")
         return
     print(f"Follow it with: debate watch ship-{version}", flush=True)
     async with Worker(client, task_queue="releases", workflows=[Release]):

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from durable_debate.agents import slots as slots_module
-from durable_debate.agents.slots import Caller, Slots
+from durable_debate.agents.slots import Holder, Slots
 from durable_debate.models.fair_share import Tenant
 
 BATCH, ANN, BOB, CY = Tenant(5, "batch"), Tenant(3, "ann"), Tenant(3, "bob"), Tenant(3, "cy")
@@ -23,11 +23,11 @@ class Calls:
     def __init__(self, size):
         self.slots, self.served, self.running, self.tasks = Slots(size), [], [], []
 
-    async def start(self, caller, count=1):
+    async def start(self, holder, count=1):
         async def call():
-            async with self.slots.taken(caller):
-                self.served.append(caller.tenant.key)
-                self.running.append((caller.tenant.key, ended := asyncio.Event()))
+            async with self.slots.taken(holder):
+                self.served.append(holder.tenant.key)
+                self.running.append((holder.tenant.key, ended := asyncio.Event()))
                 await ended.wait()
 
         self.tasks += [asyncio.create_task(call()) for _ in range(count)]
@@ -53,7 +53,7 @@ async def test_the_urgent_go_first_and_a_waiter_that_leaves_takes_no_slot_along(
     monkeypatch.setattr(slots_module, "KEEP_SECONDS", 0)
     calls = Calls(1)
     for tenant in (CY, BATCH, Tenant(1, "gone"), ANN, BOB):
-        await calls.start(Caller(tenant))
+        await calls.start(Holder(tenant))
     calls.tasks[2].cancel()
 
     await calls.end(count=4)
@@ -64,7 +64,7 @@ async def test_the_urgent_go_first_and_a_waiter_that_leaves_takes_no_slot_along(
 async def test_tenants_take_turns_however_many_calls_each_has_waiting():
     calls = Calls(1)
     for tenant, count in ((ANN, 20), (BOB, 20), (CY, 2)):
-        await calls.start(Caller(tenant), count)
+        await calls.start(Holder(tenant), count)
 
     await calls.end(count=8)
 
@@ -73,8 +73,8 @@ async def test_tenants_take_turns_however_many_calls_each_has_waiting():
 
 async def test_slots_are_shared_by_weight():
     calls = Calls(8)
-    await calls.start(Caller(ANN), 50)
-    await calls.start(Caller(BOB._replace(weight=3)), 50)
+    await calls.start(Holder(ANN), 50)
+    await calls.start(Holder(BOB._replace(weight=3)), 50)
 
     await calls.end(count=24)
 
@@ -83,9 +83,9 @@ async def test_slots_are_shared_by_weight():
 
 @pytest.mark.parametrize("load", [BATCH, BOB], ids=["a batch", "another user's many debates"])
 async def test_a_debate_waits_for_slots_once_and_not_in_every_round(load, monkeypatch):
-    calls, debate = Calls(8), Caller(ANN)
+    calls, debate = Calls(8), Holder(ANN)
     for _ in range(10):
-        await calls.start(Caller(load), 3)
+        await calls.start(Holder(load), 3)
     await calls.start(debate, 3)
     await calls.end(load.key, 3)
     assert calls.holding() == {"ann": 3, load.key: 5}
@@ -102,10 +102,10 @@ async def test_a_debate_waits_for_slots_once_and_not_in_every_round(load, monkey
 
 async def test_a_debate_keeps_one_agents_slot_while_it_waits_for_another_agent(monkeypatch):
     monkeypatch.setattr(slots_module, "KEEP_SECONDS", 0)
-    quick, slow, debate = Calls(1), Calls(1), Caller(ANN)
+    quick, slow, debate = Calls(1), Calls(1), Holder(ANN)
     await quick.start(debate)
     await slow.start(debate)
-    await quick.start(Caller(BATCH))
+    await quick.start(Holder(BATCH))
 
     await quick.end()
     assert not quick.holding()
@@ -117,9 +117,21 @@ async def test_a_debate_keeps_one_agents_slot_while_it_waits_for_another_agent(m
 async def test_a_kept_slot_never_holds_up_the_same_tenant_a_more_urgent_one_or_a_newcomer():
     for tenant in (ANN, Tenant(1, "urgent"), BOB):
         calls = Calls(1)
-        await calls.start(Caller(ANN))
+        await calls.start(Holder(ANN))
         await calls.end()
 
-        await calls.start(Caller(tenant))
+        await calls.start(Holder(tenant))
 
         assert calls.holding() == {tenant.key: 1}
+
+
+async def test_a_slot_is_not_kept_unused_for_as_long_as_a_slow_seat_takes(monkeypatch):
+    monkeypatch.setattr(slots_module, "MOST_IDLE_SECONDS", 0)
+    quick, slow, debate = Calls(1), Calls(1), Holder(ANN)
+    await quick.start(debate)
+    await slow.start(debate)
+    await quick.start(Holder(BATCH))
+
+    await quick.end()
+
+    assert (quick.holding(), slow.holding()) == ({"batch": 1}, {"ann": 1})

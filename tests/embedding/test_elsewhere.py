@@ -4,9 +4,12 @@ import asyncio
 
 import pytest
 from temporalio.client import Client, WorkflowFailureError
+from temporalio.exceptions import ApplicationError, CancelledError
 from temporalio.worker import Worker
 
 from durable_debate import DebateClient, DebateConfig, DebatePlugin
+from durable_debate.patterns import PatternInput
+from durable_debate.patterns.mapping import config_of
 from durable_debate.records.store import Records
 from durable_debate.testing import scripted_debates
 from support.callers import causes, hosting, new_name
@@ -86,7 +89,7 @@ async def test_hosts_share_an_open_debate_which_its_id_steers(shared_home, call)
     leaving = await call(script, debate_id)
     await is_waiting_for_the_debate(leaving)
     await leaving.cancel()
-    await failure_of(leaving)
+    assert isinstance(await failure_of(leaving), CancelledError)
     other = await failure_of(await call(script, debate_id, query="Another?"))
     script.open_gate("go")
 
@@ -105,7 +108,7 @@ async def test_an_id_that_is_taken_by_something_else_is_an_error(shared_home, de
     Records(shared_home.path).publish(record.copy_with(debate_id=forgotten, workflow_id=forgotten))
 
     for debate_id, reason in [
-        (record.debate_id, "another question, context or config"),
+        (record.debate_id, "no pattern started"),
         (forgotten, f"`debate view {forgotten}`"),
         (host_id, "a workflow of type CallsPattern"),
     ]:
@@ -137,19 +140,47 @@ async def test_a_cancelled_debate_is_not_paid_for_again(shared_home, call):
     assert len(script.calls()) == 3
 
 
-async def test_a_failed_debate_fails_again_without_a_call(temporal):
-    client = Client(temporal.service_client)
+async def test_a_failed_debate_is_tried_again_only_if_it_spent_nothing(temporal):
+    client, speaking = Client(temporal.service_client), set()
+
+    def reply(call):
+        return "yes" if call.seat in speaking else RuntimeError("logged out")
+
     async with (
-        scripted_debates([RuntimeError("down")], client=client) as env,
+        scripted_debates(reply, client=client) as env,
         hosting(client, CallsPattern) as start,
     ):
         input = {"query": "Q?", "task_queue": env.task_queue, "debate_id": new_name()}
-        first = await failure_of(await start("debate", input))
+        await failure_of(await start("debate", input))
+        speaking.add(env.calls[0].seat)
+        paid = await failure_of(await start("debate", input))
         calls = len(env.calls)
-        second = await failure_of(await start("debate", input))
+        again = await failure_of(await start("debate", input))
 
-    assert (second.type, second.message) == ("NoQuorum", first.message)
-    assert len(env.calls) == calls > 0
+    assert (calls, len(env.calls), again.type) == (6, 6, "NoQuorum")
+    assert again.message.startswith(f"{paid.message}\nThat is how the earlier debate")
+    assert {call.debate_id for call in env.calls} == {input["debate_id"]}
+
+
+def test_the_order_of_keys_makes_no_other_request():
+    contexts = [{"a": {"x": 1, "y": 2}, "b": 3}, {"b": 3, "a": {"y": 2, "x": 1}}]
+
+    first, second = (
+        config_of(PatternInput(query="Q?", context=context, debate_id="one"), {})
+        for context in contexts
+    )
+
+    assert first == second
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"debate_id": "a\0b"}, {"config": {"budget_tokens": 10**400}}, {"budget_max": 10**400}],
+    ids=["id", "budget", "budget_max"],
+)
+def test_input_that_would_break_the_workflow_is_refused(fields):
+    with pytest.raises((ApplicationError, ValueError)):
+        config_of(PatternInput(query="Q?", **fields), {})
 
 
 async def test_an_id_that_was_turned_down_is_free(shared_home, call):

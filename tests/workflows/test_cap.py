@@ -198,3 +198,13 @@ def test_a_batch_blames_the_cap_only_if_a_larger_budget_would_not_help():
         progress = spent.copy_with(cap=Budgets(budget_usd=cap))
         assert not share_for(progress, [], 1000)
         assert why_out_of_money(progress, 1000) == halt
+
+
+async def test_a_template_that_repeats_a_long_value_is_not_sent(home):
+    script = home.script(STEPS)
+    stage = {"kind": "speak", "name": "opening", "instruction": "{{perspective}}" * 50}
+    seats = [seat | {"perspective": "word " * 390} for seat in script.seats(agent="priced")]
+
+    message = await refusal(home, ENDLESS | {"agents": seats, "protocol": {"stages": [stage]}})
+
+    assert ("the budget allows for" in message, script.calls()) == (True, [])

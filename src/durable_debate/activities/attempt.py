@@ -13,15 +13,15 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.service import RPCError
 
 from durable_debate.activities import metrics
-from durable_debate.activities.caller import current_caller
 from durable_debate.activities.earlier_call import EarlierCall, journal_of, wait_for_earlier_call
 from durable_debate.activities.evidence import Evidence
 from durable_debate.activities.failed_call import FailedCall
 from durable_debate.activities.finished_turn import turn_of
 from durable_debate.activities.prompts import render
-from durable_debate.activities.reply_limit import max_tokens_for
+from durable_debate.activities.reply_limit import max_tokens_for, require_a_prompt_within_budget
 from durable_debate.activities.retry_storage import StorageRetry
 from durable_debate.activities.sandbox_routing import SandboxRouter
+from durable_debate.activities.slot_holder import current_holder
 from durable_debate.agents.agent import Agent, Call, Reply
 from durable_debate.agents.environment import redact, secrets_in
 from durable_debate.agents.errors import AgentError
@@ -200,6 +200,7 @@ class Attempt:
         evidence = ReviewEvidence if request.review.whole_material else Evidence
         self._evidence = evidence(self._whole, self._snapshots)
         prompt = render(self._evidence, agent, max_tokens)
+        require_a_prompt_within_budget(self._whole, prompt)
         self._stats = self._stats.copy_with(prompt_ref=self._texts.put(prompt.text, sync=False))
         return Call(
             debate_id=request.debate_id,
@@ -215,7 +216,7 @@ class Attempt:
 
     async def _call_in_slot(self, agent: Agent[Any], call: Call) -> _FinishedCall:
         await agent.prepare(call.model, lambda progress: None)
-        async with agent.slots.taken(current_caller()):
+        async with agent.slots.taken(current_holder()):
             earlier = await wait_for_earlier_call(self.journal)
             at_once = not self._texts.is_remote
             if finished := await self._retry_storage.run(self._stored_call, at_once=at_once):

@@ -8,6 +8,7 @@ from temporalio.client import (
     WorkflowExecutionDescription,
     WorkflowExecutionStatus,
     WorkflowFailureError,
+    WorkflowHandle,
 )
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
@@ -15,7 +16,7 @@ from durable_debate.activities.heartbeat import reporting_errors
 from durable_debate.models.errors import BadInputError, is_refusal
 from durable_debate.models.handover import CHECK_ID, REQUEST_MEMO, IdCheck, IdState
 from durable_debate.records.store import Records
-from durable_debate.rpc.queries import described
+from durable_debate.rpc.queries import described, query_debate
 from durable_debate.rpc.runs import message_of
 from durable_debate.storage.names import file_name
 from durable_debate.storage.texts import RECORD, Store
@@ -56,10 +57,16 @@ class DebateIdActivities:
             result = None if is_open else await handle.result()
         except WorkflowFailureError as error:
             failure = error.cause
-        if is_refusal(failure):
-            await asyncio.to_thread(self._drop_refused_record, run)
-            return IdState(was_refused=True)
-        if await run.memo_value(REQUEST_MEMO, None) != check.request_digest:
+        digest = await run.memo_value(REQUEST_MEMO, None)
+        is_same = digest == check.request_digest
+        if is_refusal(failure) or (
+            is_same and isinstance(failure, ApplicationError) and await _spent_nothing(handle)
+        ):
+            await asyncio.to_thread(self._drop_empty_record, run)
+            return IdState(has_failed_for_free=True)
+        if digest is None:
+            raise _taken(check, "belongs to a debate that no pattern started under a chosen id")
+        if not is_same:
             raise _taken(check, "belongs to a debate with another question, context or config")
         if is_open:
             raise ApplicationError(
@@ -67,7 +74,9 @@ class DebateIdActivities:
             )
         if isinstance(failure, ApplicationError):  # The same request fails in the same way.
             raise ApplicationError(
-                message_of(failure),
+                message_of(failure)
+                + "\nThat is how the earlier debate with this id ended, and no agent was called "
+                f"now. `debate fork {check.debate_id}` goes on from it. Or choose another id.",
                 *failure.details,
                 type=failure.type,
                 non_retryable=True,
@@ -81,12 +90,17 @@ class DebateIdActivities:
             )
         return IdState(result=result)
 
-    def _drop_refused_record(self, run: WorkflowExecutionDescription) -> None:
-        """Removes the empty record that a client left, or the new debate would get another id."""
+    def _drop_empty_record(self, run: WorkflowExecutionDescription) -> None:
+        """Removes the record of a run that spent nothing, so that the new debate gets its id."""
         record = self._records.find_anywhere(run.id)
-        if record and record.run_id in ("", run.run_id) and not record.turns:
+        if record and record.run_id in ("", run.run_id) and not record.total_tokens:
             self._records.delete(run.id)
             self._store.blobs.remove(f"{file_name(run.id)}/{RECORD}")  # The shared copy.
+
+
+async def _spent_nothing(handle: WorkflowHandle[Any, Any]) -> bool:
+    """Whether a closed debate has nothing that was paid for, as when no agent was logged in."""
+    return not (await query_debate(handle, "progress")).get("total_tokens")
 
 
 def _taken(check: IdCheck, reason: str) -> BadInputError:

@@ -1,8 +1,27 @@
-"""How many tokens a turn's reply may have, after what its failed calls took of a budget."""
+"""Holds a turn to its share of a budget: its prompt, and its reply after any failed calls."""
 
+from durable_debate.agents.errors import AgentError
+from durable_debate.engine.cost import prompt_tokens
+from durable_debate.models.prompt import Prompt
 from durable_debate.models.turn import LONGEST_REPLY_TOKENS, AttemptStats, TurnRequest
+from durable_debate.models.usage import tokens_in
 
 _LEAST_REPLY_TOKENS = 200
+_UNRECKONED_TOKENS = 3_000
+"""What our own words and a list of files may add to a prompt, beyond what the budget reckons."""
+
+
+def require_a_prompt_within_budget(request: TurnRequest, prompt: Prompt) -> None:
+    """Refuses a prompt far above its reservation, as from a template that repeats a value."""
+    if (allowance := request.share.allowance) is None:
+        return
+    reckoned, real = prompt_tokens(request), tokens_in(len(prompt.text.encode()))
+    if real > reckoned * 3 // 2 + _UNRECKONED_TOKENS + allowance:
+        raise AgentError(
+            "permanent",
+            f"was not called: its prompt has about {real:,} tokens, and the budget allows for "
+            f"{reckoned:,}. Shorten the material, or the protocol's instructions",
+        )
 
 
 def max_tokens_for(request: TurnRequest, stats: AttemptStats) -> int | None:

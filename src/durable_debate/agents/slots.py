@@ -17,9 +17,11 @@ from durable_debate.models.fair_share import Tenant
 
 KEEP_SECONDS = 5.0
 """How long a debate with no call on this worker keeps its slots, for its next round."""
+MOST_IDLE_SECONDS = 60.0
+"""How long a slot is kept unused, while its debate waits for a slower seat."""
 
 
-class Caller:
+class Holder:
     """One debate, as the slots of all of a worker's agents know it."""
 
     def __init__(self, tenant: Tenant) -> None:
@@ -50,9 +52,10 @@ class Caller:
 
 @dataclass(eq=False)
 class _Slot:
-    holder: Caller
+    holder: Holder
     is_in_use: bool = False
     """If not, its holder is only keeping it."""
+    expiry: asyncio.TimerHandle | None = None
 
 
 @dataclass
@@ -60,7 +63,7 @@ class _Queue:
     """One tenant's waiting calls, oldest first."""
 
     last_served: int
-    calls: deque[tuple[Caller, asyncio.Future[_Slot]]] = field(default_factory=deque)
+    calls: deque[tuple[Holder, asyncio.Future[_Slot]]] = field(default_factory=deque)
 
 
 class Slots:
@@ -72,23 +75,31 @@ class Slots:
         self._queues: dict[Tenant, _Queue] = {}
 
     @asynccontextmanager
-    async def taken(self, caller: Caller) -> AsyncIterator[None]:
+    async def taken(self, holder: Holder) -> AsyncIterator[None]:
         given: asyncio.Future[_Slot] = asyncio.get_running_loop().create_future()
-        queue = self._queues.setdefault(caller.tenant, _Queue(last_served=next(self._clock)))
-        queue.calls.append((caller, given))
-        with caller.calling(self):
+        queue = self._queues.setdefault(holder.tenant, _Queue(last_served=next(self._clock)))
+        queue.calls.append((holder, given))
+        with holder.calling(self):
             self._hand_out()
             try:
                 await given
                 yield
             finally:
                 if not given.cancelled():
-                    given.result().is_in_use = False
+                    self._keep(given.result())
                 self._hand_out()
 
-    def free_those_of(self, caller: Caller) -> None:
+    def _keep(self, slot: _Slot) -> None:
+        def free() -> None:
+            self._held = [other for other in self._held if other is not slot]
+            self._hand_out()
+
+        slot.is_in_use = False
+        slot.expiry = asyncio.get_running_loop().call_later(MOST_IDLE_SECONDS, free)
+
+    def free_those_of(self, holder: Holder) -> None:
         """Frees the slots that a debate was keeping."""
-        self._held = [slot for slot in self._held if slot.holder is not caller]
+        self._held = [slot for slot in self._held if slot.holder is not holder]
         self._hand_out()
 
     def _hand_out(self) -> None:
@@ -100,9 +111,11 @@ class Slots:
         self._drop_cancelled()
         in_line = sorted(self._queues.items(), key=lambda entry: entry[1].last_served)
         for _, queue in sorted(in_line, key=lambda entry: self._rank(entry[0])):
-            caller, given = queue.calls[0]
-            if slot := self._slot_for(caller):
-                slot.holder, slot.is_in_use = caller, True
+            holder, given = queue.calls[0]
+            if slot := self._slot_for(holder):
+                slot.holder, slot.is_in_use = holder, True
+                if slot.expiry:
+                    slot.expiry.cancel()
                 queue.calls.popleft()
                 queue.last_served = next(self._clock)
                 given.set_result(slot)
@@ -114,20 +127,20 @@ class Slots:
         held = sum(slot.holder.tenant == tenant for slot in self._held)
         return tenant.priority, held / tenant.weight
 
-    def _slot_for(self, caller: Caller) -> _Slot | None:
-        """Returns a slot that the caller kept, else a free one, else one that it may take over."""
+    def _slot_for(self, holder: Holder) -> _Slot | None:
+        """Returns a slot that the holder kept, else a free one, else one that it may take over."""
         kept = [slot for slot in self._held if not slot.is_in_use]
-        if own := next((slot for slot in kept if slot.holder is caller), None):
+        if own := next((slot for slot in kept if slot.holder is holder), None):
             return own
         if len(self._held) < self._size:
-            self._held.append(_Slot(caller))
+            self._held.append(_Slot(holder))
             return self._held[-1]
         ranks = {tenant: self._rank(tenant) for tenant in {slot.holder.tenant for slot in kept}}
-        rank = self._rank(caller.tenant)
+        rank = self._rank(holder.tenant)
         yielding = [
             slot
             for slot in kept
-            if slot.holder.tenant == caller.tenant or ranks[slot.holder.tenant] > rank
+            if slot.holder.tenant == holder.tenant or ranks[slot.holder.tenant] > rank
         ]
         return max(yielding, key=lambda slot: ranks[slot.holder.tenant], default=None)
 

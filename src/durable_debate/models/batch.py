@@ -15,6 +15,7 @@ from durable_debate.models.schema import NO_VALID_OBJECT, Json, value_text
 from durable_debate.models.stored_text import ref_of
 from durable_debate.models.turn import Turn, counted_usd
 from durable_debate.models.usage import BatchUsage, Usage
+from durable_debate.models.values import Tokens
 
 MAX_ROWS = 100_000
 
@@ -159,7 +160,7 @@ class RowResult(Frozen):
 class Limits(Strict):
     concurrency: Annotated[int, Field(ge=1, le=64)] = 4
     """The most debates at once."""
-    budget_tokens: Annotated[int, Field(gt=0)] | None = None
+    budget_tokens: Annotated[Tokens, Field(gt=0)] | None = None
     """For all the debates together."""
     budget_usd: Annotated[float, Field(gt=0)] | None = None
 

@@ -4,10 +4,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from durable_debate.models import values
 from durable_debate.models.frozen import Strict
 from durable_debate.models.messages import coded
 
-Tokens = Annotated[int, Field(gt=0)]
+Tokens = Annotated[values.Tokens, Field(gt=0)]
 Dollars = Annotated[float, Field(gt=0)]
 
 WHO_CAN_RAISE = coded("capped", "Only the worker's config can raise that, under [cap].")

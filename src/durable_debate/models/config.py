@@ -36,6 +36,7 @@ from durable_debate.models.values import (
     SeatCount,
     Temperature,
     Tier,
+    Tokens,
     Tone,
     VoteRule,
     WordLimit,
@@ -173,7 +174,7 @@ class DebateOptions(Strict):
     """Seconds for one call, for each seat that sets none. Default: 1,200."""
     deadline: Duration = DAY
     """Seconds, or a text such as `10m`, after which no call runs. Default: a day."""
-    budget_tokens: Annotated[int, Field(gt=0)] | None = None
+    budget_tokens: Annotated[Tokens, Field(gt=0)] | None = None
     """No call starts that is not expected to fit. Default: no limit."""
     budget_usd: Annotated[float, Field(gt=0)] | None = None
     """The same in US dollars. Every agent needs a known price. Default: no limit."""

@@ -16,6 +16,7 @@ from durable_debate.models.values import (
     Reasoning,
     Resolution,
     Rounds,
+    Tokens,
     VoteRule,
     WordLimit,
 )
@@ -47,7 +48,7 @@ class ForkOptions(Strict):
     words: WordLimit | None = None
     timeout: Duration | None = None
     deadline: Duration | None = None
-    budget_tokens: Annotated[int, Field(ge=0)] | None = None
+    budget_tokens: Annotated[Tokens, Field(ge=0)] | None = None
     """Like `budget_usd`, it counts only the fork's own calls, and 0 lifts the limit."""
     budget_usd: Annotated[float, Field(ge=0)] | None = None
 

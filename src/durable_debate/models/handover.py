@@ -29,5 +29,5 @@ class IdState(Frozen):
 
     result: dict[str, Any] | None = None
     """The `DebateResult` of the same request, which was made before."""
-    was_refused: bool = False
-    """Whether Temporal has a run with the id that was turned down as bad input."""
+    has_failed_for_free: bool = False
+    """Whether Temporal has a run with the id that was turned down, or failed at no cost."""

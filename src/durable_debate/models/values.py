@@ -1,9 +1,10 @@
 """The values that configs and protocols are made of, with their limits."""
 
 import re
+import sys
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 MIN_SEATS, DEFAULT_SEATS, MAX_SEATS = 2, 3, 8
 MAX_ROUNDS = 20
@@ -30,6 +31,13 @@ def _seconds(value: object) -> object:
     return sum(float(n) * _SECONDS_IN[unit or "s"] for n, unit in re.findall(_SPAN, value))
 
 
+def _is_countable(tokens: int) -> int:
+    if tokens > sys.float_info.max:
+        raise ValueError("it is too large. For no limit, leave it out")
+    return tokens
+
+
+Tokens = Annotated[int, AfterValidator(_is_countable)]
 Duration = Annotated[float, BeforeValidator(_seconds), Field(gt=0, le=365 * DAY)]
 Temperature = Annotated[float, Field(ge=0, le=2)]
 WordLimit = Annotated[int, Field(ge=10, le=20_000)]

@@ -75,7 +75,7 @@ async def _run_once(config: DebateConfig, debate_id: str, options: dict[str, Any
                 id=debate_id,
                 memo={REQUEST_MEMO: check.request_digest},
                 id_reuse_policy=WorkflowIDReusePolicy.ALLOW_DUPLICATE_FAILED_ONLY
-                if state.was_refused
+                if state.has_failed_for_free
                 else WorkflowIDReusePolicy.REJECT_DUPLICATE,
                 **options,
             )

@@ -1,10 +1,11 @@
 """From a generic input to a debate's config, and from its result to a generic one."""
 
+import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pydantic import ValidationError
-from pydantic_core import to_json
+from pydantic_core import to_json, to_jsonable_python
 from temporalio.exceptions import ApplicationError
 
 from durable_debate.models.config import DebateConfig, DebateTopic
@@ -66,10 +67,14 @@ def as_text(value: object) -> str:
 
 
 def _background(input: PatternInput) -> Iterator[str]:
-    if facts := input.context:
+    facts, history = input.context, input.history
+    if input.debate_id:  # The same request must give the same text, whatever its keys' order.
+        given = to_jsonable_python([facts, history], fallback=str)
+        facts, history = json.loads(json.dumps(given, sort_keys=True))
+    if facts:
         yield "\n".join(["Context:", *(f"{key}: {as_text(fact)}" for key, fact in facts.items())])
-    if input.history:
-        yield "\n".join(["The conversation so far:", *map(_message, input.history)])
+    if history:
+        yield "\n".join(["The conversation so far:", *map(_message, history)])
 
 
 def _message(entry: str | dict[str, Any]) -> str:

@@ -56,7 +56,7 @@ class PatternInput(_FailsFast):
     """Stored in the record, and searchable in Temporal. Default: none."""
     config: dict[str, Any] = {}
     """Keys of the pattern's own config."""
-    budget_max: Annotated[int, Field(gt=0, strict=True)] | None = None
+    budget_max: Annotated[int, Field(gt=0, lt=2**63, strict=True)] | None = None
     """The most tokens to spend. Default: no limit."""
     model_tier: Tier | None = None
     """Picks the models. Default: the worker's."""
@@ -64,6 +64,13 @@ class PatternInput(_FailsFast):
     """The task queue of the workers that run the debate. Default: the calling workflow's."""
     debate_id: Name | None = None
     """The id to watch or steer it by. The same request under it is one debate. Default: new."""
+
+    @field_validator("task_queue", "debate_id")
+    @classmethod
+    def _is_printable(cls, name: str | None) -> str | None:
+        if name and not name.isprintable():
+            raise ValueError("it has a control character")
+        return name
 
     @field_validator("config")
     @classmethod

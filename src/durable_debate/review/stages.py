@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from temporalio import workflow
 
 from durable_debate.engine import context
+from durable_debate.models.cap import WHO_CAN_RAISE
 from durable_debate.models.messages import join
 from durable_debate.models.plan import Seat
 from durable_debate.models.proof import Proof
@@ -43,7 +44,9 @@ async def _read_parts(
         await debate.between_phases()
         if not (wave := _reserve_wave(debate, findings, stage, parts, done)):
             reason = f"the {debate.run_out()} ran out{_where(done, parts)}"
-            raise CannotGoOnError(f"the review did not finish: {reason}.")
+            is_capped = debate.stop_reason == "budget" and debate.plan.is_at_cap
+            remedy = " " + WHO_CAN_RAISE if is_capped else ""
+            raise CannotGoOnError(f"the review did not finish: {reason}." + remedy)
         if not done:
             debate.begin(stage, 0)
         try:

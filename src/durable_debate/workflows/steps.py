@@ -23,4 +23,8 @@ async def run_step(activity: str, *args: object, **options: Any) -> Any:
     try:
         return await workflow.execute_activity(activity, args=args, **options)
     except ActivityError as error:
-        raise (error if is_cancelled_exception(error) else error.cause or error) from None
+        if not is_cancelled_exception(error):
+            raise error.cause or error from None
+        if workflow.patched("a-cancelled-step-cancels-its-workflow"):
+            raise
+        raise error from None  # Without its cause, it ends the workflow as failed.

@@ -207,7 +207,8 @@ class OpenAi(Agent[OpenAiConfig]):
         elif not own:
             headers["authorization"] = "Bearer none"  # Some servers need a key, but accept any.
         if parts.hostname == "api.openai.com":  # They say whom OpenAI bills.
-            headers |= {name: env[key].strip() for name, key in _BILLED.items() if env.get(key)}
+            billed = {name: self.settings.env.get(key, "").strip() for name, key in _BILLED.items()}
+            headers |= {name: value for name, value in billed.items() if value}
         secrets = [*values.values(), *own.values(), *(v.partition(" ")[2] for v in own.values())]
         secrets += [value for name, value in query.items() if name != "api-version"]
         login = self._login(next(iter(self._needs), None))
