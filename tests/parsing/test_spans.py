@@ -2,6 +2,7 @@
 
 import json
 import time
+from timeit import timeit
 
 import pytest
 
@@ -167,8 +168,12 @@ def test_a_reply_that_opens_with_a_sample_of_json_is_kept_whole():
 )
 def test_the_time_to_read_a_degenerate_reply_grows_with_its_length(piece):
     def seconds(repeats):
-        reply, began = "    \n" + piece * repeats, time.process_time()
-        read_stance(reply), expand_labels(reply, TABLE)
-        return time.process_time() - began
+        reply = "    \n" + piece * repeats
+
+        def read():
+            return read_stance(reply), expand_labels(reply, TABLE)
+
+        # It turns the garbage collector off, whose time depends on what other tests have loaded.
+        return timeit(read, timer=time.process_time, number=1)
 
     assert seconds(8_000) < 24 * seconds(1_000) + 0.1  # The square would be 64 times as long.

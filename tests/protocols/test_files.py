@@ -31,7 +31,7 @@ def instructed(template):
         (
             SPEAK.replace("speak", "talk"),
             "stages.0.kind",
-            "'speak', 'rounds', 'ballot', 'conclude', 'find' or 'check'",
+            "'speak', 'rounds', 'ballot', 'conclude', 'find', 'check' or 'prove'",
         ),
         (SPEAK.replace("speak", "conclude"), "stages.0", "Put a speak stage before it"),
         ("[seats]\nsides = true\n" + SPEAK, "stages", "add a conclude stage"),

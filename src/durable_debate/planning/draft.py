@@ -65,9 +65,7 @@ def draft_plan(
     defaults = protocol.defaults.explicit_fields()
     config = config.copy_with(**{key: defaults[key] for key in defaults if key not in given})
     planning_for(config).check(config)
-    if not config.run_code:  # A worker of version 0.2.0 could not read the plan.
-        protocol = protocol.copy_with(stages=[s for s in protocol.stages if s.kind != "prove"])
-    elif not config.repo and planning_for(config).needs_agents(config):
+    if config.run_code and not config.repo and planning_for(config).needs_agents(config):
         raise BadInputError(
             flag("run_code")
             + " needs a repository for the commands to run in. Give one with "
@@ -149,8 +147,6 @@ def _unused_option_notices(
     if given.get("rounds") and not protocol.uses_rounds:
         rounds = coded("setting", "`rounds`", key="rounds")
         yield rounds + f" is not used: the stages of {protocol.name} are fixed."
-    if config.run_code and protocol.has("check") and not protocol.has("prove"):
-        yield f"No finding is proved: {protocol.name} has no prove stage."
     for key in ("judges", "top_k"):
         if given.get(key) and not config.judges:
             yield f"`{key}` is not used: {protocol.name} scores no drafts."

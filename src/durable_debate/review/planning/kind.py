@@ -70,6 +70,7 @@ class ReviewPlanning(DebatePlanning):
         return bool(earlier) or files_since_baseline(config) != []
 
     def with_material(self, plan: Plan, config: DebateConfig) -> Plan:
+        plan = _with_stages_to_hold(plan)
         if not _is_empty(config):
             return with_parts(plan, config)
         all_skipped = bool(config.review_scope and config.review_scope.skipped)
@@ -95,6 +96,18 @@ class ReviewPlanning(DebatePlanning):
         for finding in record.findings:
             title = f"{finding.id}, {'dismissed' if finding.dismissed else finding.status}"
             yield PriorTurn(speaker="A finding", title=title, text=_in_full(finding))
+
+
+def _with_stages_to_hold(plan: Plan) -> Plan:
+    """Leaves `prove` out of a review that runs no code, so that 0.2.0 can still read its plan."""
+    protocol = plan.protocol
+    if not plan.options.run_code:
+        stages = [stage for stage in protocol.stages if stage.kind != "prove"]
+        return plan.copy_with(protocol=protocol.copy_with(stages=stages))
+    if protocol.has("prove"):
+        return plan
+    notice = f"No finding is proved: {protocol.name} has no prove stage."
+    return plan.copy_with(notices=[*plan.notices, notice])
 
 
 def _is_empty(config: DebateConfig) -> bool:
