@@ -11,7 +11,7 @@ from durable_debate.models.errors import BadInputError
 from durable_debate.patterns import PatternInput
 from durable_debate.settings import Settings
 from durable_debate.testing import scripted_debates
-from support.homes import alive, says, until
+from support.homes import alive, process_of, says, until
 from support.loopback_api import using_tools
 from support.real_clis import write
 
@@ -155,11 +155,6 @@ def test_commands_and_proofs_go_to_the_worker_of_the_sandboxs_queue(fleet, api, 
 
     calls[:] = [("run_command", {"command": "sleep 612"})]
     debate_id = user.json(*review, "--detach")["debate_id"]
-
-    def sleeper():
-        found = [child.as_dict(["cmdline", "pid"]) for child in worker.children(True)]
-        return next((c["pid"] for c in found if c["cmdline"] == ["sleep", "612"]), None)
-
-    pid = until(sleeper, "the command to start")
+    pid = until(lambda: process_of(worker, "sleep", "612"), "the command to start")
     user.debate("cancel", debate_id)
     until(lambda: not alive(pid) and not worker.children(True), "the command to end")

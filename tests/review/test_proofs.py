@@ -8,7 +8,7 @@ import pytest
 
 from durable_debate.models.errors import BadInputError
 from durable_debate.service.state import ServiceFolder
-from support.homes import until
+from support.homes import process_of, until
 from support.reviewing import checks, finding, ids_in
 
 pytestmark = pytest.mark.usefixtures("bubblewrap")
@@ -226,11 +226,6 @@ async def test_a_fork_in_which_the_test_is_lost_does_not_refute_its_finding(revi
 
     (found,) = fork.record.findings
     assert (found.proof.status, found.status, fork.code) == ("inconclusive", "disputed", 4)
-
-
-def process_of(parent, *command):
-    found = [child.as_dict(["cmdline", "pid"]) for child in parent.children(True)]
-    return next((each["pid"] for each in found if each["cmdline"] == [*command]), None)
 
 
 async def test_a_review_that_is_cancelled_during_a_run_keeps_its_findings(reviews):

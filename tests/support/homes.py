@@ -72,6 +72,15 @@ def alive(pid):
     return False
 
 
+def process_of(parent, *command):
+    """Returns the id of a process below another that runs this command, if there is one."""
+    for child in parent.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if child.cmdline() == [*command]:
+                return child.pid
+    return None
+
+
 class Script:
     """What the scripted agent does in one debate. See scripted_agent.py."""
 
