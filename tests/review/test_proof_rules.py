@@ -191,6 +191,8 @@ def test_a_command_must_tell_by_its_exit_code(command, is_read):
     [
         ("AssertionError: 2 != 3", "1 passed", "a.py", (False, False)),
         ("1 failed, 2 skipped", "1 passed, 2 skipped", "a.py", (False, False)),
+        ("1 failed, 5 passed", "40 passed, 2 skipped", "a.py", (False, False)),
+        ("1 failed, 5 passed", "5 passed, 1 skipped", "a.py", (True, True)),
         ("ModuleNotFoundError: No module named 'new'", "", "a.py", (False, True)),
         ("ModuleNotFoundError: No module named 'pay.fees'", "", "a.py", (False, False)),
         ("Error: Cannot find module 'new'", "", "a.py", (False, True)),

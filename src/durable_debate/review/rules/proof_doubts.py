@@ -10,7 +10,8 @@ _NOT_INSTALLED = re.compile(
     r"ModuleNotFoundError|Cannot find (?:module|package)|ERR_MODULE_NOT_FOUND"
     r"|command not found"
 )
-_SKIPPED = re.compile(r"\b[1-9]\d* (?:skipped|pending)\b|\bskipped[= ][1-9]\d*")
+_SKIPPED = re.compile(r"\b(\d{1,9}) (?:skipped|pending)\b|\bskipped[= ](\d{1,9})")
+_PASSED = re.compile(r"\b(\d{1,9}) pass(?:ed|ing)\b|\bpass +(\d{1,9})")
 
 
 def doubt_about(proof: Proof, path: str, review: ReviewPlan) -> str | None:
@@ -19,7 +20,8 @@ def doubt_about(proof: Proof, path: str, review: ReviewPlan) -> str | None:
     passing = next(run.output for run in reversed(proof.runs) if run.has_passed)
     if path in review.masked:
         return f"The change adds a key or a password to {path}, which is masked in the sandbox."
-    if set(_SKIPPED.findall(passing)) - set(_SKIPPED.findall(failing)):
+    skips_more = _count(_SKIPPED, passing) > _count(_SKIPPED, failing)
+    if skips_more and _count(_PASSED, passing) <= _count(_PASSED, failing):
         return "The test fails on the change, but where it passes, it may only have been skipped."
     if proof.fix_works:  # Both sides then had the same files, and lacked the same.
         return None
@@ -29,6 +31,11 @@ def doubt_about(proof: Proof, path: str, review: ReviewPlan) -> str | None:
     if not_found and not any(_name_in_an_import(p) in not_found for p in review.removed):
         return "The test cannot import or start something on the change. The sandbox may lack it."
     return None
+
+
+def _count(pattern: re.Pattern[str], output: str) -> int:
+    """Returns the number of tests that a runner's summary gives for one outcome."""
+    return max((int(before or after) for before, after in pattern.findall(output)), default=0)
 
 
 def _name_in_an_import(path: str) -> str:
