@@ -14,10 +14,12 @@ WORDS = "qxquestion", "qxfile", "qxreply", "qxremark", "qxask", "qxerror", "qxli
 
 def words_in(output):
     """Returns our words that are in some output, as they are or in base64."""
+    texts = [output]
     for run in re.findall(r"[A-Za-z0-9+/]{8,}={0,2}", output):
         with suppress(ValueError):
-            output += base64.b64decode(run).decode(errors="replace")
-    return {word for word in WORDS if word in output}
+            texts.append(base64.b64decode(run).decode(errors="replace"))
+    everything = "".join(texts)
+    return {word for word in WORDS if word in everything}
 
 
 def own_temporal(temporal_cli, home, *arguments):
