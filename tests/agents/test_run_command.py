@@ -8,6 +8,7 @@ from durable_debate.models.sandbox import RunResult
 from durable_debate.tools.commands import MAX_RUNS, Commands
 from durable_debate.tools.toolbox import Toolbox
 from support import real_clis
+from support.api_calls import api_table
 from support.homes import says
 from support.loopback_api import as_object, using_tools
 from support.real_clis import CANARY, REPO_TOOLS, write
@@ -18,10 +19,6 @@ COMMANDS = [
     'echo "the fee is $(cat note)"; cat ~/secret.txt ../secret.txt 2>/dev/null; exit 3',
 ]
 RUNS = [("run_command", {"command": command}) for command in COMMANDS]
-
-
-def api_table(api):
-    return f'[agents.api]\nkind = "openai"\nmodel = "m"\nbase_url = "{api.url}/v1"\n'
 
 
 def test_every_seat_runs_a_command_and_cites_it_and_peers_see_what_it_really_printed(

@@ -10,7 +10,7 @@ import pytest
 from durable_debate.agents.agent import Reply
 from durable_debate.tools.toolbox import Toolbox
 from support import real_clis
-from support.api_calls import ask, roster_of
+from support.api_calls import api_table, ask, roster_of
 from support.homes import says
 from support.loopback_api import TOKENS_IN, TOKENS_OUT, using_tools
 from support.real_clis import CANARY, REPO_TOOLS, agent_of, call_for, plant_canaries, write
@@ -28,10 +28,6 @@ class Files(dict):
 
 def toolbox(**limits):
     return Toolbox(Files({"src/pay.py": LINE}), **limits)
-
-
-def api_table(api):
-    return f'[agents.api]\nkind = "openai"\nmodel = "m"\nbase_url = "{api.url}/v1"\n'
 
 
 def plant_repository(home):

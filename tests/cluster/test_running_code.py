@@ -11,6 +11,7 @@ from durable_debate.models.errors import BadInputError
 from durable_debate.patterns import PatternInput
 from durable_debate.settings import Settings
 from durable_debate.testing import scripted_debates
+from support.api_calls import api_table
 from support.homes import alive, process_of, says, until
 from support.loopback_api import using_tools
 from support.real_clis import write
@@ -118,10 +119,6 @@ def test_the_rows_of_a_batch_run_code_with_the_mounts_of_its_folder(home, api):
     home.json("batch", "rows.txt", "--repo=repo", "--run-code", "-a", "api", "--choices=yes,no")
 
     assert "mounted-1" in api.requests[-1].tool_results[0]
-
-
-def api_table(api):
-    return f'[agents.api]\nkind = "openai"\nmodel = "m"\nbase_url = "{api.url}/v1"\n'
 
 
 def test_commands_and_proofs_go_to_the_worker_of_the_sandboxs_queue(fleet, api, tmp_path):

@@ -28,7 +28,7 @@ CODES = {"p": 0, "f": 1, "t": None}
 def proof_of(**ends):
     """Runs a test whose ends on each side go round: it passes, fails or times out."""
     proof = Proof(status="inconclusive")
-    while side := next_side(proof.runs, [side for side in ends if side != "change"]):
+    while side := next_side(proof, [side for side in ends if side != "change"]):
         code = CODES[ends[side][len(proof.runs_on(side)) % len(ends[side])]]
         run = ProofRun(side=side, exit_code=code, stopped_by="time" if code is None else None)
         proof = proof.copy_with(runs=[*proof.runs, run])

@@ -21,3 +21,8 @@ async def ask(agent, model="m", **settings):
     reply = Reply()
     await agent.answer(call_of(model, **settings), reply)
     return reply
+
+
+def api_table(api):
+    """The config of an agent named `api`, on a loopback API."""
+    return f'[agents.api]\nkind = "openai"\nmodel = "m"\nbase_url = "{api.url}/v1"\n'

@@ -10,7 +10,6 @@ import click
 
 from durable_debate.cli.options import F
 from durable_debate.cli.output import ExitCode, err
-from durable_debate.models.messages import has_code
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.review import SEVERITIES, Severity
 from durable_debate.models.schema import NO_VALID_OBJECT
@@ -74,8 +73,7 @@ def gate_options(command: F) -> F:
 def _explain_gaps(record: DebateRecord, fail_on: Severity) -> None:
     """Prints the remedy for each kind of gap. The gaps themselves have just been printed."""
     say(err, f"The review does not pass, as it has {plural(len(record.gaps), 'gap')}.")
-    is_capped = any(has_code(notice, "capped") for notice in record.notices)
-    remedies = _GAP_REMEDIES | (_CAPPED_REMEDIES if is_capped else {})
+    remedies = _GAP_REMEDIES | (_CAPPED_REMEDIES if record.is_capped else {})
     for kind in dict.fromkeys(gap.kind for gap in record.gaps):
         first, *others = (gap for gap in record.gaps if gap.kind == kind)
         more = f" and {len(others):,} more" if others else ""

@@ -10,6 +10,7 @@ from durable_debate.models.config import AGENT_OPTIONS, DebateConfig, DebateTopi
 from durable_debate.models.evidence import Citation
 from durable_debate.models.frozen import Frozen, Lenient
 from durable_debate.models.has_messages import HasMessages
+from durable_debate.models.messages import has_code
 from durable_debate.models.review import Finding, Gap
 from durable_debate.models.schema import Json
 from durable_debate.models.settlement import settled_answer_of
@@ -234,6 +235,11 @@ class DebateRecord(DebateResult):
         mended = [turn.mended for turn in self.turns if turn.mended]
         refs = {text.text_ref for text in (*self.turns, *mended, *self.config.given_texts)}
         return set(filter(None, refs))
+
+    @property
+    def is_capped(self) -> bool:
+        """Whether the worker's cap was its budget, so that asking for more would not help."""
+        return any(has_code(notice, "capped") for notice in self.notices)
 
     @property
     def is_review(self) -> bool:

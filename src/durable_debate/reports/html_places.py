@@ -10,7 +10,7 @@ from markupsafe import Markup, escape
 from durable_debate.models.evidence import Citation
 from durable_debate.models.linked_text import Link, links_of
 from durable_debate.models.review import Excerpt
-from durable_debate.reports.runs import names_a_run
+from durable_debate.tools.run_log import names_a_run
 
 
 def with_links(text: str, sources: str, render: Callable[[str], Markup] = escape) -> Markup:

@@ -1,6 +1,5 @@
 """The commands that a seat ran in a turn: each with how it ended, and what it printed."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -9,13 +8,6 @@ from durable_debate.models.text import shorten
 from durable_debate.reports.blocks import Block, Line, Verbatim
 from durable_debate.reports.words import duration
 from durable_debate.tools.run_log import runs_in
-
-_RUN_PATH = re.compile(r"run [1-9][0-9]*")
-
-
-def names_a_run(path: str) -> bool:
-    """Returns whether a quote's path stands for a command's output, and not for a file."""
-    return bool(_RUN_PATH.fullmatch(path))
 
 
 @dataclass(frozen=True)

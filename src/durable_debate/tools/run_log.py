@@ -1,5 +1,6 @@
 """The commands that a seat ran in one turn, as it cites them and as its peers are shown them."""
 
+import re
 from collections.abc import Iterable
 
 from pydantic import TypeAdapter
@@ -8,11 +9,17 @@ from durable_debate.models.evidence import ToolCall
 from durable_debate.models.stored_text import StoredText
 
 _CALLS = TypeAdapter(list[ToolCall])
+_RUN_PATH = re.compile(r"run [1-9][0-9]*")
 
 
 def run_name(number: int) -> str:
     """Returns the path under which a command's output is quoted."""
     return f"run {number}"
+
+
+def names_a_run(path: str) -> bool:
+    """Returns whether a quote's path stands for a command's output, and not for a file."""
+    return bool(_RUN_PATH.fullmatch(path))
 
 
 def runs_in(calls: Iterable[ToolCall]) -> dict[str, ToolCall]:

@@ -16,7 +16,7 @@ from durable_debate.models.turn import Turn, counted_usd
 from durable_debate.workflows.event_log import EventLog
 from durable_debate.workflows.inputs import parse
 from durable_debate.workflows.steps import run_step
-from durable_debate.workflows.turns import TurnScheduler
+from durable_debate.workflows.turns import TurnScheduler, is_cancelled
 
 
 @workflow.defn(name=wire.ASK_WORKFLOW, failure_exception_types=[ValidationError])
@@ -65,6 +65,6 @@ async def _call(planned: AskPlan, number: int) -> Turn:
 
 def _may_hand_over(planned: AskPlan, turn: Turn) -> bool:
     """Whether another agent is asked after this turn."""
-    if turn.success or not planned.next_attempt or workflow.cancellation_reason() is not None:
+    if turn.success or not planned.next_attempt or is_cancelled():
         return False
     return workflow.patched("another-agent-answers")

@@ -125,14 +125,14 @@ class TurnScheduler:
         `can_skip` says whether the debate can go on without it, if it meets a long rate limit.
         """
         turns = self._reuse(request) or [await self._call(request, can_skip)]
-        if len(turns) == 1 and not _cancelled():
+        if len(turns) == 1 and not is_cancelled():
             turns = await self._with_repair(request, turns[0], can_skip)
         for turn in turns:
             self._event_log.add(TurnFinished(turn=turn))
             forgiven = turn.reused and turn.seat not in self._turn_cache.retired
             if turn.error_kind == "permanent" and not forgiven:
                 self._transcript.retired[turn.seat] = str(turn.error_message)
-        if _cancelled():
+        if is_cancelled():
             raise asyncio.CancelledError
         return with_added_parts(*turns) if len(turns) > 1 else turns[0]
 
@@ -201,7 +201,7 @@ class TurnScheduler:
         self, seat: Seat, message: str, pause: float, delay: float, can_skip: Callable[[], bool]
     ) -> bool:
         """Waits out a rate limit, or returns False. `delay`: how late the turn will be by then."""
-        if pause >= self.seconds_left or _cancelled():
+        if pause >= self.seconds_left or is_cancelled():
             return False
         until = (workflow.now() + timedelta(seconds=pause)).isoformat()
         self.waiting += 1
@@ -253,7 +253,7 @@ class TurnScheduler:
 
     async def _collect(self, request: TurnRequest) -> Turn | None:
         """Returns a reply that was whole when the deadline was noticed, as after a sleep."""
-        if _cancelled() or not workflow.patched("whole-replies-outlast-the-deadline"):
+        if is_cancelled() or not workflow.patched("whole-replies-outlast-the-deadline"):
             return None
         with suppress(ActivityError, asyncio.CancelledError):
             turn = await workflow.execute_activity(
@@ -283,7 +283,7 @@ def _failure(request: TurnRequest, cause: BaseException | None) -> Failure:
         and request.seat.task_queue
     ):
         why += f" before a worker on task queue {request.seat.task_queue} took the turn"
-    why = coded("cancelled", "the debate was cancelled") if _cancelled() else why
+    why = coded("cancelled", "the debate was cancelled") if is_cancelled() else why
     # What the call had used by then is not known.
     usage = Usage.total([attempt_stats.usage, Usage(cost_usd=None)])
     message = f"{request.seat.agent} was stopped (seat {request.seat.name}): " + why + "."
@@ -292,7 +292,8 @@ def _failure(request: TurnRequest, cause: BaseException | None) -> Failure:
     )
 
 
-def _cancelled() -> bool:
+def is_cancelled() -> bool:
+    """Returns whether the running workflow has been asked to cancel."""
     return workflow.cancellation_reason() is not None
 
 

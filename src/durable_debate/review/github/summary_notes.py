@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
-from durable_debate.models.messages import has_code
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.review import Severity
 from durable_debate.review.github.state import LeftOut
@@ -30,8 +29,7 @@ def gap_remedies(record: DebateRecord) -> Iterator[str]:
     """Yields what to do about the gaps, for a reader who has no record of the review."""
     kinds = {gap.kind for gap in record.gaps}
     if record.status != "completed" or kinds - {"file", "finding"}:
-        is_capped = any(has_code(notice, "capped") for notice in record.notices)
-        limit = "the worker's cap" if is_capped else "it"
+        limit = "the worker's cap" if record.is_capped else "it"
         again = "To review what was missed, run the job again."
         yield f"{again} If a budget ran out, raise {limit} first."
     if "file" in kinds:

@@ -19,19 +19,20 @@ def with_diffs(plan: Plan, config: DebateConfig, snapshot: Mapping[str, str] | N
     """
     if not (plan.review and plan.options.run_code and snapshot):
         return plan
-    diffs = {file.name: file.text for file in config.files if is_diff(file.name, file.text)}
-    if config.review_scope and config.review_scope.base:  # A patch among its documents is none.
-        diffs = {file.name: file.text for file in filter(None, [config.reviewed_diff])}
-    else:
+    is_from_git = bool(config.review_scope and config.review_scope.base)
+    # Beside a change from git, a patch among the documents is no part of the change.
+    given = filter(None, [config.reviewed_diff]) if is_from_git else config.files
+    diffs = {file.name: file.text for file in given if is_diff(file.name, file.text)}
+    changed = diffs_in(diffs)
+    if not is_from_git:
         try:
-            without_change(snapshot, diffs_in(diffs), every_file=True)
+            without_change(snapshot, changed, every_file=True)
         except MismatchError as error:
             raise BadInputError(
                 flag("run_code") + " needs the repository with the change applied, and there "
                 f"{error} is not as the diff leaves it. Apply the diff, "
                 "or leave that file out with " + flag("exclude") + "."
             ) from None
-    changed = diffs_in(diffs)
     files = [file for file in changed if not file.is_deleted]
     skipped = config.review_scope.skipped if config.review_scope else {}
     review = plan.review.copy_with(

@@ -26,7 +26,7 @@ from durable_debate.review.stages import review_request
 from durable_debate.workflows.priority import priority_for
 from durable_debate.workflows.state import DebateState
 from durable_debate.workflows.steps import run_step
-from durable_debate.workflows.turns import gather_all
+from durable_debate.workflows.turns import gather_all, is_cancelled
 
 _AT_ONCE = 5
 """So many of the largest tests fit in one of Temporal's messages."""
@@ -135,7 +135,7 @@ class _Prover:
                 summary=f"prepare the test of {finding.id}",
             )
             proof = proof.copy_with(replaces=prepared.replaces)
-            while side := next_side(proof.runs, prepared.other_sides):
+            while side := next_side(proof, prepared.other_sides):
                 title = f"Running the test of {finding.id} {SIDE_WORDS[side]}"
                 result: RunResult = await self._step(
                     wire.RUN_SCRIPT,
@@ -170,7 +170,7 @@ class _Prover:
                 **options,
             )
         finally:  # However the activity ended, even if it finished as the cancellation came.
-            if workflow.cancellation_reason() is not None:
+            if is_cancelled():
                 raise asyncio.CancelledError
 
     def _fall_short(self, why: str) -> None:

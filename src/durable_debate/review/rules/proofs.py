@@ -16,18 +16,18 @@ SIDE_WORDS: dict[Side, str] = {
 }
 
 
-def next_side(runs: Sequence[ProofRun], others: Sequence[Side]) -> Side | None:
-    """Returns the side to run on next, or None if the runs suffice.
+def next_side(proof: Proof, others: Sequence[Side]) -> Side | None:
+    """Returns the side to run on next, or None if its runs suffice.
 
     `others`: the sides that there are besides the change, in the order in which they are tried.
     """
-    change = _on("change", runs)
-    if _flaky_side(runs) or any(run.exit_code is None for run in change):
+    change = proof.runs_on("change")
+    if _flaky_side(proof.runs) or any(run.exit_code is None for run in change):
         return None
     if len(change) < RUNS:
         return "change"
     for side in others if change[0].has_failed else ():
-        there = _on(side, runs)
+        there = proof.runs_on(side)
         if not there or (len(there) < RUNS and there[0].exit_code is not None):
             return side
         if all(run.has_passed for run in there):
@@ -62,10 +62,6 @@ def judged(proof: Proof) -> Proof:
 
 def inconclusive(proof: Proof, reason: str) -> Proof:
     return proof.copy_with(status="inconclusive", reason=reason, fix_works=None)
-
-
-def _on(side: Side, runs: Sequence[ProofRun]) -> list[ProofRun]:
-    return [run for run in runs if run.side == side]
 
 
 def _flaky_side(runs: Sequence[ProofRun]) -> Side | None:
