@@ -42,6 +42,9 @@ runs:
             claude) npm install --global --allow-scripts=@anthropic-ai/claude-code @anthropic-ai/claude-code@2.1.358 ;;
             gemini) npm install --global @google/gemini-cli@0.72.0 ;;
             codex) npm install --global @openai/codex@0.177.3 ;;
+            copilot) npm install --global @github/copilot@1.0.102 ;;
+            opencode) npm install --global --allow-scripts=opencode-ai opencode-ai@1.19.5 ;;
+            qwen) npm install --global @qwen-code/qwen-code@0.24.4 ;;
           esac
         done
 

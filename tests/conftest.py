@@ -29,6 +29,7 @@ Home.may_fork = True
 LONG_FILES = (
     "agents/test_local.py",
     "agents/test_real_clis.py",
+    "agents/test_acp_clis.py",
     "service/test_local_service.py",
     "workflows/test_patience.py",
     "cluster/test_many_workers.py",

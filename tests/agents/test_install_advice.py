@@ -10,9 +10,10 @@ import pytest
 
 from durable_debate.agents.cli.claude import Claude
 from durable_debate.agents.environment import matching
+from durable_debate.agents.registry import CLIS
 from durable_debate.system.programs import Program
 from support.homes import CACHE, OUTSIDE, ROOT
-from support.real_clis import CLIS, agent_of
+from support.real_clis import agent_of
 
 NODE = Program("node", "nodejs")
 """npm 12 needs a newer Node than many systems have."""
@@ -65,6 +66,7 @@ def test_every_written_command_that_installs_claude_allows_its_script():
     assert [command for command in commands if ALLOW not in command] == []
 
 
-@pytest.mark.parametrize("cli", CLIS)
-def test_the_docs_give_the_advice_that_the_product_gives(cli):
-    assert cli.install_command() in (ROOT / "docs/clis.md").read_text().splitlines()
+@pytest.mark.parametrize("name", CLIS)
+def test_the_docs_give_the_advice_that_the_product_gives(home, name):
+    docs = "\n".join((ROOT / "docs" / page).read_text() for page in ("clis.md", "acp.md"))
+    assert agent_of(home, name).install_command() in docs.splitlines()

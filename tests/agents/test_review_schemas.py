@@ -9,11 +9,11 @@ import pytest
 from durable_debate.agents.agent import Reply
 from durable_debate.agents.errors import BadRequestError
 from durable_debate.agents.local.server import Ollama
-from durable_debate.tools.toolbox import Toolbox
 from support import real_clis
 from support.api_calls import call_of, roster_of
 from support.loopback_api import as_object, using_tools
 from support.real_clis import write
+from support.snapshots import toolbox_of
 
 LINE = "    return amount * 0.97"
 DIFF = (
@@ -32,13 +32,6 @@ SCHEMA = {
 
 BESIDE_TOOLS = ["claude", "gemini", "codex", "api:gpt-5"]
 NOT_BESIDE_TOOLS = ["api:llama", "ollama:qwen3"]
-
-
-class Files(dict):
-    """As much of a snapshot as listing and reading need."""
-
-    def size(self, path):
-        return len(self[path])
 
 
 def api_table(api):
@@ -153,7 +146,7 @@ def test_a_server_that_refuses_the_schema_still_reviews(review, api):
 
 
 def call_with_tools(model, **limits):
-    call = call_of(model, toolbox=Toolbox(Files({"pay.py": LINE}), **limits))
+    call = call_of(model, toolbox=toolbox_of({"pay.py": LINE}, **limits))
     return replace(call, prompt=call.prompt.copy_with(reply_schema=SCHEMA))
 
 

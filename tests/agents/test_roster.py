@@ -2,6 +2,10 @@
 
 import pytest
 
+from durable_debate.agents.agent import Readiness
+from durable_debate.agents.cli.acp.agent import ShippedCli
+from durable_debate.agents.cli.installed_cli import InstalledCli
+from durable_debate.agents.registry import CLIS, VENDORS_CLIS
 from durable_debate.agents.remote import Remote
 from durable_debate.models.values import MAX_SEATS
 from support.api_calls import ask, roster_of
@@ -90,3 +94,63 @@ async def test_a_key_in_the_environment_is_named_and_not_spent(home, api):
     assert (panel, api.requests) == (["local"], [])
     assert "-a openai:MODEL" in notices[1]
     assert "-a ollama" in notices[2]
+
+
+class Installed:
+    """Stands in for the check and the default model of each built-in CLI."""
+
+    def __init__(self, monkeypatch, models):
+        self.checked = []
+
+        async def check(agent):
+            self.checked.append(agent.name)
+            return Readiness(True) if agent.name in models else Readiness(False, problem="absent")
+
+        async def resolve_model(agent, model):
+            return models[agent.name]
+
+        monkeypatch.setattr(InstalledCli, "check", check)
+        monkeypatch.setattr(ShippedCli, "resolve_model", resolve_model)
+
+
+async def test_whoever_has_the_three_vendors_clis_gets_those_and_no_other_is_started(
+    home, monkeypatch
+):
+    installed = Installed(monkeypatch, dict.fromkeys(CLIS))
+
+    assert await roster_of(home).default_panel() == (["claude", "gemini", "codex"], [])
+    assert installed.checked == ["claude", "gemini", "codex"]
+
+
+@pytest.mark.parametrize(
+    ("models", "panel", "left_out"),
+    [
+        ({"claude": None, "codex": None, "copilot": "auto", "qwen": "qwen3"}, ["copilot"], []),
+        ({"claude": None, "copilot": "claude-opus-5.5", "qwen": "qwen3"}, ["qwen"], ["copilot"]),
+        ({"opencode": "openrouter/qwen/qwen3", "qwen": "qwen3-max"}, ["opencode"], ["qwen"]),
+        ({"codex": None, "opencode": "openai/kimi-k3", "qwen": "o3"}, ["opencode"], ["qwen"]),
+        (
+            {"copilot": "mine", "opencode": "a/mine", "qwen": None},
+            ["copilot", "opencode", "qwen"],
+            [],
+        ),
+    ],
+)
+async def test_other_clis_fill_the_panel_up_to_three_vendors(
+    home, monkeypatch, models, panel, left_out
+):
+    Installed(monkeypatch, models)
+
+    seated, notices = await roster_of(home).default_panel()
+
+    assert seated == [name for name in models if name in VENDORS_CLIS] + panel
+    assert [notice.split()[0] for notice in notices] == left_out
+
+
+async def test_an_agent_that_the_config_names_qwen_stays_what_it_was(home):
+    agent_registry = roster_of(
+        home, command("qwen") + command("b") + '[agents.copilot]\ntask_queue = "q"\n'
+    )
+
+    assert (await agent_registry.default_panel())[0] == ["qwen", "b"]
+    assert isinstance(agent_registry["copilot"], Remote)

@@ -8,26 +8,19 @@ import psutil
 import pytest
 
 from durable_debate.agents.agent import Reply
-from durable_debate.tools.toolbox import Toolbox
 from support import real_clis
 from support.api_calls import api_table, ask, roster_of
 from support.homes import says
 from support.loopback_api import TOKENS_IN, TOKENS_OUT, using_tools
 from support.real_clis import CANARY, REPO_TOOLS, agent_of, call_for, plant_canaries, write
+from support.snapshots import toolbox_of
 
 LINE = "return amount * 0.97"
 READS = [("search_files", {"pattern": "def pay"}), ("read_file", {"path": "src/pay.py"})]
 
 
-class Files(dict):
-    """As much of a snapshot as listing and reading need."""
-
-    def size(self, path):
-        return len(self[path])
-
-
 def toolbox(**limits):
-    return Toolbox(Files({"src/pay.py": LINE}), **limits)
+    return toolbox_of({"src/pay.py": LINE}, **limits)
 
 
 def plant_repository(home):

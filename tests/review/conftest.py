@@ -1,6 +1,5 @@
 import os
 import shutil
-import subprocess
 from unittest import mock
 
 import pytest
@@ -8,34 +7,8 @@ import pytest
 from support.homes import OUTSIDE
 from support.loopback_github import REPOSITORY, LoopbackGitHub
 from support.pull_requests import GH, fetched
+from support.repositories import Repository
 from support.reviewing import Reviews
-
-
-class Repository:
-    def __init__(self, path, program):
-        self.path, self.program = path, program
-        path.mkdir(exist_ok=True)
-
-    def git(self, *arguments):
-        who = ["-c", "user.name=A", "-c", "user.email=a@example.com"]
-        command = [self.program, *who, *arguments]
-        return subprocess.check_output(command, cwd=self.path, text=True).strip()
-
-    def write(self, files):
-        for name, content in files.items():
-            (file := self.path / name).parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(content if isinstance(content, bytes) else content.encode())
-
-    def commit(self, files):
-        self.write(files)
-        self.git("add", "-A")
-        self.git("commit", "-qm", "Change")
-        return self.git("rev-parse", "HEAD")
-
-    def clone(self, *options):
-        copy = Repository(self.path.with_name("clone"), self.program)
-        copy.git("clone", "-q", *options, self.path.as_uri(), ".")
-        return copy
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
+from durable_debate.agents.cli.acp.profile import SHIPPED, shipped_profile
 from durable_debate.cli.app import debate
 from durable_debate.service.dev_server import TEMPORAL
 from durable_debate.system.programs import Program
@@ -175,7 +176,8 @@ def test_the_action_takes_inputs_only_through_its_environment_and_installs_the_t
     scripts = "".join(step["run"] for step in ACTION["runs"]["steps"])
 
     assert "${{" not in scripts
-    assert all(f"{cli.package}@{cli.tested} " in scripts for cli in CLIS)
+    for cli in (*CLIS, *map(shipped_profile, SHIPPED)):
+        assert f"{cli.package}@{cli.tested} " in scripts
 
 
 def test_actionlint_takes_the_action_and_the_workflows(tmp_path):

@@ -32,6 +32,8 @@ def refusal(api, request):
         return _error(404, f"The model `{model}` does not exist.", code="model_not_found")
     if not body["messages"]:
         return _error(400, "Invalid 'messages': empty array.", "messages")
+    if body.get("tools") == [] and re.match(r"gpt-|qwen|deepseek", model):
+        return _error(400, "[] is too short - 'tools'", "tools")
     if "stream_options" in body and not body.get("stream"):
         return _error(400, "'stream_options' is only allowed when 'stream' is enabled.")
     if unset := next((key for key, value in body.items() if value is None), None):
@@ -97,8 +99,9 @@ def stream(step, request, tokens_in, tokens_out):
         yield named | {"choices": [{"index": 0, "delta": delta}]}
     if tool := step.get("tool"):
         arguments, step = json.dumps(tool[1]), {"finish": "tool_calls"} | step
+        named_call = {"id": f"call_{len(request.tool_results)}", "type": "function"}
         for piece in (
-            {"id": f"call_{len(request.tool_results)}", "function": {"name": tool[0]}},
+            named_call | {"function": {"name": tool[0], "arguments": ""}},
             *({"function": {"arguments": part}} for part in (arguments[:5], arguments[5:])),
         ):
             delta = {"tool_calls": [piece | {"index": 0}]}

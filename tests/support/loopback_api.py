@@ -15,10 +15,12 @@ Whatever `answer` would say, it refuses what the vendors refuse: see vendor_rule
 """
 
 import json
+import re
 import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 from support import chat_api, vendor_rules
 
@@ -95,7 +97,9 @@ def using_tools(request, calls, then):
         return then
     name, arguments = calls[done]
     prefix = {"claude": "mcp__repo__", "gemini": "mcp_repo_"}.get(request.vendor, "")
-    return {"text": "Let me look.", "tool": (prefix + name, arguments), "namespace": "mcp__repo"}
+    offered = [tool for tool in request.tools if re.fullmatch(rf"(mcp__)?repo[_-]+{name}", tool)]
+    tool = (offered[0] if offered else prefix + name, arguments)
+    return {"text": "Let me look.", "tool": tool, "namespace": "mcp__repo"}
 
 
 def as_object(request, value):
@@ -121,6 +125,8 @@ def _is_tool_result(part):
 class LoopbackApi:
     def __init__(self):
         self.requests = []
+        self.pages = {}
+        """More JSON to serve, by its path."""
         self.answer = lambda request: "Hello."
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.api = self
@@ -145,7 +151,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.close_connection = not to_itself
 
     def do_GET(self):
-        if "/models?client_version=" in self.path:
+        if (path := urlsplit(self.path).path) in self.server.api.pages:
+            page = self.server.api.pages[path]
+        elif "/models?client_version=" in self.path:
             page = vendor_rules.codex_catalog(self.headers)
         elif self.path.startswith("/ollama/"):
             page = chat_api.ollama_page(self.path)

@@ -45,27 +45,7 @@ def install(home, api, config="", releases=None):
     `config` goes into each one's table. `releases` has versions by CLI, instead of those tested.
     """
     releases = releases or {cli: cli.tested for cli in CLIS}
-    tools = {name: shutil.which(name, path=OUTSIDE.get("PATH")) for name in ("node", "npm", "sh")}
-    if not all(tools.values()):
-        pytest.skip("the real CLIs need Node and npm")
-    for name, path in tools.items():
-        (home.bin / name).symlink_to(path)
-    folder = CACHE / "test-global-clis" / "-".join(releases.values())
-    folder.mkdir(parents=True, exist_ok=True)
-    with locked(folder / "lock"):
-        if not (folder / "complete").exists():
-            packages = [f"{cli.package}@{version}" for cli, version in releases.items()]
-            env = matching(OUTSIDE, [*NETWORK, "npm_config_*", "NPM_CONFIG_*"])
-            # As for a user, the installation is global. npm refuses this option in any other.
-            allow = [f"--allow-scripts={c.package}" for c in releases if c.needs_install_script]
-            subprocess.run(
-                ["npm", "install", "--global", "--prefix", folder, *allow, *packages],
-                env=env | {"HOME": str(home.user), "PATH": str(home.bin)},
-                check=True,
-            )
-            (folder / "complete").touch()
-    for cli in releases:
-        (home.bin / cli.program).symlink_to(folder / "bin" / cli.program)
+    put_on_path(home, list(releases.items()))
     # Whatever else they would call goes to the loopback API too, which refuses to be a proxy.
     proxies = ", ".join(f'{name} = "{api.url}"' for name in ("HTTPS_PROXY", "https_proxy"))
     table = f"env = {{ {proxies} }}\n{config}\n"
@@ -78,6 +58,32 @@ def install(home, api, config="", releases=None):
         "OPENAI_BASE_URL": f"{api.url}/v1",
         **KEYS,
     }
+
+
+def put_on_path(home, releases):
+    """Installs each pair of a CLI and a version into the cache, once, and links it from PATH."""
+    tools = {name: shutil.which(name, path=OUTSIDE.get("PATH")) for name in ("node", "npm", "sh")}
+    if not all(tools.values()):
+        pytest.skip("the real CLIs need Node and npm")
+    for name, path in tools.items():
+        (home.bin / name).unlink(missing_ok=True)
+        (home.bin / name).symlink_to(path)
+    folder = CACHE / "test-global-clis" / "-".join(version for _, version in releases)
+    folder.mkdir(parents=True, exist_ok=True)
+    with locked(folder / "lock"):
+        if not (folder / "complete").exists():
+            packages = [f"{cli.package}@{version}" for cli, version in releases]
+            env = matching(OUTSIDE, [*NETWORK, "npm_config_*", "NPM_CONFIG_*"])
+            # As for a user, the installation is global. npm refuses this option in any other.
+            allow = [f"--allow-scripts={c.package}" for c, _ in releases if c.needs_install_script]
+            subprocess.run(
+                ["npm", "install", "--global", "--prefix", folder, *allow, *packages],
+                env=env | {"HOME": str(home.user), "PATH": str(home.bin)},
+                check=True,
+            )
+            (folder / "complete").touch()
+    for cli, _ in releases:
+        (home.bin / cli.program).symlink_to(folder / "bin" / cli.program)
 
 
 def configure(home, name, line):

@@ -251,9 +251,13 @@ class Agent(ABC, Generic[C]):
         name = tiers.get(name, name)
         return models.get(name, name)
 
+    def own_variables(self) -> dict[str, str]:
+        """Returns the worker's variables that this kind of agent needs."""
+        return matching(self.settings.env, self.variables)
+
     def provisions(self) -> set[str]:
         """Returns the names, never the values, of the keys and programs that the agent has here."""
-        own = matching(self.settings.env, self.variables)
+        own = self.own_variables()
         return {*secrets_in(own), *matching(self.settings.env, self.config.pass_env)}
 
     def fit(self, seat: Seat) -> tuple[Seat, list[str]]:

@@ -39,7 +39,7 @@ _MODEL = (
 )
 _REASONING = r"thinking[ _.]?(?:level|budget|type|config)|reasoning[ _.]effort"
 _TOO_LONG = r"context (?:window|length)|prompt is too long|exceeds the maximum length"
-_STATUS = r'(?:status(?: code)?:?|API Error:|"code":)\s*([45]\d\d)\b'
+_STATUS = r'(?:status(?: code)?:?|API Error:|"code":|^(?=\d{3} ))\s*([45]\d\d)\b'
 _LIMIT_NOTICE = re.compile(
     r"(?:API Error\W.*(?:429|rate.?limit)|(?:error: )?(?:429|too many requests)\W"
     r"|(?:error: |claude (?:ai )?)?(?:rate|usage|session|weekly|\d-hour) limit (?:reached|exceeded)"
@@ -116,6 +116,13 @@ class BadRequestError(AgentError):
 
     def __init__(self, said: str) -> None:
         super().__init__("permanent", "refused the request", "Check its settings.", said)
+
+
+class NotLoggedInError(AgentError):
+    """The agent has no login, or the vendor does not accept it. `login` says how to log in."""
+
+    def __init__(self, login: str, said: str) -> None:
+        super().__init__("permanent", "is not logged in", login, said)
 
 
 class OverloadError(AgentError):
@@ -208,7 +215,7 @@ def classify(
     if status == 403:
         return AgentError("permanent", "was denied access", f"If it is the login: {login}", said)
     if status == 401 or says(_LOGIN):
-        return AgentError("permanent", "is not logged in", login, said)
+        return NotLoggedInError(login, said)
     if status in (400, 422) and "temperature" in said.lower():
         return OptionRefusedError("temperature", said)
     if status in (400, 422) and re.search(_REASONING, said, re.I):

@@ -11,6 +11,8 @@ from pydantic import ValidationError
 from durable_debate.agents.agent import Agent, Readiness
 from durable_debate.agents.api.openai import OpenAi
 from durable_debate.agents.api.presets import OllamaApi, OpenRouter
+from durable_debate.agents.cli.acp.agent import ShippedCli, UsersAcpAgent
+from durable_debate.agents.cli.acp.profile import SHIPPED
 from durable_debate.agents.cli.claude import Claude
 from durable_debate.agents.cli.codex import Codex
 from durable_debate.agents.cli.command import CommandAgent
@@ -18,6 +20,7 @@ from durable_debate.agents.cli.gemini import Gemini
 from durable_debate.agents.cli.vendor_cli import VendorCli
 from durable_debate.agents.local.model import Local
 from durable_debate.agents.remote import Remote
+from durable_debate.agents.vendors import vendor_of
 from durable_debate.models.cap import Cap
 from durable_debate.models.errors import BadInputError, explain, unknown
 from durable_debate.models.values import DEFAULT_SEATS, MAX_SEATS
@@ -27,6 +30,8 @@ _KINDS: dict[str, type[Agent[Any]]] = {
     "claude": Claude,
     "gemini": Gemini,
     "codex": Codex,
+    **dict.fromkeys(SHIPPED, ShippedCli),
+    "acp": UsersAcpAgent,
     "local": Local,
     "command": CommandAgent,
     "openai": OpenAi,
@@ -34,8 +39,10 @@ _KINDS: dict[str, type[Agent[Any]]] = {
     "ollama": OllamaApi,
 }
 """Every kind of agent, by the name that a config's `kind` gives it."""
-CLIS = tuple(name for name, kind in _KINDS.items() if issubclass(kind, VendorCli))
-"""The vendors' CLIs. Those that are ready are the default panel, in this order."""
+VENDORS_CLIS = tuple(name for name, kind in _KINDS.items() if issubclass(kind, VendorCli))
+"""The CLIs that call their own vendor's models."""
+CLIS = (*VENDORS_CLIS, *SHIPPED)
+"""The built-in CLIs. The default panel takes those that are ready, in this order."""
 FALLBACK = "local"
 APIS = ("openai", "openrouter", "ollama")
 """The built-in APIs. They need no config, but are seated only when named or configured."""
@@ -79,21 +86,23 @@ class AgentRegistry:
         return dict(zip(agents, checks, strict=True))
 
     def is_opt_in(self, name: str) -> bool:
-        """Whether only `-a` may call this agent: a built-in API that the config does not name."""
-        return name in APIS and name not in self._configured
+        """Whether this agent is called only if it is named.
+
+        That is a built-in API that the config lacks, or a CLI whose tools may not be off.
+        """
+        is_idle_api = name in APIS and name not in self._configured
+        return is_idle_api or isinstance(self[name], UsersAcpAgent)
 
     async def default_panel(self) -> tuple[list[str], list[str]]:
         """Returns the agents of a debate that names none, and what the user should know of that.
 
-        They are the CLIs that are ready, else the configured agents that are, else `local`.
+        They are up to three CLIs that are ready, else the configured agents that are, else `local`.
         """
-        checks = await self.check(CLIS)
-        notices = [
-            _left_out_notice(name, c) for name, c in checks.items() if c.installed and not c.ready
-        ]
-        if panel := [name for name, check in checks.items() if check.ready]:
+        panel, notices = await self._panel_of_clis()
+        if panel:
             return panel, notices
-        others = [name for name in self._configured if name not in (*CLIS, FALLBACK)]
+        passed = (*VENDORS_CLIS, FALLBACK, *self._profiled_clis())
+        others = [n for n in self._configured if n not in passed and not self.is_opt_in(n)]
         # Only its own worker can say whether a routed agent is ready.
         checks = await self.check(name for name in others if not self[name].config.task_queue)
         for name, check in checks.items():
@@ -112,6 +121,41 @@ class AgentRegistry:
         names = ("the first of " if len(panel) > DEFAULT_SEATS else "") + ", ".join(panel)
         return panel, [f"No agent CLI is ready, so the debate runs on {names}.", *notices]
 
+    async def _panel_of_clis(self) -> tuple[list[str], list[str]]:
+        """Returns the vendors' own CLIs that are ready, then others whose model is another's."""
+        checks = await self.check(name for name in VENDORS_CLIS if not self.is_opt_in(name))
+        panel = [name for name, check in checks.items() if check.ready]
+        seated = {self[name].provider: name for name in panel if self[name].provider}
+        others = await self.check(self._profiled_clis() if len(panel) < DEFAULT_SEATS else [])
+        notices = [
+            _left_out_notice(name, check)
+            for name, check in (checks | others).items()
+            if check.installed and not check.ready
+        ]
+        for agent in (self[name] for name, check in others.items() if check.ready):
+            if len(panel) == DEFAULT_SEATS:
+                break
+            try:
+                model = await agent.resolve_model(agent.model_id(None, None))
+            except BadInputError as error:
+                notices.append(f"{agent.name} is left out: {error}")
+                continue
+            if (vendor := vendor_of(model)) and vendor in seated:
+                reason = f"its model {model} has the same vendor as {seated[vendor]}'s"
+                notices.append(f"{agent.name} is left out: {reason}.")
+            else:
+                panel.append(agent.name)
+                seated[vendor] = agent.name
+        return panel, notices
+
+    def _profiled_clis(self) -> list[str]:
+        """Returns the CLIs with a profile, but for a name that the config gives another agent."""
+        return [
+            name
+            for name in SHIPPED
+            if self[name].config.kind == name and not self[name].config.task_queue
+        ]
+
     async def close(self) -> None:
         for agent in self:
             await agent.close()
@@ -127,7 +171,7 @@ def _build(
     where = f"{settings.config_path}: agents.{name}"
     kind = str(table.get("kind", name))
     # With only a `task_queue`, the machine that serves the agent decides what kind it is.
-    if table.keys() == {"task_queue"} and (kind not in _KINDS or kind in ("openrouter", "ollama")):
+    if table.keys() == {"task_queue"} and kind not in (*VENDORS_CLIS, FALLBACK, "openai"):
         kind = "remote"
     elif "kind" not in table and kind not in _KINDS:
         raise BadInputError(f"{where}.kind: is required. Known: {', '.join(sorted(_KINDS))}.")

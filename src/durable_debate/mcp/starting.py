@@ -79,8 +79,8 @@ class Starts:
         agents: Annotated[
             list[str] | None,
             _says(
-                "NAME or NAME:MODEL for each seat: claude, gemini, codex, local, or one from the "
-                "user's config. Default: the CLIs that are logged in, else local."
+                "NAME or NAME:MODEL for each seat: claude, gemini, codex, copilot, opencode, qwen, "
+                "local, or one from the user's config. Default: CLIs that are logged in, else local."
             ),
         ] = None,
         panel: Annotated[str | None, _says("Saved options, from the user's config.")] = None,

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from durable_debate.agents.registry import CLIS, AgentRegistry
+from durable_debate.agents.registry import VENDORS_CLIS, AgentRegistry
 from durable_debate.engine.cost import CostEstimate, opening_of
 from durable_debate.engine.proposals import label_letter
 from durable_debate.engine.window import material_bytes
@@ -33,7 +33,7 @@ _LONG_JOB_CHARS = 2_000
 
 def check_config(config: DebateConfig, agent_registry: AgentRegistry) -> None:
     """Refuses what can be refused before an agent, or the service, is asked anything."""
-    plan = draft_plan("", with_calibrated_defaults(config), agent_registry, CLIS)
+    plan = draft_plan("", with_calibrated_defaults(config), agent_registry, VENDORS_CLIS)
     plan = with_cap(plan, agent_registry.cap.for_debate)
     requirements = requirements_of(plan, priced=False)
     seats = [

@@ -34,7 +34,7 @@ def setups_of(settings: Settings, only: Collection[str] = ()) -> dict[str, Setup
     for agent in AgentRegistry(settings):
         if only and agent.name not in only:
             continue
-        own = matching(settings.env, [*agent.variables, *agent.config.pass_env])
+        own = agent.own_variables() | matching(settings.env, agent.config.pass_env)
         digest = sha256(json.dumps([shared, own], sort_keys=True).encode()).hexdigest()
         setups[agent.name] = Setup(digest=digest, provisions=sorted(agent.provisions()))
     return setups

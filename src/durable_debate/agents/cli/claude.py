@@ -15,15 +15,9 @@ from durable_debate.agents.cli.claude_providers import (
     unknown_switches,
     uses_a_provider,
 )
-from durable_debate.agents.cli.vendor_cli import (
-    CliConfig,
-    Json,
-    Launch,
-    VendorCli,
-    read_json,
-    reasoning_for,
-    write_file,
-)
+from durable_debate.agents.cli.installed_cli import Launch
+from durable_debate.agents.cli.settings_files import Json, read_json, write_file
+from durable_debate.agents.cli.vendor_cli import CliConfig, VendorCli, reasoning_for
 from durable_debate.agents.environment import matching
 from durable_debate.models.plan import Seat
 from durable_debate.models.prompt import Prompt

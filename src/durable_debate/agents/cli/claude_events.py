@@ -5,7 +5,9 @@ import re
 import time
 
 from durable_debate.agents.agent import Call
-from durable_debate.agents.cli.vendor_cli import EventReader, Json, safeguard_error
+from durable_debate.agents.cli.safeguards import safeguard_error
+from durable_debate.agents.cli.settings_files import Json
+from durable_debate.agents.cli.vendor_cli import EventReader
 from durable_debate.agents.errors import AgentError, OptionRefusedError, OutOfTokensError, refusal
 from durable_debate.tools.mcp_server import SERVER_NAME
 

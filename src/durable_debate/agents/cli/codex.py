@@ -11,18 +11,11 @@ from urllib.parse import urlsplit
 
 from durable_debate.agents.agent import Call, Readiness, Reply
 from durable_debate.agents.cli.codex_catalog import Catalog
+from durable_debate.agents.cli.installed_cli import Launch
+from durable_debate.agents.cli.safeguards import safeguard_error
 from durable_debate.agents.cli.scratch import scratch_folder
-from durable_debate.agents.cli.vendor_cli import (
-    CliConfig,
-    EventReader,
-    Json,
-    Launch,
-    VendorCli,
-    read_json,
-    reasoning_for,
-    safeguard_error,
-    write_file,
-)
+from durable_debate.agents.cli.settings_files import Json, read_json, write_file
+from durable_debate.agents.cli.vendor_cli import CliConfig, EventReader, VendorCli, reasoning_for
 from durable_debate.agents.errors import AgentError, OutOfTokensError
 from durable_debate.agents.strict_schema import strict_schema
 from durable_debate.models.plan import Seat

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, field
 
-from durable_debate.agents.cli.vendor_cli import Json
+from durable_debate.agents.cli.settings_files import Json
 
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
 """From least to most. Not `persistent`, which brings a tool and instructions of its own."""

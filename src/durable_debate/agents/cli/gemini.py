@@ -14,23 +14,17 @@ from durable_debate.agents.cli.gemini_models import model_configs
 from durable_debate.agents.cli.gemini_responses import RECORDING, check_ending
 from durable_debate.agents.cli.gemini_session import (
     TOOL,
+    GeminiSession,
     ModeFailedError,
-    Session,
     check_tool,
     our_tools,
 )
+from durable_debate.agents.cli.installed_cli import Launch
 from durable_debate.agents.cli.process_pool import ProcessPool
+from durable_debate.agents.cli.safeguards import MAX_TOOL_CALLS
 from durable_debate.agents.cli.scratch import borrowed_login
-from durable_debate.agents.cli.vendor_cli import (
-    MAX_TOOL_CALLS,
-    CliConfig,
-    EventReader,
-    Json,
-    Launch,
-    VendorCli,
-    read_json,
-    write_file,
-)
+from durable_debate.agents.cli.settings_files import Json, read_json, write_file
+from durable_debate.agents.cli.vendor_cli import CliConfig, EventReader, VendorCli
 from durable_debate.agents.environment import is_on, matching
 from durable_debate.agents.errors import AgentError, SignInEndedError
 from durable_debate.models.values import DAY
@@ -224,11 +218,11 @@ class Gemini(VendorCli):
     async def _speak_in_a_session(self, call: Call, reply: Reply) -> None:
         async with self._served_tools(call) as tools, self._pool.lend(self._identity()) as process:
             launch = self.launch(call, process.scratch, tools)
-            session = Session(process, call, reply)
+            session = GeminiSession(process, call, reply)
             command = [*(self.command or [self.program]), *launch.arguments]
             with borrowed_login(launch.borrowed):
                 try:
-                    await session.open(command, self._env_for(launch, process.scratch))
+                    await session.start(command, self._env_for(launch, process.scratch))
                 except asyncio.CancelledError:
                     self._fall_back_to_one_shot(
                         "interrupted"

@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection
 
 from durable_debate.agents.agent import Call
-from durable_debate.agents.cli.vendor_cli import Json, reasoning_for
+from durable_debate.agents.cli.settings_files import Json
+from durable_debate.agents.cli.vendor_cli import reasoning_for
 from durable_debate.agents.strict_schema import strict_schema
 
 MAX_OUTPUT_TOKENS = 65_536

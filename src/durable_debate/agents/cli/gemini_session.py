@@ -4,9 +4,12 @@ import re
 from contextlib import suppress
 
 from durable_debate.agents.agent import Call, Reply
+from durable_debate.agents.cli.acp.process import RequestFailedError
+from durable_debate.agents.cli.acp.session import Session
 from durable_debate.agents.cli.gemini_responses import check_ending
-from durable_debate.agents.cli.process_pool import PooledProcess, RequestFailedError
-from durable_debate.agents.cli.vendor_cli import Json, safeguard_error
+from durable_debate.agents.cli.process_pool import PooledProcess
+from durable_debate.agents.cli.safeguards import safeguard_error
+from durable_debate.agents.cli.settings_files import Json
 from durable_debate.agents.errors import AgentError, SignInEndedError, classify
 from durable_debate.system.clock import running_timeout
 from durable_debate.tools.mcp_server import SERVER_NAME
@@ -36,26 +39,27 @@ class ModeFailedError(Exception):
         """The whole reply had arrived."""
 
 
-class Session:
+class GeminiSession(Session):
+    """Knows how gemini names its tools, and how it shows that a reply is whole."""
+
+    process: PooledProcess
+
     def __init__(self, process: PooledProcess, call: Call, reply: Reply) -> None:
-        self._process, self._call, self._reply = process, call, reply
-        self._id = ""
+        super().__init__(process, call, reply)
         self._counted = False
         """A token count came after the last text, which happens only for a whole reply."""
 
-    async def open(self, command: list[str], env: dict[str, str]) -> None:
+    async def start(self, command: list[str], env: dict[str, str]) -> None:
         """Opens the session, which calls no model. The process rereads its settings and prompt."""
-        process = self._process
+        process = self.process
         folder = process.scratch / f"call-{process.calls}" / "work"  # It caches settings by path.
         folder.mkdir(parents=True)
         try:
             async with running_timeout(OPENING_SECONDS):
                 if not process.running:
                     await process.start([*command, "--acp"], env)
-                opened = await process.ask("session/new", cwd=str(folder), mcpServers=[])
-                self._id = opened["sessionId"]
-                model = self._call.model
-                await process.ask("session/set_model", sessionId=self._id, modelId=model)
+                await self.open(folder)
+                await self.set_model(self.call.model)
         except (OSError, RequestFailedError, KeyError) as error:
             if SignInEndedError.WORDS.search(str(error)):
                 raise SignInEndedError(str(error)) from None
@@ -64,26 +68,26 @@ class Session:
     async def prompt(self, login: str) -> AgentError | None:
         """Sends the prompt. Returns the model's error, if any; the process can then be reused."""
         try:
-            result = await self._process.prompt(self._id, self._call.prompt.user, self._read)
+            result = await self.send(self.call.prompt.user)
         except (OSError, RequestFailedError) as error:
             # The API's errors have their HTTP status, or 500 if gemini has lost that.
             if isinstance(error, RequestFailedError) and error.code >= 400:
                 status = None if error.code == 500 else error.code
-                return classify(str(error), status=status, model=self._call.model, login=login)
+                return classify(str(error), status=status, model=self.call.model, login=login)
             raise ModeFailedError(answered=self._counted) from error
         with suppress(KeyError, TypeError, ValueError):
-            self._read_usage(result)
+            self.read_usage(result.get("usage") or _older_usage(result))
         with suppress(LookupError, TypeError):
             used = [str(usage["model"]) for usage in result["_meta"]["quota"]["model_usage"]]
             # The requests that follow a tool call are filed under the name that was asked for.
-            self._reply.model = ([name for name in used if name != self._call.model] or used)[-1]
-        if failure := check_ending(self._process.scratch, self._call, self._reply):
+            self.reply.model = ([name for name in used if name != self.call.model] or used)[-1]
+        if failure := check_ending(self.process.scratch, self.call, self.reply):
             return failure
         match result.get("stopReason"):
             case "end_turn" if self._counted or self._saved_a_reply():
                 return None
-            case "max_turn_requests" if self._reply.text:
-                self._reply.cut("gemini cut the reply short, because it was repeating itself.")
+            case "max_turn_requests" if self.reply.text:
+                self.reply.cut("gemini cut the reply short, because it was repeating itself.")
                 return None
             case "end_turn":
                 said = "The stream ended before the reply did."
@@ -91,38 +95,42 @@ class Session:
                 said = "The prompt does not fit the context window."
             case reason:
                 said = f"It stopped with {reason}."
-        return classify(said, model=self._call.model, login=login)
+        return classify(said, model=self.call.model, login=login)
 
-    def _read(self, update: Json) -> None:
-        match update:
-            case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(text)}}:
-                if (update.get("_meta") or {}).get("reset"):
-                    self._reply.text = ""
-                self._counted = False
-                self._reply.write(text)
+    def read(self, notification: Json) -> None:
+        match notification.get("update"):
+            case {"sessionUpdate": "agent_message_chunk", "_meta": {"reset": True}}:
+                self.reply.text = ""
             case {"sessionUpdate": "usage_update"}:
                 self._counted = True
-            case {"toolCallId": str(tool), "status": status}:
-                self._counted = False
-                if status in ("in_progress", "completed"):
-                    check_tool(self._call, tool)
-                if self._call.toolbox:
-                    self._reply.restart_after_tool_call()
+        super().read(notification)
 
-    def _read_usage(self, result: Json) -> None:
-        if not (usage := result.get("usage")):  # Older releases have only these two counts.
-            counts = result["_meta"]["quota"]["token_count"]
-            usage = {"inputTokens": counts["input_tokens"], "outputTokens": counts["output_tokens"]}
-        self._reply.input_tokens = int(usage["inputTokens"])
-        self._reply.cached_tokens = int(usage.get("cachedReadTokens") or 0)
-        # Thinking is billed as output.
-        self._reply.output_tokens = int(usage["outputTokens"]) + int(usage.get("thoughtTokens", 0))
+    def read_text(self, text: str) -> None:
+        self._counted = False
+        super().read_text(text)
+
+    def read_tool_call(self, tool_call: Json) -> None:
+        """Checks a tool by its call's id, since the title does not name it."""
+        self._counted = False
+        if tool_call.get("status") in ("in_progress", "completed"):
+            check_tool(self.call, str(tool_call.get("toolCallId")))
+        if self.call.toolbox:
+            self.reply.restart_after_tool_call()
+
+    def permit(self, request: Json) -> None:
+        """Refuses, since its settings let it use our tools without asking."""
 
     def _saved_a_reply(self) -> bool:
         """A stream that was cut looks like one from a gateway that counts no tokens.
 
         Only the saved chat tells them apart: gemini takes back a turn that did not finish.
         """
-        chats = self._process.scratch.glob(".gemini/tmp/*/chats/*")
+        chats = self.process.scratch.glob(".gemini/tmp/*/chats/*")
         saved = b"".join(chat.read_bytes() for chat in chats)
         return bool(re.search(rb'"type": ?"gemini"', saved)) and b'{"$rewindTo"' not in saved
+
+
+def _older_usage(result: Json) -> Json:
+    """Returns the only two counts that older releases have."""
+    counts = result["_meta"]["quota"]["token_count"]
+    return {"inputTokens": counts["input_tokens"], "outputTokens": counts["output_tokens"]}

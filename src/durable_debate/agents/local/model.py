@@ -59,8 +59,8 @@ class Local(Agent[LocalConfig]):
     def fit(self, seat: Seat) -> tuple[Seat, list[str]]:
         notice = (
             f"{self.name} is a small model ({seat.model}). It shows how a debate works, but do "
-            "not rely on its verdict. For a better panel, log in to the claude, gemini or codex "
-            "CLI, or add an API to the config: `debate doctor` says how."
+            "not rely on its verdict. For a better panel, log in to an agent CLI such as claude or "
+            "copilot, or add an API to the config: `debate doctor` says how."
         )
         return seat.copy_with(small=self.config.small), [notice] if self.config.small else []
 

@@ -1,0 +1,77 @@
+"""One call to a CLI, in a session of its own, as far as the protocol says how that goes."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from durable_debate.agents.agent import Call, Reply
+from durable_debate.agents.cli.acp.process import AcpProcess
+from durable_debate.agents.cli.safeguards import check_tool_count, safeguard_error
+from durable_debate.agents.cli.settings_files import Json
+from durable_debate.tools.mcp_server import SERVER_NAME
+
+_OUR_TOOL = re.compile(rf"(?:mcp[\W_]+)?{SERVER_NAME}[\W_]+(\w+)")
+"""CLIs name a server's tool repo_read_file, repo-read_file, mcp__repo__read_file, and so on."""
+
+
+class Session:
+    """Writes the reply as it arrives, and stops at a tool that the call was not given."""
+
+    def __init__(self, process: AcpProcess, call: Call, reply: Reply) -> None:
+        self.process, self.call, self.reply = process, call, reply
+        self.id = ""
+        self._tool_calls: set[str] = set()
+
+    async def open(self, folder: Path, servers: Sequence[Json] = ()) -> Json:
+        """Opens the session, which calls no model. Returns what the CLI says about it."""
+        opened = await self.process.ask("session/new", cwd=str(folder), mcpServers=servers)
+        self.id = opened["sessionId"]
+        return opened
+
+    async def set_model(self, model: str | None) -> None:
+        await self.process.ask("session/set_model", sessionId=self.id, modelId=model)
+
+    async def send(self, text: str) -> Json:
+        return await self.process.prompt(self.id, text, self)
+
+    def read(self, notification: Json) -> None:
+        match notification.get("update"):
+            case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(text)}}:
+                self.read_text(text)
+            case {"sessionUpdate": "agent_thought_chunk"}:
+                self.reply.began = True
+            case {"sessionUpdate": "tool_call" | "tool_call_update", **tool_call}:
+                self.read_tool_call(tool_call)
+
+    def read_text(self, text: str) -> None:
+        self.reply.write(text)
+
+    def read_tool_call(self, tool_call: Json) -> None:
+        """Checks a tool at its first report, since later ones may leave its name out."""
+        call_id = str(tool_call.get("toolCallId"))
+        if call_id in self._tool_calls:
+            return
+        self.reply.restart_after_tool_call()
+        named = (tool_call.get("_meta") or {}).get("toolName") or tool_call.get("name")
+        name = str(named or tool_call.get("title") or "")
+        if not self.was_given(name):
+            raise safeguard_error(f"reported a tool that it was not given: {name[:60]!r}")
+        self._tool_calls.add(call_id)
+        check_tool_count(len(self._tool_calls))
+
+    def was_given(self, tool: str) -> bool:
+        ours = _OUR_TOOL.fullmatch(tool)
+        return ours is not None and ours[1] in self.call.tool_names
+
+    def permit(self, request: Json) -> str | None:
+        """Allows one use of a tool that the call was given. Any other stops the call."""
+        self.read_tool_call(request.get("toolCall") or {})
+        once = [option for option in request.get("options", []) if option["kind"] == "allow_once"]
+        return once[0]["optionId"] if once else None
+
+    def read_usage(self, usage: Json) -> None:
+        """Takes token counts under the protocol's names."""
+        self.reply.input_tokens = int(usage["inputTokens"])
+        self.reply.cached_tokens = int(usage.get("cachedReadTokens") or 0)
+        # Thinking is billed as output.
+        self.reply.output_tokens = int(usage["outputTokens"]) + int(usage.get("thoughtTokens") or 0)
