@@ -59,7 +59,7 @@ def test_the_readmes_debate_reaches_a_verdict_with_all_three_speaking(home, api)
 
     record = home.json(*shlex.split(command), timeout=300)
 
-    assert (record["outcome"], record["answer"]) == ("unanimous", "Keep the monolith")
+    assert (record["outcome"], record["answer"]) == ("consensus", "Keep the monolith")
     assert {turn["agent"]: turn["model"] for turn in record["turns"]} == MODELS
     assert all(turn["success"] for turn in record["turns"])
     assert record["total_tokens"] == len(answered(api)) * (TOKENS_IN + TOKENS_OUT)

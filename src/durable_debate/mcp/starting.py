@@ -80,7 +80,7 @@ class Starts:
             list[str] | None,
             _says(
                 "NAME or NAME:MODEL for each seat: claude, gemini, codex, copilot, opencode, qwen, "
-                "local, or one from the user's config. Default: CLIs that are logged in, else local."
+                "local, or one from the user's config. Default: logged-in CLIs, else local."
             ),
         ] = None,
         panel: Annotated[str | None, _says("Saved options, from the user's config.")] = None,
