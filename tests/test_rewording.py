@@ -18,7 +18,7 @@ from durable_debate.models.turn import AttemptStats
 from durable_debate.records.format import parse_record
 from durable_debate.reports.remedies import reword
 from durable_debate.reports.words import was_cancelled
-from support.records import KEPT_RECORDS
+from support.records import kept_record
 
 
 def is_a_message(node):
@@ -108,7 +108,7 @@ def test_a_released_reviews_scope_is_passed_on_with_no_key_that_a_released_worke
 
 
 def test_a_released_record_still_tells_a_cancelled_turn_from_a_failed_one():
-    stored = json.loads(next(p for p in KEPT_RECORDS if p.stem == "rounds").read_text())
+    stored = json.loads(kept_record("rounds").read_text())
     causes = ["the debate was cancelled.", "the deadline passed."]
     for turn, cause in zip(stored["turns"], causes, strict=False):
         turn |= {"success": False, "error_message": f"claude was stopped (seat a): {cause}"}

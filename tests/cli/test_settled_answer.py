@@ -8,7 +8,7 @@ import pytest
 from durable_debate.mcp.server import server
 from support.homes import says
 from support.mcp_host import Host
-from support.records import KEPT_RECORDS
+from support.records import kept_record
 
 YES, NO = says("yes"), says("no")
 ONLY_AFTER = f"{YES}\nAMENDMENT: only after the backup is verified"
@@ -63,7 +63,7 @@ async def test_mcp_carries_it(shared_home, reply, settled):
 
 def kept(home, name, **changes):
     """Puts a kept record into a home, with some of its keys changed."""
-    path = next(path for path in KEPT_RECORDS if path.stem == name)
+    path = kept_record(name)
     (home.path / "debates").mkdir(exist_ok=True)
     copy = shutil.copy(path, home.path / "debates" / path.name)
     copy.write_text(json.dumps(json.loads(path.read_text()) | changes))

@@ -10,7 +10,7 @@ from durable_debate.planning.fork import forked
 from durable_debate.protocols import catalog
 from durable_debate.records.format import parse_record
 from durable_debate.reports.export import document
-from support.records import KEPT_RECORDS
+from support.records import KEPT_RECORDS, kept_record
 
 
 def holds(new, old):
@@ -44,7 +44,7 @@ async def test_a_kept_record_opens_whole_and_can_be_listed_exported_and_forked(h
 
 
 def test_a_released_review_that_left_a_file_unread_has_that_gap():
-    stored = json.loads(next(p for p in KEPT_RECORDS if p.stem == "review").read_text())
+    stored = json.loads(kept_record("review").read_text())
     whole = parse_record(json.dumps(stored), "whole")
     skipped = {"uv.lock": "is generated", "credentials/a.py": "may hold secrets"}
     stored["config"]["review_scope"]["skipped"] = skipped

@@ -68,7 +68,7 @@ def test_the_command(keys_home, script):
         " settings.py:5",
     ):
         assert place in " ".join(run.err.split())
-        assert place in record.notices[-1]
+        assert place in " ".join(record.notices)
     assert [(c.verified, c.start_line) for c in record.turns[0].citations] == [(True, 5)]
 
 

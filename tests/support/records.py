@@ -3,7 +3,14 @@
 from durable_debate import DebateClient, DebateRecord
 from support.homes import ROOT
 
-KEPT_RECORDS = sorted((ROOT / "tests" / "compatibility").glob("format-*/*.json"))
+_KEPT = ROOT / "tests" / "compatibility"
+KEPT_RECORDS = sorted([*_KEPT.glob("format-1/*.json"), *_KEPT.glob("records/*/*.json")])
+"""Versions 0.1.0 and 0.2.0 share the folder `format-1`. Each later one has its own."""
+
+
+def kept_record(name):
+    """Returns the path of a record that version 0.1.0 or 0.2.0 wrote."""
+    return _KEPT / "format-1" / f"{name}.json"
 
 
 def record_of(debate_id, **fields):

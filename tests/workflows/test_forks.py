@@ -46,7 +46,7 @@ async def test_more_rounds_build_on_the_old_turns_even_after_a_consensus(debate)
     assert record.total_tokens == sum(turn.tokens for turn in record.turns[3:])
     assert (record.forked_from, record.opening_votes) == (first.debate_id, first.opening_votes)
     assert await DebateClient().get(first.debate_id) == first
-    assert record.notices == []
+    assert record.notices == [record.shared_models[0].notice]
 
 
 async def test_a_dry_run_counts_only_the_calls_that_are_not_reused(debate, shared_home):
@@ -132,7 +132,7 @@ async def test_a_word_that_came_too_late_is_heard_in_a_fork_and_stays_private(be
     assert (keys(calls), "A secret." in calls[0].prompt, record.notices) == (
         ["SYNTHESIS/synthesis/0"],
         True,
-        [],
+        [record.shared_models[0].notice],
     )
     _, calls = await fork(first, own, topic="And then?")
     assert [call.seat for call in calls if "A secret." in call.prompt] == ["FOR", "SYNTHESIS"]

@@ -26,6 +26,7 @@ from durable_debate.models.config import DebateConfig
 from durable_debate.models.estimate import Estimate
 from durable_debate.models.events import Preparing
 from durable_debate.models.plan import Seat
+from durable_debate.models.shared_models import batch_notices
 from durable_debate.models.usage import BatchUsage
 from durable_debate.planning.screening import screened_value
 from durable_debate.protocols import catalog
@@ -194,6 +195,8 @@ class BatchCommand:
         say(err, f"Rows: {counts}. Paid now: {_spent(summary.paid_now)}", "bold")
         if progress.usage.calls > summary.paid_now.calls:
             say(err, f"The batch in all: {_spent(progress.usage)}")
+        for notice in batch_notices(row.shared_models for row in rows):
+            say(err, notice, "yellow")
         if short := sum(row.stop_reason == "budget" for row in rows):
             say(err, f"Debates that the budget cut short: {short:,}.", "yellow")
         if progress.halt and (statuses["skipped"] or statuses["cancelled"]):

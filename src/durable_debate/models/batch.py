@@ -12,6 +12,7 @@ from durable_debate.models.cap import Budgets
 from durable_debate.models.frozen import Frozen, Lenient, Strict, stored_as
 from durable_debate.models.record import DebateRecord, Outcome, Verdict
 from durable_debate.models.schema import NO_VALID_OBJECT, Json, value_text
+from durable_debate.models.shared_models import SharedModel
 from durable_debate.models.stored_text import ref_of
 from durable_debate.models.turn import Turn, counted_usd
 from durable_debate.models.usage import BatchUsage, Usage
@@ -127,6 +128,7 @@ class RowResult(Frozen):
     opening_votes: dict[str, float] = {}
     opening_outcome: Outcome | None = None
     openings: list[Opening] = []
+    shared_models: list[SharedModel] = []
     opening_usage: Annotated[BatchUsage, stored_as("opening_bill")] = BatchUsage()
     """The openings, and the call that compared their wordings."""
     usage: Annotated[BatchUsage, stored_as("bill")] = BatchUsage()

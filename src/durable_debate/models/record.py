@@ -14,6 +14,7 @@ from durable_debate.models.messages import has_code
 from durable_debate.models.review import Finding, Gap
 from durable_debate.models.schema import Json
 from durable_debate.models.settlement import settled_answer_of
+from durable_debate.models.shared_models import SharedModel
 from durable_debate.models.steering import Hold
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.text import shorten
@@ -191,6 +192,8 @@ class DebateResult(Verdict, HasMessages):
     error_message: str | None = None
     """Why the debate failed, or fell back."""
     notices: list[str] = []
+    shared_models: list[SharedModel] = []
+    """Each model that is known to have answered for several seats. `notices` says so too."""
     rounds: int = 0
     """The counter-argument rounds that were held."""
     total_execution_time_ms: int = 0

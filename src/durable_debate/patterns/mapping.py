@@ -19,7 +19,7 @@ _METADATA = {
     *("debate_id", "answer", "outcome", "consensus_reached", "degraded", "decided_by", "overruled"),
     *("votes", "opening_votes", "dissent", "rounds", "stop_reason", "cost_usd"),
     *("error_message", "notices", "headline", "probability", "amendments", "missing", "fields"),
-    "settled_answer",
+    *("settled_answer", "shared_models"),
 }
 
 

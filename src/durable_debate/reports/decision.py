@@ -148,6 +148,7 @@ def _how(record: DebateRecord) -> Iterator[str]:
     if record.answer and record.answer.casefold() not in _headline(record).casefold():
         yield f"The answer: {record.answer}"
     yield agreement(record)
+    yield from (shared.notice for shared in record.shared_models)
     if record.decided_by == "fallback":
         yield "No ruling could be had" + (
             ", so the leading position stands in." if record.answer else "."

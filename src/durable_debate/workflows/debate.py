@@ -22,6 +22,7 @@ from durable_debate.models.fork import DebateInput
 from durable_debate.models.messages import coded
 from durable_debate.models.plan import Plan
 from durable_debate.models.record import DebateResult, Status, StopReason
+from durable_debate.models.shared_models import shared_models_in
 from durable_debate.models.steering import Note
 from durable_debate.models.usage import Usage
 from durable_debate.review.procedure import ReviewProcedure
@@ -241,10 +242,12 @@ class Debate:
         transcript, info, turns = self._debate.transcript, workflow.info(), self._event_log.turns
         verdict = self._procedure.verdict(is_final=status == "completed")
         usage, elapsed = Usage.total(turns), workflow.now() - info.workflow_start_time
+        shared_models = shared_models_in(turns)
         notices = [
             *transcript.plan.notices,
             *self._debate.notices,
             *(notice for t in turns for notice in t.notices),
+            *(shared.notice for shared in shared_models),
         ]
         result = DebateResult(
             **dict(verdict),
@@ -259,6 +262,7 @@ class Debate:
             error_message=error_message,
             waiting=self._debate.waiting if status == "running" else None,
             notices=list(dict.fromkeys(notices)),
+            shared_models=shared_models,
             rounds=transcript.last_round,
             total_execution_time_ms=round(elapsed.total_seconds() * 1000),
             total_tokens=usage.tokens,

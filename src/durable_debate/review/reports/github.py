@@ -73,6 +73,7 @@ def summary_text(
         notes: Sentences to add to what the review says of itself.
     """
     elsewhere = [*elsewhere, *findings.behind_gaps(record)]
+    notes = [*(shared.notice for shared in record.shared_models), *notes]
     summary = partial(_summary, record, elsewhere, listed, notes)
     parts = summary(whole=True, is_in_full=lambda finding: True)
     if _size(parts) > room:

@@ -82,6 +82,7 @@ def _notifications(record: DebateRecord, is_complete: bool) -> list[dict[str, An
         lines = [review_words.headline(record), *lines]
     return [
         *({"level": "error", "message": _message(line)} for line in lines),
+        *({"level": "note", "message": _message(each.notice)} for each in record.shared_models),
         *(
             {"level": "note", "message": _message(f"Skipped {path}: {why}")}
             for path, why in (scope.skipped.items() if scope else ())
