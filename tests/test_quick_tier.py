@@ -9,7 +9,8 @@ TESTS = """
 import os, shutil, subprocess, sys
 from durable_debate import DebateClient, DebateConfig
 from durable_debate.system import hub
-from support.homes import OUTSIDE
+from durable_debate.system.programs import Program
+from support.homes import OUTSIDE, ROOT
 
 def test_plain(home):
     assert not os.path.exists(home.env["DEBATE_CACHE"])
@@ -28,6 +29,12 @@ def test_script():
 async def test_service(home):
     await DebateClient().start(DebateConfig(topic="Q?", agents=home.script({}).seats()))
 
+def test_uv():
+    subprocess.run([ROOT / "uv", "--version"], check=True)
+
+async def test_program_in_a_cache_of_its_own(tmp_path):
+    await Program("some-program", "some-program").get(None, {}, tmp_path, print)
+
 async def test_model(tmp_path):
     await hub.download("some/model", tmp_path, {"HF_HUB_OFFLINE": "1"}, print)
 """
@@ -43,4 +50,4 @@ def test_only_what_needs_nothing_is_run(home):
         "--quick", program=pytest, env={"PYTHONPATH": str(ROOT / "tests"), "CI": "true"}
     )
 
-    assert "1 passed, 4 skipped, 1 deselected" in run.out
+    assert "1 passed, 6 skipped, 1 deselected" in run.out

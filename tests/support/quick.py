@@ -1,7 +1,7 @@
 """`pytest --quick`: the tests that need nothing fetched, and no service or command started.
 
 No test has to be marked. Those whose fixtures show what they need are left out. Any other is
-skipped at the moment when it asks for a program, a model or another Python process.
+skipped at the moment when it asks for a program, a model, uv or another Python process.
 """
 
 import shutil
@@ -39,20 +39,23 @@ class QuickTier:
     def __init__(self):
         self._undo = ExitStack()
         folder = Path(self._undo.enter_context(tempfile.TemporaryDirectory(prefix="quick-")))
-        self._skip_what_is_slow(cache=folder / "cache")
+        self._skip_what_is_slow()
         self._cut_off(cache=folder / "cache", programs=folder / "bin")
 
-    def _skip_what_is_slow(self, cache):
+    def _skip_what_is_slow(self):
         get, start = Program.get, subprocess.Popen.__init__
 
-        def start_unless_python(process, args, *arguments, **options):
+        def start_unless_slow(process, args, *arguments, **options):
+            program = str(args[0]) if isinstance(args, list | tuple) else None
+            if program == str(homes.ROOT / "uv"):
+                pytest.skip("not quick: it needs uv and the package index")
             # With -S it has no packages, like the scripted agent, and so starts at once.
-            if isinstance(args, list | tuple) and args[0] == sys.executable and "-S" not in args:
+            if program == sys.executable and "-S" not in args:
                 pytest.skip("not quick: it needs another Python")
             start(process, args, *arguments, **options)
 
         async def get_unless_fetched(program, configured, env, into, report):
-            if into == cache and not program.find(configured, env, into):
+            if not program.find(configured, env, into):
                 pytest.skip(f"not quick: it needs {program.name}")
             return await get(program, configured, env, into, report)
 
@@ -61,7 +64,7 @@ class QuickTier:
 
         self._patch(Program, "get", get_unless_fetched)
         self._patch(hub, "download", skip("a model"))
-        self._patch(subprocess.Popen, "__init__", start_unless_python)
+        self._patch(subprocess.Popen, "__init__", start_unless_slow)
         self._patch(homes.Home, "debate", skip("a process of the command"))
         sys.modules["pref_voting"] = None  # It compiles for ten seconds as it loads.
         self._patch(homes.Home, "close", lambda home: None)
