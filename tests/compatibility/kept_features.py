@@ -1,16 +1,14 @@
-"""For keep.py: debates with typed results, calibrations, evidence, reviews and asks."""
+"""Scenarios for keep.py: typed results, calibrations, evidence, moderators, asks and the cap."""
 
 import json
 
-from durable_debate import DebateClient, DebateConfig, ReviewRequest
-from support.homes import says
-from support.records import ended
+from keeper import scenario
 
-CODE = "def share(total, people):\n    log(total)\n    return total / people\n"
-DIFF = "--- /dev/null\n+++ b/pay.py\n@@ -0,0 +1,3 @@\n" + "".join(
-    f"+{line}" for line in CODE.splitlines(keepends=True)
-)
-DIVISION, LOGGING = "return total / people", "log(total)"
+from durable_debate import DebateConfig
+from support.homes import says
+
+YES_NO = {"choices": ["yes", "no"]}
+DEAD = {"exit": 1}  # The message for a permanent failure would name the config's path.
 SCHEMA = {
     "type": "object",
     "properties": {
@@ -27,64 +25,85 @@ def gives(severity, rollback):
     return f"It follows.\n{json.dumps(value)}"
 
 
-def finds(**quotes):
-    common = {"severity": "high", "path": "pay.py", "explanation": "It fails."}
-    return json.dumps({"findings": [{"title": t, "quote": q, **common} for t, q in quotes.items()]})
-
-
-def checks(**verdicts):
-    common = {"path": "pay.py", "quote": LOGGING, "explanation": "Look."}
-    return json.dumps({"checks": [{"id": i, "verdict": v, **common} for i, v in verdicts.items()]})
-
-
 def calibration(script):
     who = {"agent": "scripted", "model": script.folder.name, "scale": 1, "nobody_right": 0}
     seats = [{"name": n, "weight": w, **who} for n, w in {"b": 1.2, "c": 1.1, "a": 1}.items()]
     return {"form": "two_choices", "seats": seats, "labels": 200, "digest": "d"}
 
 
-async def held_features(home):
-    """Holds each debate, and returns its name with its workflow's id."""
-    client, held = DebateClient(), []
-
-    async def hold(name, config):
-        record = await ended(await client.start(config, debate_id=name))
-        assert record.status == "completed", f"{name}: {record.error_message}"
-        held.append((name, name))
-        return record
-
-    def config(script, **options):
-        return DebateConfig(topic="Ship on Friday?", agents=script.seats(), **options)
-
+@scenario
+async def typed(keeper):
     steps = {"a/*": gives("low", True), "b/*": gives("high", False), "*": gives("high", True)}
-    typed = await hold("typed", config(home.script(steps), output_schema=SCHEMA, rounds=1))
-    assert typed.output["severity"] == "high"
+    record = await keeper.hold("typed", keeper.config(steps, output_schema=SCHEMA, rounds=1))
+    assert record.output["severity"] == "high"
 
+    config = keeper.config({"*": "I have no object."}, output_schema=SCHEMA, rounds=0)
+    assert (await keeper.hold("typed-without-an-object", config)).has_no_valid_object
+
+
+@scenario
+async def calibrated(keeper):
     for name, steps, calls in (("settled", {}, 2), ("disputed", {"c/*": says("no")}, 3)):
-        script = home.script(steps | {"*": says("yes")})
-        options = {"choices": ["yes", "no"], "calibration": calibration(script), "escalate": True}
-        assert len((await hold(f"calibrated-{name}", config(script, **options))).turns) == calls
+        script = keeper.home.script(steps | {"*": says("yes")})
+        options = YES_NO | {"calibration": calibration(script), "escalate": True}
+        config = DebateConfig(topic="Ship on Friday?", agents=script.seats(), **options)
+        assert len((await keeper.hold(f"calibrated-{name}", config)).turns) == calls
 
-    (repo := home.user / "repo").mkdir()
-    (repo / "pay.py").write_text(CODE)
-    quoting = says("no", f'See <quote path="pay.py">{DIVISION}</quote>')
+
+@scenario
+async def evidence(keeper):
+    (repo := keeper.home.user / "evidence").mkdir()
+    (repo / "pay.py").write_text("def share(total, people):\n    return total / people\n")
+    quoting = says("no", 'See <quote path="pay.py">return total / people</quote>')
     steps = {"a/*": f"{says('yes')}\nAMENDMENT: Guard the division.", "*": quoting}
-    options = {"repo": repo, "choices": ["yes", "no"], "rounds": 1}
-    assert (await hold("evidence", config(home.script(steps), **options))).citations[0].verified
-    await client.ask("evidence", "Why not?")
-    held.append(("ask", "debate-ask-evidence"))
+    config = keeper.config(steps, repo=repo, rounds=1, **YES_NO)
+    await keeper.client.run(config, debate_id="evidence")
+    await keeper.client.ask("evidence", "Why not?")
 
-    steps = {
-        "a/find/*": finds(Divides=DIVISION),
-        "b/find/*": finds(Zero=DIVISION, Leaks=LOGGING),
-        "c/find/*": finds(),
-        "*/grouping/*": "SAME: F1 = F2",
-        "c/check/*": checks(F1="confirm", F3="refute"),
-        "*/check/*": checks(F3="unsure"),
-    }
-    request = ReviewRequest(diff=DIFF, agents=home.script(steps).seats(), rounds=1)
-    review = await hold("review", await client.review_config(request))
-    assert [finding.status for finding in review.findings] == ["confirmed", "disputed"]
-    again = request.copy_with(since="review", dismiss=["F3"], rounds=0)
-    await hold("review-since", await client.review_config(again))
-    return held
+    record = await keeper.keep_debate("evidence")
+    assert record.citations[0].verified
+    await keeper.keep_ask("ask", "evidence")
+
+
+@scenario
+async def moderators(keeper):
+    """The moderator's agent fails, in a debate and in an ask, and another seat's takes over."""
+
+    def config(steps):
+        first, others = keeper.home.script(steps), keeper.home.script({"*": says("Postgres")})
+        return DebateConfig(topic="Which store?", agents=[*first.seats("a"), *others.seats("bc")])
+
+    record = await keeper.hold(
+        "moderator-handed-over", config({"a/*": says("Postgres"), "*": DEAD})
+    )
+    assert record.decided_by == "synthesis"
+
+    await keeper.client.run(config({"*/ask/*": DEAD, "*": says("Postgres")}), debate_id="asked")
+    assert (await keeper.client.ask("asked", "Why?")).answer
+    await keeper.keep_ask("ask-handed-over", "asked")
+
+
+@scenario
+async def errand(keeper):
+    config = {"topic": "Ship on Friday?", "agents": ["priced"]}
+    job = {"activity": "estimate_debate", "input": {"config": config, "texts": "estimate"}}
+    await keeper.temporal.execute_workflow("DebateErrand", job, id="errand", task_queue="debates")
+    await keeper.keep_history("errand")
+
+
+@scenario
+async def cap(keeper):
+    home = keeper.home
+    await keeper.restart("[cap]\nbudget_tokens = 6000\nbatch_budget_tokens = 3000\n")
+
+    config = keeper.config({"*": says("yes")}, rounds=10, consensus="off", **YES_NO)
+    record = await keeper.hold("capped", config)
+    assert (record.is_capped, record.stop_reason) == (True, "budget")
+
+    flags = ("-a", home.script({"*": says("yes")}).agent, "--choices", "yes,no", "--rounds", "0")
+    questions = "".join(f"Ship build {n}?\n" for n in range(12))
+    done = home.json("batch", "-", *flags, "--debaters", "2", stdin=questions, code=1)
+    assert {row["status"] for row in done["rows"]} == {"completed", "skipped"}
+    await keeper.keep_history("batch-capped", done["batch_id"])
+
+    await keeper.restart()

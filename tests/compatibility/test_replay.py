@@ -1,4 +1,4 @@
-"""Today's workflow code replays the histories of the last release, so runs in flight survive it."""
+"""Today's workflow code replays the kept histories, so runs in flight survive an upgrade."""
 
 import gzip
 import json
@@ -14,8 +14,11 @@ from durable_debate import DebatePlugin
 from durable_debate.protocols import catalog
 from durable_debate.workflows import display
 from durable_debate.workflows.debate import Debate
+from support.releases import LAST
 
-KEPT = sorted(Path(__file__).parent.glob("histories/*/*.json.gz"))
+HISTORIES = Path(__file__).parent / "histories"
+KEPT = sorted(HISTORIES.glob("*/*.json.gz"))
+each_release = pytest.mark.parametrize("version", sorted({path.parent.name for path in KEPT}))
 
 SWITCHES = {
     "budgets": (
@@ -41,8 +44,8 @@ def name_of(path):
     return path.name.removesuffix(".json.gz")
 
 
-def kept(name):
-    return next(path for path in KEPT if name_of(path) == name)
+def kept(version, name):
+    return HISTORIES / version / f"{name}.json.gz"
 
 
 async def replay(path):
@@ -52,8 +55,15 @@ async def replay(path):
     await Replayer(workflows=[], plugins=[DebatePlugin()]).replay_workflow(history)
 
 
-def test_a_history_is_kept_of_each_protocol_and_of_steering_a_fork_and_a_pattern():
-    assert set(map(name_of, KEPT)) >= {*catalog.built_in_files(), "steering", "fork", "pattern"}
+def test_the_histories_of_the_last_release_are_kept():
+    assert kept(LAST, "rounds") in KEPT
+
+
+@each_release
+def test_a_history_is_kept_of_each_protocol_and_of_steering_a_fork_and_a_pattern(version):
+    names = {name_of(path) for path in KEPT if path.parent.name == version}
+
+    assert names >= {*catalog.built_in_files(), "steering", "fork", "pattern"}
 
 
 @pytest.mark.parametrize("path", KEPT, ids=lambda path: f"{path.parent.name}/{name_of(path)}")
@@ -76,12 +86,14 @@ async def test_a_kept_history_replays(path):
         ("digests", "fork-reusing-ballots"),
     ],
 )
-async def test_switching_off_a_rule_fails_the_replay(rule, history):
+@each_release
+async def test_switching_off_a_rule_fails_the_replay(version, rule, history):
     with mock.patch(*SWITCHES[rule]), pytest.raises(NondeterminismError):
-        await replay(kept(history))
+        await replay(kept(version, history))
 
 
-async def test_a_change_to_the_order_of_commands_fails_the_replay():
+@each_release
+async def test_a_change_to_the_order_of_commands_fails_the_replay(version):
     publish, make_listable, deferred = Debate._publish, display.make_listable, []
 
     async def publish_and_list_afterwards(self, *arguments):
@@ -94,4 +106,4 @@ async def test_a_change_to_the_order_of_commands_fails_the_replay():
         mock.patch.object(Debate, "_publish", publish_and_list_afterwards),
         pytest.raises(NondeterminismError),
     ):
-        await replay(kept("rounds"))
+        await replay(kept(version, "rounds"))

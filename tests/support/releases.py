@@ -12,7 +12,9 @@ import pytest
 from support.homes import OUTSIDE, ROOT
 
 COMMITS = {"0.1.0": "30c0c98", "0.2.0": "2dad62b"}
+"""Each released version's commit. keep.py refuses to write the files of a version that is here."""
 LAST = "0.2.0"
+"""The release before the working tree's version."""
 
 
 class Release:
