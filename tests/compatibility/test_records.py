@@ -40,7 +40,8 @@ async def test_a_kept_record_opens_whole_and_can_be_listed_exported_and_forked(h
         assert stored["topic"]["title"] in document(record, format)
     options = ForkOptions() if record.is_review else ForkOptions(resolution="moderator")
     fork = forked(record, catalog.resolve(record.config.protocol), options)
-    assert fork.fork_state.speeches
+    reuses_turns = bool(fork.fork_state.speeches or fork.fork_state.closing)
+    assert reuses_turns != record.has_no_valid_object  # Then the seats are asked again.
 
 
 def test_a_released_review_that_left_a_file_unread_has_that_gap():

@@ -181,7 +181,8 @@ async def test_the_releases_records_can_be_asked_though_temporal_never_had_them(
             env.debates._records.path(path.stem).write_text(path.read_text())
 
             assert (await env.debates.ask(path.stem, "Why?")).answer == "It held."
-            assert stored["final_position"].splitlines()[0] in env.calls[-1].prompt
+            said = stored["final_position"] or stored["topic"]["title"]  # It may have no verdict.
+            assert said.splitlines()[0] in env.calls[-1].prompt
 
     assert len(env.calls) == len(RELEASED)
 
