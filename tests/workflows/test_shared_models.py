@@ -135,10 +135,11 @@ async def test_every_form_of_a_review_says_so_once(shared_home):
 def test_a_batch_says_so_once_for_all_its_rows(shared_home):
     script = shared_home.script(YES)
 
-    said = shared_home.debate("batch", "-", "-a", script.agent, stdin="Ship?\nWait?\nTest?\n")
+    said = shared_home.debate("batch", "-", "-a", script.agent, "--json", stdin="A?\nB?\nC?\n")
 
+    (notice,) = json.loads(said.out)["notices"]
     assert " ".join(said.err.split()).count(SAID) == 1
-    assert f"In 3 rows, several seats used the same model ({script.folder.name})" in said.err
+    assert f"In 3 rows, several seats used the same model ({script.folder.name})" in notice
 
 
 def test_a_record_of_an_earlier_release_opens_as_it_did():

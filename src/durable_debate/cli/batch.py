@@ -117,6 +117,7 @@ def batch(
     """
     from durable_debate.cli.batch_progress import BatchCommand
     from durable_debate.evaluation import export
+    from durable_debate.models.shared_models import batch_notices
     from durable_debate.planning.screening import screened_value
 
     output = None if str(output) == "-" else output
@@ -142,7 +143,8 @@ def batch(
     )
     rows = screened_value(rows, command.config.show_keys)
     if as_json:
-        print_json({"batch_id": command.batch_id, "rows": rows})
+        notices = batch_notices(result.shared_models for result in results)
+        print_json({"batch_id": command.batch_id, "rows": rows, "notices": notices})
     else:
         is_jsonl = form == "jsonl" or (not form and output and "json" in output.suffix.lower())
         _write(export.as_jsonl(rows) if is_jsonl else export.as_csv(rows), output)
