@@ -41,6 +41,7 @@ def sharing(*models):
         ("anthropic.claude-3-5-sonnet-20241022-v2:0", "claude-3-5-sonnet-20241022"),
         ("global.anthropic.claude-opus-5-6-v1", "claude-opus-5-6@default"),
         ("models/gemini-3.1-pro", "google/gemini-3.1-pro"),
+        ("gemini-3.1-pro-preview-customtools", "gemini-3.1-pro-preview"),
         ("gpt-6-sol-2026-09-01", "openai/gpt-6-sol"),
         ("qwen3:8b", "Qwen/Qwen3-8B:free"),
         ("team/tuned", "tuned:latest"),

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 _UNKNOWN = re.compile(r"|auto(-.*)?|default|unknown")
 """Names that leave the choice of the model to the agent or its provider."""
-_SERVING_OPTION = re.compile(r"(\[\w+\]|[:@](latest|default|free|nitro|floor))$")
+_SERVING_OPTION = re.compile(r"(\[\w+\]|-customtools|[:@](latest|default|free|nitro|floor))$")
 _BEDROCK = re.compile(
     r"([a-z-]+\.)?(amazon|anthropic|cohere|google|meta|mistral|openai|qwen)\."
     r"(?P<name>[a-z].*?)(-v1(:0)?|(?<=\d{8})-v\d+:\d+)?"
