@@ -5,6 +5,9 @@ inputs:
   agents:
     description: The agents, as `-a` takes them, with spaces between. Their keys go in the step's `env`.
     default: claude
+  standby:
+    description: Agents that take the seat of one that cannot go on, written like `agents`.
+    default: ""
   fail-on:
     description: Fail for a finding this bad or worse. If empty, as the base's .debate.toml says, or else high.
     default: ""
@@ -31,10 +34,11 @@ runs:
       shell: bash
       env:
         INPUT_AGENTS: ${{ inputs.agents }}
+        INPUT_STANDBY: ${{ inputs.standby }}
       run: |
         pipx install "$GITHUB_ACTION_PATH" --pip-args="--constraint=$GITHUB_ACTION_PATH/.ci/constraints.txt"
         cd "$RUNNER_TEMP" # Away from any .npmrc that the pull request brings.
-        read -rd '' -a agents <<<"$INPUT_AGENTS" || true
+        read -rd '' -a agents <<<"$INPUT_AGENTS $INPUT_STANDBY" || true
         for agent in "${agents[@]}"; do
           name=${agent%%:*}
           if command -v "$name" >/dev/null; then continue; fi
@@ -55,6 +59,7 @@ runs:
         GH_TOKEN: ${{ inputs.github-token }}
         GH_ENTERPRISE_TOKEN: ${{ inputs.github-token }}
         INPUT_AGENTS: ${{ inputs.agents }}
+        INPUT_STANDBY: ${{ inputs.standby }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_BUDGET_USD: ${{ inputs.budget-usd }}
         INPUT_PR: ${{ inputs.pr }}
@@ -71,6 +76,8 @@ runs:
         esac
         read -rd '' -a agents <<<"$INPUT_AGENTS" || true
         for agent in "${agents[@]}"; do flags+=(-a "$agent"); done
+        read -rd '' -a standbys <<<"$INPUT_STANDBY" || true
+        for agent in "${standbys[@]}"; do flags+=(--standby "$agent"); done
         if [[ $INPUT_FAIL_ON ]]; then flags+=("--fail-on=$INPUT_FAIL_ON"); fi
         if [[ $INPUT_BUDGET_USD ]]; then flags+=("--budget-usd=$INPUT_BUDGET_USD"); fi
         while IFS= read -r line; do

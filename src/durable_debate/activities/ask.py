@@ -52,7 +52,10 @@ class AskActivities:
             plan, tried = await self._first_ready(record, moderators, asked.passed_over)
             planned = await retry_storage.run(lambda: self._open(record, plan, asked))
             if tried < len(moderators):
-                return planned.copy_with(next_attempt=asked.copy_with(passed_over=tried))
+                return planned.copy_with(
+                    next_attempt=asked.copy_with(passed_over=tried),
+                    has_standby=bool(record.config.standby),
+                )
             return planned
 
     @activity.defn(name=wire.SAVE_ASK)

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import replace
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Annotated, Any
 
@@ -183,7 +183,7 @@ class Attempt:
 
     def _activity_error(self, error: AgentError) -> ApplicationError:
         """Counts a failure, and returns the error that tells Temporal whether to try again."""
-        failed = FailedCall.of(error, self._request, self._stats)
+        failed = FailedCall.of(error, self._request, self._stats, _seconds_left())
         self._stats, self._failed, self._reply = failed.details.attempt_stats, True, None
         kind, agent = failed.details.kind, self._request.seat.agent
         self._log.warning("call failed", kind=kind, problem=error.problem, retry=failed.will_retry)
@@ -319,6 +319,13 @@ def _excess(usage: Usage, over: Usage) -> Usage:
         cost_usd=usage.cost_usd and max(usage.cost_usd - (over.cost_usd or 0), 0),
         tokens_estimated=True,
     )
+
+
+def _seconds_left() -> float:
+    """Returns the time until the debate's deadline, which is when the activity times out."""
+    info = activity.info()
+    deadline = info.scheduled_time + (info.schedule_to_close_timeout or timedelta(days=1))
+    return (deadline - datetime.now(UTC)).total_seconds()
 
 
 async def _cancelled_meanwhile() -> bool:

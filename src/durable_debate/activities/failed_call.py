@@ -5,6 +5,7 @@ We count the failures ourselves, so that a worker's death uses up none of a turn
 
 from dataclasses import dataclass
 from datetime import timedelta
+from math import inf
 from typing import Self
 
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
@@ -26,8 +27,10 @@ class FailedCall:
     will_retry: bool
 
     @classmethod
-    def of(cls, error: AgentError, request: TurnRequest, stats: AttemptStats) -> Self:
-        """`stats`: those of the turn before this failure is counted."""
+    def of(
+        cls, error: AgentError, request: TurnRequest, stats: AttemptStats, seconds_left: float = inf
+    ) -> Self:
+        """`stats`: those of the turn before this failure. `seconds_left`: until the deadline."""
         if isinstance(error, OutOfTokensError) and request.share.token_cap:
             error.kind = "budget"
             remedy = "Raise the budget, or lower "
@@ -42,6 +45,8 @@ class FailedCall:
         message = error.message(request.seat.agent, f"seat {request.seat.name}, {stage}")
         stats = stats.copy_with(failures=stats.failures + (kind == "transient"))
         will_retry = kind == "transient" and stats.failures < MAX_FAILURES
+        if request.has_standby and seconds_left < 2 * _seconds_for_a_try(stats):
+            will_retry = False  # The standby needs as long.
         if will_retry and not can_try_again(request, stats):
             will_retry, kind = False, "budget"
             message += " The budget left no room for another try."
@@ -51,7 +56,7 @@ class FailedCall:
 
     def activity_error(self) -> ApplicationError:
         """Returns the error that ends the activity's attempt."""
-        delay = timedelta(seconds=4 ** (self.details.attempt_stats.failures - 1))
+        delay = timedelta(seconds=_pause_after(self.details.attempt_stats))
         return ApplicationError(
             self.message,
             self.details.model_dump(mode="json"),
@@ -60,3 +65,11 @@ class FailedCall:
             next_retry_delay=delay if self.will_retry else None,
             category=ApplicationErrorCategory.BENIGN,  # Else the SDK logs what the agent said.
         )
+
+
+def _pause_after(stats: AttemptStats) -> float:
+    return 4.0 ** (stats.failures - 1)
+
+
+def _seconds_for_a_try(stats: AttemptStats) -> float:
+    return _pause_after(stats) + stats.elapsed_ms / 1000 / max(stats.attempts, 1)

@@ -18,7 +18,7 @@ from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.models.estimate import Estimate
 from durable_debate.models.events import Preparing
 from durable_debate.models.fork import DebateInput
-from durable_debate.models.messages import in_field
+from durable_debate.models.messages import coded, in_field
 from durable_debate.models.plan import Plan, ScreenedInput
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.stored_text import StoredText
@@ -179,7 +179,8 @@ async def resolve_remotely(wanted: SeatResolution, agent: str, task_queue: str) 
         reply = await run_errand(activity.client(), activity.info().task_queue, errand)
     except NoWorkerError:
         raise BadInputError(
-            f"{agent} is routed to task queue {task_queue}, where no worker answers. On the "
-            f"machine that has it, run `debate worker --serve {agent}`."
+            f"{agent} is routed to task queue {task_queue}, "
+            + coded("not_ready", "where no worker answers")
+            + f". On the machine that has it, run `debate worker --serve {agent}`."
         ) from None
     return SeatResolution.model_validate(reply)

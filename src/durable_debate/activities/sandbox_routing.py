@@ -45,7 +45,8 @@ class SandboxRouter:
             task_queue=self._task_queue,
             workflow_queue=activity.info().task_queue,
         )
-        routed = {seat.task_queue for seat in plan.everyone if seat.repo_access == "tools"}
+        seats = [*plan.everyone, *plan.standbys]
+        routed = {seat.task_queue for seat in seats if seat.repo_access == "tools"}
         queues = [self._task_queue] if self._task_queue else routed | {None}
         notices = list(plan.notices)
         for queue in queues:

@@ -14,7 +14,7 @@ from durable_debate.models.stored_text import ref_of
 from durable_debate.planning.screening import screened
 from durable_debate.settings import Settings, protocol_from_file
 
-_NOT_THE_BATCH = ("timeout", "deadline")
+_NOT_THE_BATCH = ("timeout", "deadline", "standby")
 """Options that may be changed for a retry, without making it another batch."""
 
 

@@ -146,7 +146,9 @@ class BatchCommand:
         for line in (*counts.notices, f"Rows to pay for: {rows:,}"):
             say(out, line)
         for seat in one.seats:
-            say(out, f"seat: {seat.name} · {words.speaker(seat.agent, seat.model)}")
+            say(out, f"seat: {seat.name} · {seat.speaker}")
+        for standby in one.standbys:
+            say(out, f"standby: {standby.speaker}")
         for name, total in totals.items():
             tokens, cost = words.tokens(total["tokens"], True), words.dollars(total["cost_usd"])
             say(out, f"At {name}: {total['calls']:,} calls, {tokens}, cost {cost}")

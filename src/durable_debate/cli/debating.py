@@ -129,6 +129,7 @@ def watch(debate_id: str, transcript: bool, as_json: bool, **flags: Any) -> Exit
     resolution="Resolve it in another way.",
     vote_rule="Resolve it by a vote under this rule.",
     moderator="Have another agent conclude.",
+    standby="Takes the seat of an agent that cannot go on, in place of the debate's standbys.",
     reasoning="How hard the agents think.",
     words="The word limit of a reply.",
     max_tokens="The limit on one call's output.",

@@ -10,7 +10,7 @@ _GROUPS = {
     "After an earlier review": "since dismiss whole",
     "Reading FILE": "question_column context_column choices_column gold_column id_column "
     "hide_column sheet gold_form",
-    "Seats": "debaters perspectives panel moderator judges tier reasoning temperature",
+    "Seats": "debaters perspectives panel moderator judges standby tier reasoning temperature",
     "Debate and verdict": "protocol consensus escalate resolution vote_rule calibration top_k tone",
     "Limits": "words max_tokens budget_tokens timeout deadline",
     "Running it": "concurrency retry fresh detach transcript review",

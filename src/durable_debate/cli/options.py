@@ -124,6 +124,12 @@ _flag(
 )
 _flag("vote_rule", type=_one_of(VoteRule), help="Default: plurality.")
 _flag("moderator", metavar=_AGENT, help="Default: the first seat's agent.")
+_flag(
+    "standby",
+    multiple=True,
+    metavar=_AGENT,
+    help="Takes the seat of an agent that cannot go on. Repeat it for more.",
+)
 _flag("tier", type=_one_of(Tier), help="Picks models. Default: each agent's own.")
 _flag(
     "protocol",

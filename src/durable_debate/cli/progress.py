@@ -81,11 +81,10 @@ class ProgressDisplay:
             case Planned(seats=seats):
                 for seat in seats:
                     kind = "judge" if seat.role == "judge" else "seat"
-                    who = f"{seat.name} · {words.speaker(seat.agent, seat.model)}"
-                    say(err, f"{kind}: {who}", "dim")
-                self.notices += event.notices
-                for notice in event.notices:
-                    say(err, notice, "yellow", lead="note: ", hang="      ")
+                    say(err, f"{kind}: {seat.name} · {seat.speaker}", "dim")
+                for standby in event.standbys:
+                    say(err, f"standby: {standby.speaker}", "dim")
+                self._note(event.notices)
             case StageStarted():
                 if self._transcript:
                     err.print()
@@ -94,6 +93,8 @@ class ProgressDisplay:
                 line = " · ".join(filter(None, [words.turn_title(turn), _in_short(turn)]))
                 say(err, line, "dim" if turn.success else "red", hang="  ")
                 _say_seat_runs_short(turn)
+                if turn.handed_to:
+                    self._note(turn.notices)
             case ConsensusChecked(standings=standings) if not self._transcript:
                 say(err, _standings_in_short(standings), "magenta", hang="  ")
             case TurnFinished(turn=turn):
@@ -118,6 +119,12 @@ class ProgressDisplay:
                 say(err, f"The debate {now}.", "yellow")
             case InFlight():
                 self._report_problems()
+
+    def _note(self, notices: list[str]) -> None:
+        for notice in notices:
+            if notice not in self.notices:
+                self.notices.append(notice)
+                say(err, notice, "yellow", lead="note: ", hang="      ")
 
     def _set_apart(self) -> None:
         """Leaves a blank line in a terminal, where a reply has some of its own."""

@@ -90,7 +90,7 @@ def new_id() -> str:
 def agents_of(config: DebateConfig, settings: Settings) -> set[str]:
     """Returns the agents that a debate may call."""
     seated = {seat.agent for seat in config.agents} or {*CLIS, *settings.file.agents, FALLBACK}
-    return seated | {seat.agent for seat in (*config.judges, config.moderator) if seat}
+    return seated | config.named_agents
 
 
 def _is_small(config: DebateInput) -> bool:

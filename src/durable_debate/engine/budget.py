@@ -56,6 +56,11 @@ class Budget:
         for_tries = left / one_token_each
         return [self._reserve_one(request, for_reply, for_tries) for request in requests]
 
+    @property
+    def reserved_turns(self) -> set[int]:
+        """The numbers of the turns in flight. Each gives back what it does not use."""
+        return set(self._reserved)
+
     def needs(self, requests: Iterable[TurnRequest]) -> CostEstimate:
         return CostEstimate.total(
             CostEstimate.of(r.seat, self._prompt_tokens(r), self._reply_tokens(r.seat))

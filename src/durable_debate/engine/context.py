@@ -15,12 +15,13 @@ REMEMBERED_TURNS = 3
 def names_for(transcript: Transcript, reader: Seat, peers: str) -> dict[str, str]:
     """Returns what a reader calls each seat, in the order in which it is shown them."""
     seats = transcript.plan.seats
-    order = rotated(seats, seats.index(reader)) if reader in seats else seats
+    places = {seat.name: place for place, seat in enumerate(seats)}
+    order = rotated(seats, places.get(reader.name, 0))
     if peers == "named":
         return {seat.name: seat.name for seat in order}
     if peers == "lettered":
-        return {seat.name: f"Author {ascii_uppercase[seats.index(seat)]}" for seat in order}
-    word, first = ("Peer", 0) if reader in seats else ("Debater", 1)
+        return {seat.name: f"Author {ascii_uppercase[places[seat.name]]}" for seat in order}
+    word, first = ("Peer", 0) if reader.name in places else ("Debater", 1)
     return {seat.name: f"{word} {number}" for number, seat in enumerate(order, start=first)}
 
 

@@ -27,6 +27,7 @@ def rotated(items: Sequence[T], by: int) -> list[T]:
 @dataclass
 class Transcript:
     plan: Plan
+    """With each standby in the seat that it has taken."""
     proposals: Proposals
     rounds: list[list[Turn]] = field(default_factory=list)
     """The turns of the opening and of each round after it, in the order of the seats."""
@@ -141,7 +142,7 @@ class Transcript:
         return Standings(
             round=turns[0].round,
             title=turns[0].title,
-            last_turn=turns[-1].number,
+            last_turn=max(turn.number for turn in turns),
             outcome=outcome_of(counts, len(seats)) if self.has_quorum(turns) else "no_quorum",
             backers=backers,
             wordings={t.seat: t.answer for t in turns if t.answer and self._counted_as(t.answer)},
@@ -158,6 +159,12 @@ class Transcript:
         if (tally := self.field_tally) and tally.spec.voted:
             return not tally.disputed(self.votes_needed)
         return lead >= self.votes_needed
+
+    @property
+    def has_standby_vote(self) -> bool:
+        """Whether a standby voted in the last round. A calibration has no weight for it."""
+        last = self.pending or chain(*self.rounds[-1:])
+        return any(turn.stands_in_for and turn.success for turn in last)
 
     @property
     def votes_needed(self) -> int:

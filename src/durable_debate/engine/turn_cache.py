@@ -60,12 +60,16 @@ class TurnCache:
 
 
 def digest_of(request: TurnRequest) -> str:
-    """Hashes a request. Records store the hash, so a change here makes their forks pay again."""
+    """Hashes a request. Records store the hash, so a change here makes their forks pay again.
+
+    A standby's request has the hash of the agent that it stands in for, which a fork seats again.
+    """
     seat, stored_texts = request.seat, (request.material, *request.quotes)
+    planned = seat.planned_speaker
     concludes = seat.role == "moderator" and request.expects != "groups"
     asked = [
         [seat.name, request.stage, request.round],
-        [] if request.expects == "groups" else [seat.agent, seat.model],
+        [] if request.expects == "groups" else [planned.agent, planned.model],
         request.format.resolution if concludes else None,
         [proposal.text for proposal in request.proposals],
         [note.text for note in request.notes],

@@ -40,6 +40,10 @@ class Trial:
     def openings(self) -> list[Opening]:
         return (self.whole_recording or self.result).openings
 
+    @property
+    def has_standby(self) -> bool:
+        return any(opening.is_standby for opening in self.openings)
+
     def is_right(self, answer: str | None) -> bool:
         golds = (self.question.gold, *self.question.also_right)
         choices = self.question.choices or ()
@@ -198,7 +202,7 @@ def _answers(trial: Trial, seats_vote: bool) -> Iterable[tuple[Kind, str, str | 
 
 
 def _name(opening: Opening) -> str:
-    who = speaker(opening.agent, opening.model)
+    who = speaker(opening.agent, opening.model) + (" (standby)" if opening.is_standby else "")
     return who if opening.seat == opening.agent else f"{opening.seat} · {who}"
 
 

@@ -80,16 +80,27 @@ class Opening(Frozen):
     model: str | None
     answer: str | None
     usage: Annotated[BatchUsage, stored_as("bill")]
+    is_standby: bool = False
+    """It is a standby's. The agent that failed before it has an opening of its own."""
 
     @classmethod
     def among(cls, turns: Sequence[Turn]) -> list[Self]:
         own = [turn for turn in turns if turn.round == 0 and turn.role == "debater"]
-        first = {call[0].seat: call for call in reversed(calls_of(own)) if not call[0].aside}
+        calls = [call for call in calls_of(own) if not call[0].aside]
+        handed_over = [call for call in calls if call[0].handed_to]
+        first = {call[0].seat: call for call in reversed(calls) if not call[0].handed_to}
         openings = []
-        for turn, *repairs in sorted(first.values(), key=lambda call: call[0].number):
-            answer = next((t.answer for t in (turn, *repairs) if t.answer), None)
-            who = turn.model_dump(include={"seat", "agent", "model"})
-            openings.append(cls(**who, answer=answer, usage=_usage_of([turn, *repairs])))
+        for call in sorted([*handed_over, *first.values()], key=lambda call: call[0].number):
+            turn = call[0]
+            said = (t.answer for t in call if t.stands_in_for == turn.stands_in_for)
+            openings.append(
+                cls(
+                    **turn.model_dump(include={"seat", "agent", "model"}),
+                    answer=next(filter(None, said), None),
+                    usage=_usage_of(call),
+                    is_standby=bool(turn.stands_in_for),
+                )
+            )
         return openings
 
 

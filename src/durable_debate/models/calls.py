@@ -21,6 +21,11 @@ def calls_of(turns: Iterable[Turn]) -> list[list[Turn]]:
     return calls
 
 
+def not_handed_over(turns: Iterable[Turn]) -> list[Turn]:
+    """Leaves out each failed turn that was asked again of another agent."""
+    return [turn for turn in turns if not turn.handed_to]
+
+
 def _with_repairs_named(turns: Iterable[Turn]) -> Iterator[Turn]:
     """Fills in `repair_of`, which the records and histories of version 0.2.0 and before lack.
 

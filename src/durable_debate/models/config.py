@@ -154,6 +154,8 @@ class DebateOptions(Strict):
     """Who groups answers and concludes. Default: the first seat's agent."""
     judges: Annotated[list[SeatConfig], Field(max_length=MAX_SEATS)] = []
     """For a protocol that scores drafts. Default: its personas, on the seats' agents."""
+    standby: Annotated[list[SeatConfig], Field(max_length=MAX_SEATS)] | None = None
+    """Agents that take the seat of one that cannot go on, in order. Default: none."""
     top_k: Annotated[int, Field(ge=1, le=MAX_SEATS)] = 2
     """How many of the scored drafts go on to the conclusion. Default: 2."""
     tone: Tone | None = None
@@ -195,6 +197,12 @@ class DebateOptions(Strict):
         return [key for key in AGENT_OPTIONS if key not in self.model_fields_set]
 
     @property
+    def named_agents(self) -> set[str]:
+        """The agents that it names, in any role."""
+        entries = [*self.agents, *self.judges, self.moderator, *(self.standby or ())]
+        return {entry.agent for entry in entries if entry}
+
+    @property
     def is_review(self) -> bool:
         protocol = self.protocol
         return protocol == BUILT_IN_REVIEW if isinstance(protocol, str) else protocol.is_review
@@ -221,6 +229,11 @@ class DebateOptions(Strict):
     def _parse_inline_protocol(cls, protocol: Any) -> Any:
         """Validates a protocol here, since the union would only say that it is not a string."""
         return Protocol.model_validate(protocol) if isinstance(protocol, dict) else protocol
+
+    @field_validator("standby", mode="before")
+    @classmethod
+    def _may_be_one_agent(cls, standby: Any) -> Any:
+        return [standby] if isinstance(standby, str | dict) else standby
 
     @field_validator("agents", mode="before")
     @classmethod

@@ -20,6 +20,8 @@ class Estimate(HasMessages):
     protocol: str
     seats: list[Seat]
     """All that may be called: the judges and the moderator too."""
+    standbys: list[Seat] = []
+    """They are called only if an agent fails, and are not in the figures."""
     least: Figures
     """If the seats agree at once."""
     most: Figures

@@ -16,6 +16,7 @@ from durable_debate.models.turn import AttemptStats, Proposal, Turn
 class Planned(HasMessages):
     type: Literal["debate.planned"] = "debate.planned"
     seats: list[Seat]
+    standbys: list[Seat] = []
     rounds: int
     notices: list[str]
 

@@ -40,6 +40,8 @@ class ForkOptions(Strict):
     resolution: Resolution | None = None
     vote_rule: VoteRule | None = None
     moderator: SeatConfig | None = None
+    standby: list[SeatConfig] | None = None
+    """In place of the debate's own."""
     consensus: Consensus | None = None
     review: bool = False
     """It is not inherited."""

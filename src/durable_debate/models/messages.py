@@ -43,6 +43,7 @@ Code = Literal[
     "cancelled",
     "capped",
     "moderator_failed",
+    "not_ready",
     "token_needed",
     # Why a file is left out.
     "binary",

@@ -21,6 +21,16 @@ from durable_debate.models.wire import HEARTBEAT_TIMEOUT
 Role = Literal["debater", "moderator", "judge", "person"]
 
 
+class Speaker(Frozen):
+    """An agent with the model that it is asked for."""
+
+    agent: str
+    model: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.agent}:{self.model.rpartition('/')[2]}" if self.model else self.agent
+
+
 class Seat(Frozen):
     """An agent with a perspective, in one debate."""
 
@@ -50,6 +60,16 @@ class Seat(Frozen):
     """Looked up only for an estimate, or a budget in dollars."""
     task_queue: str | None = None
     """Where its turns go. Default: the debate's own queue."""
+    stands_in_for: Speaker | None = None
+    """Set if a standby holds the seat: who was to hold it."""
+
+    @property
+    def speaker(self) -> Speaker:
+        return Speaker(agent=self.agent, model=self.model)
+
+    @property
+    def planned_speaker(self) -> Speaker:
+        return self.stands_in_for or self.speaker
 
     @property
     def viewpoint(self) -> str:
@@ -91,6 +111,8 @@ class Plan(HasMessages):
     seats: list[Seat]
     moderator: Seat
     judges: list[Seat] = []
+    standbys: list[Seat] = []
+    """In order. Each takes on the name, role and perspective of any seat that it is given."""
     label_letter: str = "P"
     """What the proposals' labels start with."""
     output: OutputSpec | None = None
@@ -145,6 +167,7 @@ class Plan(HasMessages):
         return self.copy_with(
             seats=[new.get(seat.name, seat) for seat in self.seats],
             judges=[new.get(seat.name, seat) for seat in self.judges],
+            standbys=[new.get(seat.name, seat) for seat in self.standbys],
             moderator=new.get(self.moderator.name, self.moderator),
         )
 

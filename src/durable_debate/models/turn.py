@@ -9,7 +9,7 @@ from durable_debate.models.evidence import Citation, ToolCall
 from durable_debate.models.flat import Flat
 from durable_debate.models.frozen import Frozen, Lenient, stored_as
 from durable_debate.models.has_messages import HasMessages
-from durable_debate.models.plan import Role, Seat
+from durable_debate.models.plan import Role, Seat, Speaker
 from durable_debate.models.protocol import Interjection, Part, rebuts_by_default
 from durable_debate.models.review import ReviewReply, ReviewTask
 from durable_debate.models.sandbox import Workspace
@@ -178,6 +178,23 @@ class TurnRequest(Flat):
     share: BudgetShare = Field(default_factory=BudgetShare)
     inline: bool = True
     """False once the history is large. The reply then travels by reference, however short."""
+    has_standby: bool = False
+    """Another agent would be asked if this one failed, so tries must leave it time."""
+    stage_settings: dict[str, Any] = Field(default={}, exclude=True)
+    """The fields of `seat` that the stage sets, whoever holds it. They stay in the workflow."""
+
+    def with_stage_settings(self, **settings: Any) -> Self:
+        return self.copy_with(
+            seat=self.seat.copy_with(**settings), stage_settings=self.stage_settings | settings
+        )
+
+    def for_holder(self, seat: Seat) -> Self:
+        """Returns the same request for another agent in its seat, with no budget reserved."""
+        return self.copy_with(
+            seat=seat.copy_with(**self.stage_settings),
+            interjections=[] if seat.small else self.interjections,
+            share=BudgetShare(),
+        )
 
     def as_repair(self) -> Self:
         """Returns the request from which a repair of this one's reply is made."""
@@ -242,6 +259,10 @@ class Turn(Flat, Usage, StoredText, HasMessages):
     agent: str
     model: str | None = None
     """The model that answered, where the agent says so. Else the one that was asked for."""
+    stands_in_for: Speaker | None = None
+    """On a standby's turn: who was to hold the seat."""
+    handed_to: Speaker | None = None
+    """On a failed turn: who was asked in its place, in a later turn."""
     stance: StanceReply = Field(default_factory=StanceReply)
     """For the outputs `stance`, `ruling` and `object`."""
     conclusion: Conclusion = Field(default_factory=Conclusion)
@@ -337,6 +358,7 @@ class Turn(Flat, Usage, StoredText, HasMessages):
             perspective=request.seat.perspective,
             agent=request.seat.agent,
             model=request.seat.model,
+            stands_in_for=request.seat.stands_in_for,
             attempts=attempt_stats.attempts,
             execution_time_ms=attempt_stats.elapsed_ms,
             prompt_ref=attempt_stats.prompt_ref,

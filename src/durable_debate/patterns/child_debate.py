@@ -58,7 +58,8 @@ async def run_debate(config: DebateConfig, pattern: str, input: PatternInput) ->
 
 async def _run_once(config: DebateConfig, debate_id: str, options: dict[str, Any]) -> Any:
     """Starts the debate under this id, or takes the result of the same request that did."""
-    check = IdCheck(debate_id=debate_id, request_digest=request_digest(config.explicit_fields()))
+    asked = config.copy_with(standby=None).explicit_fields()  # A standby changes no question.
+    check = IdCheck(debate_id=debate_id, request_digest=request_digest(asked))
     while True:
         found = await run_step(
             CHECK_ID,

@@ -62,6 +62,7 @@ def ask_config(record: DebateRecord, moderator: SeatConfig) -> DebateConfig:
         agents=list(map(reseated, config.agents)),
         judges=list(map(reseated, config.judges)),
         moderator=moderator,
+        standby=None,
         deadline=max(_LEAST_DEADLINE_SECONDS, timeout),
     )
     return DebateConfig(**{key: value for key, value in config if key not in left_out})

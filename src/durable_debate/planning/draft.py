@@ -24,8 +24,8 @@ from durable_debate.planning.cap import with_cap
 from durable_debate.planning.kind import planning_for
 from durable_debate.planning.schema import output_spec
 from durable_debate.planning.screening import masking_notices
-from durable_debate.planning.seating import moderator_of, perspective_of, seated
-from durable_debate.planning.seats import model_id, resolve_seat
+from durable_debate.planning.seating import moderator_of, perspective_of, seated, standbys_of
+from durable_debate.planning.seats import resolve_unchecked
 from durable_debate.protocols import catalog
 
 _LONG_JOB_CHARS = 2_000
@@ -37,12 +37,8 @@ def check_config(config: DebateConfig, agent_registry: AgentRegistry) -> None:
     plan = with_cap(plan, agent_registry.cap.for_debate)
     requirements = requirements_of(plan, priced=False)
     seats = [
-        resolve_seat(
-            seat.copy_with(model=model_id(seat, agent_registry[seat.agent], requirements)),
-            agent_registry[seat.agent],
-            requirements,
-        )[0]
-        for seat in plan.everyone
+        resolve_unchecked(seat, agent_registry[seat.agent], requirements)
+        for seat in (*plan.everyone, *plan.standbys)
         if not seat.task_queue
     ]
     check_budget(plan.with_seats(seats), config)
@@ -100,6 +96,7 @@ def draft_plan(
         seats=[seat(entry, "debater") for entry in config.agents],
         judges=[seat(entry, "judge") for entry in config.judges],
         moderator=seat(moderator_of(config, protocol), "moderator"),
+        standbys=[seat(entry, "debater") for entry in standbys_of(config)],
         fairness_key=user_key(config.user_id),
         label_letter=label_letter(" ".join([config.topic.text, *(config.choices or ())])),
     )
@@ -175,7 +172,7 @@ def check_choices(choices: Sequence[str] | None) -> None:
 
 
 def _check_plan(plan: Plan) -> None:
-    options, names = plan.options, [seat.name for seat in plan.everyone]
+    options, names = plan.options, [seat.name for seat in (*plan.everyone, *plan.standbys)]
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise BadInputError(in_field("agents", f"the name {twice!r} is given twice."))
     if options.quorum > len(plan.seats):

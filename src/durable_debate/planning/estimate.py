@@ -43,6 +43,7 @@ def estimate_of(plan: Plan, fork: ForkState | None = None) -> Estimate:
     return Estimate(
         protocol=plan.protocol.name,
         seats=[seat for seat in plan.everyone if seat.name in called],
+        standbys=plan.standbys,
         least=_figures(least),
         most=_figures(most),
         notices=notices,

@@ -63,19 +63,21 @@ def for_estimate(config: DebateInput, options: ForkOptions) -> DebateInput:
     closing = [
         call
         for call in config.fork_state.closing
-        if not (options.files or {call[0].seat, call[0].agent} & options.replace.keys())
+        if not (options.files or _names_of(call[0]) & options.replace.keys())
     ]
     return config.copy_with(fork_state=config.fork_state.copy_with(closing=closing))
 
 
-def _seated(config: DebateConfig) -> list[SeatConfig]:
-    return [*config.agents, *config.judges, *filter(None, [config.moderator])]
+def _names_of(turn: Turn) -> set[str]:
+    """Returns the names under which `replace` finds a turn's seat."""
+    return {turn.seat, (turn.stands_in_for or turn).agent}
 
 
 def _reseated(
     config: DebateConfig, protocol: Protocol, replace: Mapping[str, SeatConfig]
 ) -> DebateConfig:
-    names = {name for seat in _seated(config) for name in (seat.name, seat.agent) if name}
+    seated = [*config.agents, *config.judges, *filter(None, [config.moderator])]
+    names = {seat.name for seat in seated if seat.name} | config.named_agents
     names.add(moderators_seat := protocol.seats.moderator or MODERATOR)
     if missing := next((name for name in replace if name not in names), None):
         raise BadInputError(in_field("replace", unknown("seat or agent", missing, names)))
@@ -93,6 +95,7 @@ def _reseated(
         agents=list(map(replaced, config.agents)),
         judges=list(map(replaced, config.judges)),
         moderator=moderator,
+        standby=config.standby and list(map(replaced, config.standby)),
         perspectives=[] if was_seated else config.perspectives,
     )
 

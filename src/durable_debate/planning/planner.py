@@ -1,23 +1,25 @@
 """Seats a debate, and checks every agent before any is paid."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from durable_debate.agents.agent import Readiness
 from durable_debate.agents.registry import AgentRegistry
 from durable_debate.models.config import DebateConfig
-from durable_debate.models.errand import SeatResolution
+from durable_debate.models.errand import SeatRequirements, SeatResolution
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.estimate import Estimate
 from durable_debate.models.fork import DebateInput
-from durable_debate.models.messages import coded
-from durable_debate.models.plan import Plan
+from durable_debate.models.messages import coded, has_code, in_field, without
+from durable_debate.models.plan import Plan, Seat
 from durable_debate.planning.calibration import with_calibrated_defaults, with_calibration
 from durable_debate.planning.cap import with_cap
 from durable_debate.planning.draft import check_budget, draft_plan, requirements_of
 from durable_debate.planning.estimate import estimate_of
 from durable_debate.planning.kind import planning_for
-from durable_debate.planning.seats import resolve_seats
+from durable_debate.planning.seats import resolve_seats, resolve_unchecked
+from durable_debate.planning.unready import require_ready, seat_standbys
 
 RemoteResolver = Callable[[SeatResolution, str, str], Awaitable[SeatResolution]]
 """Takes the seats, their agent and its task queue, and has that queue's worker resolve them."""
@@ -46,33 +48,65 @@ class Planner:
         plan, planning = with_cap(plan, agent_registry.cap.for_debate), planning_for(config)
         if not planning.needs_agents(config):
             return planning.with_material(plan, config)
-        checks = await agent_registry.check(seat.agent for seat in plan.everyone)
-        notices = [*notices, *plan.notices, *_require(checks)]
-        for name, check in checks.items():
-            seats = [seat for seat in plan.everyone if seat.agent == name]
-            wanted = SeatResolution(seats=seats, requirements=requirements_of(plan, priced=priced))
-            resolution = await (
-                self._resolve_remotely(wanted, name, check.task_queue)
-                if check.task_queue and self._resolve_remotely
-                else resolve_seats(wanted, agent_registry[name])
-            )
-            plan, notices = plan.with_seats(resolution.seats), [*notices, *resolution.notices]
-        plan = with_calibration(plan.copy_with(notices=[]))
-        plan = await asyncio.to_thread(planning.with_material, plan, config)
+        checks = await agent_registry.check(s.agent for s in (*plan.everyone, *plan.standbys))
+        notices = [*notices, *plan.notices]
+        requirements = requirements_of(plan, priced=priced)
+        standbys = await self._resolve_standbys(plan, requirements, checks)
+        plan = plan.with_seats(standbys.seats)
+        seated, unready = await self._resolve(plan.everyone, requirements, checks)
+        plan = plan.with_seats(seated.seats).copy_with(notices=[])
+        seat_standbys(plan, unready)  # Raises if a seat would stay empty, before any other fault.
+        # Before standbys are seated, so that a fork cuts the material in the same places.
+        plan = await asyncio.to_thread(planning.with_material, with_calibration(plan), config)
+        plan = seat_standbys(plan, unready)
         if opens:
             check_budget(plan, config)
-        notices += plan.notices
+        notices += [*seated.notices, *plan.notices, *_access_notices(plan, plan.seats)]
         notices += [
-            f"{seat.agent} cannot use tools, so it gets the file list and what others quote."
-            for seat in plan.seats
-            if plan.snapshot and not seat.repo_access
-        ]
-        notices += [
-            f"{seat.agent} is a command, so it gets no tool to run code in the sandbox."
-            for seat in plan.seats
-            if plan.options.run_code and seat.repo_access == "folder"
+            "If a standby is needed: " + notice
+            for notice in (*standbys.notices, *_access_notices(plan, plan.standbys))
+            if notice not in notices
         ]
         return plan.copy_with(notices=list(dict.fromkeys(notices)))
+
+    async def _resolve_standbys(
+        self, plan: Plan, requirements: SeatRequirements, checks: Mapping[str, Readiness]
+    ) -> SeatResolution:
+        """Raises `BadInputError` unless every standby could take a seat now."""
+        try:
+            resolution, unready = await self._resolve(plan.standbys, requirements, checks)
+            require_ready(unready.values())
+        except BadInputError as error:
+            raise BadInputError(in_field("standby", without("other_agent", str(error)))) from None
+        return resolution
+
+    async def _resolve(
+        self, seats: Sequence[Seat], requirements: SeatRequirements, checks: Mapping[str, Readiness]
+    ) -> tuple[SeatResolution, dict[str, str]]:
+        """Returns the seats as their agents can serve them, and why any agent is not ready."""
+        resolved: list[Seat] = []
+        notices: list[str] = []
+        unready: dict[str, str] = {}
+        for name in dict.fromkeys(seat.agent for seat in seats):
+            own = [seat for seat in seats if seat.agent == name]
+            wanted, check = SeatResolution(seats=own, requirements=requirements), checks[name]
+            try:
+                resolution = await (
+                    self._resolve_remotely(wanted, name, check.task_queue)
+                    if check.task_queue and self._resolve_remotely
+                    else self._resolve_if_ready(wanted, check)
+                )
+            except BadInputError as error:
+                if not has_code(str(error), "not_ready"):
+                    raise
+                unready[name] = without("other_agent", str(error))
+                if not check.task_queue:
+                    with suppress(BadInputError):  # It will not be called, so it need not fit.
+                        agent = self._agent_registry[name]
+                        resolved += [resolve_unchecked(s, agent, requirements) for s in own]
+            else:
+                resolved, notices = [*resolved, *resolution.seats], [*notices, *resolution.notices]
+        return SeatResolution(seats=resolved, requirements=requirements, notices=notices), unready
 
     async def estimate(self, config: DebateConfig) -> Estimate:
         fork = config.fork_state if isinstance(config, DebateInput) else None
@@ -84,14 +118,20 @@ class Planner:
     async def resolve_here(self, wanted: SeatResolution) -> SeatResolution:
         """Checks one agent of this machine and resolves its seats, for another worker's plan."""
         agent = self._agent_registry[wanted.seats[0].agent]
-        notices = _require({agent.name: await agent.check()})
+        return await self._resolve_if_ready(wanted, await agent.check())
+
+    async def _resolve_if_ready(self, wanted: SeatResolution, check: Readiness) -> SeatResolution:
+        agent = self._agent_registry[wanted.seats[0].agent]
+        if not check.ready:
+            problem = coded("not_ready", str(check.problem))
+            require_ready([f"{agent.name} " + problem + f". {check.remedy}"])
         resolution = await resolve_seats(wanted, agent)
-        return resolution.copy_with(notices=[*notices, *resolution.notices])
+        return resolution.copy_with(notices=[*check.notices, *resolution.notices])
 
 
-def _require(checks: dict[str, Readiness]) -> list[str]:
-    """Returns what the user should know of the agents, if all are ready."""
-    if faults := [f"{name} {c.problem}. {c.remedy}" for name, c in checks.items() if not c.ready]:
-        remedy = coded("other_agent", " Or choose another agent (-a).")
-        raise BadInputError("\n".join(faults) + remedy)
-    return [notice for check in checks.values() for notice in check.notices]
+def _access_notices(plan: Plan, seats: Sequence[Seat]) -> Iterator[str]:
+    for seat in seats:
+        if plan.snapshot and not seat.repo_access:
+            yield f"{seat.agent} cannot use tools, so it gets the file list and what others quote."
+        if plan.options.run_code and seat.repo_access == "folder":
+            yield f"{seat.agent} is a command, so it gets no tool to run code in the sandbox."

@@ -65,6 +65,16 @@ def moderator_of(config: DebateConfig, protocol: Protocol) -> SeatConfig:
     return moderator.copy_with(name=moderator.name or protocol.seats.moderator or MODERATOR)
 
 
+def standbys_of(config: DebateConfig) -> list[SeatConfig]:
+    """Returns the standbys, under the names that they have until they take a seat."""
+    entries = config.standby or []
+    if any(entry.name or entry.perspective for entry in entries):
+        raise BadInputError(
+            in_field("standby", "it gets the name and the perspective of the seat that it takes.")
+        )
+    return [entry.copy_with(name=f"standby {n}") for n, entry in enumerate(entries, start=1)]
+
+
 def perspective_of(perspective: str | None, protocol: Protocol) -> Perspective | None:
     return _perspectives(protocol).get(normalize_perspective(perspective or ""))
 

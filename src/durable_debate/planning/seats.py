@@ -31,6 +31,12 @@ async def resolve_seats(wanted: SeatResolution, agent: Agent[Any]) -> SeatResolu
     return wanted.copy_with(seats=[seat for seat, _ in resolved], notices=notices)
 
 
+def resolve_unchecked(seat: Seat, agent: Agent[Any], requirements: SeatRequirements) -> Seat:
+    """Returns a seat as far as the config says, without asking its agent anything."""
+    seat = seat.copy_with(model=model_id(seat, agent, requirements))
+    return resolve_seat(seat, agent, requirements)[0]
+
+
 def model_id(seat: Seat, agent: Agent[Any], requirements: SeatRequirements) -> str | None:
     return agent.model_id(seat.model, None if requirements.own_model else requirements.tier)
 

@@ -73,8 +73,11 @@ def _headline(record: DebateRecord) -> str:
 def _context(record: DebateRecord, background: str) -> Iterator[Block]:
     if background:
         yield from _excerpt(background, _CONTEXT_CHARS, as_typed=True)
-    spoke = {t.seat: t for t in record.turns if t.success and t.role != "person"}
-    seats = [f"{seat} ({words.speaker(t.agent, t.model)})" for seat, t in spoke.items()]
+    spoke: dict[str, dict[bool, str]] = {}
+    for turn in record.turns:
+        if turn.success and turn.role != "person":
+            spoke.setdefault(turn.seat, {})[bool(turn.stands_in_for)] = words.speaker_of(turn)
+    seats = [f"{seat} ({', then '.join(speakers.values())})" for seat, speakers in spoke.items()]
     files = [_without_its_place(file.name) for file in record.config.files]
     more = f" and {len(files) - _FILES} more" if files[_FILES:] else ""
     protocol = record.config.protocol

@@ -11,6 +11,7 @@ from durable_debate.reports.outline import attached
 
 def estimate_blocks(estimate: Estimate, files: Sequence[Attachment]) -> list[Block]:
     seats = [[s.name, s.role, s.agent, s.model or ""] for s in estimate.seats]
+    seats += [["", "standby", s.agent, s.model or ""] for s in estimate.standbys]
     cases = {"Least": estimate.least, "Most": estimate.most}
     figures = [
         [name, str(case.calls), f"{round(case.tokens, -2):,}", words.dollars(case.cost_usd)]

@@ -29,6 +29,7 @@ LABELS = {
     "debaters": "Seats",
     "resolution": "Resolution",
     "moderator": "Moderator",
+    "standby": "Standby",
     "tier": "Model size",
     "max_tokens": "Tokens for a reply",
     "timeout": "Time for a call",

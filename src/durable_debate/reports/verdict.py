@@ -57,8 +57,14 @@ def verdict(record: DebateRecord) -> Iterator[Block]:
 
 
 def _failed_seats(record: DebateRecord) -> Iterator[Block]:
-    """Yields each seat's last failure, unless the debate's own error has told it."""
-    failed = {t.seat: t for t in record.turns if t.error_message and not words.was_cancelled(t)}
+    """Yields each seat's last failure, unless a standby made up for it or the error has told it."""
+    standbys = {(turn.seat, turn.agent) for turn in record.turns if turn.stands_in_for}
+    failed = {
+        turn.seat: turn
+        for turn in record.turns
+        if turn.error_message and not words.was_cancelled(turn)
+        if not (turn.handed_to and (turn.seat, turn.handed_to.agent) in standbys)
+    }
     if lines := [
         f"{turn.seat} failed ({turn.title}): {turn.error_message}"
         for turn in failed.values()

@@ -36,7 +36,9 @@ def votes(record: DebateRecord) -> Iterator[Block]:
 
 
 def vote_rule(record: DebateRecord) -> str:
-    return "weighted" if record.config.calibration else record.config.vote_rule
+    last = [turn for turn in record.turns if turn.round == record.rounds and not turn.aside]
+    has_standby = any(turn.stands_in_for and turn.success for turn in last)
+    return "weighted" if record.config.calibration and not has_standby else record.config.vote_rule
 
 
 def fields(record: DebateRecord) -> Iterator[Block]:

@@ -11,6 +11,7 @@ from durable_debate.models.events import Preparing, RateLimited, Speaking
 from durable_debate.models.evidence import Citation, SnapshotSummary
 from durable_debate.models.linked_text import joined
 from durable_debate.models.messages import has_code
+from durable_debate.models.plan import Speaker
 from durable_debate.models.record import Standings, Verdict
 from durable_debate.models.turn import Proposal, Turn
 from durable_debate.review.reports import words as review_words
@@ -37,7 +38,13 @@ def as_json(value: object) -> str:
 
 
 def speaker(agent: str, model: str | None) -> str:
-    return f"{agent}:{model.rpartition('/')[2]}" if model else agent
+    return str(Speaker(agent=agent, model=model))
+
+
+def speaker_of(turn: Turn) -> str:
+    """Returns who spoke a turn, and for a standby in whose place."""
+    who = speaker(turn.agent, turn.model)
+    return f"{who}, standby for {turn.stands_in_for}" if turn.stands_in_for else who
 
 
 def dollars(cost: float | None) -> str:
@@ -81,7 +88,7 @@ def turn_title(turn: Turn) -> str:
 def turn_facts(turn: Turn) -> list[str]:
     """Returns what a turn's title says after the name of its seat."""
     took = "reused" if turn.reused else duration(turn.execution_time_ms)
-    call = [speaker(turn.agent, turn.model), took]
+    call = [speaker_of(turn), took]
     retries = [f"{turn.attempts} attempts"] if turn.attempts > 1 else []
     was_a_call = turn.attempts or turn.reused or not turn.success
     return [*([_aside(turn)] if turn.aside else []), *(call if was_a_call else []), *retries]
@@ -139,6 +146,8 @@ def turn_outcome(turn: Turn) -> Iterator[str]:
         yield "Stopped: the debate was cancelled before it had replied."
     elif not turn.success:
         yield f"Failed: {turn.error_message}"
+    if turn.handed_to:
+        yield f"The turn went to {turn.handed_to}."
     if reads := [read.summary for read in turn.reads if read.command is None]:
         yield f"Read: {'; '.join(reads)}"
     yield from review_words.tallies(turn)

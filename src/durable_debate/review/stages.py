@@ -14,8 +14,8 @@ from durable_debate.models.review import Finding, ReviewTask
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.turn import PriorTurn, Turn, TurnRequest
 from durable_debate.review.rules.findings import Findings, may_repeat
+from durable_debate.workflows.cancelling import gather_all
 from durable_debate.workflows.state import CannotGoOnError, DebateState
-from durable_debate.workflows.turns import gather_all
 
 _CHECKED_AT_ONCE = 25
 _CALLS_AT_ONCE, _BYTES_AT_ONCE = 64, 2_000_000
@@ -52,7 +52,7 @@ async def _read_parts(
         try:
             results = await gather_all(map(debate.scheduler.run_turns, wave))
         finally:  # A review that is cancelled keeps what was found so far.
-            turns = _logged(debate, [request for requests in wave for request in requests])
+            turns = debate.scheduler.ended([request for requests in wave for request in requests])
             findings.add(claim for turn in turns for claim in turn.review.claims or ())
         for number, turns in enumerate(results, done):
             _require_quorum(debate, turns, _where(number, parts))
@@ -120,7 +120,8 @@ async def check(debate: DebateState, findings: Findings, stage: Stage) -> None:
 
 def _take_checks(debate: DebateState, findings: Findings, requests: Sequence[TurnRequest]) -> None:
     asked = [(finding.id, each.seat.name) for each in requests for finding in each.review.findings]
-    checks = [check for turn in _logged(debate, requests) for check in turn.review.checks or ()]
+    turns = debate.scheduler.ended(requests)
+    checks = [check for turn in turns for check in turn.review.checks or ()]
     findings.add_checks(checks, asked=asked)
 
 
@@ -199,12 +200,6 @@ def _runs_behind(debate: DebateState, seat: Seat, findings: Sequence[Finding]) -
         or any((c.seat, c.round, c.id) in checked for c in turn.review.checks or ())
         for runs in context.runs_of(turn, "You" if turn.seat == seat.name else "A reviewer")
     ]
-
-
-def _logged(debate: DebateState, requests: Sequence[TurnRequest]) -> list[Turn]:
-    """Returns the turns of those requests that have ended, in the order of the requests."""
-    by_number = {turn.number: turn for turn in debate.event_log.turns}
-    return [by_number[request.number] for request in requests if request.number in by_number]
 
 
 def _why_silent(turn: Turn) -> str:

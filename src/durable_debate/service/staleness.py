@@ -54,11 +54,10 @@ def check_open_debates(
     """Raises if an open debate would lose something, and so fail after it was paid for."""
     records = Records(settings.home)
     for summary in records.still_open():
-        seats = []
+        agents: set[str] = set()
         with suppress(DebateError):
-            config = records.load(summary.debate_id).config
-            seats = [*config.agents, *config.judges, *filter(None, [config.moderator])]
-        for name in sorted({seat.agent for seat in seats} & before.keys()):
+            agents = records.load(summary.debate_id).config.named_agents
+        for name in sorted(agents & before.keys()):
             lost = [f"the agent {name}"]
             if name in now:
                 lost = sorted(set(before[name].provisions) - set(now[name].provisions))

@@ -13,10 +13,11 @@ from durable_debate.engine.turn_cache import TurnCache
 from durable_debate.models import wire
 from durable_debate.models.ask import Ask, AskInput, AskPlan
 from durable_debate.models.turn import Turn, counted_usd
+from durable_debate.workflows.cancelling import is_cancelled
 from durable_debate.workflows.event_log import EventLog
 from durable_debate.workflows.inputs import parse
 from durable_debate.workflows.steps import run_step
-from durable_debate.workflows.turns import TurnScheduler, is_cancelled
+from durable_debate.workflows.turns import TurnScheduler
 
 
 @workflow.defn(name=wire.ASK_WORKFLOW, failure_exception_types=[ValidationError])
@@ -59,7 +60,8 @@ async def _call(planned: AskPlan, number: int) -> Turn:
     event_log = EventLog(on_change=lambda: None)
     scheduler = TurnScheduler(Transcript.of(planned.plan), event_log, TurnCache(None))
     with suppress(asyncio.CancelledError):  # A cancelled call is logged as one that failed.
-        await scheduler.run_turn(planned.request.copy_with(number=number), can_skip=lambda: False)
+        request = planned.request.copy_with(number=number)
+        await scheduler.run_turn(request, can_skip=lambda: planned.has_standby)
     return event_log.turns[-1]
 
 

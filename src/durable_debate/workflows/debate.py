@@ -149,7 +149,10 @@ class Debate:
         self._is_planned = True
         self._event_log.add(
             Planned(
-                seats=[*plan.seats, *plan.judges], rounds=plan.options.rounds, notices=plan.notices
+                seats=[*plan.seats, *plan.judges],
+                standbys=plan.standbys,
+                rounds=plan.options.rounds,
+                notices=plan.notices,
             )
         )
         ids = {wire.BY_USER: config.user_id, wire.BY_SESSION: config.session_id}

@@ -54,19 +54,15 @@ async def conclude(debate: DebateState, stage: Stage) -> None:
         return
     proposals = context.current_proposals(transcript) if stage.stance else []
     quotes = context.for_moderator(transcript, stage.peers)
-
-    def request_for(seat: Seat) -> TurnRequest:
-        request = debate.request(seat, stage, proposals=proposals, quotes=quotes)
-        if tally:
-            return request.copy_with(object=ObjectRequest(spec=tally.spec, fixed=tally.winners))
-        return request
-
+    request = debate.request(moderator, stage, proposals=proposals, quotes=quotes)
+    if tally:
+        request = request.copy_with(object=ObjectRequest(spec=tally.spec, fixed=tally.winners))
     ruling = debate.options.resolution == "moderator" and not debate.plan.sides
     if moderator.name in transcript.retired:
         debate.shortfall = transcript.retired[moderator.name]
     elif ruling and not context.current_proposals(transcript):
         debate.shortfall = "No seat stated an answer to rule on."
-    elif not (closing := await debate.moderate(request_for, begins=stage, can_skip=False)):
+    elif not (closing := await debate.moderate(request, begins=stage, can_skip=False)):
         debate.shortfall = f"The {debate.run_out()} left no room for the {stage.name}."
     else:
         if closing.answer:

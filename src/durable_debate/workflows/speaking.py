@@ -68,9 +68,8 @@ async def _moderator_speaks(debate: DebateState, stage: Stage) -> None:
     keep = opening_of(debate.plan) + scheduler.budget.cost_of_quoting(
         transcript.active, [debate.moderator]
     )
-    turn = await debate.moderate(
-        lambda moderator: debate.request(moderator, stage, quotes=quotes), begins=stage, keep=keep
-    )
+    request = debate.request(debate.moderator, stage, quotes=quotes)
+    turn = await debate.moderate(request, begins=stage, keep=keep)
     if turn and turn.success:
         transcript.remarks.append(turn)
         return
@@ -167,7 +166,13 @@ class _Phase:
         transcript = self._transcript
         requests = {seat.name: self._request(seat) for seat in self._speakers}
         absent = {seat.name: None for seat in transcript.seats if seat.name not in requests}
-        while names := next_to_ask(calibration, absent | transcript.answers_of(transcript.pending)):
+
+        def still_needed() -> list[str]:
+            if transcript.has_standby_vote:  # The vote will be a plain one, among all seats.
+                return list(requests)
+            return next_to_ask(calibration, absent | transcript.answers_of(transcript.pending))
+
+        while names := still_needed():
             if not (reserved := self._reserve([requests.pop(name) for name in names], [])):
                 self._debate.run_out()
                 return False
@@ -207,7 +212,7 @@ class _Phase:
         votes = debate.schedule.expects(stage) != "speech"
         closed = debate.options.choices
         proposals = transcript.proposals.all if closed else context.current_proposals(transcript)
-        others = [peer for peer in debate.plan.seats if peer != seat and stage.peers == "named"]
+        peers = debate.plan.seats if stage.peers == "named" else []
         names = context.names_for(transcript, seat, stage.peers)
         return debate.request(
             seat,
@@ -216,7 +221,7 @@ class _Phase:
             proposals=proposals if votes else [],
             quotes=context.for_seat(transcript, seat, stage.peers),
             known_as=names[seat.name] if stage.peers != "anonymous" else None,
-            opponents={peer.name: peer.viewpoint for peer in others},
+            opponents={peer.name: peer.viewpoint for peer in peers if peer.name != seat.name},
             interjections=[
                 offer for offer in stage.interjections if self._may_interject(seat, offer)
             ],

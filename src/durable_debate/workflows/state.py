@@ -1,10 +1,8 @@
 """The state of one running debate, which its stages share."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
-
-from temporalio import workflow
 
 from durable_debate.engine.cost import NOTHING, CostEstimate
 from durable_debate.engine.repair import RepairRule
@@ -41,7 +39,7 @@ class DebateState:
     def __init__(
         self, plan: Plan, event_log: EventLog, fork: ForkState | None, repair_rule: RepairRule
     ) -> None:
-        self.plan, self.options, self.event_log = plan, plan.options, event_log
+        self.options, self.event_log = plan.options, event_log
         self.transcript, self.turn_cache = Transcript.of(plan), TurnCache(fork)
         self.scheduler = TurnScheduler(self.transcript, event_log, self.turn_cache, repair_rule)
         self.steering = Steering(event_log)
@@ -53,69 +51,33 @@ class DebateState:
         self._stages_begun: list[Stage] = []
         self._notes: list[Note] = []
         """The notes that the current phase is shown."""
-        self._failed_moderators: set[tuple[str, str | None]] = set()
-        """The agents and models that have handed the moderator's work on to another."""
         self.stop_reason: StopReason = "rounds"
         self.shortfall: str | None = None
         """Why the debate could not be resolved in the way that was asked for."""
         self.notices: list[str] = []
 
     @property
-    def moderator(self) -> Seat:
-        """The moderator that was named, else the first active seat's agent that can moderate."""
-        moderator, active = self.plan.moderator, self.transcript.active
-        if self.options.moderator or not active:
-            return moderator
-        return (self._able_to_moderate or active)[0].copy_with(
-            name=moderator.name, role="moderator", perspective=None, perspective_definition=None
-        )
+    def plan(self) -> Plan:
+        return self.transcript.plan
 
     @property
-    def _able_to_moderate(self) -> list[Seat]:
-        failed = self._failed_moderators
-        return [seat for seat in self.transcript.active if (seat.agent, seat.model) not in failed]
+    def moderator(self) -> Seat:
+        return self.scheduler.succession.moderator
 
     async def moderate(
         self,
-        request_for: Callable[[Seat], TurnRequest | None],
+        request: TurnRequest,
         *,
         begins: Stage | None = None,
         keep: CostEstimate = NOTHING,
         can_skip: bool = True,
     ) -> Turn | None:
-        """Runs a moderator's turn. If its agent fails, that of another seat takes over.
-
-        Returns the last turn that was tried, or None if there was no room for any.
-        """
-        turn = None
-        while request := request_for(self.moderator):
-            if not (reserved := self.scheduler.reserve([request], keep)):
-                break
-            if begins and not turn:
-                self.begin(begins, request.round)
-            turn = await self.scheduler.run_turn(reserved[0], can_skip=lambda: can_skip)
-            if turn.success:
-                break
-            # A failure that a fork reuses is past. Whoever took over then has a turn to reuse too.
-            if not (self.turn_cache.has(request) if turn.reused else self._hand_over(turn)):
-                break
-        return turn
-
-    def _hand_over(self, failed: Turn) -> bool:
-        """Makes another agent the moderator, after a failed turn. Returns whether it did."""
-        who = (failed.agent, failed.model)
-        others = [seat for seat in self._able_to_moderate if (seat.agent, seat.model) != who]
-        ran_out = failed.error_kind == "budget" or self.scheduler.seconds_left <= 0
-        if self.options.moderator or ran_out or not others:
-            return False
-        if not workflow.patched("another-agent-moderates"):
-            return False
-        self._failed_moderators.add(who)
-        self.transcript.retired.pop(failed.seat, None)
-        self.notices.append(
-            f"The moderator's call failed, so the agent of seat {others[0].name} took over."
-        )
-        return True
+        """Runs a moderator's turn. Returns None if there was no room for it."""
+        if not (reserved := self.scheduler.reserve([request], keep)):
+            return None
+        if begins:
+            self.begin(begins, request.round)
+        return await self.scheduler.run_turn(reserved[0], lambda: can_skip, keep)
 
     @property
     def ran_out(self) -> bool:
@@ -123,7 +85,7 @@ class DebateState:
 
     @property
     def waiting(self) -> Waiting | None:
-        return self.steering.hold or ("rate_limit" if self.scheduler.waiting else None)
+        return self.steering.hold or ("rate_limit" if self.scheduler.caller.waiting else None)
 
     def run_out(self) -> StopReason:
         """Stops the rounds because the time or the budget ran out, and returns which."""
@@ -144,7 +106,7 @@ class DebateState:
             self.steering.notes.append(Note(text=said.text, to=said.to))
             self.scheduler.log_turn(said)
         if self.steering.hold:
-            await self.scheduler.extend_deadline_during(self.steering.released())
+            await self.scheduler.caller.extend_deadline_during(self.steering.released())
         self._notes = list(self.steering.notes)
 
     def begin(self, stage: Stage, round: int) -> None:
@@ -201,8 +163,6 @@ class DebateState:
     def request(self, seat: Seat, stage: Stage, **fields: Any) -> TurnRequest:
         """Returns what a stage asks of a seat. `fields` say what it is shown, and override."""
         round = fields.get("round", self.transcript.last_round)
-        if stage.temperature is not None:
-            seat = seat.copy_with(temperature=stage.temperature, own_temperature=False)
         request = TurnRequest(
             debate_id=self.plan.debate_id,
             stage=stage.name,
@@ -230,6 +190,8 @@ class DebateState:
                 resolution=str(self.options.resolution),
             ),
         )
+        if (temperature := stage.temperature) is not None:
+            request = request.with_stage_settings(temperature=temperature, own_temperature=False)
         return request.copy_with(**fields)
 
     def _object_request(self) -> ObjectRequest | None:
@@ -251,22 +213,18 @@ class DebateState:
 
     async def ask_for_groups(self, stage: Stage, /, **fields: Any) -> list[list[str]] | None:
         """Makes a grouping call, which needs no material. Returns None if the call fails."""
-
-        def request_for(moderator: Seat) -> TurnRequest | None:
-            if moderator.small or moderator.name in self.transcript.retired:
-                return None
-            request = self.request(moderator, stage, **fields)
-            return request.copy_with(
-                stage="grouping",
-                aside=True,
-                seat=request.seat.copy_with(temperature=0.0),
-                words=None,
-                required_sections=[],
-                material=StoredText(),
-                snapshot=None,
-                may_read=False,
-                notes=[],
-            )
-
-        turn = await self.moderate(request_for)
+        moderator = self.moderator
+        if moderator.small or moderator.name in self.transcript.retired:
+            return None
+        request = self.request(moderator, stage, **fields).copy_with(
+            stage="grouping",
+            aside=True,
+            words=None,
+            required_sections=[],
+            material=StoredText(),
+            snapshot=None,
+            may_read=False,
+            notes=[],
+        )
+        turn = await self.moderate(request.with_stage_settings(temperature=0.0))
         return turn.groups if turn else None

@@ -40,7 +40,7 @@ class Steering:
                 + coded("fork_with_files", "fork it with -f")
                 + "."
             )
-        for seat in (*seats, plan.moderator):
+        for seat in (*seats, plan.moderator, *plan.standbys):
             room = room_for_material(seat)
             if room is not None and _size(meant_for(seat, notes)) + material_bytes(plan) > room:
                 raise bad_input(

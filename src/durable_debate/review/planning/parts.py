@@ -76,7 +76,8 @@ def parts_of(
 
 
 def _room(plan: Plan) -> int:
-    rooms = [room * 2 // 3 for seat in plan.seats if (room := room_for_material(seat))]
+    readers = [*plan.seats, *plan.standbys]
+    rooms = [room * 2 // 3 for seat in readers if (room := room_for_material(seat))]
     return max(min([_MOST_PART_BYTES, *rooms]) - plan.question.inline_bytes, 0)
 
 

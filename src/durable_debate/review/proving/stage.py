@@ -23,10 +23,10 @@ from durable_debate.review.rules.findings import Findings
 from durable_debate.review.rules.proof_doubts import doubt_about
 from durable_debate.review.rules.proofs import SIDE_WORDS, inconclusive, judged, next_side
 from durable_debate.review.stages import review_request
+from durable_debate.workflows.cancelling import gather_all, is_cancelled
 from durable_debate.workflows.priority import priority_for
 from durable_debate.workflows.state import DebateState
 from durable_debate.workflows.steps import run_step
-from durable_debate.workflows.turns import gather_all, is_cancelled
 
 _AT_ONCE = 5
 """So many of the largest tests fit in one of Temporal's messages."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from durable_debate.models.calls import calls_of
+from durable_debate.models.calls import calls_of, not_handed_over
 from durable_debate.models.left_out import needs_no_review
 from durable_debate.models.messages import has_code
 from durable_debate.models.record import DebateRecord, DebateResult, Verdict
@@ -16,6 +16,7 @@ def gaps_of(result: DebateResult, turns: Sequence[Turn], skipped: Mapping[str, s
     files = list(_unseen_files(skipped, result.findings))
     if result.is_open:  # What it lacks may still come.
         return files
+    turns = not_handed_over(turns)
     return [
         *_skipped_stages(result),
         *_unread_replies(turns),

@@ -3,11 +3,15 @@
 // What is left empty is left out, so that the defaults apply.
 export function filled(form, names) {
   const fields = names.map((name) => form.elements[name]).filter((field) => field?.value.trim());
-  const read = ({ name, type, value }) => [name, type === "number" ? Number(value) : value.trim()];
-  return Object.fromEntries(fields.map(read));
+  return Object.fromEntries(fields.map((field) => [field.name, valueOf(field)]));
 }
 
-export const LIMITS = ["rounds", "reasoning", "budget_usd", "budget_tokens", "max_tokens", "timeout", "moderator"];
+function valueOf({ name, type, value }) {
+  if (name === "standby") return value.split(/[\s,]+/).filter(Boolean);
+  return type === "number" ? Number(value) : value.trim();
+}
+
+export const LIMITS = ["rounds", "reasoning", "budget_usd", "budget_tokens", "max_tokens", "timeout", "moderator", "standby"];
 
 // Returns whether there was room.
 export function store(name, value) {
