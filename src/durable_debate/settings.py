@@ -176,7 +176,7 @@ class Settings:
         for layer in layers:
             given = {key: value for key, value in layer.explicit_fields().items() if value != []}
             if "agents" in given:
-                # When agents are named, they get one seat each, and no other is called.
+                # When agents are named, they get one seat each. Only a standby joins them.
                 merged.pop("debaters", None)
                 merged.pop("moderator", None)
                 merged.pop("judges", None)

@@ -261,6 +261,32 @@ async def test_agents_that_each_exist_on_one_worker_debate_each_other(
     assert homes_of(script.calls()) == {str(east.path): 2, str(west.path): 3}
 
 
+async def test_a_routed_standby_takes_the_seats_of_a_routed_agent_whose_worker_is_gone(
+    fleet, shared_home, two_machines
+):
+    east, west = two_machines
+    script = shared_home.script({"*": says("yes")})
+    agents = [seat | {"timeout_seconds": 5} for seat in script.seats("ab", "west")]
+    options = {"choices": YES_NO, "standby": [f"east:{script.folder.name}"]}
+    config = DebateConfig(topic="Q?", agents=agents, resolution="moderator", **options)
+    client = client_in(fleet.home())
+    fleet.worker(east, "--serve", "east")
+    from_the_start = await client.run(config)
+
+    worker = fleet.worker(west, "--serve", "west", "--only")
+    debate_id = await client.start(config.copy_with(review=True))
+    async for event in client.watch(debate_id):
+        if event.type == "debate.waiting" and event.waiting:
+            worker.kill()
+            await client.resume(debate_id)
+    later = await client.get(debate_id)
+
+    assert [turn.agent for turn in from_the_start.turns] == ["east"] * 3
+    assert "where no worker answers" in from_the_start.notices[0]
+    assert [turn.agent for turn in later.turns if turn.success] == ["west", "west", "east"]
+    assert "took the turn in time" in later.notices[-1]
+
+
 async def test_a_worker_that_cannot_reach_a_text_names_the_setting_and_shows_no_preview(
     fleet, shared_home, two_machines
 ):

@@ -102,3 +102,26 @@ def test_nothing_seats_a_scripted_agent_unasked(home):
     (home.path / "config.toml").unlink()
     with pytest.raises(BadInputError, match="unknown agent"):
         AgentRegistry(Settings())["scripted"]
+
+
+async def test_a_pattern_takes_a_standby_which_makes_no_other_request(temporal):
+    def reply(call):
+        return RuntimeError("down") if call.agent == "first" else "yes"
+
+    async with scripted_debates(reply, client=temporal) as env:
+
+        async def run(*standby):
+            config = {"agents": ["first", "second"], "standby": standby}
+            input = {"query": "Q?", "config": config, "debate_id": env.task_queue}
+            where = {"id": f"{env.task_queue}-{len(standby)}", "task_queue": env.task_queue}
+            return await env.client.execute_workflow("Pattern", input, **where)
+
+        first, calls = await run("spare"), len(env.calls)
+        again = await run("spare", "other")
+
+    assert (first["metadata"]["settled_answer"], first["metadata"]["outcome"]) == (
+        "yes",
+        "consensus",
+    )
+    assert "The standby spare took over" in first["metadata"]["notices"][0]
+    assert (again["metadata"], len(env.calls)) == (first["metadata"], calls)

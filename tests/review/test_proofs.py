@@ -284,3 +284,15 @@ async def test_a_killed_worker_repeats_no_finished_call_or_run(repo, home):
     attempts = [start.attempt for start in starts if start.scheduled_event_id in runs]
     assert attempts[:2] == [1, 1]
     assert (len(attempts), max(attempts) > 1) == (10, True)
+
+
+async def test_a_standby_writes_the_test(reviews):
+    def prove(call):
+        return RuntimeError("down") if call.agent == "first" else proofs(call)
+
+    review = await reviews(
+        seats(BUG, prove=prove), "--run-code", "-a", "first", "--standby", "spare"
+    )
+
+    assert (review.gaps, review.record.findings[0].proof.status) == ([], "reproduced")
+    assert (review.calls[-1].agent, review.calls[-1].seat) == ("spare", "correctness")

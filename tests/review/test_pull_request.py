@@ -152,6 +152,7 @@ def test_four_pushes_each_on_a_new_runner(runner, repo, github):
     assert (github.comments, github.threads) == ([summary], [divides, rounds])
     assert (len(github.reviews), len(divides.comments), len(rounds.comments)) == (1, 2, 2)
     assert (divides.is_resolved, rounds.is_resolved) == (True, True)
+    assert "unknown agent 'nobody'" in run_the_action(home, 2, **inputs, standby="scripted nobody")
     assert text in run_the_action(home, 2, **inputs, arguments=f"\n--rounds={text}\n")
 
 

@@ -41,6 +41,7 @@ concurrency = 32
 """
 _VARIANTS = {
     "priced": "price = { input = 10, output = 50 }",
+    "free": "price = { input = 0, output = 0 }",
     "narrow": "context_tokens = 4000",
     "single": "concurrency = 1",
 }

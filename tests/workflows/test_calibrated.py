@@ -6,6 +6,7 @@ import pytest
 from temporalio.worker import Replayer
 
 from durable_debate import DebateClient, DebateConfig, DebatePlugin, ForkOptions
+from durable_debate.reports.export import document
 from support.homes import says
 from support.records import ended
 
@@ -87,3 +88,14 @@ async def test_it_gates_replays_and_forks_after_its_file_is_deleted(
 
     assert fork.probability == record["probability"] == 0.9526
     assert len(script.calls()) == 1
+
+
+@pytest.mark.parametrize("escalate", [False, True])
+async def test_a_standby_does_not_inherit_a_weight(run, shared_home, escalate):
+    standby = shared_home.script({"*": says("no")})
+    steps, weights = {"c/*": {"exit": 2}, "*": says("yes")}, {"c": 3, "a": 1, "b": 1}
+    record, _ = await run(steps, weights, standby=[standby.agent], escalate=escalate)
+
+    assert (record.answer, record.votes, record.probability) == ("yes", {"yes": 2, "no": 1}, None)
+    assert any("no weight for a standby" in notice for notice in record.notices)
+    assert "Decided by plurality vote" in document(record, "text")

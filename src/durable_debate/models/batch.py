@@ -145,6 +145,8 @@ class RowResult(Frozen):
     usage: Annotated[BatchUsage, stored_as("bill")] = BatchUsage()
     priced_usd: float = 0
     """What a budget counts: each turn's cost, or where that is unknown, what was assumed."""
+    has_standby: bool = False
+    """A standby spoke in it."""
 
     @classmethod
     def of(cls, number: int, verdict: Verdict, turns: Sequence[Turn], **fields: Any) -> Self:
@@ -156,6 +158,7 @@ class RowResult(Frozen):
             openings=openings,
             opening_usage=BatchUsage.together([grouping, *(opening.usage for opening in openings)]),
             usage=_usage_of(turns),
+            has_standby=any(turn.stands_in_for for turn in turns),
             priced_usd=counted_usd(turns),
             winning_values=_winning_values(verdict) if verdict.output is None else {},
             **verdict.model_dump(include=set(cls.model_fields))

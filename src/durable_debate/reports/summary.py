@@ -47,6 +47,17 @@ def origin(record: DebateRecord) -> list[str]:
     )
 
 
+def standbys(record: DebateRecord) -> list[str]:
+    """Returns a line for each seat that a standby spoke in, for an export that has no notices."""
+    lines = (
+        f"The standby {words.speaker(turn.agent, turn.model)} took over seat {turn.seat} from "
+        f"{turn.stands_in_for}, which could not go on."
+        for turn in record.turns
+        if turn.stands_in_for and turn.success
+    )
+    return list(dict.fromkeys(lines))
+
+
 def protocol_name(record: DebateRecord) -> str:
     protocol = record.config.protocol
     return protocol if isinstance(protocol, str) else protocol.name

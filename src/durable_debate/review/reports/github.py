@@ -15,6 +15,7 @@ from durable_debate.models.review import Finding
 from durable_debate.models.text import code_span
 from durable_debate.reports.blocks import Block, Heading, Items, Line, Speech
 from durable_debate.reports.clipping import Room
+from durable_debate.reports.summary import standbys
 from durable_debate.review.reports import findings, proof
 from durable_debate.review.reports.github_anchors import Anchor, anchors_of
 from durable_debate.review.reports.github_keys import without_keys
@@ -101,6 +102,7 @@ def _summary(
         each = (_in_full(f, record, None) if is_in_full(f) else [in_a_line(f)] for f in some)
         return [part for parts in each for part in parts]
 
+    notes = [*standbys(record), *notes]
     parts = _markdown([*findings.result(record, whole=whole), *map(Line, notes)])
     sections = [
         ("Open findings", listed, list(map(in_a_line, listed))),

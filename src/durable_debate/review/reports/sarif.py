@@ -16,6 +16,7 @@ from durable_debate.models.proof import Proof
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.review import Claim, Finding
 from durable_debate.reports.clipping import Room
+from durable_debate.reports.summary import standbys
 from durable_debate.reports.text import as_text
 from durable_debate.review.reports import proof
 from durable_debate.review.reports import words as review_words
@@ -83,6 +84,7 @@ def _notifications(record: DebateRecord, is_complete: bool) -> list[dict[str, An
     return [
         *({"level": "error", "message": _message(line)} for line in lines),
         *({"level": "note", "message": _message(each.notice)} for each in record.shared_models),
+        *({"level": "note", "message": _message(line)} for line in standbys(record)),
         *(
             {"level": "note", "message": _message(f"Skipped {path}: {why}")}
             for path, why in (scope.skipped.items() if scope else ())
