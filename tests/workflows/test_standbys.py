@@ -196,9 +196,10 @@ async def test_an_ask_goes_to_the_standby_if_the_moderator_has_failed_since(shar
 
 async def test_after_its_standby_an_unnamed_moderator_goes_to_another_seat(held):
     steps = {"a/*": says("yes"), "*": DEAD}
-    record, _, standby = await held(steps, spare={"*": DEAD}, resolution="synthesis")
+    record, first, standby = await held(steps, spare={"*": DEAD}, resolution="synthesis")
 
     assert (record.decided_by, standby.keys()) == ("synthesis", ["moderator/conclusion/0"])
+    assert len(first.calls(seat="moderator")) == 1
     assert any("agent of seat b took over" in notice for notice in record.notices)
 
 

@@ -104,4 +104,5 @@ async def _planned_options(config: DebateConfig, settings: Settings) -> dict[str
 
 
 def _compared(options: DebateOptions) -> dict[str, Any]:
-    return options.model_dump(include=DebateOptions.model_fields.keys() - {*_LIMITS, "choices"})
+    ignored = {*_LIMITS, "choices", "standby"}
+    return options.model_dump(include=DebateOptions.model_fields.keys() - ignored)

@@ -63,7 +63,7 @@ class Planner:
             check_budget(plan, config)
         notices += [*seated.notices, *plan.notices, *_access_notices(plan, plan.seats)]
         notices += [
-            "If a standby is needed: " + notice
+            "Standby: " + notice
             for notice in (*standbys.notices, *_access_notices(plan, plan.standbys))
             if notice not in notices
         ]

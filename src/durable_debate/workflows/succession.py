@@ -21,11 +21,11 @@ class Succession:
     def moderator(self) -> Seat:
         """The one that was named or is a standby, else the first seat's agent that can moderate."""
         plan, active = self._transcript.plan, self._transcript.active
-        moderator = plan.moderator
-        is_a_standby = moderator.stands_in_for and moderator.speaker not in self._failed
-        if plan.options.moderator or is_a_standby or not active:
+        moderator, able = plan.moderator, self._able_to_moderate
+        stays = moderator.stands_in_for and (moderator.speaker not in self._failed or not able)
+        if plan.options.moderator or stays or not active:
             return moderator
-        return (self._able_to_moderate or active)[0].copy_with(
+        return (able or active)[0].copy_with(
             name=moderator.name, role="moderator", perspective=None, perspective_definition=None
         )
 
@@ -65,9 +65,13 @@ class Succession:
             return None
         self._failed.add(seat.speaker)
         if holder := standby_for(plan, seat, self._failed):
+            if seat.role == "moderator":
+                self._failed_moderators.add(seat.speaker)
             self._transcript.plan = with_holder(plan, holder)
             return takeover_notice(seat, holder, str(failed.error_message))
-        if seat.role != "moderator" or plan.options.moderator or request.repair_of:
+        if seat.role != "moderator" or plan.options.moderator:
+            return None
+        if request.repair_of and not seat.stands_in_for:  # Its reply stands without the repair.
             return None
         others = [other for other in self._able_to_moderate if other.speaker != seat.speaker]
         if not (others and workflow.patched("another-agent-moderates")):
