@@ -126,3 +126,24 @@ async def test_a_repository_cannot_name_a_standby(reviews, repo):
 
     with pytest.raises(BadInputError, match="standby"):
         await reviews(failing(), *PANEL)
+
+
+@pytest.mark.parametrize("change", ["standby", "replace"])
+def test_a_fork_that_cuts_the_change_in_other_places_reads_all_of_it(shared_home, change):
+    down, healthy = (
+        shared_home.script({"*": {"exit": 2}}),
+        shared_home.script({"*": '{"findings": []}'}),
+    )
+    narrow = down.agent.replace("scripted", "narrow")
+    (file := healthy.folder / "plan.txt").write_text("".join(f"Step {n}.\n" for n in range(1_000)))
+    seats = ("-a", healthy.agent, "-a", healthy.agent, "-a", down.agent, "--standby", narrow)
+    parent = shared_home.json("review", "-f", str(file), *seats, "--fail-on", "high", code=3)
+    other = shared_home.script({"*": '{"findings": []}'})
+    flag = f"--standby={other.agent}" if change == "standby" else f"--replace=narrow={other.agent}"
+    before = len(healthy.calls())
+
+    fork = shared_home.json("fork", parent["debate_id"], flag, "--rounds=0", "--fail-on", "high")
+
+    assert before > 2
+    assert (fork["gaps"], len(other.calls())) == ([], 1)
+    assert ["Step 999." in call.prompt for call in healthy.calls()[before:]] == [True, True]

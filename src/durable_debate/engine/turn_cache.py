@@ -44,11 +44,14 @@ class TurnCache:
     def _find(self, request: TurnRequest) -> list[Turn]:
         """Returns the earlier call that answers this request, if a fork can reuse one.
 
-        A speech is always reused. A ballot or conclusion is reused only if its request is the same.
+        A speech is reused unless it read another chunk. A ballot or conclusion is reused only if
+        its request is the same.
         """
         place = (request.seat.name, request.stage, request.round, request.chunk_index)
         for call in self._speeches:
-            if (call[0].seat, call[0].stage, call[0].round, call[0].chunk_index) == place:
+            turn = call[0]
+            is_in_place = (turn.seat, turn.stage, turn.round, turn.chunk_index) == place
+            if is_in_place and turn.chunk_ref in (None, request.chunk_ref):
                 return call
         material = request.material
         if self._former_material:

@@ -159,6 +159,8 @@ class TurnRequest(Flat):
     """For `findings`, `duplicates` and `checks`."""
     chunk_index: Annotated[int, stored_as("part")] = 0
     """Tells apart one seat's calls in one round, where it is shown the material in chunks."""
+    chunk_ref: str | None = None
+    """The hash of its chunk, where a seat reads several."""
     fault: str | None = None
     """For a repair: what was wrong with the reply."""
     instruction: str
@@ -271,6 +273,8 @@ class Turn(Flat, Usage, StoredText, HasMessages):
     """For the outputs `findings` and `checks`."""
     chunk_index: Annotated[int, stored_as("part")] = 0
     """Tells apart one seat's calls in one round, where it is shown the material in chunks."""
+    chunk_ref: str | None = None
+    """The hash of its chunk, where a seat reads several. A fork may cut them in other places."""
     output: Json | None = None
     """For the output `object`: what a schema asked for, valid against it."""
     unread_because: str | None = None
@@ -352,6 +356,7 @@ class Turn(Flat, Usage, StoredText, HasMessages):
             aside=request.aside,
             repair_of=request.repair_of,
             chunk_index=request.chunk_index,
+            chunk_ref=request.chunk_ref,
             to=request.to,
             seat=request.seat.name,
             role=request.seat.role,

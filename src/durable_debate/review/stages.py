@@ -11,7 +11,7 @@ from durable_debate.models.plan import Seat
 from durable_debate.models.proof import Proof
 from durable_debate.models.protocol import Stage
 from durable_debate.models.review import Finding, ReviewTask
-from durable_debate.models.stored_text import StoredText
+from durable_debate.models.stored_text import StoredText, ref_of
 from durable_debate.models.turn import PriorTurn, Turn, TurnRequest
 from durable_debate.review.rules.findings import Findings, may_repeat
 from durable_debate.workflows.cancelling import gather_all
@@ -66,7 +66,9 @@ def _reserve_wave(
     seats = debate.transcript.active
 
     def requests_for(number: int) -> list[TurnRequest]:
-        shown = {"material": parts[number], "chunk_index": number}
+        part = parts[number]
+        ref = (part.text_ref or ref_of(part.text)) if len(parts) > 1 else None
+        shown = {"material": part, "chunk_index": number, "chunk_ref": ref}
         return [review_request(debate, seat, stage, findings.settled, **shown) for seat in seats]
 
     count = 1
