@@ -222,3 +222,21 @@ def test_reflection_asks_for_the_result_to_examine(server, page):
 
     assert record_shown(server, page)["status"] == "completed"
     assert ["An old silent pond." in c.prompt for c in script.calls(stage="critique")] == [True] * 3
+
+
+def test_a_standby_is_named_on_the_form_and_in_the_result(server, page):
+    down, spare = server.home.script({"*": {"exit": 2}}), server.home.script({"*": says("yes")})
+    page.goto(server.url)
+    page.get_by_label("Question").fill("Who speaks?")
+    page.get_by_role("checkbox", name="priced").check()
+    page.get_by_role("textbox", name="Model", exact=True).fill(down.folder.name)
+    page.get_by_text("More options").click()
+    page.get_by_label("Standby").fill(f"{spare.agent}, single")
+
+    expect(page.get_by_role("row", name="(standby) single")).to_be_visible()
+    page.get_by_label("Standby").fill(spare.agent)
+    page.get_by_role(**START).click()
+
+    expect(page.locator("body")).to_contain_text(
+        f"The standby {spare.agent} took over seat skeptical"
+    )
