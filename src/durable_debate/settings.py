@@ -176,10 +176,9 @@ class Settings:
         for layer in layers:
             given = {key: value for key, value in layer.explicit_fields().items() if value != []}
             if "agents" in given:
-                # When agents are named, they get one seat each. Only a standby joins them.
-                merged.pop("debaters", None)
-                merged.pop("moderator", None)
-                merged.pop("judges", None)
+                # When agents are named, they get one seat each, and no other is called.
+                for key in ("debaters", "moderator", "judges", "standby"):
+                    merged.pop(key, None)
             if layer is not config:
                 given |= protocol_from_file(layer, self.config_path.parent)
             if layer is not config and not config.repo:  # There would be nothing to run.

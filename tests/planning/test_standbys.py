@@ -93,11 +93,12 @@ async def test_a_standby_that_could_not_serve_is_refused(planned, options, said)
         await planned(**{"agents": ["x"]} | options)
 
 
-async def test_a_standby_in_the_defaults_or_a_panel_stays_when_agents_are_named(planned):
-    settings = '[defaults]\nstandby = ["s"]\n[panels.ci]\nstandby = ["t:big"]\n'
+async def test_a_standby_in_the_defaults_or_a_panel_is_not_called_when_agents_are_named(planned):
+    settings = '[defaults]\nagents = ["x"]\nstandby = ["s"]\n[panels.ci]\nstandby = ["t:big"]\n'
 
-    assert holders((await planned(settings, agents=["x"])).standbys) == "s"
-    assert holders((await planned(settings, agents=["x"], panel="ci")).standbys) == "t:big"
+    assert holders((await planned(settings)).standbys) == "s"
+    assert holders((await planned(settings, panel="ci")).standbys) == "t:big"
+    assert (await planned(settings, agents=["x"], panel="ci")).standbys == []
 
 
 async def test_a_review_is_cut_to_fit_the_standby(planned):
