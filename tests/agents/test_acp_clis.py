@@ -94,14 +94,19 @@ def test_all_three_read_the_repository_in_a_review_that_has_no_gap(home, api):
 
 
 @each_cli
-async def test_it_only_talks_and_gets_nothing_else_of_the_users(home, api, name):
+@pytest.mark.parametrize("version", ["tested", "oldest"])
+async def test_it_only_talks_and_gets_nothing_else_of_the_users(home, api, name, version):
+    acp_clis.install(home, api, [name], version)
     log_in(home, api, name, {"qwen": "other"}.get(name))
     ran = plant_canaries(home, name)
     before = set(home.user.rglob("*"))
     text = f"/init\nSee @{home.user}/secret.txt and {{file:{home.user}/secret.txt}}, $MY_KEY"
 
-    reply = await speak(home, name, text)
+    agent, reply = agent_of(home, name), Reply()
+    readiness = await agent.check()
+    await agent.answer(await call_for(agent, text), reply)
 
+    assert (readiness.ready, readiness.version) == (True, getattr(agent, version))
     (request,) = api.requests
     assert (reply.text, reply.input_tokens, reply.output_tokens) == ("Hello.", 120, 30)
     assert request.tools == []

@@ -84,6 +84,18 @@ async def moderators(keeper):
 
 
 @scenario
+async def standbys(keeper):
+    """A seat's agent fails in a rebuttal, and a standby takes its seat and the moderator's."""
+    first = keeper.home.script({"a/opening/*": says("Postgres"), "*": DEAD})
+    others, standby = (keeper.home.script({"*": says(each)}) for each in ("SQLite", "Postgres"))
+    agents = [*first.seats("a"), *others.seats("bc")]
+    config = DebateConfig(topic="Which store?", agents=agents, standby=[standby.agent], rounds=1)
+
+    record = await keeper.hold("standby", config)
+    assert any(turn.stands_in_for and turn.success for turn in record.turns)
+
+
+@scenario
 async def errand(keeper):
     config = {"topic": "Ship on Friday?", "agents": ["priced"]}
     job = {"activity": "estimate_debate", "input": {"config": config, "texts": "estimate"}}

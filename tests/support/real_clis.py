@@ -83,6 +83,7 @@ def put_on_path(home, releases):
             )
             (folder / "complete").touch()
     for cli, _ in releases:
+        (home.bin / cli.program).unlink(missing_ok=True)
         (home.bin / cli.program).symlink_to(folder / "bin" / cli.program)
 
 

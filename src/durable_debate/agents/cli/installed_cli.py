@@ -172,9 +172,7 @@ class InstalledCli(Agent[C]):
             self._version = (copy, version[1])
         found = self._version[1]
         if self._older_than(self.oldest):
-            problem = (
-                f"{found} is too old to be kept from using tools ({self.oldest} is the oldest)"
-            )
+            problem = f"{found} is too old for our safeguards ({self.oldest} is the oldest)"
             raise AgentError("permanent", problem, self._install)
         return found
 

@@ -218,6 +218,12 @@ class ShippedCli(AcpAgent[InstalledConfig]):
         self.version_arguments = profile.version_arguments
         self.needs_install_script = profile.needs_install_script
 
+    def _launch(self, call: Call, scratch: Path, tools: McpEndpoint | None) -> Launch:
+        launch = super()._launch(call, scratch, tools)
+        for version, arguments in self.profile.arguments_since.items():
+            launch.arguments.extend([] if self._older_than(version) else arguments)
+        return launch
+
     @property
     def _install(self) -> str:
         node = self.profile.oldest_node

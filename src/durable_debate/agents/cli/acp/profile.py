@@ -107,6 +107,8 @@ class ShippedProfile(Profile):
     version_arguments: list[str] = ["--version"]
     tested: str
     oldest: str
+    arguments_since: dict[str, list[str]] = {}
+    """By a version: more arguments, which earlier versions would refuse."""
     needs_install_script: bool = False
     oldest_node: int | None = None
     """With an older Node than this, npm installs an old release without a word."""

@@ -35,13 +35,13 @@ class Session:
         return await self.process.prompt(self.id, text, self)
 
     def read(self, notification: Json) -> None:
-        match notification.get("update"):
+        match update := notification.get("update") or {}:
             case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(text)}}:
                 self.read_text(text)
             case {"sessionUpdate": "agent_thought_chunk"}:
                 self.reply.began = True
-            case {"sessionUpdate": "tool_call" | "tool_call_update", **tool_call}:
-                self.read_tool_call(tool_call)
+            case {"sessionUpdate": "tool_call" | "tool_call_update"}:
+                self.read_tool_call(update)
 
     def read_text(self, text: str) -> None:
         self.reply.write(text)
