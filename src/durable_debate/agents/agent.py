@@ -187,6 +187,8 @@ class Readiness:
     notices: tuple[str, ...] = ()
     task_queue: str | None = None
     """The task queue of an agent that another worker serves, and so checks."""
+    is_outage: bool = False
+    """The problem is the vendor's and may pass, so nothing is known to be wrong with the set-up."""
 
     @property
     def ready(self) -> bool:

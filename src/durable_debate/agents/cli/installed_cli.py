@@ -93,6 +93,8 @@ class InstalledCli(Agent[C]):
             logged_in, notices = await self.check_login()
         except AgentError as error:
             problem = ": ".join(filter(None, [error.problem, error.said.strip()[-200:]]))
+            if error.kind == "rate_limit":
+                return Readiness(True, problem=problem, remedy="Try again later.", is_outage=True)
             remedy = error.remedy or self._install
             return Readiness(bool(self.command), problem=problem, remedy=remedy)
         if not logged_in:
