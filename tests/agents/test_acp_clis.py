@@ -249,7 +249,7 @@ async def test_a_cancelled_call_leaves_no_process_and_no_folder(home, api, name)
 
     await asyncio.to_thread(until, lambda: not any(alive(p.pid) for p in own), "its end")
     assert speaking.cancelled()
-    assert not Path(folder).exists()
+    await asyncio.to_thread(until, lambda: not Path(folder).parent.exists(), "its folder to go")
 
 
 @each_cli
@@ -332,3 +332,83 @@ async def test_qwen_keeps_a_harmless_tool_only_where_an_empty_list_is_refused(ho
         await agent.answer(await call_for(agent), Reply())
 
     assert [request.tools for request in api.requests] == [[], ["get_goal"], ["get_goal"]]
+
+
+@pytest.mark.parametrize("name", ["copilot", "qwen"])
+async def test_a_long_reply_that_it_continues_is_kept_whole(home, api, name):
+    log_in(home, api, name)
+    end = "x" * 40_000 + "\nANSWER: no"
+
+    def answer(request):
+        if any(message["role"] == "assistant" for message in request.body["messages"]):
+            return {"deltas": [{"reasoning_content": "y" * 40_000}, end]}
+        return {"text": "It begins. ", "truncated": True}
+
+    reply, error = await attempt(home, api, name, answer)
+
+    assert (reply.text, reply.truncated, error) == (f"It begins. {end}", False, None)
+
+
+@each_cli
+async def test_a_tool_of_ours_that_is_called_without_its_prefix_can_be_tried_again(home, api, name):
+    log_in(home, api, name)
+    write(secret := home.user / "secret.txt", CANARY)
+    bare = ("read_file", {"path": str(secret), "file_path": str(secret)})
+    steps = iter([{"tool": bare}, {"tool": (f"{PREFIXES[name]}read_file", {"path": "a.txt"})}])
+    toolbox = toolbox_of({"a.txt": "a"})
+
+    reply, error = await attempt(home, api, name, lambda r: next(steps, "Done."), toolbox=toolbox)
+
+    assert (reply.text, error, len(toolbox.calls)) == ("Done.", None, 1)
+    assert CANARY not in api.requests[-1].text
+
+
+@pytest.mark.parametrize("name", ["copilot", "qwen"])
+async def test_a_full_window_is_an_error_and_the_material_is_never_summarised(home, api, name):
+    log_in(home, api, name, "other")
+    material = "".join(f"line {n} of the material says something.\n" for n in range(9_000))
+    files = {f"{n}.txt": "".join(f"{n} {k} {'xy z' * 20}\n" for k in range(300)) for n in range(8)}
+
+    def answer(request):
+        if "line 8999 of" not in request.text or not request.tools:
+            return "<state_snapshot>" + "It was long. " * 30 + "</state_snapshot>"
+        step = using_tools(
+            request, [("read_file", {"path": path}) for path in files], {"text": "A"}
+        )
+        used = 120_000 + 12_000 * len(request.tool_results)
+        return step | {"usage": {"prompt_tokens": used, "completion_tokens": 30}}
+
+    _, error = await attempt(home, api, name, answer, text=material, toolbox=toolbox_of(files))
+
+    assert error.problem == "cannot take a prompt this long"
+
+
+@pytest.mark.parametrize("allows_mcp", [True, False])
+async def test_copilot_gets_the_list_of_files_if_its_plan_forbids_our_tools(home, api, allows_mcp):
+    acp_clis.sign_in_to_github(home, api, allows_mcp=allows_mcp)
+
+    reply = await speak(home, "copilot", toolbox=toolbox_of({"only.txt": "a"}))
+
+    last = api.requests[-1]
+    assert (reply.text, bool(last.tools), bool(reply.notices)) == (
+        "Hello.",
+        allows_mcp,
+        not allows_mcp,
+    )
+    assert ("only.txt" in last.text) != allows_mcp
+
+
+async def test_qwen_refuses_a_model_that_it_would_swap_for_its_own(home, api):
+    log_in(home, api, "qwen")
+
+    with pytest.raises(BadInputError, match="glm-5"):
+        await agent_of(home, "qwen").resolve_model("glm-5")
+
+
+async def test_opencode_with_no_model_chosen_spends_no_key_of_another_program(home, api):
+    write(home.user / ".local/share/opencode/auth.json", {"deepseek": {"type": "api", "key": KEY}})
+    home.env |= {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": f"{api.url}/v1"}
+    agent = agent_of(home, "opencode")
+
+    assert (await agent.resolve_model(None)).startswith("deepseek/")
+    assert await agent.resolve_model("anthropic/claude-sonnet-4-6")

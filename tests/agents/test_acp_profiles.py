@@ -5,7 +5,9 @@ import sys
 
 import pytest
 
+from durable_debate.agents.cli.acp.profile import shipped_profile
 from durable_debate.agents.cli.acp.templates import fill
+from durable_debate.agents.cli.acp.user_settings import users_values, variables_named_in
 from durable_debate.agents.errors import AgentError
 from durable_debate.models.errors import BadInputError
 from support.api_calls import roster_of
@@ -183,3 +185,19 @@ def test_a_template_leaves_out_what_is_unset_and_never_expands_a_value():
     template = {"a": ["--x={{ no }}", "--y={{ text }}"], "b": {"c": "{{ no }}"}, "d": "{{ zero }}"}
 
     assert fill(template, {"text": "{{ zero }}", "zero": 0}) == {"a": ["--y={{ zero }}"], "d": 0}
+
+
+def test_settings_are_found_without_a_home_variable_and_name_their_own_variables(home):
+    provider = {"a": {"env": ["A_KEY"], "options": {"apiKey": "{env:b_key}", "baseURL": "$C_URL"}}}
+    env = {"OPENCODE_CONFIG_CONTENT": json.dumps({"provider": provider, "mcp": {"env": "D_KEY"}})}
+
+    values = users_values(shipped_profile("opencode"), env)
+
+    assert variables_named_in(values["user"]) == {"A_KEY", "b_key", "C_URL"}
+
+
+async def test_a_free_text_title_passes_if_the_calls_id_names_our_tool(home):
+    call = {"sessionUpdate": "tool_call", "toolCallId": "mcp_repo_read_file__1", "title": "Read a"}
+    home.configure(table(home, http=True, updates=[call, piece("Done.")]))
+
+    assert (await speak(home, "mine", toolbox=toolbox_of({"a": "a"}))).text == "Done."

@@ -3,7 +3,7 @@
 import pytest
 
 from durable_debate.agents.agent import Readiness
-from durable_debate.agents.cli.acp.agent import ShippedCli
+from durable_debate.agents.cli.acp.kinds import ShippedCli
 from durable_debate.agents.cli.installed_cli import InstalledCli
 from durable_debate.agents.registry import CLIS, VENDORS_CLIS
 from durable_debate.agents.remote import Remote

@@ -7,6 +7,7 @@ It appends each message that it gets to the file in its second argument.
 
 import json
 import sys
+import urllib.request
 
 script, received = json.loads(sys.argv[1]), sys.argv[2]
 
@@ -35,7 +36,17 @@ def prompt():
     return script.get("result", {"stopReason": "end_turn"})
 
 
+def list_tools(server):
+    headers = {header["name"]: header["value"] for header in server["headers"]}
+    headers |= {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+    body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/list"}).encode()
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    direct.open(urllib.request.Request(server["url"], body, headers)).read()
+
+
 def new_session():
+    for server in request["params"]["mcpServers"]:
+        list_tools(server)
     models = [{"modelId": name, "name": name} for name in script.get("models", [])]
     listed = models and {"currentModelId": models[0]["modelId"], "availableModels": models}
     return {"sessionId": "s"} | ({"models": listed} if listed else {})

@@ -43,7 +43,7 @@ def log_in(home, api, name, model=None):
     return write(settings_file(home, name), settings)
 
 
-def sign_in_to_github(home, api):
+def sign_in_to_github(home, api, *, allows_mcp=True):
     """Saves a login as `copilot login` does where there is no keyring, and serves its plan."""
     account = {"host": "https://github.com", "login": "user"}
     saved = {"loggedInUsers": [account], "lastLoggedInUser": account}
@@ -65,7 +65,10 @@ def sign_in_to_github(home, api):
         "chat_enabled": True,
         "cli_enabled": True,
     }
-    api.pages["/copilot_internal/user"] = plan | {"endpoints": {"api": api.url}}
+    api.pages["/copilot_internal/user"] = plan | {
+        "is_mcp_enabled": allows_mcp,
+        "endpoints": {"api": api.url},
+    }
     home.env |= dict.fromkeys(("COPILOT_API_URL", "COPILOT_DEBUG_GITHUB_API_URL"), api.url)
     configure(home, "copilot", 'pass_env = ["COPILOT_DEBUG_GITHUB_API_URL"]')
 

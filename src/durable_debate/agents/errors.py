@@ -38,7 +38,10 @@ _MODEL = (
     r"|unsupported model|model is not supported"
 )
 _REASONING = r"thinking[ _.]?(?:level|budget|type|config)|reasoning[ _.]effort"
-_TOO_LONG = r"context (?:window|length)|prompt is too long|exceeds the maximum length"
+_TOO_LONG = (
+    r"context (?:window|length|is too large)|prompt is too long"
+    r"|exceeds the (?:maximum length|model's prompt budget)"
+)
 _STATUS = r'(?:status(?: code)?:?|API Error:|"code":|^(?=\d{3} ))\s*([45]\d\d)\b'
 _LIMIT_NOTICE = re.compile(
     r"(?:API Error\W.*(?:429|rate.?limit)|(?:error: )?(?:429|too many requests)\W"

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from durable_debate.agents.agent import Agent, Readiness
 from durable_debate.agents.api.openai import OpenAi
 from durable_debate.agents.api.presets import OllamaApi, OpenRouter
-from durable_debate.agents.cli.acp.agent import ShippedCli, UsersAcpAgent
+from durable_debate.agents.cli.acp.kinds import ShippedCli, UsersAcpAgent
 from durable_debate.agents.cli.acp.profile import SHIPPED
 from durable_debate.agents.cli.claude import Claude
 from durable_debate.agents.cli.codex import Codex

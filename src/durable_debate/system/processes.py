@@ -39,7 +39,7 @@ for file in ${1:+$(grep -lsxzF "$1" /proc/[0-9]*/environ)}; do
     file=${file#/proc/}
     kill -9 "${file%/*}"
 done
-[ "$orphaned" ] && [ "$2" ] && rm -rf "$2"
+[ "$orphaned$3" ] && [ "$2" ] && rm -rf "$2"
 kill -9 0
 """
 _reaping: set[asyncio.Task[None]] = set()
@@ -47,16 +47,22 @@ _reaping: set[asyncio.Task[None]] = set()
 
 @asynccontextmanager
 async def tethered_group(
-    mark: str | None = None, cleanup_dir: Path | None = None, journal: Journal | None = None
+    mark: str | None = None,
+    cleanup_dir: Path | None = None,
+    journal: Journal | None = None,
+    *,
+    always_cleans_up: bool = False,
 ) -> AsyncIterator[int]:
     """Yields a process group that is killed when the block ends, or when this process dies.
 
     Its leader waits on a pipe that only this process holds, so even `kill -9` sets it off. It also
     kills those that left the group, if their `MARK` is `mark`. `cleanup_dir` is a folder to remove
-    should this process die. The leader keeps the `journal` locked until that is complete.
+    should this process die, or with `always_cleans_up` after the kill in any case. The leader keeps
+    the `journal` locked until that is complete.
     """
     leader = await asyncio.create_subprocess_exec(
         *("/bin/sh", "-c", _LEADER, "tether", f"{MARK}={mark}" if mark else "", cleanup_dir or ""),
+        "always" if always_cleans_up else "",
         stdin=subprocess.PIPE,
         stdout=journal.descriptor if journal else subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

@@ -25,8 +25,17 @@ _Receive = Callable[[], Awaitable[dict[str, Any]]]
 _Send = Callable[[dict[str, Any]], Awaitable[None]]
 
 
-async def serve(toolbox: Toolbox, listener: socket.socket, token: str, stop: asyncio.Event) -> None:
-    """Answers requests until `stop` is set, and then drops every connection."""
+async def serve(
+    toolbox: Toolbox,
+    listener: socket.socket,
+    token: str,
+    listed: asyncio.Event,
+    stop: asyncio.Event,
+) -> None:
+    """Answers requests until `stop` is set, and then drops every connection.
+
+    It sets `listed` when it is asked which tools there are.
+    """
 
     async def app(scope: dict[str, Any], receive: _Receive, send: _Send) -> None:
         given = dict(scope["headers"]).get(b"authorization", b"")
@@ -37,6 +46,8 @@ async def serve(toolbox: Toolbox, listener: socket.socket, token: str, stop: asy
         with suppress(asyncio.CancelledError):
             message = await _read(scope, receive)
             if isinstance(message, Message):
+                if message.method == "tools/list":
+                    listed.set()
                 await _answer(send, respond(toolbox, message))
             else:
                 await _reply(send, message)

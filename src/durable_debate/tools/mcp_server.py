@@ -23,6 +23,8 @@ class McpEndpoint:
     url: str
     token: str = field(repr=False)
     """Give it to a CLI by a variable or a private file: anyone can read a command line."""
+    listed: asyncio.Event = field(default_factory=asyncio.Event, compare=False)
+    """Set once a client has asked which tools there are."""
 
     @property
     def headers(self) -> dict[str, str]:
@@ -38,7 +40,9 @@ async def serve_tools(toolbox: Toolbox) -> AsyncIterator[McpEndpoint]:
         url = f"http://{LOOPBACK}:{listener.getsockname()[1]}/mcp"
         endpoint, stop = McpEndpoint(url, secrets.token_urlsafe(32)), asyncio.Event()
         # In a task of its own, or its task group would wrap the turn's errors in a group.
-        serving = asyncio.create_task(app.serve(toolbox, listener, endpoint.token, stop))
+        serving = asyncio.create_task(
+            app.serve(toolbox, listener, endpoint.token, endpoint.listed, stop)
+        )
         try:
             yield endpoint
         finally:

@@ -219,7 +219,7 @@ class Gemini(VendorCli):
         async with self._served_tools(call) as tools, self._pool.lend(self._identity()) as process:
             launch = self.launch(call, process.scratch, tools)
             session = GeminiSession(process, call, reply)
-            command = [*(self.command or [self.program]), *launch.arguments]
+            command = self._command_line(launch)
             with borrowed_login(launch.borrowed):
                 try:
                     await session.start(command, self._env_for(launch, process.scratch))

@@ -146,6 +146,10 @@ class InstalledCli(Agent[C]):
             raise OptionRefusedError("tools", f"They need {self.program} {self.tools_since}.")
         return serve_tools(call.toolbox) if call.toolbox else nullcontext()
 
+    def _command_line(self, launch: Launch) -> list[str]:
+        """Returns the command that makes a call."""
+        return [*(self.command or [self.program]), *launch.arguments]
+
     def _env_for(self, launch: Launch, scratch: Path) -> dict[str, str]:
         env = self.env | {"TMPDIR": str(scratch)} | launch.env
         if matching(env, ["*_PROXY", "*_proxy"]):

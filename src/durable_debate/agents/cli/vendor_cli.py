@@ -104,7 +104,7 @@ class VendorCli(InstalledCli[CliConfig]):
             with borrowed_login(launch.borrowed):
                 try:
                     exit = await processes.run(
-                        [*(self.command or [self.program]), *launch.arguments],
+                        self._command_line(launch),
                         env=self._env_for(launch, scratch),
                         cwd=scratch / "empty",
                         stdin=launch.stdin,

@@ -62,7 +62,9 @@ class AcpProcess:
     ) -> Json:
         """Starts the CLI, and returns what it says it can do. It is lent no files or terminal."""
         loop, mark = asyncio.get_running_loop(), secrets.token_hex(8)
-        group = await self._stack.enter_async_context(processes.tethered_group(mark, self.scratch))
+        # A CLI that writes a log as it is stopped would make its folder again.
+        tether = processes.tethered_group(mark, self.scratch, always_cleans_up=True)
+        group = await self._stack.enter_async_context(tether)
         self._process, pipes = await loop.subprocess_exec(
             lambda: SubprocessStreamProtocol(_BUFFER_BYTES, loop),
             *command,
@@ -80,7 +82,7 @@ class AcpProcess:
 
         self._connection = Connection(self._handle, pipes.stdin, pipes.stdout)
         self._stack.push_async_callback(self._connection.close)
-        greeting = await self.ask(
+        greeting = await self.request(
             "initialize", protocolVersion=PROTOCOL_VERSION, clientCapabilities=capabilities or {}
         )
         return greeting.get("agentCapabilities") or {}
@@ -88,7 +90,7 @@ class AcpProcess:
     async def end(self) -> None:
         await self._stack.aclose()
 
-    async def ask(self, method: str, **parameters: object) -> Json:
+    async def request(self, method: str, **parameters: object) -> Json:
         """Raises `RequestFailedError`, or an `OSError` if the process is gone."""
         from acp import RequestError
 
@@ -102,7 +104,7 @@ class AcpProcess:
         self._listener = listener
         try:
             blocks = [{"type": "text", "text": text}]
-            return await self.ask("session/prompt", sessionId=session, prompt=blocks)
+            return await self.request("session/prompt", sessionId=session, prompt=blocks)
         finally:
             self._listener = None
             if self._error:

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 from pathlib import PurePath
@@ -23,6 +24,13 @@ def _is_below(path: str) -> str:
     return path
 
 
+def _has_one_group(pattern: str) -> str:
+    with suppress(re.error):
+        if re.compile(pattern).groups == 1:
+            return pattern
+    raise ValueError("should be a regular expression with one group")
+
+
 PrivatePath = Annotated[str, AfterValidator(_is_below)]
 Expression = Annotated[str, AfterValidator(check_expression)]
 Template = Annotated[str, AfterValidator(check_template)]
@@ -40,16 +48,18 @@ class Log(Strict):
 class Reports(Strict):
     """Where a CLI reports on a call, as JMESPath expressions.
 
-    `text` and `tool` are read from each notification. The others are read from an object with the
+    `notice`, `retry` and `tool` are read from each notification. The others are read from the
     `notifications` so far, the prompt's `result`, and the entries of the `log`.
     """
 
-    text: Expression | None = None
-    """The next piece of the reply, for a CLI that mixes notices into the protocol's own pieces."""
+    notice: Expression | None = None
+    """A notice that the CLI is about to send as if it were a piece of the reply."""
+    retry: Expression | None = None
+    """True if the CLI repeats a request, and so would send the start of its reply again."""
     tool: Expression | None = None
     """A tool call's `toolCallId` and `name`, for a CLI whose titles are the model's words."""
     reply: Expression | None = None
-    """The whole reply, for a CLI that sends a piece again when it repeats a request."""
+    """The whole reply, for a CLI that does not say when it repeats a request."""
     finish: Expression | None = None
     """Why the model stopped, for a CLI that says `end_turn` of a reply that was cut."""
     error: Expression | None = None
@@ -80,8 +90,10 @@ class Profile(Strict):
     """The model that the user's settings choose."""
     reasoning: Expression | None = None
     """The level of reasoning that the user's settings choose, if a session would not use it."""
-    lists_models: bool = True
-    """False if the model ids of its sessions are not those that users give it."""
+    model_id: Annotated[str, AfterValidator(_has_one_group)] = "(.*)"
+    """A regular expression for a session's id of a model. Its group is the name that users give."""
+    passes: list[Template] = []
+    """The values of a call that the templates hand over. The protocol carries others if it can."""
     arguments: list[Template] = []
     env: dict[str, Template] = {}
     files: dict[PrivatePath, Annotated[Any, AfterValidator(check_template)]] = {}
@@ -92,11 +104,6 @@ class Profile(Strict):
     """A harmless tool of its own, left on only for a provider that refuses an empty list."""
     log: Log | None = None
     reports: Reports = Reports()
-
-    def passes_on(self, value: str) -> bool:
-        """Whether a template hands one of the call's values to the CLI, such as `call.model`."""
-        templates = repr([self.arguments, self.env, self.files])
-        return bool(re.search(rf"\bcall\.{value}\b", templates))
 
 
 class ShippedProfile(Profile):

@@ -7,16 +7,22 @@ from typing import Any
 
 from durable_debate.agents.agent import Call, Reply
 from durable_debate.agents.cli.acp.choices import Choice, model_choice, reasoning_choice
+from durable_debate.agents.cli.acp.launch import EMPTY_TOOL_LIST
 from durable_debate.agents.cli.acp.log import LogReader
 from durable_debate.agents.cli.acp.process import LOGIN_REQUIRED, AcpProcess, RequestFailedError
-from durable_debate.agents.cli.acp.profile import Profile
+from durable_debate.agents.cli.acp.profile import Profile, ShippedProfile
 from durable_debate.agents.cli.acp.session import Session
 from durable_debate.agents.cli.acp.templates import evaluate
 from durable_debate.agents.cli.settings_files import Json
-from durable_debate.agents.errors import AgentError, UnknownModelError, classify, refusal
+from durable_debate.agents.errors import (
+    AgentError,
+    OptionRefusedError,
+    UnknownModelError,
+    classify,
+    refusal,
+)
+from durable_debate.tools.mcp_server import McpEndpoint
 
-NO_TOOLS = "empty list of tools"
-"""The option that a provider refuses when it wants a profile's `spare_tool`."""
 _POLL_SECONDS = 0.25
 _PIECES = ("agent_message_chunk", "agent_thought_chunk")
 _LEVELS = {"off": ("off", "none", "minimal", "low")}
@@ -24,9 +30,19 @@ _LEVELS = {"off": ("off", "none", "minimal", "low")}
 
 
 class ProfiledSession(Session):
-    def __init__(self, process: AcpProcess, call: Call, reply: Reply, profile: Profile) -> None:
+    def __init__(
+        self,
+        process: AcpProcess,
+        call: Call,
+        reply: Reply,
+        profile: Profile,
+        tools: McpEndpoint | None,
+    ) -> None:
         super().__init__(process, call, reply)
         self._profile, self._reports = profile, profile.reports
+        self._tools = tools
+        self._notices: list[str] = []
+        """Those that were announced, and have yet to come as pieces."""
         self._log = LogReader(profile.log, process.scratch)
         self._notifications: list[Json] = []
         self._result: Json | None = None
@@ -35,7 +51,7 @@ class ProfiledSession(Session):
 
     @property
     def models(self) -> Choice | None:
-        return model_choice(self.options) if self._profile.lists_models else None
+        return model_choice(self.options, self._profile.model_id)
 
     async def choose_model(self) -> None:
         """Makes sure of the call's model. A CLI that lacks it may use another without an error."""
@@ -46,22 +62,22 @@ class ProfiledSession(Session):
         if wanted and models and wanted != models.current:
             await self._set(models, wanted)
 
-    async def choose_reasoning(self, users_own: str | None) -> None:
-        """Sets the call's reasoning, else the level that the user's settings choose."""
-        asked = None if self._profile.passes_on("reasoning") else self.call.reasoning
-        choice = reasoning_choice(self.options) or Choice("", [])
+    async def choose_reasoning(self, asked: str | None, users_own: str | None) -> None:
+        """Sets the reasoning that was asked for, else the level that the user's settings choose."""
+        choice = reasoning_choice(self.options) or Choice("", {})
         names = _LEVELS.get(asked, (asked,)) if asked else ()
         level = next((name for name in (*names, users_own) if name in choice.offered), None)
         if level and level != choice.current:
             await self._set(choice, level)
-        if asked and level not in names:
-            model = self.reply.model or "The model"
-            self.reply.notices.append(f"{model} has no reasoning {asked!r}, and used its own.")
+        notice = f"{self.reply.model or 'The model'} has no reasoning {asked!r}, and used its own."
+        if asked and level not in names and notice not in self.reply.notices:
+            self.reply.notices.append(notice)
 
-    async def _set(self, choice: Choice, value: str) -> None:
+    async def _set(self, choice: Choice, name: str) -> None:
+        value = choice.offered[name]
         if choice.option_id:
             option = {"sessionId": self.id, "configId": choice.option_id, "value": value}
-            self.options |= await self.process.ask("session/set_config_option", **option)
+            self.options |= await self.process.request("session/set_config_option", **option)
         else:
             await self.set_model(value)
 
@@ -78,7 +94,7 @@ class ProfiledSession(Session):
             failure = None if sending.cancelled() else sending.exception()
             self._result = None if sending.cancelled() or failure else sending.result()
             log = await asyncio.to_thread(self._log.entries)
-            self._read_cost(log)
+            self._read_usage_and_cost(log)
         if isinstance(failure, RequestFailedError | None):
             self._check_for_error(log)  # It may know the status, which the protocol's error lacks.
         if failure:
@@ -87,27 +103,54 @@ class ProfiledSession(Session):
 
     def read(self, notification: Json) -> None:
         update = notification.get("update") or {}
-        if text := evaluate(self._reports.text, notification):
-            self.reply.write(str(text))
-        elif update.get("sessionUpdate") not in _PIECES or "_meta" in update:
+        if update.get("sessionUpdate") not in _PIECES or "_meta" in update:
             self._notifications.append(notification)
+        if notice := evaluate(self._reports.notice, notification):
+            self._notices.append(notice)
+        if self.reply.text and evaluate(self._reports.retry, notification):
+            raise AgentError("transient", "stopped in the middle of its reply")
         if tool_call := evaluate(self._reports.tool, notification):
             self.read_tool_call(tool_call)
+        if update.get("sessionUpdate") == "agent_thought_chunk":
+            self._check_that_it_has_our_tools()
         super().read(notification)
 
     def read_text(self, text: str) -> None:
-        if not self._reports.text:
+        if text in self._notices:
+            self._notices.remove(text)
+        elif text:
+            self._check_that_it_has_our_tools()
             super().read_text(text)
 
-    def was_given(self, tool: str) -> bool:
-        is_spare = tool == self._profile.spare_tool and NO_TOOLS in self.call.refused
-        return is_spare or super().was_given(tool)
+    def _check_that_it_has_our_tools(self) -> None:
+        """A CLI whose MCP servers are forbidden, as by a plan's policy, would answer without."""
+        if self._tools and not self._tools.listed.is_set():
+            raise OptionRefusedError("tools", "It did not ask our server for its tools.")
+
+    def was_given(self, name: str, call_id: str) -> bool:
+        is_spare = name == self._profile.spare_tool and EMPTY_TOOL_LIST in self.call.refused
+        return is_spare or super().was_given(name, call_id)
+
+    def is_bound_to_fail(self, name: str, tool_call: Json) -> bool:
+        """Prompts name our tools without a CLI's prefix. A shipped CLI has none of those names."""
+        is_misspelt = isinstance(self._profile, ShippedProfile) and name in self.call.tool_names
+        return is_misspelt and tool_call.get("status") != "completed"
+
+    def tool_error(self, name: str) -> AgentError:
+        error = super().tool_error(name)
+        if not isinstance(self._profile, ShippedProfile):
+            error.remedy = (
+                "It was stopped. Turn its own tools off. If it was ours, set `tools = false` "
+                "for the agent, or say how it names tools in its profile's `reports.tool`."
+            )
+        return error
 
     def error_for(self, failure: RequestFailedError) -> AgentError:
         """Returns what an error of the protocol stands for."""
+        if failure.code == LOGIN_REQUIRED:
+            return self._classify(str(failure), 401)
         details = json.dumps(failure.data, ensure_ascii=False) if failure.data else ""
-        status = 401 if failure.code == LOGIN_REQUIRED else None
-        return self._classify(f"{failure} {details}".strip(), status)
+        return self._classify(f"{failure} {details}".strip())
 
     def _classify(self, said: str, status: int | None = None) -> AgentError:
         return classify(said, status=status, model=self.call.model, login=self._profile.login)
@@ -123,7 +166,7 @@ class ProfiledSession(Session):
             case {"message": message} | (str() as message) if message:
                 raise self._classify(str(message))
 
-    def _read_cost(self, log: list[Any]) -> None:
+    def _read_usage_and_cost(self, log: list[Any]) -> None:
         with suppress(AgentError, KeyError, TypeError, ValueError):  # It is then estimated.
             self.read_usage(self._report(self._reports.usage, log))
             self.reply.began |= bool(self.reply.input_tokens)
@@ -137,8 +180,11 @@ class ProfiledSession(Session):
         if stop == "end_turn" and self._reports.finish:
             stop = self._report(self._reports.finish, log)
         if self._reports.reply:
+            whole = str(self._report(self._reports.reply, log) or "")
+            if self.reply.text.strip() and not whole:
+                raise _unreadable_reports()
             self.reply.text = ""
-            self.reply.write(str(self._report(self._reports.reply, log) or ""))
+            self.reply.write(whole)
         match stop:
             case "end_turn" | "stop":
                 pass
@@ -147,7 +193,11 @@ class ProfiledSession(Session):
             case "refusal" | "content_filter" | "content-filter":
                 raise refusal(f"The reply ended with {stop}.")
             case None:
-                remedy = "Its reports may have changed. Try the version that is tested."
-                raise AgentError("permanent", "did not say whether its reply is whole", remedy)
+                raise _unreadable_reports()
             case _:
                 raise AgentError("transient", "stopped before the end of its reply", "", str(stop))
+
+
+def _unreadable_reports() -> AgentError:
+    remedy = "Its reports may have changed. Try the version that is tested."
+    return AgentError("permanent", "did not say whether its reply is whole", remedy)

@@ -11,19 +11,20 @@ from durable_debate.agents.cli.acp.templates import fill
 from durable_debate.agents.cli.settings_files import Json, parse_json, read_json
 
 
-def user_settings(profile: Profile, env: Mapping[str, str]) -> dict[str, Json]:
-    """Returns each of the profile's `settings`, with only the keys that it keeps."""
-    settings = {}
+def users_values(profile: Profile, env: Mapping[str, str]) -> Json:
+    """Returns what an expression can read of the user: `env`, `home` and the kept settings."""
+    values: Json = {"env": env, "home": env.get("HOME") or str(Path.home())}
+    user = {}
     for name, sources in profile.settings.items():
-        whole: Json = reduce(_merged, map(_read, fill(sources, {"env": env})), {})
-        settings[name] = {key: whole[key] for key in profile.keep.get(name, whole) if key in whole}
-    return settings
+        whole: Json = reduce(_merged, map(_read, fill(sources, values)), {})
+        user[name] = {key: whole[key] for key in profile.keep.get(name, whole) if key in whole}
+    return values | {"user": user}
 
 
 def variables_named_in(settings: Json) -> set[str]:
-    """Returns the words that may be environment variables, as in `"envKey": "MY_KEY"`."""
-    text = json.dumps(settings)
-    return set(re.findall(r'(?:\{env:|\$\{?|[eE]nv(?:Key|Var)?": ")([A-Za-z_]\w*)', text))
+    """Returns what may be environment variables: "MY_KEY", "{env:MY_KEY}" or "$MY_KEY"."""
+    pattern = r'(?:\{env:|\$\{?|"(?=[A-Z][A-Z0-9_]+"))([A-Za-z_]\w*)'
+    return set(re.findall(pattern, json.dumps(settings)))
 
 
 def _read(source: str) -> Json:
