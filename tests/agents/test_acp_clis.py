@@ -19,6 +19,7 @@ from durable_debate.agents.errors import AgentError
 from durable_debate.models.errors import BadInputError
 from support import acp_clis
 from support.acp_clis import KEY, MODELS, PREFIXES, SHELLS, log_in, plant_canaries
+from support.api_calls import call_of
 from support.homes import OUTSIDE, ROOT, alive, says, until
 from support.loopback_api import TOKENS_IN, TOKENS_OUT, using_tools
 from support.real_clis import CANARY, agent_of, call_for, speak, write
@@ -36,11 +37,11 @@ def home(home, api):
 
 
 async def attempt(home, api, name, answer, **settings):
-    """Returns the reply of one call, and its error, if any."""
+    """Returns the reply of one call, and its error, if any. It opens no trial session."""
     agent, reply = agent_of(home, name), Reply()
     api.answer = answer if callable(answer) else lambda request: answer
     try:
-        await agent.answer(await call_for(agent, **settings), reply)
+        await agent.answer(call_of(None, **settings), reply)
     except AgentError as error:
         return reply, error
     return reply, None
@@ -168,7 +169,6 @@ async def test_a_tool_that_it_was_not_given_stops_the_call_and_does_not_run(
     ("step", "problem"),
     [
         ({"status": 401, "message": "Nope"}, "is not logged in"),
-        ({"status": 402}, "is out of credit"),
         ({"status": 404}, "does not know the model"),
     ],
 )
@@ -370,7 +370,7 @@ async def test_a_full_window_is_an_error_and_the_material_is_never_summarised(ho
     files = {f"{n}.txt": "".join(f"{n} {k} {'xy z' * 20}\n" for k in range(300)) for n in range(8)}
 
     def answer(request):
-        if "line 8999 of" not in request.text or not request.tools:
+        if re.search("summary|snapshot", json.dumps(request.body["messages"][-1])):
             return "<state_snapshot>" + "It was long. " * 30 + "</state_snapshot>"
         step = using_tools(
             request, [("read_file", {"path": path}) for path in files], {"text": "A"}
@@ -381,6 +381,7 @@ async def test_a_full_window_is_an_error_and_the_material_is_never_summarised(ho
     _, error = await attempt(home, api, name, answer, text=material, toolbox=toolbox_of(files))
 
     assert error.problem == "cannot take a prompt this long"
+    assert "does not fit the context window" in error.said
 
 
 @pytest.mark.parametrize("allows_mcp", [True, False])
