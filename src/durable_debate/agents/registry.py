@@ -122,7 +122,7 @@ class AgentRegistry:
         return panel, [f"No agent CLI is ready, so the debate runs on {names}.", *notices]
 
     async def _panel_of_clis(self) -> tuple[list[str], list[str]]:
-        """Returns the vendors' own CLIs that are ready, then others whose model is another's."""
+        """Returns the vendors' own CLIs that are ready, then others that bring a new vendor."""
         checks = await self.check(name for name in VENDORS_CLIS if not self.is_opt_in(name))
         panel = [name for name, check in checks.items() if check.ready]
         seated = {self[name].provider: name for name in panel if self[name].provider}
