@@ -8,7 +8,7 @@ import inspect
 import os
 import re
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
@@ -231,7 +231,7 @@ class _ScriptedRegistry(AgentRegistry):
     def __getitem__(self, name: str) -> agent.Agent[Any]:
         return self._agents.setdefault(name, _ScriptedAgent(name, self._settings, self._script))
 
-    async def default_panel(self) -> tuple[list[str], list[str]]:
+    async def default_panel(self, standbys: Collection[str] = ()) -> tuple[list[str], list[str]]:
         return ["scripted"], []
 
 

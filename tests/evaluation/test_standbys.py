@@ -29,10 +29,11 @@ def quiz_home(tmp_path_factory):
 
 def test_adding_a_standby_repays_no_row(quiz):
     quiz.write("says=1", "says=2")
-    quiz.batch()
+    plain, _ = quiz.batch()
 
     rows, _ = quiz.batch("--standby", "spare")
 
+    assert ("standby" in plain[0], column(rows, "standby")) == (False, [False, False])
     assert (column(rows, "answer"), sorted(quiz.calls())) == (["1", "2"], [1, 1, 2, 2])
 
 
@@ -44,6 +45,8 @@ def test_a_standby_saves_the_rows_that_an_outage_failed(quiz):
 
     assert column(rows, "answer") == ["1", "2"]
     assert "Debates in which a standby took a seat: 2." in said
+    assert column(rows, "standby") == [True, True]
+    assert column(quiz.batch("--panel", "outage")[0], "standby") == [True, True]
 
 
 def test_a_standbys_answers_are_not_scored_as_the_first_agents(quiz):

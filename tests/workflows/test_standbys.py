@@ -11,6 +11,7 @@ from support.records import ended, event_of
 
 DEAD = {"exit": 2, "stderr": "Invalid API key"}
 LIMITED = "Rate limit reached. Try again in 2h."
+UNREADABLE = "Hard to say.\nIt depends."
 HEALTHY = {"*/ask/*": "For the locks.", "*/grouping/*": "SAME: none", "*": says("yes")}
 
 
@@ -142,6 +143,8 @@ async def test_a_standby_that_fails_gives_way_to_the_next_and_then_the_seat_is_l
     assert (saved.degraded, len(broken.calls()), len(last.calls())) == (False, 1, 1)
     assert saved.turns[-1].stands_in_for == speaker(first)
     assert (lost.status, lost.degraded, standby.keys()) == ("completed", True, ["a/opening/0"])
+    (last_failure,) = [turn for turn in lost.turns if not (turn.success or turn.handed_to)]
+    assert last_failure.error_message.startswith("No standby is left. ")
 
 
 async def test_one_standby_takes_every_seat_of_one_agent(shared_home, held):
@@ -152,10 +155,62 @@ async def test_one_standby_takes_every_seat_of_one_agent(shared_home, held):
     assert (len(down.calls()), len(standby.calls())) == (3, 4)
 
 
-async def test_a_failed_repair_is_handed_over_too(held):
-    record, _, standby = await held({"*/opening/*": "Hard to say.\nIt depends.", "*": DEAD})
+@pytest.mark.parametrize("repair", [DEAD, UNREADABLE])
+async def test_a_reply_that_stays_unread_is_asked_of_the_standby_anew(held, repair):
+    record, first, standby = await held({"*/opening/*": UNREADABLE, "*": repair})
+    fork = await fork_of(record, rounds=0)
 
-    assert (standby.keys(), record.outcome) == (["a/repair/0"], "consensus")
+    assert (first.keys(), standby.keys()) == (["a/opening/0", "a/repair/0"], ["a/opening/0"])
+    assert standby.calls()[0].prompt == first.calls()[0].prompt
+    assert [t.model for t in record.turns if t.seat == "a" and t.answer] == [standby.folder.name]
+    assert (record.outcome, fork.outcome) == ("consensus", "consensus")
+
+
+async def test_a_seat_that_abstains_keeps_its_agent(held):
+    record, _, standby = await held({"*": "I cannot tell.\nMISSING: the test results"}, rounds=0)
+
+    assert (record.outcome, standby.calls()) == ("majority", [])
+
+
+async def test_an_unread_reply_still_counts_for_the_quorum_if_the_standby_fails(held):
+    record, first, standby = await held({"*": UNREADABLE}, spare={"*": DEAD}, quorum=3, rounds=0)
+    fork = await fork_of(record, rounds=0)
+
+    assert (record.status, fork.status) == ("completed", "completed")
+    assert (len(first.calls()), len(standby.calls())) == (2, 1)
+
+
+async def test_a_rate_limited_agent_gets_its_seat_back_when_no_standby_is_left(held):
+    record, first, standby = await held({"*": [LIMITED, says("yes")]}, spare={"*": DEAD})
+
+    assert (record.outcome, record.degraded) == ("consensus", False)
+    assert (len(first.calls()), len(standby.calls())) == (2, 1)
+    assert [t.stands_in_for for t in record.turns if t.seat == "a" and t.success] == [None]
+    assert any(f"{first.agent} got seat a back" in notice for notice in record.notices)
+
+
+async def test_a_seat_goes_back_only_once(held):
+    record, first, standby = await held({"*": LIMITED}, spare={"*": LIMITED}, deadline=600)
+
+    assert (record.degraded, len(first.calls()), len(standby.calls())) == (True, 2, 1)
+
+
+async def test_a_free_standby_is_asked_when_the_budget_has_no_room_for_a_retry(shared_home):
+    broken = shared_home.script({"*": {"exit": 1, "fill": True, "stderr": "connection reset"}})
+    healthy, standby = shared_home.script(HEALTHY), shared_home.script(HEALTHY)
+    config = DebateConfig(
+        topic="Ship it?",
+        choices=["yes", "no"],
+        agents=[*broken.seats("a", "priced"), *healthy.seats("bc", "free")],
+        standby=[f"free:{standby.folder.name}"],
+        budget_usd=0.05,
+    )
+
+    record = await DebateClient().run(config)
+
+    (failed,) = [turn for turn in record.turns if not turn.success]
+    assert "no room for another try. It said: connection reset" in failed.error_message
+    assert (record.outcome, standby.keys()) == ("consensus", ["a/opening/0"])
 
 
 @pytest.mark.parametrize(

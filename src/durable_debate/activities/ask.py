@@ -54,7 +54,7 @@ class AskActivities:
             if tried < len(moderators):
                 return planned.copy_with(
                     next_attempt=asked.copy_with(passed_over=tried),
-                    has_standby=bool(record.config.standby),
+                    standby_is_available=bool(record.config.standby),
                 )
             return planned
 

@@ -27,6 +27,7 @@ from durable_debate.agents.environment import redact, secrets_in
 from durable_debate.agents.errors import AgentError
 from durable_debate.agents.pricing import usage_of
 from durable_debate.agents.registry import AgentRegistry
+from durable_debate.models import wire
 from durable_debate.models.errors import DebateError
 from durable_debate.models.events import Speaking
 from durable_debate.models.evidence import ToolCall
@@ -34,6 +35,7 @@ from durable_debate.models.frozen import Frozen, stored_as
 from durable_debate.models.messages import flag
 from durable_debate.models.turn import (
     AttemptStats,
+    Failure,
     Turn,
     TurnRequest,
 )
@@ -77,6 +79,7 @@ class Attempt:
         self._snapshots = Snapshots(store, settings.home)
         self._sandboxes = sandboxes
         self._evidence: Evidence
+        self._call: Call | None = None
         self._whole = request
         """The request with its texts in place of references to them."""
         # With the seat, as a power cut may take the history back to before numbers were given.
@@ -147,10 +150,24 @@ class Attempt:
                 return await self._finish(agent, call, finished)
         return None
 
+    async def stopped_error(self) -> ApplicationError:
+        """Returns the error that ends a cancelled attempt, with all that the turn has used."""
+        if self._reply and self._call:
+            agent = self._agent_registry[self._request.seat.agent]
+            await self._add_usage(agent, self._call, self._reply, worked=True)
+        return ApplicationError(
+            "the turn was stopped",
+            Failure(kind="transient", attempt_stats=self._stats).model_dump(mode="json"),
+            type=wire.TURN_STOPPED,
+            non_retryable=True,
+            category=ApplicationErrorCategory.BENIGN,
+        )
+
     async def _take_turn(self, agent: Agent[Any]) -> Turn:
         call, finished = await self._retry_storage.run(
             lambda: (self._build_call(agent), self._stored_call())
         )
+        self._call = call
         try:
             finished = finished or await self._call_in_slot(agent, call)
             self.journal.discard()

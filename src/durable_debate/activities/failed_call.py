@@ -12,7 +12,7 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
 from durable_debate.activities.reply_limit import can_try_again
 from durable_debate.agents.errors import AgentError, OutOfTokensError, OverloadError
-from durable_debate.models.messages import flag
+from durable_debate.models.messages import flag, join
 from durable_debate.models.turn import MAX_FAILURES, AttemptStats, Failure, TurnRequest
 
 _OVERLOAD_SECONDS, _LONGEST_OVERLOAD_SECONDS = 8, 120
@@ -41,28 +41,37 @@ class FailedCall:
         if isinstance(error, OverloadError) and not retry_after:
             doubled = _OVERLOAD_SECONDS * 2 ** (stats.attempts - 1)
             retry_after = min(doubled, _LONGEST_OVERLOAD_SECONDS)
-        stage = f"{request.stage} in {request.title}" if request.aside else request.title
-        message = error.message(request.seat.agent, f"seat {request.seat.name}, {stage}")
         stats = stats.copy_with(failures=stats.failures + (kind == "transient"))
         will_retry = kind == "transient" and stats.failures < MAX_FAILURES
-        if request.has_standby and seconds_left < 2 * _seconds_for_a_try(stats):
+        if request.standby_is_available and seconds_left < 2 * _seconds_for_a_try(stats):
             will_retry = False  # The standby needs as long.
         if will_retry and not can_try_again(request, stats):
-            will_retry, kind = False, "budget"
-            message += " The budget left no room for another try."
-        stats = stats.copy_with(error_message=message)
-        details = Failure(kind=kind, attempt_stats=stats, retry_after=retry_after)
+            will_retry = False
+            if not request.standby_is_available:  # A standby may cost less, and so still fit.
+                kind = "budget"
+            no_room = "The budget left no room for another try."
+            error.remedy = join(" ", filter(None, [error.remedy, no_room]))
+        stage = f"{request.stage} in {request.title}" if request.aside else request.title
+        message = error.message(request.seat.agent, f"seat {request.seat.name}, {stage}")
+        details = Failure(
+            kind=kind,
+            attempt_stats=stats.copy_with(error_message=message),
+            retry_after=retry_after,
+            # Cancelled between two of Temporal's retries, a turn would lose what it had cost.
+            next_try_in=_pause_after(stats) if will_retry and request.may_lose_seat else None,
+        )
         return cls(message, details, will_retry)
 
     def activity_error(self) -> ApplicationError:
         """Returns the error that ends the activity's attempt."""
         delay = timedelta(seconds=_pause_after(self.details.attempt_stats))
+        temporal_retries = self.will_retry and self.details.next_try_in is None
         return ApplicationError(
             self.message,
             self.details.model_dump(mode="json"),
             type=self.details.kind,
-            non_retryable=not self.will_retry,
-            next_retry_delay=delay if self.will_retry else None,
+            non_retryable=not temporal_retries,
+            next_retry_delay=delay if temporal_retries else None,
             category=ApplicationErrorCategory.BENIGN,  # Else the SDK logs what the agent said.
         )
 

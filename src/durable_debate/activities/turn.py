@@ -70,7 +70,17 @@ class TurnActivities:
                 else:
                     running.task.cancel()
                     await asyncio.wait([running.task])
+                    if why and why.cancel_requested and request.may_lose_seat:
+                        return await self._after_stop(request, running)
                 raise
+
+    async def _after_stop(self, request: TurnRequest, running: _Running) -> Turn:
+        """Returns a stopped turn whose reply is whole. Else raises an error that has its cost."""
+        if not running.task.cancelled():
+            return running.task.result()
+        if turn := await self._attempt_at(request).collect():
+            return turn
+        raise await running.attempt.stopped_error()
 
     @activity.defn(name=wire.COLLECT_TURN)
     async def collect_turn(self, request: TurnRequest) -> Turn | None:

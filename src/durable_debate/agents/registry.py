@@ -2,7 +2,7 @@
 
 import asyncio
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from importlib.resources import files
 from typing import Any
 
@@ -93,14 +93,15 @@ class AgentRegistry:
         is_idle_api = name in APIS and name not in self._configured
         return is_idle_api or isinstance(self[name], UsersAcpAgent)
 
-    async def default_panel(self) -> tuple[list[str], list[str]]:
+    async def default_panel(self, standbys: Collection[str] = ()) -> tuple[list[str], list[str]]:
         """Returns the agents of a debate that names none, and what the user should know of that.
 
         They are up to three CLIs that are ready, else the configured agents that are, else `local`.
+        `standbys` are left out if at least two other agents remain.
         """
         panel, notices = await self._panel_of_clis()
         if panel:
-            return panel, notices
+            return _without(standbys, panel), notices
         passed = (*VENDORS_CLIS, FALLBACK, *self._profiled_clis())
         others = [n for n in self._configured if n not in passed and not self.is_opt_in(n)]
         # Only its own worker can say whether a routed agent is ready.
@@ -117,7 +118,7 @@ class AgentRegistry:
                 notices.append(
                     f"{api.why_ready}, but is used only if you name it. " + api.how_to_seat
                 )
-        panel = panel[:MAX_SEATS] or [FALLBACK]
+        panel = _without(standbys, panel)[:MAX_SEATS] or [FALLBACK]
         names = ("the first of " if len(panel) > DEFAULT_SEATS else "") + ", ".join(panel)
         return panel, [f"No agent CLI is ready, so the debate runs on {names}.", *notices]
 
@@ -159,6 +160,14 @@ class AgentRegistry:
     async def close(self) -> None:
         for agent in self:
             await agent.close()
+
+
+def _without(standbys: Collection[str], panel: list[str]) -> list[str]:
+    """Returns the panel without as many standbys as leave it two agents."""
+    for standby in standbys:
+        if len(panel) > 2:
+            panel = [name for name in panel if name != standby]
+    return panel
 
 
 def _left_out_notice(name: str, check: Readiness) -> str:

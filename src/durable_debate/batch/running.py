@@ -71,7 +71,7 @@ class Batches:
         new: list[RowResult] = []
         await (batch.stop() if fresh else batch.end_if_unreplayable())
         if joined := not fresh and await batch.is_open():
-            new = await self._join(batch, limits)
+            new = await self._join(batch, job, limits)
         paid = PaidRows(job, self._settings, self._lookup.records)
         await paid.read_records()
         state, known = await self._results.collect(batch, paid)
@@ -160,10 +160,15 @@ class Batches:
         self._tell_of_cap(state.progress)
         return state
 
-    async def _join(self, batch: BatchHandle, limits: Limits) -> list[RowResult]:
+    async def _join(self, batch: BatchHandle, job: BatchJob, limits: Limits) -> list[RowResult]:
         """Follows a batch to its end, and returns the results that came meanwhile."""
         self._tell("It is already under way.")
         before = await self._results.read(batch, state := await batch.state())
+        if state and job.sample.standby and job.options["standby"] != state.options.get("standby"):
+            self._tell(
+                "--standby does not apply to a batch that is under way. To use it, run "
+                f"`debate batch --cancel {batch.batch_id}`, and then this command again."
+            )
         if limits.explicit_fields() and state:
             await batch.limit(state.progress.limits.copy_with(**limits.explicit_fields()))
         await batch.follow(self._show)

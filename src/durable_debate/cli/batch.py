@@ -140,6 +140,7 @@ def batch(
         dataset.columns.headings,
         schema=command.config.output_schema,
         min_probability=min_probability,
+        names_a_standby=bool(command.config.standby),
     )
     rows = screened_value(rows, command.config.show_keys)
     if as_json:

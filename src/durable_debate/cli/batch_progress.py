@@ -201,7 +201,7 @@ class BatchCommand:
             say(err, notice, "yellow")
         if short := sum(row.stop_reason == "budget" for row in rows):
             say(err, f"Debates that the budget cut short: {short:,}.", "yellow")
-        if helped := sum(row.has_standby for row in rows):
+        if helped := sum(row.standby_spoke for row in rows):
             say(err, f"Debates in which a standby took a seat: {helped:,}.", "yellow")
         if progress.halt and (statuses["skipped"] or statuses["cancelled"]):
             say(err, _HALTS[progress.halt], "yellow")

@@ -20,7 +20,7 @@ from durable_debate.reports.text import say
 _ACCEPTED_OUTCOMES = {"consensus": ("consensus",), "majority": ("consensus", "majority")}
 
 _GAP_REMEDIES = {
-    "seat": "Mend the cause, or add --replace, and repeat only those calls: `{fork}`.",
+    "seat": "Mend the cause, or add --replace or --standby, and repeat only those calls: `{fork}`.",
     "stage": "Add a larger budget or a later deadline to `{fork}`.",
     "repair": "Ask for the repair again, with a larger budget if it has one: `{fork}`.",
     "finding": "Read the finding. Fix it, or review again with `--since {id} --dismiss {finding}`.",

@@ -81,7 +81,8 @@ class ProgressDisplay:
             case Planned(seats=seats):
                 for seat in seats:
                     kind = "judge" if seat.role == "judge" else "seat"
-                    say(err, f"{kind}: {seat.name} · {seat.speaker}", "dim")
+                    role = f", standby for {seat.stands_in_for}" if seat.stands_in_for else ""
+                    say(err, f"{kind}: {seat.name} · {seat.speaker}{role}", "dim")
                 for standby in event.standbys:
                     say(err, f"standby: {standby.speaker}", "dim")
                 self._note(event.notices)

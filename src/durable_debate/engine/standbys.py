@@ -9,30 +9,34 @@ from durable_debate.models.plan import Plan, Seat, Speaker
 def standby_for(plan: Plan, seat: Seat, failed: Collection[Speaker] = ()) -> Seat | None:
     """Returns the seat as the next standby would hold it, or None if no standby may.
 
-    A standby stands in for one agent, in as many seats as that agent had. So one standby covers a
-    vendor's outage, and seats on two agents never become one model's votes. The moderator has no
-    vote, and can have any standby.
+    A standby replaces one agent, in all of that agent's seats. So each standby covers one vendor's
+    outage. The moderator has no vote, and can have any standby.
     """
-    planned = seat.planned_speaker
+    agent = seat.planned_speaker.agent
     voters = {"debater": plan.seats, "judge": plan.judges}.get(seat.role, [])
-    free, shared, listed = [], [], Counter[Speaker]()
-    for standby in plan.standbys:
-        if standby.speaker == seat.speaker or standby.speaker in failed:
-            continue
-        listed[standby.speaker] += 1  # One that is named twice may stand in for two agents.
-        replaced = _agents_replaced_by(standby, voters)
-        if len(replaced) < listed[standby.speaker]:
-            free.append(standby)
-        elif planned.agent in replaced:
-            shared.append(standby)
-    able = [*free, *shared]
-    if seat.role != "debater":  # A judge favours its own model, so it changes as the seats did.
-        able.sort(key=lambda standby: planned.agent not in _agents_replaced_by(standby, plan.seats))
-    return _in_place_of(seat, able[0]) if able else None
+    unused = _unused_among(plan, voters)
+    candidates = [
+        standby
+        for standby in plan.standbys
+        if standby.speaker != seat.speaker and standby.speaker not in failed
+        if standby in unused or agent in _agents_replaced_by(standby, voters)
+    ]
+
+    def rank(standby: Seat) -> tuple[bool, bool]:
+        """First the one that already replaces this agent, then one with no seat of its own."""
+        is_new_to_agent = agent not in _agents_replaced_by(standby, [*plan.seats, *voters])
+        return is_new_to_agent, any(own.planned_speaker == standby.speaker for own in plan.seats)
+
+    return _in_place_of(seat, min(candidates, key=rank)) if candidates else None
+
+
+def unused_standbys(plan: Plan) -> list[Seat]:
+    """Returns the standbys that have taken no debater's seat."""
+    return _unused_among(plan, plan.seats)
 
 
 def with_holder(plan: Plan, holder: Seat) -> Plan:
-    """Returns the plan with a standby in its seat. An unnamed moderator follows the first seat."""
+    """Returns the plan with a new holder in a seat. An unnamed moderator follows the first seat."""
     first, moderator = plan.seats[0], plan.moderator
     follows = (
         not plan.options.moderator
@@ -47,6 +51,16 @@ def takeover_notice(seat: Seat, holder: Seat, why: str) -> str:
     return lead + why
 
 
+def _unused_among(plan: Plan, seats: list[Seat]) -> list[Seat]:
+    """Returns the standbys that can replace one more agent. One that is named twice covers two."""
+    unused, times_named = [], Counter[Speaker]()
+    for standby in plan.standbys:
+        times_named[standby.speaker] += 1
+        if times_named[standby.speaker] > len(_agents_replaced_by(standby, seats)):
+            unused.append(standby)
+    return unused
+
+
 def _agents_replaced_by(standby: Seat, seats: list[Seat]) -> set[str]:
     return {
         seat.stands_in_for.agent
@@ -55,11 +69,12 @@ def _agents_replaced_by(standby: Seat, seats: list[Seat]) -> set[str]:
     }
 
 
-def _in_place_of(seat: Seat, standby: Seat) -> Seat:
-    return standby.copy_with(
+def _in_place_of(seat: Seat, successor: Seat) -> Seat:
+    planned = seat.planned_speaker
+    return successor.copy_with(
         name=seat.name,
         role=seat.role,
         perspective=seat.perspective,
         perspective_definition=seat.perspective_definition,
-        stands_in_for=seat.planned_speaker,
+        stands_in_for=None if successor.speaker == planned else planned,
     )

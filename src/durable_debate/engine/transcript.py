@@ -11,7 +11,7 @@ from durable_debate.engine.proposals import Proposals
 from durable_debate.engine.voting import outcome_of
 from durable_debate.models.plan import Plan, Seat
 from durable_debate.models.record import Judging, Position, Standings
-from durable_debate.models.turn import PriorTurn, Proposal, Turn
+from durable_debate.models.turn import PriorTurn, Proposal, Turn, standby_spoke_in
 
 T = TypeVar("T")
 
@@ -161,10 +161,9 @@ class Transcript:
         return lead >= self.votes_needed
 
     @property
-    def has_standby_vote(self) -> bool:
+    def standby_voted(self) -> bool:
         """Whether a standby voted in the last round. A calibration has no weight for it."""
-        last = self.pending or chain(*self.rounds[-1:])
-        return any(turn.stands_in_for and turn.success for turn in last)
+        return standby_spoke_in(self.pending or chain(*self.rounds[-1:]))
 
     @property
     def votes_needed(self) -> int:

@@ -139,7 +139,7 @@ def _decided(transcript: Transcript) -> Verdict:
         )
         if not verdict.winning_argument and closing.arguments:
             verdict = verdict.copy_with(winning_argument=closing.arguments[0])
-    elif (calibration := transcript.plan.calibration) and not transcript.has_standby_vote:
+    elif (calibration := transcript.plan.calibration) and not transcript.standby_voted:
         verdict = _weighted(calibration, transcript, state)
     elif resolution == "voting" and (best := _best_drafts(state)):
         verdict = _elected(list(best), state).copy_with(decided_by="voting")
@@ -273,7 +273,7 @@ def why_no_probability(transcript: Transcript) -> str:
     """Returns why a debate's calibration gives its verdict no probability, or an empty text."""
     if not (transcript.plan.calibration and transcript.rounds):
         return ""
-    if transcript.has_standby_vote:
+    if transcript.standby_voted:
         return "it has no weight for a standby, so each seat had one vote"
     if transcript.rounds[1:]:
         return "it holds for opening answers, and the seats have since heard each other"

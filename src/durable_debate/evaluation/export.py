@@ -28,11 +28,15 @@ def batch_rows(
     *,
     schema: Mapping[str, Any] | None = None,
     min_probability: float | None = None,
+    names_a_standby: bool = False,
 ) -> list[dict[str, Any]]:
     """Returns our columns, the typed result's, then the file's. A name in use gets a prefix."""
     rows = [_row(*pair) for pair in zip(questions, results, strict=False)]
     _mark(rows, min_probability)
     results = results[: len(rows)]
+    if names_a_standby or any(result.standby_spoke for result in results):
+        for row, result in zip(rows, results, strict=True):
+            row["standby"] = result.standby_spoke
     if schema:
         for row, result in zip(rows, results, strict=True):
             row["needs_review"] = row.get("needs_review") or result.output is None

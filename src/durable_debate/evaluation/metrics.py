@@ -41,7 +41,7 @@ class Trial:
         return (self.whole_recording or self.result).openings
 
     @property
-    def has_standby_opening(self) -> bool:
+    def standby_opened(self) -> bool:
         return any(opening.is_standby for opening in self.openings)
 
     def is_right(self, answer: str | None) -> bool:

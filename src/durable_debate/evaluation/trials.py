@@ -25,7 +25,7 @@ def of_debates(questions: Sequence[Question], results: Sequence[RowResult]) -> T
     counts = {
         "Rows that were not debated, and do not count": len(results) - len(trials),
         "Debates that failed, and count as wrong": sum(r.status == "failed" for r in results),
-        "Debates in which a standby took a seat": sum(r.has_standby for r in results),
+        "Debates in which a standby took a seat": sum(r.standby_spoke for r in results),
         "Debates that the budget cut short": sum(r.stop_reason == "budget" for r in results),
     }
     return Trials(trials, [f"{what}: {count:,}." for what, count in counts.items() if count])

@@ -74,7 +74,7 @@ def with_calibration(
     weighed, reasons = [], Counter[str]()
     for trial in trials.all:
         reason = model_mismatch(calibration, {o.seat: o.model for o in trial.openings if o.answer})
-        if reason := "a standby answered" if trial.has_standby_opening else reason:
+        if reason := "a standby answered" if trial.standby_opened else reason:
             reasons[reason] += 1
         else:
             prediction = estimation.predict(calibration, _example(trial, choices), escalate)
@@ -97,7 +97,7 @@ def calibrate(
         raise BadInputError("a calibration needs two seats or more.")
     names = {seat.name for seat in seats}
     held = [t for t in trials.all if t.result.status == "completed"]  # An outage tells nothing.
-    whole = [t for t in held if {o.seat for o in t.openings} == names and not t.has_standby_opening]
+    whole = [t for t in held if {o.seat for o in t.openings} == names and not t.standby_opened]
     forms = Counter(_form(trial.question, choices) for trial in whole)
     form = max(forms, key=forms.__getitem__, default=None)
     usable = [trial for trial in whole if _form(trial.question, choices) == form]

@@ -98,5 +98,5 @@ class AskPlan(Frozen):
     request: TurnRequest | None = None
     next_attempt: Lenient[AskAttempt] | None = None
     """What to plan if the call fails. None if no other agent could answer."""
-    has_standby: bool = False
+    standby_is_available: bool = False
     """The debate has a standby, so the next attempt does not wait for a long rate limit."""

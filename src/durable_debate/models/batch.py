@@ -14,7 +14,7 @@ from durable_debate.models.record import DebateRecord, Outcome, Verdict
 from durable_debate.models.schema import NO_VALID_OBJECT, Json, value_text
 from durable_debate.models.shared_models import SharedModel
 from durable_debate.models.stored_text import ref_of
-from durable_debate.models.turn import Turn, counted_usd
+from durable_debate.models.turn import Turn, counted_usd, standby_spoke_in
 from durable_debate.models.usage import BatchUsage, Usage
 from durable_debate.models.values import Tokens
 
@@ -92,11 +92,10 @@ class Opening(Frozen):
         openings = []
         for call in sorted([*handed_over, *first.values()], key=lambda call: call[0].number):
             turn = call[0]
-            said = (t.answer for t in call if t.stands_in_for == turn.stands_in_for)
             openings.append(
                 cls(
                     **turn.model_dump(include={"seat", "agent", "model"}),
-                    answer=next(filter(None, said), None),
+                    answer=next((each.answer for each in call if each.answer), None),
                     usage=_usage_of(call),
                     is_standby=bool(turn.stands_in_for),
                 )
@@ -145,8 +144,7 @@ class RowResult(Frozen):
     usage: Annotated[BatchUsage, stored_as("bill")] = BatchUsage()
     priced_usd: float = 0
     """What a budget counts: each turn's cost, or where that is unknown, what was assumed."""
-    has_standby: bool = False
-    """A standby spoke in it."""
+    standby_spoke: bool = False
 
     @classmethod
     def of(cls, number: int, verdict: Verdict, turns: Sequence[Turn], **fields: Any) -> Self:
@@ -158,7 +156,7 @@ class RowResult(Frozen):
             openings=openings,
             opening_usage=BatchUsage.together([grouping, *(opening.usage for opening in openings)]),
             usage=_usage_of(turns),
-            has_standby=any(turn.stands_in_for for turn in turns),
+            standby_spoke=standby_spoke_in(turns),
             priced_usd=counted_usd(turns),
             winning_values=_winning_values(verdict) if verdict.output is None else {},
             **verdict.model_dump(include=set(cls.model_fields))

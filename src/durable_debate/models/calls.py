@@ -22,7 +22,7 @@ def calls_of(turns: Iterable[Turn]) -> list[list[Turn]]:
 
 
 def not_handed_over(turns: Iterable[Turn]) -> list[Turn]:
-    """Leaves out each failed turn that was asked again of another agent."""
+    """Leaves out each turn that was asked again of another agent."""
     return [turn for turn in turns if not turn.handed_to]
 
 

@@ -39,6 +39,8 @@ class SeatRequirements(Frozen):
     """The worker's cap is in dollars, so no other budget would do without a price."""
     needs_window: bool = False
     """It is looked up however little there is to read."""
+    tolerates_outage: bool = False
+    """The seats are standbys, so an outage of their vendor is only worth a notice."""
 
 
 class SeatResolution(HasMessages):

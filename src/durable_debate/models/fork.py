@@ -73,6 +73,17 @@ class ForkState(Frozen):
     """From the hash of the material to the one that it had before keys in it were masked."""
     reproduced: list[tuple[str, str]] = []
     """In a review: the path and title of each finding that a test has reproduced."""
+    chunk_count: int | None = None
+    """In a review: the number of chunks that the parent's material was cut into."""
+
+    def for_chunks(self, count: int) -> Self:
+        """Returns the state for a fork that cuts its material into so many chunks.
+
+        If the parent had another number, only a read that names its chunk can still hold.
+        """
+        if self.chunk_count in (None, count):
+            return self
+        return self.copy_with(speeches=[call for call in self.speeches if call[0].chunk_ref])
 
 
 class DebateInput(DebateConfig):

@@ -44,6 +44,8 @@ Code = Literal[
     "capped",
     "moderator_failed",
     "not_ready",
+    "outage",
+    "replaced",
     "token_needed",
     # Why a file is left out.
     "binary",

@@ -1,6 +1,6 @@
 """A review's findings, how seats checked them, and its gaps."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field
@@ -91,6 +91,8 @@ class Claim(Excerpt):
     """Hashes of its whole lines and their neighbours. A dismissal lasts while those are there."""
     snapshot_digest: str | None = None
     """Hash of the repository in which it was raised."""
+    same_voice_as: list[str] = []
+    """If a standby raised it: the other seats in which the same agent and model spoke."""
 
     @property
     def fix_lines(self) -> list[str]:
@@ -127,6 +129,8 @@ class Check(Excerpt):
     verdict: Literal["confirm", "refute", "unsure", "fixed"]
     """`fixed` is for a finding of an earlier review."""
     explanation: str = ""
+    same_voice_as: list[str] = []
+    """If a standby gave it: the other seats in which the same agent and model spoke."""
 
     @property
     def counts(self) -> bool:
@@ -201,12 +205,31 @@ class Finding(Claim):
     def _seats_that(self, verdict: str) -> list[str]:
         """Each seat's last word counts. Where no quote is true, a loose one confirms too."""
         verdicts = dict.fromkeys(self.raised_by, "confirm")
+        same_voice = {claim.seat: claim.same_voice_as for claim in (self, *self.duplicates)}
         for check in self.checks:
             if check.verdict == "fixed":  # It takes most seats, and is no refutation.
                 continue
             if check.counts or (check.verdict == "confirm" and not self.verified):
-                verdicts[check.seat] = check.verdict
+                verdicts[check.seat], same_voice[check.seat] = check.verdict, check.same_voice_as
+        for seat, others in same_voice.items():
+            if verdicts.get(seat) == "confirm" and self._is_raised_only_by(seat, others):
+                # The agent that raised it as a standby cannot confirm it from its own seat.
+                verdicts = {s: v for s, v in verdicts.items() if s not in others or v != "confirm"}
+            elif any(other in verdicts for other in others):
+                verdicts.pop(seat, None)
         return [seat for seat, said in verdicts.items() if said == verdict]
+
+    def _is_raised_only_by(self, seat: str, others: list[str]) -> bool:
+        return seat in self.raised_by and not set(others) & set(self.raised_by)
+
+
+def distinct_voices(seats: Iterable[str], said: Iterable[Claim | Check]) -> set[str]:
+    """Returns the seats without each standby whose agent and model are among them once more."""
+    voices = set(seats)
+    for each in said:
+        if voices.intersection(each.same_voice_as):
+            voices.discard(each.seat)
+    return voices
 
 
 class ReviewTask(Frozen):

@@ -180,10 +180,15 @@ class TurnRequest(Flat):
     share: BudgetShare = Field(default_factory=BudgetShare)
     inline: bool = True
     """False once the history is large. The reply then travels by reference, however short."""
-    has_standby: bool = False
+    standby_is_available: bool = False
     """Another agent would be asked if this one failed, so tries must leave it time."""
     stage_settings: dict[str, Any] = Field(default={}, exclude=True)
     """The fields of `seat` that the stage sets, whoever holds it. They stay in the workflow."""
+
+    @property
+    def may_lose_seat(self) -> bool:
+        """Whether the seat may go to another agent while this turn is in flight."""
+        return self.standby_is_available or bool(self.seat.stands_in_for)
 
     def with_stage_settings(self, **settings: Any) -> Self:
         return self.copy_with(
@@ -264,7 +269,7 @@ class Turn(Flat, Usage, StoredText, HasMessages):
     stands_in_for: Speaker | None = None
     """On a standby's turn: who was to hold the seat."""
     handed_to: Speaker | None = None
-    """On a failed turn: who was asked in its place, in a later turn."""
+    """On a turn that failed or was not read in full: who was asked the same, in a later turn."""
     stance: StanceReply = Field(default_factory=StanceReply)
     """For the outputs `stance`, `ruling` and `object`."""
     conclusion: Conclusion = Field(default_factory=Conclusion)
@@ -391,6 +396,12 @@ class Failure(Frozen):
     attempt_stats: Annotated[AttemptStats, stored_as("effort")]
     retry_after: float | None = None
     """Seconds until a rate limit lifts, if the agent said."""
+    next_try_in: float | None = None
+    """Seconds after which the workflow is to try again, where Temporal does not retry the turn."""
+
+
+def standby_spoke_in(turns: Iterable[Turn]) -> bool:
+    return any(turn.stands_in_for and turn.success for turn in turns)
 
 
 def counted_usd(turns: Iterable[Turn]) -> float:

@@ -31,3 +31,6 @@ CLUSTER_HEARTBEAT_TIMEOUT = timedelta(seconds=15)
 """That of a turn on a cluster, where beats are billed, and a stall looks like a death."""
 ERRAND_TIMEOUT = timedelta(seconds=10)
 """A task queue that has not taken an errand by then is assumed to have no worker."""
+
+TURN_STOPPED = "stopped"
+"""The type of the error by which a cancelled turn reports what it had used."""

@@ -24,7 +24,13 @@ from durable_debate.planning.cap import with_cap
 from durable_debate.planning.kind import planning_for
 from durable_debate.planning.schema import output_spec
 from durable_debate.planning.screening import masking_notices
-from durable_debate.planning.seating import moderator_of, perspective_of, seated, standbys_of
+from durable_debate.planning.seating import (
+    moderator_of,
+    perspective_of,
+    require_a_seat_for_each_standby,
+    seated,
+    standbys_of,
+)
 from durable_debate.planning.seats import resolve_unchecked
 from durable_debate.protocols import catalog
 
@@ -41,7 +47,9 @@ def check_config(config: DebateConfig, agent_registry: AgentRegistry) -> None:
         for seat in (*plan.everyone, *plan.standbys)
         if not seat.task_queue
     ]
-    check_budget(plan.with_seats(seats), config)
+    plan = plan.with_seats(seats)
+    require_a_seat_for_each_standby(plan)
+    check_budget(plan, config)
 
 
 def draft_plan(

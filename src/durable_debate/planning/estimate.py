@@ -4,6 +4,7 @@ from durable_debate.engine.cost import (
     TYPICAL_REPLY_TOKENS,
     CostEstimate,
 )
+from durable_debate.engine.standbys import unused_standbys
 from durable_debate.models.estimate import Estimate, Figures
 from durable_debate.models.fork import ForkState
 from durable_debate.models.messages import flag
@@ -43,7 +44,7 @@ def estimate_of(plan: Plan, fork: ForkState | None = None) -> Estimate:
     return Estimate(
         protocol=plan.protocol.name,
         seats=[seat for seat in plan.everyone if seat.name in called],
-        standbys=plan.standbys,
+        standbys=unused_standbys(plan),
         least=_figures(least),
         most=_figures(most),
         notices=notices,

@@ -91,11 +91,15 @@ def _reseated(
 
     moderator = replace.get(moderators_seat) or (config.moderator and replaced(config.moderator))
     was_seated = config.agents and all(seat.perspective for seat in config.agents)
+    agents, judges = list(map(replaced, config.agents)), list(map(replaced, config.judges))
+    holders = {(seat.agent, seat.model) for seat in (*agents, *judges, moderator) if seat}
+    # A standby that the fork puts in every seat has nobody left to stand by for.
+    standbys = [s for s in map(replaced, config.standby or ()) if holders != {(s.agent, s.model)}]
     return config.copy_with(
-        agents=list(map(replaced, config.agents)),
-        judges=list(map(replaced, config.judges)),
+        agents=agents,
+        judges=judges,
         moderator=moderator,
-        standby=config.standby and list(map(replaced, config.standby)),
+        standby=standbys or None,
         perspectives=[] if was_seated else config.perspectives,
     )
 

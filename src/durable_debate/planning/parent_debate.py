@@ -58,7 +58,7 @@ class _ParentDebate:
         self._record, self._protocol = record, protocol
         seats = zip(record.config.agents, config.agents, strict=True)
         self._replaced = {old.name for old, new in seats if old != new}
-        self._has_standby = bool(config.standby)
+        self._names_a_standby = bool(config.standby)
         self._schedule = Schedule(protocol, config)
         self._stages = stages = {stage.name: stage for stage in self._schedule.speaking}
         self._spoken = [t for t in record.turns if t.stage in stages and not t.aside]
@@ -133,7 +133,7 @@ class _ParentDebate:
         debaters = [turn for turn in self._spoken if turn.role == "debater"]
         retired = {turn.seat for turn in debaters if turn.error_kind == "permanent"}
         # If the debate came to no proper end, the cause may have been fixed since.
-        stays_lost = self._ended_normally and not self._has_standby
+        stays_lost = self._ended_normally and not self._names_a_standby
         stay_out = retired - self._replaced if stays_lost else ()
         return fork.copy_with(
             speeches=speeches, closing=closing, settled=settled, retired=sorted(stay_out)

@@ -5,21 +5,23 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from durable_debate.agents.agent import Readiness
+from durable_debate.agents.not_ready import not_ready_error, outage_in
 from durable_debate.agents.registry import AgentRegistry
 from durable_debate.models.config import DebateConfig
 from durable_debate.models.errand import SeatRequirements, SeatResolution
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.estimate import Estimate
 from durable_debate.models.fork import DebateInput
-from durable_debate.models.messages import coded, has_code, in_field, without
+from durable_debate.models.messages import has_code, in_field, without
 from durable_debate.models.plan import Plan, Seat
 from durable_debate.planning.calibration import with_calibrated_defaults, with_calibration
 from durable_debate.planning.cap import with_cap
 from durable_debate.planning.draft import check_budget, draft_plan, requirements_of
 from durable_debate.planning.estimate import estimate_of
 from durable_debate.planning.kind import planning_for
+from durable_debate.planning.seating import require_a_seat_for_each_standby
 from durable_debate.planning.seats import resolve_seats, resolve_unchecked
-from durable_debate.planning.unready import require_ready, seat_standbys
+from durable_debate.planning.unready import holders_at_start, require_ready
 
 RemoteResolver = Callable[[SeatResolution, str, str], Awaitable[SeatResolution]]
 """Takes the seats, their agent and its task queue, and has that queue's worker resolve them."""
@@ -43,7 +45,10 @@ class Planner:
         """
         agent_registry = self._agent_registry
         config = with_calibrated_defaults(config)
-        panel, notices = ([], []) if config.agents else await agent_registry.default_panel()
+        standing_by = [entry.agent for entry in config.standby or () if not entry.model]
+        panel, notices = (
+            ([], []) if config.agents else await agent_registry.default_panel(standing_by)
+        )
         plan = await asyncio.to_thread(draft_plan, debate_id, config, agent_registry, panel)
         plan, planning = with_cap(plan, agent_registry.cap.for_debate), planning_for(config)
         if not planning.needs_agents(config):
@@ -55,10 +60,11 @@ class Planner:
         plan = plan.with_seats(standbys.seats)
         seated, unready = await self._resolve(plan.everyone, requirements, checks)
         plan = plan.with_seats(seated.seats).copy_with(notices=[])
-        seat_standbys(plan, unready)  # Raises if a seat would stay empty, before any other fault.
+        require_a_seat_for_each_standby(plan)
+        holders, takeovers = holders_at_start(plan, unready)
         # Before standbys are seated, so that a fork cuts the material in the same places.
         plan = await asyncio.to_thread(planning.with_material, with_calibration(plan), config)
-        plan = seat_standbys(plan, unready)
+        plan = plan.with_seats(holders).copy_with(notices=[*plan.notices, *takeovers])
         if opens:
             check_budget(plan, config)
         notices += [*seated.notices, *plan.notices, *_access_notices(plan, plan.seats)]
@@ -72,7 +78,8 @@ class Planner:
     async def _resolve_standbys(
         self, plan: Plan, requirements: SeatRequirements, checks: Mapping[str, Readiness]
     ) -> SeatResolution:
-        """Raises `BadInputError` unless every standby could take a seat now."""
+        """Raises `BadInputError` if a standby is not set up to take a seat."""
+        requirements = requirements.copy_with(tolerates_outage=True)
         try:
             resolution, unready = await self._resolve(plan.standbys, requirements, checks)
             require_ready(unready.values())
@@ -97,7 +104,7 @@ class Planner:
                     else self._resolve_if_ready(wanted, check)
                 )
             except BadInputError as error:
-                if not has_code(str(error), "not_ready"):
+                if not has_code(str(error), "not_ready", "outage"):
                     raise
                 unready[name] = without("other_agent", str(error))
                 if not check.task_queue:
@@ -121,11 +128,17 @@ class Planner:
         return await self._resolve_if_ready(wanted, await agent.check())
 
     async def _resolve_if_ready(self, wanted: SeatResolution, check: Readiness) -> SeatResolution:
-        agent = self._agent_registry[wanted.seats[0].agent]
-        if not check.ready:
-            problem = coded("not_ready", str(check.problem))
-            require_ready([f"{agent.name} " + problem + f". {check.remedy}"])
-        resolution = await resolve_seats(wanted, agent)
+        agent, requirements = self._agent_registry[wanted.seats[0].agent], wanted.requirements
+        try:
+            if not check.ready:
+                raise not_ready_error(agent.name, check)
+            resolution = await resolve_seats(wanted, agent)
+        except BadInputError as error:
+            if not (requirements.tolerates_outage and has_code(str(error), "outage")):
+                raise
+            seats = [resolve_unchecked(seat, agent, requirements) for seat in wanted.seats]
+            notice = f"{agent.name} could not be checked, and is tried if it is needed: "
+            return wanted.copy_with(seats=seats, notices=[notice + outage_in(error)])
         return resolution.copy_with(notices=[*check.notices, *resolution.notices])
 
 

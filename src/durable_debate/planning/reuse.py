@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from durable_debate.models.calls import calls_of, not_handed_over
+from durable_debate.models.calls import calls_of
 from durable_debate.models.config import DebateConfig
 from durable_debate.models.fork import ForkOptions, ForkState
 from durable_debate.models.protocol import Protocol
@@ -36,8 +36,11 @@ def as_reused(call: list[Turn]) -> list[Turn]:
 
 
 def agents_calls(record: DebateRecord) -> list[list[Turn]]:
-    """Returns each turn that an agent took, with its repair. A record has no whole `run_log`."""
-    turns = (turn for turn in not_handed_over(record.turns) if turn.role != "person")
+    """Returns each turn that an agent took, with its repair, but no failure that was handed over.
+
+    A record has no whole `run_log`, so that is built again.
+    """
+    turns = (t for t in record.turns if t.role != "person" and (t.success or not t.handed_to))
     return calls_of(turn.copy_with(run_log=log_of(turn.reads)) for turn in turns)
 
 

@@ -7,6 +7,7 @@ from itertools import count, cycle, islice
 from durable_debate.models.config import DebateConfig, SeatConfig
 from durable_debate.models.errors import BadInputError, unknown
 from durable_debate.models.messages import coded, flag, in_field
+from durable_debate.models.plan import Plan
 from durable_debate.models.protocol import Perspective, Protocol
 from durable_debate.protocols import catalog
 from durable_debate.protocols.catalog import normalize_perspective
@@ -73,6 +74,17 @@ def standbys_of(config: DebateConfig) -> list[SeatConfig]:
             in_field("standby", "it gets the name and the perspective of the seat that it takes.")
         )
     return [entry.copy_with(name=f"standby {n}") for n, entry in enumerate(entries, start=1)]
+
+
+def require_a_seat_for_each_standby(plan: Plan) -> None:
+    """Refuses a standby that could only ever replace itself."""
+    for standby in plan.standbys:
+        if all(seat.speaker == standby.speaker for seat in plan.everyone):
+            fault = (
+                f"{standby.speaker} already holds every seat, so it could never take one over. "
+                "Name another agent or model."
+            )
+            raise BadInputError(in_field("standby", fault))
 
 
 def perspective_of(perspective: str | None, protocol: Protocol) -> Perspective | None:

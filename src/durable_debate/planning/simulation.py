@@ -41,9 +41,9 @@ class _Reused:
         self._speeches = Counter(
             (turn.seat, turn.stage)
             for turn, *_ in fork.speeches
-            if (turn.stage, turn.round) not in fork.settled
+            if (turn.stage, turn.round) not in fork.settled and not turn.handed_to
         )
-        self._closing = Counter((turn.seat, turn.stage) for turn, *_ in fork.closing)
+        self._closing = Counter((t.seat, t.stage) for t, *_ in fork.closing if not t.handed_to)
         self.all_so_far = True
 
     def covers(self, seat: Seat, stage: Stage, count: int) -> bool:

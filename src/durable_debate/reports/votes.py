@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from durable_debate.models.record import DebateRecord
+from durable_debate.models.turn import standby_spoke_in
 from durable_debate.reports import words
 from durable_debate.reports.blocks import (
     Block,
@@ -37,8 +38,9 @@ def votes(record: DebateRecord) -> Iterator[Block]:
 
 def vote_rule(record: DebateRecord) -> str:
     last = [turn for turn in record.turns if turn.round == record.rounds and not turn.aside]
-    has_standby = any(turn.stands_in_for and turn.success for turn in last)
-    return "weighted" if record.config.calibration and not has_standby else record.config.vote_rule
+    standby_voted = standby_spoke_in(turn for turn in last if turn.role == "debater")
+    is_weighted = record.config.calibration and not standby_voted
+    return "weighted" if is_weighted else record.config.vote_rule
 
 
 def fields(record: DebateRecord) -> Iterator[Block]:

@@ -22,9 +22,10 @@ class ReviewProcedure(DebateProcedure):
     """Keeps findings, where a debate keeps positions."""
 
     def __init__(self, plan: Plan, config: DebateInput, event_log: EventLog) -> None:
-        super().__init__(plan, config, event_log)
         assert plan.review
-        reproduced = config.fork_state.reproduced if config.fork_state else []
+        fork = config.fork_state and config.fork_state.for_chunks(len(plan.review.parts))
+        super().__init__(plan, config.copy_with(fork_state=fork), event_log)
+        reproduced = fork.reproduced if fork else []
         self._findings, self._cut_rules = Findings(plan.review, reproduced), plan.review.cut_rules
         self._skipped = config.review_scope.skipped if config.review_scope else {}
 

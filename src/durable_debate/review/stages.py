@@ -10,7 +10,8 @@ from durable_debate.models.messages import join
 from durable_debate.models.plan import Seat
 from durable_debate.models.proof import Proof
 from durable_debate.models.protocol import Stage
-from durable_debate.models.review import Finding, ReviewTask
+from durable_debate.models.review import Check, Finding, ReviewTask
+from durable_debate.models.shared_models import seats_with_same_voice
 from durable_debate.models.stored_text import StoredText, ref_of
 from durable_debate.models.turn import PriorTurn, Turn, TurnRequest
 from durable_debate.review.rules.findings import Findings, may_repeat
@@ -53,7 +54,9 @@ async def _read_parts(
             results = await gather_all(map(debate.scheduler.run_turns, wave))
         finally:  # A review that is cancelled keeps what was found so far.
             turns = debate.scheduler.ended([request for requests in wave for request in requests])
-            findings.add(claim for turn in turns for claim in turn.review.claims or ())
+            for turn in turns:
+                seats = seats_with_same_voice(turn, debate.event_log.turns)
+                findings.add(c.copy_with(same_voice_as=seats) for c in turn.review.claims or ())
         for number, turns in enumerate(results, done):
             _require_quorum(debate, turns, _where(number, parts))
         done += len(wave)
@@ -122,8 +125,10 @@ async def check(debate: DebateState, findings: Findings, stage: Stage) -> None:
 
 def _take_checks(debate: DebateState, findings: Findings, requests: Sequence[TurnRequest]) -> None:
     asked = [(finding.id, each.seat.name) for each in requests for finding in each.review.findings]
-    turns = debate.scheduler.ended(requests)
-    checks = [check for turn in turns for check in turn.review.checks or ()]
+    checks: list[Check] = []
+    for turn in debate.scheduler.ended(requests):
+        seats = seats_with_same_voice(turn, debate.event_log.turns)
+        checks += [check.copy_with(same_voice_as=seats) for check in turn.review.checks or ()]
     findings.add_checks(checks, asked=asked)
 
 

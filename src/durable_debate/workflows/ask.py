@@ -61,7 +61,7 @@ async def _call(planned: AskPlan, number: int) -> Turn:
     scheduler = TurnScheduler(Transcript.of(planned.plan), event_log, TurnCache(None))
     with suppress(asyncio.CancelledError):  # A cancelled call is logged as one that failed.
         request = planned.request.copy_with(number=number)
-        await scheduler.run_turn(request, can_skip=lambda: planned.has_standby)
+        await scheduler.run_turn(request, can_skip=lambda: planned.standby_is_available)
     return event_log.turns[-1]
 
 

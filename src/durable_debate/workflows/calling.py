@@ -1,8 +1,8 @@
 """Calls a seat's agent: one activity for each call, with rate limits and the deadline."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 
 from temporalio import workflow
@@ -15,7 +15,7 @@ from durable_debate.models import wire
 from durable_debate.models.events import RateLimited, Speaking
 from durable_debate.models.messages import coded
 from durable_debate.models.plan import Plan, Seat
-from durable_debate.models.turn import Failure, Turn, TurnRequest
+from durable_debate.models.turn import AttemptStats, Failure, Turn, TurnRequest
 from durable_debate.models.usage import Usage
 from durable_debate.workflows.cancelling import is_cancelled
 from durable_debate.workflows.event_log import EventLog
@@ -25,6 +25,7 @@ from durable_debate.workflows.succession import Succession
 RATE_LIMIT_WAIT_SECONDS = 60
 """How long a debate that could go on without a rate-limited seat waits for it."""
 MAX_WAITS = 10
+_REPLACED = coded("replaced", "its seat went to another agent")
 REQUEST_INLINE_BYTES, HISTORY_INLINE_BYTES = 128_000, 3_000_000
 _COLLECT_TIMEOUT = timedelta(seconds=30)
 """How long a debate past its deadline waits for a worker to look for a whole reply."""
@@ -71,17 +72,37 @@ class Caller:
         began, waits = workflow.now(), 0
         while isinstance(outcome := await self._execute(request), Failure):
             message = str(outcome.attempt_stats.error_message)
-            pause = outcome.retry_after or min(2 * 2**waits, 300)
-            delay = (workflow.now() - began).total_seconds() + pause
-            waits += 1
-            if not (
-                outcome.kind == "rate_limit"
-                and waits <= MAX_WAITS
-                and await self._wait(request.seat, message, pause, delay, can_skip)
-            ):
+            if outcome.next_try_in is not None:
+                goes_on = await self._pause(request.seat, outcome.next_try_in)
+            else:
+                pause = outcome.retry_after or min(2 * 2**waits, 300)
+                delay = (workflow.now() - began).total_seconds() + pause
+                waits += 1
+                goes_on = (
+                    outcome.kind == "rate_limit"
+                    and waits <= MAX_WAITS
+                    and await self._wait(request.seat, message, pause, delay, can_skip)
+                )
+            if not goes_on:
                 return Turn.of(request, outcome.attempt_stats).failed(outcome.kind, message)
             request = request.copy_with(attempt_stats=outcome.attempt_stats)
         return outcome
+
+    async def _pause(self, seat: Seat, seconds: float) -> bool:
+        """Waits before another try. Returns False if the seat has gone, or the debate has ended."""
+        if is_cancelled():
+            return False
+        try:
+            await workflow.wait_condition(
+                lambda: self._succession.is_replaced(seat),
+                timeout=seconds,
+                timeout_summary=f"before another try · {seat.name} · {seat.agent}",
+            )
+        except TimeoutError:
+            return self.seconds_left > 0
+        except asyncio.CancelledError:
+            pass  # Raised again once the turn is in the event log.
+        return False
 
     async def _wait(
         self, seat: Seat, message: str, pause: float, delay: float, can_skip: Callable[[], bool]
@@ -90,15 +111,15 @@ class Caller:
         if pause >= self.seconds_left or is_cancelled():
             return False
         leaves_too_little = delay > RATE_LIMIT_WAIT_SECONDS or 2 * pause >= self.seconds_left
-        if leaves_too_little and self._succession.has_standby(seat):
+        if leaves_too_little and self._succession.standby_is_available(seat):
             return False
         until = (workflow.now() + timedelta(seconds=pause)).isoformat()
-        has_lost = self._succession.has_lost
+        is_replaced = self._succession.is_replaced
         self.waiting += 1
         self._event_log.add(RateLimited(seat=seat.name, message=message, until=until))
         try:
             await workflow.wait_condition(
-                lambda: (delay > RATE_LIMIT_WAIT_SECONDS and can_skip()) or has_lost(seat),
+                lambda: (delay > RATE_LIMIT_WAIT_SECONDS and can_skip()) or is_replaced(seat),
                 timeout=pause,
                 timeout_summary=f"rate limit · {seat.name} · {seat.agent}",
             )
@@ -113,29 +134,35 @@ class Caller:
     async def _execute(self, request: TurnRequest) -> Turn | Failure:
         seat = request.seat
         stage = request.stage if request.aside else request.title
-        request = request.copy_with(has_standby=self._succession.has_standby(seat))
+        request = request.copy_with(
+            standby_is_available=self._succession.standby_is_available(seat)
+        )
+        if request.may_lose_seat and self._succession.is_replaced(seat):
+            return _stopped(request, request.attempt_stats, _REPLACED)
         # If an agent's own worker is gone, its turn would wait for the deadline.
         patience = None
-        if request.has_standby and seat.task_queue:
+        if request.standby_is_available and seat.task_queue:
             patience = timedelta(seconds=max(min(seat.timeout_seconds, self.seconds_left / 2), 1))
+        activity = workflow.start_activity(
+            wire.TAKE_TURN,
+            self._packed(request),
+            result_type=Turn,
+            summary=f"{stage} · {seat.name} · {seat.agent}",
+            task_queue=seat.task_queue,
+            # The activity bounds its calls and counts its failures. This bounds all else.
+            schedule_to_close_timeout=timedelta(seconds=max(self.seconds_left, 0.001)),
+            schedule_to_start_timeout=patience,
+            heartbeat_timeout=timedelta(seconds=self._plan.heartbeat_seconds),
+            priority=priority_for(self._plan.fairness_key),
+            retry_policy=RetryPolicy(
+                initial_interval=timedelta(seconds=0.25),
+                maximum_interval=timedelta(seconds=0.5),
+            ),
+            cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+        )
         try:
-            turn: Turn = await workflow.execute_activity(
-                wire.TAKE_TURN,
-                self._packed(request),
-                result_type=Turn,
-                summary=f"{stage} · {seat.name} · {seat.agent}",
-                task_queue=seat.task_queue,
-                # The activity bounds its calls and counts its failures. This bounds all else.
-                schedule_to_close_timeout=timedelta(seconds=max(self.seconds_left, 0.001)),
-                schedule_to_start_timeout=patience,
-                heartbeat_timeout=timedelta(seconds=self._plan.heartbeat_seconds),
-                priority=priority_for(self._plan.fairness_key),
-                retry_policy=RetryPolicy(
-                    initial_interval=timedelta(seconds=0.25),
-                    maximum_interval=timedelta(seconds=0.5),
-                ),
-                cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
-            )
+            with self._stopping_if_replaced(request, activity):
+                turn: Turn = await activity
         except ActivityError as error:
             failure = _failure(request, error.cause)
             # A routed turn that no worker took has no reply, and nobody to look for one.
@@ -146,6 +173,23 @@ class Caller:
         except asyncio.CancelledError:
             return _failure(request, CancelledError())
         return turn
+
+    @contextmanager
+    def _stopping_if_replaced(
+        self, request: TurnRequest, activity: asyncio.Task[Turn]
+    ) -> Iterator[None]:
+        """Cancels the activity as soon as its seat goes to another agent."""
+
+        async def watch() -> None:
+            await workflow.wait_condition(lambda: self._succession.is_replaced(request.seat))
+            activity.cancel()
+
+        watcher = asyncio.create_task(watch()) if request.may_lose_seat else None
+        try:
+            yield
+        finally:
+            if watcher:
+                watcher.cancel()
 
     async def _collect(self, request: TurnRequest) -> Turn | None:
         """Returns a reply that was whole when the deadline was noticed, as after a sleep."""
@@ -168,21 +212,28 @@ class Caller:
 
 def _failure(request: TurnRequest, cause: BaseException | None) -> Failure:
     if isinstance(cause, ApplicationError) and cause.details:
-        return Failure.model_validate(cause.details[0])
+        failure = Failure.model_validate(cause.details[0])
+        if cause.type == wire.TURN_STOPPED:
+            return _stopped(request, failure.attempt_stats, _REPLACED)
+        return failure
     attempt_stats = request.attempt_stats
     if isinstance(cause, ActivityTimeout) and cause.last_heartbeat_details:
         attempt_stats = Speaking.model_validate(cause.last_heartbeat_details[0]).attempt_stats
     why, queue = str(cause), request.seat.task_queue
+    if isinstance(cause, CancelledError) and request.may_lose_seat:
+        why = _REPLACED
     if isinstance(cause, ActivityTimeout):
         why = "the deadline passed"
-        if request.has_standby and cause.type == TimeoutType.SCHEDULE_TO_START:
+        if request.standby_is_available and cause.type == TimeoutType.SCHEDULE_TO_START:
             why = f"no worker on task queue {queue} took the turn in time"
         elif queue and not attempt_stats.attempts:
             why += f" before a worker on task queue {queue} took the turn"
-    why = coded("cancelled", "the debate was cancelled") if is_cancelled() else why
     # What the call had used by then is not known.
     usage = Usage.total([attempt_stats.usage, Usage(cost_usd=None)])
+    return _stopped(request, attempt_stats.copy_with(usage=usage), why)
+
+
+def _stopped(request: TurnRequest, attempt_stats: AttemptStats, why: str) -> Failure:
+    why = coded("cancelled", "the debate was cancelled") if is_cancelled() else why
     message = f"{request.seat.agent} was stopped (seat {request.seat.name}): " + why + "."
-    return Failure(
-        kind="transient", attempt_stats=attempt_stats.copy_with(usage=usage, error_message=message)
-    )
+    return Failure(kind="transient", attempt_stats=attempt_stats.copy_with(error_message=message))

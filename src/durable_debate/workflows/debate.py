@@ -12,6 +12,7 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError
 
+from durable_debate.engine.standbys import unused_standbys
 from durable_debate.engine.verdict import why_no_probability
 from durable_debate.models import wire
 from durable_debate.models.config import RECORDED_AS_GIVEN
@@ -150,7 +151,7 @@ class Debate:
         self._event_log.add(
             Planned(
                 seats=[*plan.seats, *plan.judges],
-                standbys=plan.standbys,
+                standbys=unused_standbys(plan),
                 rounds=plan.options.rounds,
                 notices=plan.notices,
             )

@@ -168,7 +168,7 @@ class _Phase:
         absent = {seat.name: None for seat in transcript.seats if seat.name not in requests}
 
         def still_needed() -> list[str]:
-            if transcript.has_standby_vote:  # The vote will be a plain one, among all seats.
+            if transcript.standby_voted:  # The vote will be a plain one, among all seats.
                 return list(requests)
             return next_to_ask(calibration, absent | transcript.answers_of(transcript.pending))
 

@@ -2,10 +2,11 @@
 
 from temporalio import workflow
 
+from durable_debate.engine.faults import Fault
 from durable_debate.engine.standbys import standby_for, takeover_notice, with_holder
 from durable_debate.engine.transcript import Transcript
 from durable_debate.models.plan import Seat, Speaker
-from durable_debate.models.turn import Turn, TurnRequest
+from durable_debate.models.turn import TurnRequest
 
 
 class Succession:
@@ -16,6 +17,8 @@ class Succession:
         self._failed: set[Speaker] = set()
         """Those that could not go on in some seat, and so are given no other."""
         self._failed_moderators: set[Speaker] = set()
+        self._may_return: list[Seat] = []
+        """The holders that a standby replaced for a fault that may pass, such as a rate limit."""
 
     @property
     def moderator(self) -> Seat:
@@ -39,42 +42,57 @@ class Succession:
             return self.moderator
         return next(each for each in self._transcript.plan.everyone if each.name == seat.name)
 
-    def has_lost(self, seat: Seat) -> bool:
-        """Whether this agent's seat has gone to another, as it may while a turn is in flight."""
+    def is_replaced(self, seat: Seat) -> bool:
+        """Whether another agent holds this seat now, as may happen while a turn is in flight."""
         return self.holder_of(seat).speaker != seat.speaker
 
-    def has_standby(self, seat: Seat) -> bool:
+    def standby_is_available(self, seat: Seat) -> bool:
         """Whether a standby would be asked, if this agent failed now."""
-        if self.has_lost(seat):
+        if self.is_replaced(seat):
             return seat.name not in self._transcript.retired
         return standby_for(self._transcript.plan, seat, self._failed) is not None
 
     def addressed(self, request: TurnRequest) -> TurnRequest:
         """Returns a request for whoever holds its seat now."""
-        if self.has_lost(request.seat):
+        if self.is_replaced(request.seat):
             return request.for_holder(self.holder_of(request.seat))
         return request
 
-    def hand_over(self, request: TurnRequest, failed: Turn) -> str | None:
-        """Gives away the seat of an agent that failed for good. Returns the notice, if it did.
-
-        A standby comes first. Without one, an unnamed moderator goes to another seat's agent.
-        """
-        seat, plan = request.seat, self._transcript.plan
-        if self.has_lost(seat):
-            return None
+    def hand_over(self, seat: Seat, fault: Fault, *, has_replied: bool) -> str | None:
+        """Gives away the seat of an agent that cannot go on. Returns the notice, if it did."""
         self._failed.add(seat.speaker)
-        if holder := standby_for(plan, seat, self._failed):
-            if seat.role == "moderator":
-                self._failed_moderators.add(seat.speaker)
-            self._transcript.plan = with_holder(plan, holder)
-            return takeover_notice(seat, holder, str(failed.error_message))
-        if seat.role != "moderator" or plan.options.moderator:
+        return (
+            self._to_standby(seat, fault)
+            or self._to_another_seats_agent(seat, has_replied)
+            or self._to_former_holder(seat, fault)
+        )
+
+    def _to_standby(self, seat: Seat, fault: Fault) -> str | None:
+        if not (holder := standby_for(self._transcript.plan, seat, self._failed)):
             return None
-        if request.repair_of and not seat.stands_in_for:  # Its reply stands without the repair.
+        if seat.role == "moderator":
+            self._failed_moderators.add(seat.speaker)
+        if fault.may_pass:
+            self._may_return.append(seat)
+        self._transcript.plan = with_holder(self._transcript.plan, holder)
+        return takeover_notice(seat, holder, fault.reason)
+
+    def _to_another_seats_agent(self, seat: Seat, has_replied: bool) -> str | None:
+        """Replaces a moderator that the user did not name."""
+        if seat.role != "moderator" or self._transcript.plan.options.moderator:
+            return None
+        if has_replied and not seat.stands_in_for:  # Its reply stands as it is.
             return None
         others = [other for other in self._able_to_moderate if other.speaker != seat.speaker]
         if not (others and workflow.patched("another-agent-moderates")):
             return None
         self._failed_moderators.add(seat.speaker)
         return f"The moderator's call failed, so the agent of seat {others[0].name} took over."
+
+    def _to_former_holder(self, seat: Seat, fault: Fault) -> str | None:
+        former = next((each for each in self._may_return if each.name == seat.name), None)
+        if not former:
+            return None
+        self._may_return.remove(former)
+        self._transcript.plan = with_holder(self._transcript.plan, former)
+        return f"No standby is left, so {former.speaker} got seat {seat.name} back: " + fault.reason

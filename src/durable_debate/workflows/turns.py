@@ -1,7 +1,7 @@
 """Runs turns: their numbers, their budget, their repairs, and handing them to another agent."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from temporalio import workflow
@@ -9,10 +9,13 @@ from temporalio import workflow
 from durable_debate.engine import context
 from durable_debate.engine.budget import Budget
 from durable_debate.engine.cost import NOTHING, CostEstimate
+from durable_debate.engine.faults import best_of, fault_in, is_incomplete
 from durable_debate.engine.repair import RepairRule, repair_for, repaired, with_added_parts
 from durable_debate.engine.transcript import Transcript
 from durable_debate.engine.turn_cache import TurnCache, digest_of
 from durable_debate.models.events import TurnFinished
+from durable_debate.models.messages import has_code
+from durable_debate.models.plan import Speaker
 from durable_debate.models.record import StopReason
 from durable_debate.models.turn import Interjected, Turn, TurnRequest
 from durable_debate.models.usage import tokens_in
@@ -84,15 +87,16 @@ class TurnScheduler:
         )
 
     def ended(self, requests: Sequence[TurnRequest]) -> list[Turn]:
-        """Returns the turns of those requests that have ended, whoever took them, in order."""
+        """Returns the turns that those requests have led to, in order, handed over ones too."""
         by_number = {turn.number: turn for turn in self._event_log.turns}
-        numbers = (self._last_number_of(request.number) for request in requests)
+        numbers = (number for request in requests for number in self._numbers_of(request))
         return [by_number[number] for number in numbers if number in by_number]
 
-    def _last_number_of(self, number: int) -> int:
-        while number in self._asked_again_as:
-            number = self._asked_again_as[number]
-        return number
+    def _numbers_of(self, request: TurnRequest) -> Iterator[int]:
+        number: int | None = request.number
+        while number is not None:
+            yield number
+            number = self._asked_again_as.get(number)
 
     async def run_turns(self, requests: Sequence[TurnRequest]) -> list[Turn]:
         """Runs turns in parallel. Once a quorum has spoken, no rate limit holds up the rest."""
@@ -119,60 +123,96 @@ class TurnScheduler:
         `can_skip` says whether the debate can go on without it, if it meets a long rate limit.
         `keep` is what another agent must leave of the budget, if it takes the turn over.
         """
-        request, turns = await self._ask_holders(request, can_skip, keep)
-        if len(turns) == 1 and not is_cancelled():
-            request, turns = await self._with_repair(request, turns[0], can_skip)
-        for turn in turns:
-            self._event_log.add(TurnFinished(turn=turn))
-            if turn.error_kind == "permanent" and (
-                turn.seat in self._turn_cache.retired
-                if turn.reused
-                else not self.succession.has_lost(request.seat)
-            ):
-                self._transcript.retired[turn.seat] = str(turn.error_message)
+        turns: list[Turn] = []
+        notices: list[str] = []
+        replied: set[Speaker] = set()
+        while True:
+            call = self._hand_over(request, await self._call_and_repair(request, can_skip), notices)
+            if call[0].success and not call[0].reused:
+                replied.add(request.seat.speaker)
+            again = None
+            if self._is_asked_again(request, call, replied):
+                again = await self._reserve_again(request, keep)
+                call = call if again else self._left_unanswered(request, call)
+            self._log_call(request, call, again)
+            turns.append(with_added_parts(*call) if len(call) > 1 else call[0])
+            if not again:
+                break
+            request = again
         if is_cancelled():
             raise asyncio.CancelledError
-        return with_added_parts(*turns) if len(turns) > 1 else turns[0]
+        return best_of(turns)
 
-    async def _ask_holders(
-        self, request: TurnRequest, can_skip: Callable[[], bool], keep: CostEstimate | None = None
-    ) -> tuple[TurnRequest, list[Turn]]:
-        """Asks the seat's agent, and then each that takes over. Logs the turns that it hands on.
+    async def _call_and_repair(
+        self, request: TurnRequest, can_skip: Callable[[], bool]
+    ) -> list[Turn]:
+        """Returns one agent's turn, and its repair if it had one."""
+        call = self._reuse(request) or [await self._call(request, can_skip)]
+        if len(call) > 1 or call[0].handed_to or is_cancelled():
+            return call
+        turn = call[0]
+        repair = self._repair_rule(request, turn, context.quote(self._transcript, turn, "You"))
+        if not repair or self.succession.is_replaced(request.seat):  # Only its author can repair.
+            return call
+        if not (reserved := self.reserve([repair])):
+            return call
+        repair_turn = await self._call(reserved[0], can_skip)
+        return [repaired(turn, repair_turn), repair_turn]
 
-        Returns the last request, and its turn with any repair that a fork reuses.
+    def _hand_over(self, request: TurnRequest, call: list[Turn], notices: list[str]) -> list[Turn]:
+        """Gives the seat away if its agent is at fault, and returns the call, which says so.
+
+        `notices` collects those of all holders, because a fork may reuse only the last one's turn.
         """
-        notices: list[str] = []
-        while True:
-            turn, *repairs = self._reuse(request) or [await self._call(request, can_skip)]
-            if notice := self._hand_over(request, turn):
+        seat, was_stopped = request.seat, self.seconds_left <= 0 or is_cancelled()
+        fault = fault_in(request, call)
+        if fault and not (was_stopped or self.succession.is_replaced(seat)):
+            if notice := self.succession.hand_over(seat, fault, has_replied=call[0].success):
                 notices.append(notice)
-            # The turn that ends it has the notices too, because a fork reuses only that one.
-            turn = turn.copy_with(notices=[*notices, *turn.notices])
-            if not self._is_asked_again(request, turn):
-                return request, [turn, *repairs]
-            if not (again := await self._reserve_again(request, keep)):
-                return request, [self._left_unanswered(request, turn)]
-            self._asked_again_as[request.number] = again.number
-            handed_to = None if turn.reused else again.seat.speaker
-            self._event_log.add(TurnFinished(turn=turn.copy_with(handed_to=handed_to)))
-            request = again
+            elif self._transcript.plan.standbys and not call[-1].success:
+                message = "No standby is left. " + fault.reason
+                call = [*call[:-1], call[-1].copy_with(error_message=message)]
+        return [call[0].copy_with(notices=[*notices, *call[0].notices]), *call[1:]]
 
-    def _hand_over(self, request: TurnRequest, turn: Turn) -> str | None:
-        """Gives the seat away if its agent failed, and was not just stopped. Returns the notice."""
-        was_stopped = turn.error_kind == "budget" or self.seconds_left <= 0 or is_cancelled()
-        if turn.success or turn.reused or was_stopped:
-            return None
-        return self.succession.hand_over(request, turn)
-
-    def _is_asked_again(self, request: TurnRequest, turn: Turn) -> bool:
-        if turn.success or is_cancelled():
+    def _is_asked_again(
+        self, request: TurnRequest, call: list[Turn], replied: set[Speaker]
+    ) -> bool:
+        """Whether the seat's holder is asked the same. `replied`: those who have had their say."""
+        turn, holder = call[0], self.succession.holder_of(request.seat)
+        if is_cancelled():
             return False
-        if turn.reused:  # That failure is past. A moderator that took over has a turn to reuse too.
+        if turn.handed_to:  # A fork goes the way that its parent went.
+            return True
+        if turn.reused and not turn.success:  # A moderator that took over has a turn to reuse too.
             return turn.role == "moderator" and self._turn_cache.has(request)
-        is_grouping = request.stage == "grouping"
-        if is_grouping and self.succession.holder_of(request.seat).small:
+        if (request.stage == "grouping" and holder.small) or turn.seat in self._transcript.retired:
             return False
-        return self.succession.has_lost(request.seat) and turn.seat not in self._transcript.retired
+        # A seat may have gone and come back while this call was being stopped.
+        was_replaced = has_code(call[-1].error_message, "replaced")
+        has_moved = was_replaced or self.succession.is_replaced(request.seat)
+        return has_moved and holder.speaker not in replied and is_incomplete(request, call)
+
+    def _log_call(self, request: TurnRequest, call: list[Turn], again: TurnRequest | None) -> None:
+        """Logs a turn and its repair. `again`: the request that was made in its place, if any."""
+        if again:
+            self._asked_again_as[request.number] = again.number
+        for turn in call:
+            handed_to = None
+            # A repair that went through is over, and so is a failure that a fork reuses.
+            is_over = turn is not call[0] if turn.success else turn.reused
+            if again and not is_over:
+                is_as_before = turn.handed_to and self._turn_cache.has(again)
+                handed_to = turn.handed_to if is_as_before else again.seat.speaker
+            self._event_log.add(TurnFinished(turn=turn.copy_with(handed_to=handed_to)))
+            if not again and self._empties_the_seat(request, turn):
+                self._transcript.retired[turn.seat] = str(turn.error_message)
+
+    def _empties_the_seat(self, request: TurnRequest, turn: Turn) -> bool:
+        if turn.error_kind != "permanent":
+            return False
+        if turn.reused:
+            return turn.seat in self._turn_cache.retired
+        return not self.succession.is_replaced(request.seat)
 
     async def _reserve_again(
         self, request: TurnRequest, keep: CostEstimate | None
@@ -193,13 +233,15 @@ class TurnScheduler:
         in_flight = self.budget.reserved_turns
         await workflow.wait_condition(lambda: not in_flight <= self.budget.reserved_turns)
 
-    def _left_unanswered(self, request: TurnRequest, turn: Turn) -> Turn:
-        """Returns a failed turn, which says so if the budget kept a standby from taking it."""
-        holder = self.succession.holder_of(request.seat)
+    def _left_unanswered(self, request: TurnRequest, call: list[Turn]) -> list[Turn]:
+        """Returns the call, which says so if the budget kept a standby from taking it."""
+        turn, holder = call[0], self.succession.holder_of(request.seat)
         if self.short_of != "budget" or not holder.stands_in_for or is_cancelled():
-            return turn
-        why = f" The budget left no room for the standby {holder.speaker}."
-        return turn.failed("budget", str(turn.error_message) + why)
+            return call
+        why = f"The budget left no room for the standby {holder.speaker}."
+        if turn.success:
+            return [turn.copy_with(notices=[*turn.notices, why]), *call[1:]]
+        return [turn.failed("budget", f"{why} " + str(turn.error_message))]
 
     def _reuse(self, request: TurnRequest) -> list[Turn]:
         """Returns the turn and the repair that a fork takes over, under their new numbers."""
@@ -212,16 +254,6 @@ class TurnScheduler:
             turn.copy_with(number=request.number),
             *(each.copy_with(number=self._turns, repair_of=request.number) for each in repairs),
         ]
-
-    async def _with_repair(
-        self, request: TurnRequest, turn: Turn, can_skip: Callable[[], bool]
-    ) -> tuple[TurnRequest, list[Turn]]:
-        """Returns the last request that was made, and the turn with its repair if it had one."""
-        repair = self._repair_rule(request, turn, context.quote(self._transcript, turn, "You"))
-        if not (repair and (reserved := self.reserve([repair]))):
-            return request, [turn]
-        request, (repair_turn,) = await self._ask_holders(reserved[0], can_skip)
-        return request, [repaired(turn, repair_turn), repair_turn]
 
     async def _call(self, request: TurnRequest, can_skip: Callable[[], bool]) -> Turn:
         self.has_called = True

@@ -50,6 +50,13 @@ class ServerError(Exception):
         self.parameter = error.get("param") if isinstance(error, dict) else None
         self.retry_after = _retry_after(headers or {})
 
+    @property
+    def is_outage(self) -> bool:
+        """Whether the server is there, but too busy, broken or slow to answer for now."""
+        if self.status is None:
+            return isinstance(self.__cause__, TimeoutError)
+        return self.status in (408, 429) or (self.status >= 500 and self.status != 501)
+
 
 @dataclass(frozen=True)
 class Endpoint:

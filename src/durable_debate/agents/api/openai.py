@@ -3,6 +3,7 @@
 import asyncio
 import re
 import time
+from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -16,6 +17,7 @@ from durable_debate.agents.api.chat import ChatCompletions
 from durable_debate.agents.api.endpoint import Endpoint, ServerError, load_http_client, objects_in
 from durable_debate.agents.api.ollama_chat import OllamaChat
 from durable_debate.agents.errors import UnknownModelError, model_remedy, naming_a_model
+from durable_debate.agents.not_ready import not_ready_error
 from durable_debate.models.errors import BadInputError
 from durable_debate.settings import Settings
 from durable_debate.system.ports import is_listening, is_loopback
@@ -160,7 +162,13 @@ class OpenAi(Agent[OpenAiConfig]):
     async def resolve_model(self, model: str | None) -> str:
         if self._deployment:  # The address names the model, and any other name is ignored.
             return model or self._deployment
-        model = model or await self._default_model()
+        try:
+            model = model or await self._default_model()
+        except ServerError as error:
+            why = f"HTTP {error.status}" if error.status else "no answer in time"
+            problem = f"could not list its models ({why})"
+            outage = Readiness(problem=problem, remedy="Try again later.", is_outage=True)
+            raise not_ready_error(self.name, outage) from None
         if await self._lacks_model(model):
             near = get_close_matches(model, await self._models(), n=3) or await self._models()
             pull = f" Or fetch it with `ollama pull {model}`." if self._ollama else ""
@@ -177,7 +185,10 @@ class OpenAi(Agent[OpenAiConfig]):
     async def speak(self, call: Call, reply: Reply) -> None:
         await load_http_client()
         if not call.model:
-            call = replace(call, model=await self.resolve_model(None))
+            try:
+                call = replace(call, model=self._deployment or await self._default_model())
+            except ServerError as error:
+                raise self._endpoint.classify(error, None) from None
         await (await self._find_ollama() or self._chat).speak(call, reply)
 
     def _login(self, variable: str | None) -> str:
@@ -240,9 +251,23 @@ class OpenAi(Agent[OpenAiConfig]):
         return self._ollama
 
     async def _models(self) -> list[str]:
-        """Returns the chat models that the server lists, or none if its list is not whole."""
+        """Like `_listed_models`, but returns none during an outage."""
+        with suppress(ServerError):
+            return await self._listed_models()
+        return []
+
+    async def _listed_models(self) -> list[str]:
+        """Returns the chat models that the server lists, or none if its list is not whole.
+
+        Raises `ServerError` during an outage.
+        """
         if not self._listed or time.monotonic() - self._listed[0] > _LIST_SECONDS:
-            page = await self._endpoint.look_up("/models")
+            try:
+                page = await self._endpoint.fetch("/models")
+            except ServerError as error:
+                if error.is_outage:
+                    raise
+                page = {}
             paged = any(page.get(key) for key in ("has_more", "next", "next_page", "nextPageToken"))
             names = (
                 [] if paged else [str(entry.get("id")) for entry in objects_in(page.get("data"))]
@@ -251,7 +276,8 @@ class OpenAi(Agent[OpenAiConfig]):
         return self._listed[1]
 
     async def _default_model(self) -> str:
-        models = [name for name in await self._models() if not re.search(_NOT_FOR_CHAT, name)]
+        listed = await self._listed_models()
+        models = [name for name in listed if not re.search(_NOT_FOR_CHAT, name)]
         if ollama := await self._find_ollama():
             for name in models:  # The one that was pulled last comes first.
                 shown = await ollama.endpoint.look_up("/api/show", {"model": name})

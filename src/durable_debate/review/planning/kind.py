@@ -87,7 +87,8 @@ class ReviewPlanning(DebatePlanning):
         return with_diffs(with_earlier_findings(plan, config, snapshot), config, snapshot)
 
     def simulation(self, plan: Plan, fork: ForkState, *, agreeing: bool) -> ReviewSimulation:
-        return ReviewSimulation(plan, fork, agreeing=agreeing)
+        assert plan.review
+        return ReviewSimulation(plan, fork.for_chunks(len(plan.review.parts)), agreeing=agreeing)
 
     def fork(self, request: ForkRequest) -> tuple[DebateConfig, ForkState]:
         return review_fork(request)

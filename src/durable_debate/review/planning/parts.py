@@ -12,6 +12,7 @@ from durable_debate.models.review_scope import ReviewPlan, ReviewScope
 from durable_debate.models.stored_text import StoredText
 from durable_debate.review.change.diffs import is_diff, parse_diff
 from durable_debate.review.planning.background import background_of
+from durable_debate.review.planning.part_count import parts_notice
 from durable_debate.review.planning.since.increment import ONLY_WHAT_IS_NEW, files_since_baseline
 
 _MOST_PART_BYTES = 300_000
@@ -39,9 +40,7 @@ def with_parts(plan: Plan, config: DebateConfig) -> Plan:
             + " reads all of it again."
         )
     if len(parts) > 1:
-        notices.append(
-            f"It is too long for one prompt, so each seat reads it in {len(parts)} parts."
-        )
+        notices.append(parts_notice(len(parts)))
     rules = [Attachment(name=rule.name[-500:], text=rule.text) for rule in scope.rules]
     review = ReviewPlan(
         parts=parts,

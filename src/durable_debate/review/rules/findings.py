@@ -13,6 +13,7 @@ from durable_debate.models.review import (
     Claim,
     Finding,
     FindingStatus,
+    distinct_voices,
 )
 from durable_debate.models.review_scope import ReviewPlan
 from durable_debate.models.text import plural
@@ -179,7 +180,8 @@ class Findings:
         if self._raised_now[finding.id]:
             return has_changed and finding.status == "refuted"
         clears = ("fixed", "refute") if has_changed else ("fixed",)
-        answers = self._asked[finding.id].values()
+        asked = self._asked[finding.id]
+        answers = [asked[seat] for seat in distinct_voices(asked, filter(None, asked.values()))]
         cleared = [check for check in answers if check and check.counts and check.verdict in clears]
         return len(cleared) * 2 > len(answers)
 

@@ -6,7 +6,7 @@ from durable_debate.models.calls import calls_of, not_handed_over
 from durable_debate.models.left_out import needs_no_review
 from durable_debate.models.messages import has_code
 from durable_debate.models.record import DebateRecord, DebateResult, Verdict
-from durable_debate.models.review import PRODUCT, Finding, Gap
+from durable_debate.models.review import PRODUCT, Finding, Gap, distinct_voices
 from durable_debate.models.text import plural, shorten
 from durable_debate.models.turn import Turn
 
@@ -72,8 +72,13 @@ def unplaced_but_backed(findings: Sequence[Finding]) -> list[Finding]:
     return [
         finding
         for finding in unplaced
-        if len({s for other in unplaced if _may_be_one(finding, other) for s in other.backers}) > 1
+        if len(_backers_of([other for other in unplaced if _may_be_one(finding, other)])) > 1
     ]
+
+
+def _backers_of(findings: Sequence[Finding]) -> set[str]:
+    backers = (seat for finding in findings for seat in finding.backers)
+    return distinct_voices(backers, (s for f in findings for s in (f, *f.duplicates, *f.checks)))
 
 
 def _has_findings(verdict: Verdict) -> bool:

@@ -20,11 +20,19 @@ _WRONG_QUOTES = (
 )
 
 
+def wrongly_quoted(reply: ReviewReply) -> list[Claim]:
+    return [claim for claim in reply.claims or () if not claim.verified]
+
+
+def is_partly_read(reply: ReviewReply) -> bool:
+    """Whether some findings could not be read, other than for being over the limit."""
+    return bool(reply.unread_findings) and len(reply.claims or ()) < MOST_FINDINGS
+
+
 def review_repair_for(request: TurnRequest, turn: Turn, reply: PriorTurn) -> TurnRequest | None:
     """Returns a request for what the turn lacks, or None. `reply`: the turn, to be quoted."""
-    wrong = [claim for claim in turn.review.claims or () if not claim.verified]
-    has_room = len(turn.review.claims or ()) < MOST_FINDINGS
-    is_unread = not turn.review.was_read or (turn.review.unread_findings and has_room)
+    wrong = wrongly_quoted(turn.review)
+    is_unread = not turn.review.was_read or is_partly_read(turn.review)
     if not (turn.success and (is_unread or wrong)):
         return None
     task = request.review.copy_with(nearest=turn.review.nearest)

@@ -16,7 +16,9 @@ _NOT_HASHED: dict[str, Any] = {
     **dict.fromkeys(_FOR_PLACING, True),
     "dismissed_because": True,
     "dismissed_by": True,
-    "duplicates": {"__all__": {"nearest", "fix", "rule", *_FOR_PLACING}},
+    "same_voice_as": True,
+    "checks": {"__all__": {"same_voice_as"}},
+    "duplicates": {"__all__": {"nearest", "fix", "rule", "same_voice_as", *_FOR_PLACING}},
 }
 """The fields of a finding that a digest leaves out, at the top and in its duplicates.
 
