@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.homes import Home
+from support.homes import Home, until
 from support.quizzes import AGENT, CONFIG, column
 
 AGENTS = f"""
@@ -33,7 +33,7 @@ def test_adding_a_standby_repays_no_row(quiz):
 
     rows, _ = quiz.batch("--standby", "spare")
 
-    assert ("standby" in plain[0], column(rows, "standby")) == (False, [False, False])
+    assert ("standby" in plain[0], column(rows, "standby")) == (False, ["False", "False"])
     assert (column(rows, "answer"), sorted(quiz.calls())) == (["1", "2"], [1, 1, 2, 2])
 
 
@@ -45,8 +45,25 @@ def test_a_standby_saves_the_rows_that_an_outage_failed(quiz):
 
     assert column(rows, "answer") == ["1", "2"]
     assert "Debates in which a standby took a seat: 2." in said
-    assert column(rows, "standby") == [True, True]
-    assert column(quiz.batch("--panel", "outage")[0], "standby") == [True, True]
+    assert column(rows, "standby") == ["True", "True"]
+    assert column(quiz.batch("--panel", "outage")[0], "standby") == ["True", "True"]
+
+
+def test_a_batch_that_is_under_way_says_that_a_new_standby_does_not_apply(quiz):
+    quiz.write("says=1 gate=go")
+    first, batch_id = quiz.start()
+    until(quiz.calls, "the first call")
+    second, _ = quiz.start("--standby", "spare")
+    lines = iter(second.stderr.readline, "")
+    next(line for line in lines if "already under way" in line)
+
+    quiz.open("go")
+    said = " ".join("".join(lines).split())
+    for process in (first, second):
+        process.communicate()
+
+    assert "--standby does not apply" in said
+    assert f"debate batch --cancel {batch_id}" in said
 
 
 def test_a_standbys_answers_are_not_scored_as_the_first_agents(quiz):

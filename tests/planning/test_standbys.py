@@ -44,7 +44,7 @@ def holders(seats):
         ("x y z", "s t", "s t z"),
         ("x y z", "s s", "s s z"),
         ("x y", "x", "x x"),
-        ("x:big x:big", "x:big x:small", "x:small x:small"),
+        ("x:big x:big", "x:small", "x:small x:small"),
     ],
 )
 async def test_a_standby_stands_in_for_one_agent(planned, agents, standby, after):
@@ -118,7 +118,7 @@ def api_that_answers():
         def config(status):
             Handler.status = status
             url = f"http://127.0.0.1:{server.server_port}/v1"
-            return f'[agents.api]\nkind = "openai"\nbase_url = "{url}"\n'
+            return f'[agents.api]\nkind = "openai"\nbase_url = "{url}"\ncontext_tokens = 8000\n'
 
         yield config
         server.shutdown()
@@ -140,13 +140,13 @@ async def test_an_outage_at_the_start_stops_no_debate(planned, api_that_answers,
     ("status", "options", "said"),
     [
         (404, {"standby": ["api"]}, "^standby: api has no model"),
-        (503, {"standby": ["api"], "budget_usd": 1}, "^standby: .*price of api is not known"),
+        (503, {"standby": ["api"], "topic": "Why? " * 10_000}, "^standby: .* api .* has room for"),
         (503, {"agents": ["api"]}, "^api could not list its models"),
     ],
 )
 async def test_an_outage_excuses_nothing_else(planned, api_that_answers, status, options, said):
     with pytest.raises(BadInputError, match=said):
-        await planned(api_that_answers(status), **{"agents": ["priced"]} | options)
+        await planned(api_that_answers(status), **{"agents": ["x"]} | options)
 
 
 async def test_the_default_panel_leaves_out_a_standby_while_two_agents_remain(home):

@@ -57,7 +57,8 @@ async def test_a_standby_that_is_not_needed_is_never_called(held):
     record, _, standby = await held(HEALTHY, resolution="synthesis")
     await DebateClient().ask(record.debate_id, "Why?")
 
-    assert (record.outcome, record.notices, standby.calls()) == ("consensus", [], [])
+    assert (record.outcome, standby.calls()) == ("consensus", [])
+    assert record.notices == [shared.notice for shared in record.shared_models]
 
 
 async def test_the_seat_keeps_its_name_perspective_and_history(held):

@@ -78,7 +78,9 @@ def unplaced_but_backed(findings: Sequence[Finding]) -> list[Finding]:
 
 def _backers_of(findings: Sequence[Finding]) -> set[str]:
     backers = (seat for finding in findings for seat in finding.backers)
-    return distinct_voices(backers, (s for f in findings for s in (f, *f.duplicates, *f.checks)))
+    claims = [claim for finding in findings for claim in (finding, *finding.duplicates)]
+    checks = [check for finding in findings for check in finding.checks]
+    return distinct_voices(backers, [*claims, *checks])
 
 
 def _has_findings(verdict: Verdict) -> bool:
