@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 import durable_debate
+from durable_debate.models.attempts import AttemptStats
 from durable_debate.models.left_out import needs_no_review
 from durable_debate.models.messages import coded, failure_details, failure_message, flag, without
 from durable_debate.models.review_scope import ReviewScope
-from durable_debate.models.turn import AttemptStats
 from durable_debate.records.format import parse_record
 from durable_debate.reports.remedies import reword
 from durable_debate.reports.words import was_cancelled

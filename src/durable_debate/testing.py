@@ -32,7 +32,7 @@ from durable_debate.agents.errors import AgentError
 from durable_debate.agents.registry import AgentRegistry
 from durable_debate.client.client import DebateClient
 from durable_debate.models.plan import Plan
-from durable_debate.models.turn import TurnRequest
+from durable_debate.models.turn_request import TurnRequest
 from durable_debate.models.usage import Price
 from durable_debate.service.dev_server import TEMPORAL, dev_server
 from durable_debate.service.plugin import DebatePlugin

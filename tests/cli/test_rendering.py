@@ -12,9 +12,10 @@ from rich.console import Console
 from rich.text import Text
 
 from durable_debate.cli import progress
+from durable_debate.models.attempts import AttemptStats
 from durable_debate.models.events import InFlight, Speaking, StageStarted
 from durable_debate.models.evidence import ToolCall
-from durable_debate.models.turn import AttemptStats, Turn
+from durable_debate.models.turn import Turn
 from durable_debate.reports import outline
 from durable_debate.reports.blocks import Speech
 from durable_debate.reports.export import document

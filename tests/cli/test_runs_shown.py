@@ -7,9 +7,10 @@ import pytest
 from rich.console import Console
 
 from durable_debate.cli import progress
+from durable_debate.models.attempts import AttemptStats
 from durable_debate.models.events import InFlight, Speaking, StageStarted, TurnFinished
 from durable_debate.models.evidence import Citation, ToolCall
-from durable_debate.models.turn import AttemptStats, Turn
+from durable_debate.models.turn import Turn
 from durable_debate.reports.export import document
 from durable_debate.web.live import LiveView
 from support.proofs import ran

@@ -5,7 +5,8 @@ from collections import Counter
 
 import pytest
 
-from durable_debate.models.turn import Turn, TurnRequest
+from durable_debate.models.turn import Turn
+from durable_debate.models.turn_request import TurnRequest
 from support.records import KEPT_RECORDS
 
 

@@ -18,7 +18,7 @@ from durable_debate.engine.turn_cache import digest_of
 from durable_debate.models import wire
 from durable_debate.models.errors import BadInputError, ClosedDebateError, DebateError
 from durable_debate.models.stored_text import StoredText
-from durable_debate.models.turn import TurnRequest
+from durable_debate.models.turn_request import TurnRequest
 from durable_debate.storage.names import file_name
 
 WORKFLOWS = {

@@ -6,10 +6,12 @@ from hypothesis import strategies as st
 from durable_debate.engine.budget import Budget
 from durable_debate.engine.cost import NOTHING, CostEstimate, prompt_tokens
 from durable_debate.engine.transcript import Transcript
+from durable_debate.models.attempts import AttemptStats
 from durable_debate.models.config import DebateOptions
 from durable_debate.models.plan import Plan, Seat
 from durable_debate.models.stored_text import StoredText
-from durable_debate.models.turn import AttemptStats, Turn, TurnRequest
+from durable_debate.models.turn import Turn
+from durable_debate.models.turn_request import TurnRequest
 from durable_debate.models.usage import Price, Usage
 from durable_debate.protocols.catalog import resolve
 

@@ -12,8 +12,8 @@ import pytest
 from durable_debate.mcp import debates
 from durable_debate.mcp.results import StatusLine
 from durable_debate.mcp.server import server
+from durable_debate.models.attempts import AttemptStats
 from durable_debate.models.events import Held, InFlight, RateLimited, Speaking
-from durable_debate.models.turn import AttemptStats
 from durable_debate.service.state import ServiceFolder
 from mcp import MCPError
 from support import mcp_host

@@ -13,13 +13,15 @@ from durable_debate.activities.evidence import Evidence
 from durable_debate.engine.transcript import Transcript
 from durable_debate.engine.verdict import verdict_of
 from durable_debate.files.material import numbered_material
+from durable_debate.models.attempts import AttemptStats
 from durable_debate.models.config import Attachment, DebateOptions
 from durable_debate.models.plan import Plan, Seat
 from durable_debate.models.review_scope import ReviewPlan
 from durable_debate.models.schema import ObjectRequest
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.text import backticks
-from durable_debate.models.turn import AttemptStats, Turn, TurnRequest
+from durable_debate.models.turn import Turn
+from durable_debate.models.turn_request import TurnRequest
 from durable_debate.parsing.turn import read_reply
 from durable_debate.planning.schema import output_spec
 from durable_debate.protocols import catalog

@@ -10,7 +10,7 @@ from durable_debate import read_stance
 from durable_debate.engine.prose import expand_labels, prose, without_reasoning
 from durable_debate.engine.spans import spans_of
 from durable_debate.models.protocol import Part
-from durable_debate.models.turn import Proposal
+from durable_debate.models.turn_request import Proposal
 from durable_debate.parsing.labels import read_backing, read_ranking
 from durable_debate.parsing.objects import last_object
 from durable_debate.parsing.parts import parts_met

@@ -5,7 +5,7 @@ import pytest
 
 from durable_debate import read_stance
 from durable_debate.engine.prose import expand_labels, prose, without_reasoning
-from durable_debate.models.turn import Proposal
+from durable_debate.models.turn_request import Proposal
 from durable_debate.parsing.arguments import key_arguments
 from durable_debate.parsing.choices import pick
 from durable_debate.parsing.comparison import comparison_key, repeated_choice

@@ -4,7 +4,7 @@ import pytest
 
 from durable_debate.engine.prose import expand_labels
 from durable_debate.engine.quotes import find_quotes
-from durable_debate.models.turn import Proposal
+from durable_debate.models.turn_request import Proposal
 from durable_debate.parsing.comparison import comparison_key
 from durable_debate.parsing.objects import last_object
 from durable_debate.parsing.stance import read_stance

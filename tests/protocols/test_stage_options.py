@@ -2,9 +2,11 @@
 
 import pytest
 
+from durable_debate.models.attempts import AttemptStats
 from durable_debate.models.plan import Seat
 from durable_debate.models.protocol import Stage
-from durable_debate.models.turn import AttemptStats, Turn, TurnRequest
+from durable_debate.models.turn import Turn
+from durable_debate.models.turn_request import TurnRequest
 from durable_debate.parsing.turn import read_reply
 
 SEAT = Seat(name="a", agent="x", temperature=0, max_tokens=9, timeout_seconds=9)

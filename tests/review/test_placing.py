@@ -5,8 +5,10 @@ import json
 
 import pytest
 
+from durable_debate.models.attempts import AttemptStats
 from durable_debate.models.plan import Seat
-from durable_debate.models.turn import AttemptStats, Turn, TurnRequest
+from durable_debate.models.turn import Turn
+from durable_debate.models.turn_request import TurnRequest
 from durable_debate.parsing.turn import read_reply
 from durable_debate.review.placing.excerpts import ExcerptFinder
 from durable_debate.review.replies.reading import RaisedEntry, read_entries

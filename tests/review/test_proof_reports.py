@@ -9,9 +9,10 @@ from markdown_it import MarkdownIt
 
 from durable_debate.mcp.compact import tool_result
 from durable_debate.mcp.results import result_of
+from durable_debate.models.attempts import AttemptStats
 from durable_debate.models.events import Speaking
 from durable_debate.models.proof import WrittenTest
-from durable_debate.models.turn import AttemptStats, Turn
+from durable_debate.models.turn import Turn
 from durable_debate.reports import words
 from durable_debate.reports.clipping import Room
 from durable_debate.reports.export import document

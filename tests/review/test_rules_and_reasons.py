@@ -7,12 +7,14 @@ import pytest
 
 from durable_debate.activities.prompts import render
 from durable_debate.files.material import numbered_material
+from durable_debate.models.attempts import AttemptStats
 from durable_debate.models.config import Attachment
 from durable_debate.models.plan import Seat
 from durable_debate.models.review import Finding, ReviewTask
 from durable_debate.models.review_scope import ReviewPlan
 from durable_debate.models.stored_text import StoredText
-from durable_debate.models.turn import AttemptStats, Turn, TurnRequest
+from durable_debate.models.turn import Turn
+from durable_debate.models.turn_request import TurnRequest
 from durable_debate.parsing.outputs import output_of
 from durable_debate.parsing.turn import read_reply
 from durable_debate.reports.export import document

@@ -6,8 +6,8 @@ from temporalio.testing import ActivityEnvironment
 
 from durable_debate.activities.heartbeat import heartbeating
 from durable_debate.models import wire
+from durable_debate.models.attempts import AttemptStats
 from durable_debate.models.events import Speaking
-from durable_debate.models.turn import AttemptStats
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from durable_debate import DebateClient
+from durable_debate.models.attempts import AttemptStats
 from durable_debate.models.errors import BadInputError, DebateError
 from durable_debate.models.events import Finished, InFlight, RateLimited, Speaking, StageStarted
-from durable_debate.models.turn import AttemptStats
 from durable_debate.web.access import Access
 from durable_debate.web.app import create_app
 from durable_debate.web.event_cursor import PATTERN, EventCursor

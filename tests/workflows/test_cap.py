@@ -16,11 +16,12 @@ from durable_debate.agents.registry import AgentRegistry
 from durable_debate.batch.budget import share_for, why_out_of_money
 from durable_debate.engine.budget import Budget
 from durable_debate.engine.transcript import Transcript
+from durable_debate.models.attempts import AttemptStats
 from durable_debate.models.batch import Limits, Progress, RowResult
 from durable_debate.models.cap import Budgets, Cap
 from durable_debate.models.errors import BadInputError
 from durable_debate.models.plan import Seat
-from durable_debate.models.turn import AttemptStats, TurnRequest
+from durable_debate.models.turn_request import TurnRequest
 from durable_debate.planning.cap import with_cap
 from durable_debate.planning.draft import draft_plan
 from durable_debate.service.local import LocalService

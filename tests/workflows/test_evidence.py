@@ -12,7 +12,7 @@ from durable_debate.activities.evidence import _tool_limits
 from durable_debate.client.runs import unknown_among
 from durable_debate.models.plan import Seat
 from durable_debate.models.stored_text import StoredText
-from durable_debate.models.turn import BudgetShare, DebateFormat, TurnRequest
+from durable_debate.models.turn_request import BudgetShare, DebateFormat, TurnRequest
 from durable_debate.reports.export import document
 from durable_debate.snapshots.claims import claim_name
 from durable_debate.storage.names import file_name

@@ -28,17 +28,14 @@ from durable_debate.agents.errors import AgentError
 from durable_debate.agents.pricing import usage_of
 from durable_debate.agents.registry import AgentRegistry
 from durable_debate.models import wire
+from durable_debate.models.attempts import AttemptStats
 from durable_debate.models.errors import DebateError
 from durable_debate.models.events import Speaking
 from durable_debate.models.evidence import ToolCall
 from durable_debate.models.frozen import Frozen, stored_as
 from durable_debate.models.messages import flag
-from durable_debate.models.turn import (
-    AttemptStats,
-    Failure,
-    Turn,
-    TurnRequest,
-)
+from durable_debate.models.turn import Failure, Turn
+from durable_debate.models.turn_request import TurnRequest
 from durable_debate.models.usage import Usage
 from durable_debate.parsing.reply import readable_so_far
 from durable_debate.records.activities import own_workflow

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from durable_debate.models.turn import AttemptStats
+from durable_debate.models.attempts import AttemptStats
 from durable_debate.settings import Settings
 from durable_debate.storage.names import file_name
 from durable_debate.system.clock import Stopwatch

@@ -15,7 +15,8 @@ from durable_debate.files.material import numbered_material, texts_in
 from durable_debate.models.config import Attachment
 from durable_debate.models.evidence import Citation, RepoAccess, ToolCall
 from durable_debate.models.stored_text import StoredText
-from durable_debate.models.turn import PriorTurn, Turn, TurnRequest
+from durable_debate.models.turn import Turn
+from durable_debate.models.turn_request import PriorTurn, TurnRequest
 from durable_debate.snapshots.copies import read_only_copy
 from durable_debate.snapshots.store import Snapshots
 from durable_debate.tools.commands import Commands

@@ -12,8 +12,10 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
 from durable_debate.activities.reply_limit import can_try_again
 from durable_debate.agents.errors import AgentError, OutOfTokensError, OverloadError
+from durable_debate.models.attempts import MAX_FAILURES, AttemptStats
 from durable_debate.models.messages import flag, join
-from durable_debate.models.turn import MAX_FAILURES, AttemptStats, Failure, TurnRequest
+from durable_debate.models.turn import Failure
+from durable_debate.models.turn_request import TurnRequest
 
 _OVERLOAD_SECONDS, _LONGEST_OVERLOAD_SECONDS = 8, 120
 

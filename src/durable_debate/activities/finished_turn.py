@@ -3,8 +3,10 @@
 from durable_debate.activities.evidence import Evidence
 from durable_debate.agents.agent import Reply
 from durable_debate.engine.window import room_for_quotes
+from durable_debate.models.attempts import AttemptStats
 from durable_debate.models.text import trimmed
-from durable_debate.models.turn import AttemptStats, Turn, TurnRequest
+from durable_debate.models.turn import Turn
+from durable_debate.models.turn_request import TurnRequest
 from durable_debate.parsing.turn import read_reply
 from durable_debate.tools.run_log import log_of
 

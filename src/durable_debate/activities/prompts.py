@@ -10,7 +10,7 @@ from durable_debate.activities.evidence import Evidence
 from durable_debate.agents.agent import Agent
 from durable_debate.engine.window import room_for_prompt, room_for_quotes
 from durable_debate.models.prompt import Prompt
-from durable_debate.models.turn import PriorTurn, TurnRequest
+from durable_debate.models.turn_request import PriorTurn, TurnRequest
 from durable_debate.parsing.outputs import output_of
 from durable_debate.protocols.instructions import Facts, fill
 from durable_debate.protocols.quoting import quoted

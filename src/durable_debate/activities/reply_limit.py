@@ -2,8 +2,9 @@
 
 from durable_debate.agents.errors import AgentError
 from durable_debate.engine.cost import prompt_tokens
+from durable_debate.models.attempts import AttemptStats
 from durable_debate.models.prompt import Prompt
-from durable_debate.models.turn import LONGEST_REPLY_TOKENS, AttemptStats, TurnRequest
+from durable_debate.models.turn_request import LONGEST_REPLY_TOKENS, TurnRequest
 from durable_debate.models.usage import tokens_in
 
 _LEAST_REPLY_TOKENS = 200

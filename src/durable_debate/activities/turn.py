@@ -13,7 +13,8 @@ from durable_debate.activities.sandbox_routing import SandboxRouter
 from durable_debate.agents.registry import AgentRegistry
 from durable_debate.models import wire
 from durable_debate.models.events import Speaking
-from durable_debate.models.turn import Turn, TurnRequest
+from durable_debate.models.turn import Turn
+from durable_debate.models.turn_request import TurnRequest
 from durable_debate.records.activities import own_workflow
 from durable_debate.rpc.queries import QUERY_TIMEOUT, heartbeat_details
 from durable_debate.settings import Settings

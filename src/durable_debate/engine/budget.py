@@ -14,8 +14,10 @@ from durable_debate.engine.cost import (
     quoted_tokens,
 )
 from durable_debate.engine.transcript import Transcript
+from durable_debate.models.attempts import MAX_FAILURES
 from durable_debate.models.plan import Seat
-from durable_debate.models.turn import LONGEST_REPLY_TOKENS, MAX_FAILURES, Turn, TurnRequest
+from durable_debate.models.turn import Turn
+from durable_debate.models.turn_request import LONGEST_REPLY_TOKENS, TurnRequest
 
 _MOST_READING_TOKENS = 5_000_000
 

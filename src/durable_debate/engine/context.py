@@ -6,7 +6,8 @@ from typing import Any
 
 from durable_debate.engine.transcript import Transcript, rotated
 from durable_debate.models.plan import Seat
-from durable_debate.models.turn import PriorTurn, Proposal, Turn, TurnRequest
+from durable_debate.models.turn import Turn
+from durable_debate.models.turn_request import PriorTurn, Proposal, TurnRequest
 
 REMEMBERED_TURNS = 3
 """A seat is shown this many of its own turns whole, and the gist of those before."""

@@ -11,7 +11,7 @@ from durable_debate.models.cap import Budgets
 from durable_debate.models.config import DebateConfig, DebateOptions
 from durable_debate.models.plan import Plan, Seat
 from durable_debate.models.stored_text import StoredText
-from durable_debate.models.turn import TurnRequest
+from durable_debate.models.turn_request import TurnRequest
 from durable_debate.models.usage import tokens_in
 from durable_debate.review.rules.requests import listed_texts
 

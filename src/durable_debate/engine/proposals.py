@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from itertools import combinations, count
 
 from durable_debate.engine.answers import normalize_answer, number_of
-from durable_debate.models.turn import Proposal, Turn
+from durable_debate.models.turn import Turn
+from durable_debate.models.turn_request import Proposal
 
 _NEGATION = re.compile(r"\b(?:not|no|never|cannot|avoid|without|against)\b|n't\b")
 _FILLER = {"do", "does", "don", "doesn", "we", "you", "should", "shouldn", "the", "a", "it", "yes"}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from durable_debate.engine.spans import lines_of, masked, sub_in_prose
 from durable_debate.models.text import trimmed
-from durable_debate.models.turn import Proposal
+from durable_debate.models.turn_request import Proposal
 
 LABEL = re.compile(r"\b[A-Za-z]\d{1,4}\b")
 

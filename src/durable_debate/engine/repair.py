@@ -4,13 +4,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from durable_debate.models.stored_text import StoredText
-from durable_debate.models.turn import (
-    PartState,
-    PriorTurn,
-    StanceReply,
-    Turn,
-    TurnRequest,
-)
+from durable_debate.models.turn import PartState, StanceReply, Turn
+from durable_debate.models.turn_request import PriorTurn, TurnRequest
 from durable_debate.review.rules.repair import repaired_review
 
 T = TypeVar("T")

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from durable_debate.models.config import DebateOptions
 from durable_debate.models.protocol import Protocol, Stage
-from durable_debate.models.turn import Expects
+from durable_debate.models.turn_request import Expects
 
 T = TypeVar("T")
 

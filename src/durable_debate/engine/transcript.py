@@ -11,7 +11,8 @@ from durable_debate.engine.proposals import Proposals
 from durable_debate.engine.voting import outcome_of
 from durable_debate.models.plan import Plan, Seat
 from durable_debate.models.record import Judging, Position, Standings
-from durable_debate.models.turn import PriorTurn, Proposal, Turn, standby_spoke_in
+from durable_debate.models.turn import Turn, standby_spoke_in
+from durable_debate.models.turn_request import PriorTurn, Proposal
 
 T = TypeVar("T")
 

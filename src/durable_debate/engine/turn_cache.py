@@ -6,7 +6,8 @@ from math import inf
 from durable_debate.models.fork import ForkState
 from durable_debate.models.plan import Seat
 from durable_debate.models.stored_text import StoredText, ref_of
-from durable_debate.models.turn import Turn, TurnRequest
+from durable_debate.models.turn import Turn
+from durable_debate.models.turn_request import TurnRequest
 from durable_debate.review.rules.requests import hashed_findings
 
 

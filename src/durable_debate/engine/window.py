@@ -1,7 +1,7 @@
 """What fits in a model's context window."""
 
 from durable_debate.models.plan import Plan, Seat
-from durable_debate.models.turn import TurnRequest
+from durable_debate.models.turn_request import TurnRequest
 
 BYTES_IN_A_TOKEN = 3
 """A low estimate. Code and non-Latin text have few bytes in a token, and a long prompt fails."""

@@ -9,7 +9,8 @@ from durable_debate.models.evidence import Citation, ToolCall
 from durable_debate.models.frozen import Frozen, Lenient, Strict
 from durable_debate.models.has_messages import HasMessages
 from durable_debate.models.plan import Plan
-from durable_debate.models.turn import Turn, TurnRequest
+from durable_debate.models.turn import Turn
+from durable_debate.models.turn_request import TurnRequest
 from durable_debate.models.usage import Usage
 from durable_debate.models.values import Name, check_size
 

@@ -5,12 +5,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from durable_debate.models.attempts import AttemptStats
 from durable_debate.models.frozen import Frozen, stored_as
 from durable_debate.models.has_messages import HasMessages
 from durable_debate.models.plan import Seat
 from durable_debate.models.record import DebateRecord, Standings
 from durable_debate.models.steering import Hold
-from durable_debate.models.turn import AttemptStats, Proposal, Turn
+from durable_debate.models.turn import Turn
+from durable_debate.models.turn_request import Proposal
 
 
 class Planned(HasMessages):

@@ -18,7 +18,8 @@ from durable_debate.models.shared_models import SharedModel
 from durable_debate.models.steering import Hold
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.text import shorten
-from durable_debate.models.turn import Proposal, Turn
+from durable_debate.models.turn import Turn
+from durable_debate.models.turn_request import Proposal
 from durable_debate.models.values import Resolution
 
 FORMAT_VERSION = 1

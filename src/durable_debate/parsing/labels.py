@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from durable_debate.engine.prose import LABEL, is_a_name
 from durable_debate.engine.spans import sub_in_prose
-from durable_debate.models.turn import Proposal
+from durable_debate.models.turn_request import Proposal
 from durable_debate.parsing.choices import pick
 from durable_debate.parsing.comparison import comparison_key
 from durable_debate.parsing.reply import labelled_values, object_in

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from durable_debate.models.turn import Turn, TurnRequest
+from durable_debate.models.turn import Turn
+from durable_debate.models.turn_request import TurnRequest
 from durable_debate.parsing.arguments import first_sentence, key_arguments
 from durable_debate.parsing.reply import readable
 

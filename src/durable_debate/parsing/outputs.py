@@ -6,7 +6,8 @@ A new kind is a class here, a value of `Expects`, and the field of `Turn` that h
 import json
 
 from durable_debate.engine.fields import answer_of
-from durable_debate.models.turn import Expects, StanceReply, Turn, TurnRequest
+from durable_debate.models.turn import StanceReply, Turn
+from durable_debate.models.turn_request import Expects, TurnRequest
 from durable_debate.parsing.arguments import estimate_confidence, key_arguments
 from durable_debate.parsing.choices import option_named
 from durable_debate.parsing.comparison import comparison_key

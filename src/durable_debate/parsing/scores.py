@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from durable_debate.engine.prose import prose
 from durable_debate.engine.spans import sub_in_prose
 from durable_debate.models.text import shorten
-from durable_debate.models.turn import Proposal, Score
+from durable_debate.models.turn import Score
+from durable_debate.models.turn_request import Proposal
 from durable_debate.parsing.reply import object_in, own_lines
 
 _RATIONALE_CHARS = 600

@@ -4,7 +4,8 @@ from durable_debate.engine.quotes import find_quotes
 from durable_debate.engine.spans import spans_in
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.text import code_span, shorten
-from durable_debate.models.turn import Conclusion, Turn, TurnRequest
+from durable_debate.models.turn import Conclusion, Turn
+from durable_debate.models.turn_request import TurnRequest
 from durable_debate.parsing.outputs import output_of
 from durable_debate.parsing.parts import parts_met, read_interjections, with_parts
 from durable_debate.parsing.reply import closing_lines, labelled_values

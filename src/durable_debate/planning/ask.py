@@ -14,7 +14,7 @@ from durable_debate.models.plan import Plan
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.steering import Note
 from durable_debate.models.stored_text import StoredText
-from durable_debate.models.turn import DebateFormat, PriorTurn, Proposal, TurnRequest
+from durable_debate.models.turn_request import DebateFormat, PriorTurn, Proposal, TurnRequest
 from durable_debate.planning.kind import planning_for
 from durable_debate.planning.reuse import agents_calls
 from durable_debate.protocols import catalog

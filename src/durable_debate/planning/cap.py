@@ -10,7 +10,7 @@ from durable_debate.models.fork import ForkState
 from durable_debate.models.messages import in_field
 from durable_debate.models.plan import Plan
 from durable_debate.models.stored_text import StoredText
-from durable_debate.models.turn import TurnRequest
+from durable_debate.models.turn_request import TurnRequest
 
 
 def with_cap(plan: Plan, cap: Budgets) -> Plan:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from durable_debate.models.fork import ForkState
     from durable_debate.models.plan import Plan
     from durable_debate.models.record import DebateRecord
-    from durable_debate.models.turn import PriorTurn
+    from durable_debate.models.turn_request import PriorTurn
     from durable_debate.planning.reuse import ForkRequest
     from durable_debate.planning.simulation import Simulation
 

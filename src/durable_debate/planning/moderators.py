@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 
 from durable_debate.models.ask import Ask
+from durable_debate.models.attempts import MAX_FAILURES
 from durable_debate.models.config import SeatConfig
 from durable_debate.models.record import DebateRecord
-from durable_debate.models.turn import MAX_FAILURES, Turn
+from durable_debate.models.turn import Turn
 from durable_debate.planning.seating import MODERATOR, standbys_of
 
 

@@ -15,7 +15,7 @@ from durable_debate.models.events import (
 )
 from durable_debate.models.record import Standings
 from durable_debate.models.steering import Hold
-from durable_debate.models.turn import Proposal
+from durable_debate.models.turn_request import Proposal
 
 
 @dataclass

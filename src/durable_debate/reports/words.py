@@ -13,7 +13,8 @@ from durable_debate.models.linked_text import joined
 from durable_debate.models.messages import has_code
 from durable_debate.models.plan import Speaker
 from durable_debate.models.record import Standings, Verdict
-from durable_debate.models.turn import Proposal, Turn
+from durable_debate.models.turn import Turn
+from durable_debate.models.turn_request import Proposal
 from durable_debate.review.reports import words as review_words
 
 Clock = Callable[[str], str]

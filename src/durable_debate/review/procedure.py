@@ -6,7 +6,8 @@ from durable_debate.models.fork import DebateInput
 from durable_debate.models.plan import Plan
 from durable_debate.models.protocol import Stage
 from durable_debate.models.record import DebateResult, Verdict
-from durable_debate.models.turn import PriorTurn, Turn, TurnRequest
+from durable_debate.models.turn import Turn
+from durable_debate.models.turn_request import PriorTurn, TurnRequest
 from durable_debate.review.proving.stage import prove
 from durable_debate.review.rules.findings import Findings
 from durable_debate.review.rules.gaps import gap_of_cut_rules, gaps_of, with_gaps

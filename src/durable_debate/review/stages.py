@@ -13,7 +13,8 @@ from durable_debate.models.protocol import Stage
 from durable_debate.models.review import Check, Finding, ReviewTask
 from durable_debate.models.shared_models import seats_with_same_voice
 from durable_debate.models.stored_text import StoredText, ref_of
-from durable_debate.models.turn import PriorTurn, Turn, TurnRequest
+from durable_debate.models.turn import Turn
+from durable_debate.models.turn_request import PriorTurn, TurnRequest
 from durable_debate.review.rules.findings import Findings, may_repeat
 from durable_debate.workflows.cancelling import gather_all
 from durable_debate.workflows.state import CannotGoOnError, DebateState

@@ -12,10 +12,12 @@ from temporalio.exceptions import TimeoutError as ActivityTimeout
 
 from durable_debate.engine import context
 from durable_debate.models import wire
+from durable_debate.models.attempts import AttemptStats
 from durable_debate.models.events import RateLimited, Speaking
 from durable_debate.models.messages import coded
 from durable_debate.models.plan import Plan, Seat
-from durable_debate.models.turn import AttemptStats, Failure, Turn, TurnRequest
+from durable_debate.models.turn import Failure, Turn
+from durable_debate.models.turn_request import TurnRequest
 from durable_debate.models.usage import Usage
 from durable_debate.workflows.cancelling import is_cancelled
 from durable_debate.workflows.event_log import EventLog

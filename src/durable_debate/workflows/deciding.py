@@ -13,7 +13,8 @@ from durable_debate.models.messages import join
 from durable_debate.models.plan import Seat
 from durable_debate.models.protocol import Stage
 from durable_debate.models.schema import NO_VALID_OBJECT, ObjectRequest
-from durable_debate.models.turn import Proposal, Turn, TurnRequest
+from durable_debate.models.turn import Turn
+from durable_debate.models.turn_request import Proposal, TurnRequest
 from durable_debate.workflows.state import CannotGoOnError, DebateState
 
 T = TypeVar("T")

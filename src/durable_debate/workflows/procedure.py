@@ -7,7 +7,8 @@ from durable_debate.models.plan import Plan
 from durable_debate.models.protocol import Stage
 from durable_debate.models.record import DebateResult, Verdict
 from durable_debate.models.settlement import settled_answer_of
-from durable_debate.models.turn import PriorTurn, Turn, TurnRequest
+from durable_debate.models.turn import Turn
+from durable_debate.models.turn_request import PriorTurn, TurnRequest
 from durable_debate.workflows.deciding import ballot, conclude
 from durable_debate.workflows.event_log import EventLog
 from durable_debate.workflows.speaking import rounds, speak

@@ -14,7 +14,8 @@ from durable_debate.models.events import ConsensusChecked
 from durable_debate.models.messages import join
 from durable_debate.models.plan import Seat
 from durable_debate.models.protocol import Interjection, Stage
-from durable_debate.models.turn import Turn, TurnRequest
+from durable_debate.models.turn import Turn
+from durable_debate.models.turn_request import TurnRequest
 from durable_debate.workflows.state import CannotGoOnError, DebateState
 
 

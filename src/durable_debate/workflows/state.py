@@ -17,7 +17,8 @@ from durable_debate.models.record import StopReason, Waiting
 from durable_debate.models.schema import ObjectRequest
 from durable_debate.models.steering import Note
 from durable_debate.models.stored_text import StoredText
-from durable_debate.models.turn import DebateFormat, Proposal, Turn, TurnRequest
+from durable_debate.models.turn import Turn
+from durable_debate.models.turn_request import DebateFormat, Proposal, TurnRequest
 from durable_debate.workflows.event_log import EventLog
 from durable_debate.workflows.steering import Steering, meant_for
 from durable_debate.workflows.turns import TurnScheduler

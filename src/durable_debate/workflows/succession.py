@@ -6,7 +6,7 @@ from durable_debate.engine.faults import Fault
 from durable_debate.engine.standbys import standby_for, takeover_notice, with_holder
 from durable_debate.engine.transcript import Transcript
 from durable_debate.models.plan import Seat, Speaker
-from durable_debate.models.turn import TurnRequest
+from durable_debate.models.turn_request import TurnRequest
 
 
 class Succession:

@@ -17,7 +17,8 @@ from durable_debate.models.events import TurnFinished
 from durable_debate.models.messages import has_code
 from durable_debate.models.plan import Speaker
 from durable_debate.models.record import StopReason
-from durable_debate.models.turn import Interjected, Turn, TurnRequest
+from durable_debate.models.turn import Interjected, Turn
+from durable_debate.models.turn_request import TurnRequest
 from durable_debate.models.usage import tokens_in
 from durable_debate.workflows.calling import Caller
 from durable_debate.workflows.cancelling import gather_all, is_cancelled

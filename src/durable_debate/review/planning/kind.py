@@ -11,7 +11,7 @@ from durable_debate.models.plan import Plan
 from durable_debate.models.record import DebateRecord
 from durable_debate.models.review import MOST_FINDINGS, Finding
 from durable_debate.models.review_scope import ReviewPlan, ReviewScope
-from durable_debate.models.turn import PriorTurn
+from durable_debate.models.turn_request import PriorTurn
 from durable_debate.planning.kind import DebatePlanning, OpenRepository
 from durable_debate.planning.reuse import ForkRequest
 from durable_debate.review.change.diffs import is_diff, parse_diff

@@ -18,7 +18,7 @@ from durable_debate.models.review import Claim, Finding
 from durable_debate.models.sandbox import RunRequest, RunResult
 from durable_debate.models.stored_text import StoredText
 from durable_debate.models.text import shorten
-from durable_debate.models.turn import TurnRequest
+from durable_debate.models.turn_request import TurnRequest
 from durable_debate.review.rules.findings import Findings
 from durable_debate.review.rules.proof_doubts import doubt_about
 from durable_debate.review.rules.proofs import SIDE_WORDS, inconclusive, judged, next_side

@@ -8,7 +8,8 @@ from durable_debate.models.review import (
     Excerpt,
     ReviewReply,
 )
-from durable_debate.models.turn import Expects, Turn
+from durable_debate.models.turn import Turn
+from durable_debate.models.turn_request import Expects
 from durable_debate.parsing.output import Output, Schema
 from durable_debate.review.replies.list_output import ListOutput
 from durable_debate.review.replies.proofs import ProofsOutput

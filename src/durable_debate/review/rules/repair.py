@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from durable_debate.models.review import MOST_FINDINGS, Claim, ReviewReply
-from durable_debate.models.turn import PriorTurn, Turn, TurnRequest
+from durable_debate.models.turn import Turn
+from durable_debate.models.turn_request import PriorTurn, TurnRequest
 
 _UNREAD = (
     "Your reply, quoted above, could not be read in full. Do not review again, and do not change "

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from durable_debate.models.turn import TurnRequest
+from durable_debate.models.turn_request import TurnRequest
 
 _FOR_PLACING = {"replaced", "line_hash", "surroundings_digest", "snapshot_digest"}
 """The fields of a claim that no prompt shows."""
