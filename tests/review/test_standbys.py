@@ -176,6 +176,20 @@ async def test_an_agent_cannot_confirm_its_own_finding_from_another_seat(reviews
     ]
 
 
+async def test_an_agent_cannot_take_back_a_finding_from_the_seat_that_raised_it(reviews):
+    def seats(call):
+        if call.agent == "second" and call.stage == "check":
+            return DOWN
+        return raises_the_bug("second", verdict="refute" if call.agent == "first" else "unsure")(
+            call
+        )
+
+    review = await reviews(seats, *PANEL, "--standby", "first", "--rounds", "1")
+
+    assert "safety/check" in made_by(review, "first")
+    assert (review.code, [each.status for each in review.record.findings]) == (4, ["disputed"])
+
+
 async def test_one_agents_misquote_in_two_seats_is_no_gap(reviews):
     def seats(call):
         if call.agent == "first" and call.stage in ("find", "repair"):

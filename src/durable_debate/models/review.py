@@ -203,24 +203,24 @@ class Finding(Claim):
         return self.status in STANDING and not self.dismissed
 
     def _seats_that(self, verdict: str) -> list[str]:
-        """Each seat's last word counts. Where no quote is true, a loose one confirms too."""
-        verdicts = dict.fromkeys(self.raised_by, "confirm")
-        same_voice = {claim.seat: claim.same_voice_as for claim in (self, *self.duplicates)}
-        for check in self.checks:
-            if check.verdict == "fixed":  # It takes most seats, and is no refutation.
-                continue
-            if check.counts or (check.verdict == "confirm" and not self.verified):
-                verdicts[check.seat], same_voice[check.seat] = check.verdict, check.same_voice_as
-        for seat, others in same_voice.items():
-            if verdicts.get(seat) == "confirm" and self._is_raised_only_by(seat, others):
-                # The agent that raised it as a standby cannot confirm it from its own seat.
-                verdicts = {s: v for s, v in verdicts.items() if s not in others or v != "confirm"}
-            elif any(other in verdicts for other in others):
-                verdicts.pop(seat, None)
+        """Each seat's last word counts, but one agent and model never has two voices."""
+        checks = [check for check in self.checks if self._takes_a_side(check)]
+        verdicts: dict[str, str] = dict.fromkeys(self.raised_by, "confirm")
+        verdicts |= {check.seat: check.verdict for check in checks if not check.same_voice_as}
+        for claim in (self, *self.duplicates):
+            for other in claim.same_voice_as:
+                if verdicts.get(claim.seat) == verdicts.get(other) == "confirm":
+                    del verdicts[claim.seat if other in self.raised_by else other]
+        # From a second seat, an agent neither repeats itself nor takes back another's word.
+        for check in (check for check in reversed(checks) if check.same_voice_as):
+            if verdicts.keys().isdisjoint([check.seat, *check.same_voice_as]):
+                verdicts[check.seat] = check.verdict
         return [seat for seat, said in verdicts.items() if said == verdict]
 
-    def _is_raised_only_by(self, seat: str, others: list[str]) -> bool:
-        return seat in self.raised_by and not set(others) & set(self.raised_by)
+    def _takes_a_side(self, check: Check) -> bool:
+        """Where no quote is true, a loose one confirms too. `fixed` is no refutation."""
+        is_loose_confirmation = check.verdict == "confirm" and not self.verified
+        return check.verdict != "fixed" and (check.counts or is_loose_confirmation)
 
 
 def distinct_voices(seats: Iterable[str], said: Iterable[Claim | Check]) -> set[str]:

@@ -147,8 +147,6 @@ def turn_outcome(turn: Turn) -> Iterator[str]:
         yield "Stopped: the debate was cancelled before it had replied."
     elif not turn.success:
         yield f"Failed: {turn.error_message}"
-    if turn.handed_to:
-        yield f"The turn went to {turn.handed_to}."
     if reads := [read.summary for read in turn.reads if read.command is None]:
         yield f"Read: {'; '.join(reads)}"
     yield from review_words.tallies(turn)
@@ -173,6 +171,8 @@ def turn_outcome(turn: Turn) -> Iterator[str]:
             label.lower() for label, state in turn.required_sections.items() if state == lapse
         ]:
             yield f"Required parts {lead}: {', '.join(labels)}"
+    if turn.handed_to:
+        yield f"The turn went to {turn.handed_to}."
     if turn.truncated:
         yield "The reply was cut short."
 
