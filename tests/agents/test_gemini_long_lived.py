@@ -326,7 +326,7 @@ async def test_a_reply_without_end_is_cut(home, gemini, monkeypatch):
     reply = await reply_of(gemini())
 
     assert (len(reply.text), reply.truncated, uses()) == (1000, True, ["start"])
-    assert not residents()
+    until(lambda: not residents(), "the killed process to end")
 
 
 async def test_idle_processes_end(home, gemini, temporary):

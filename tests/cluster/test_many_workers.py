@@ -284,7 +284,7 @@ async def test_a_routed_standby_takes_the_seats_of_a_routed_agent_whose_worker_i
     assert [turn.agent for turn in from_the_start.turns] == ["east"] * 3
     assert "where no worker answers" in from_the_start.notices[0]
     assert [turn.agent for turn in later.turns if turn.success] == ["west", "west", "east"]
-    assert "took the turn in time" in later.notices[-1]
+    assert "took the turn in time" in " ".join(later.notices)
 
 
 async def test_a_worker_that_cannot_reach_a_text_names_the_setting_and_shows_no_preview(

@@ -183,7 +183,9 @@ def marks_in(home, *marks):
     A sealed payload counts as what it holds, since its key is in the home too.
     """
     found = {}
-    for path in home.path.rglob("*"):
+    # Unlike `rglob`, this passes over a folder that is deleted meanwhile.
+    listed = os.walk(home.path)
+    for path in (Path(top, each) for top, folders, files in listed for each in folders + files):
         name = path.relative_to(home.path)
         with suppress(FileNotFoundError):  # A running service's files come and go.
             data = bytes(name) + (path.read_bytes() if path.is_file() else b"")
