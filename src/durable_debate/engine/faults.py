@@ -6,7 +6,7 @@ from typing import NamedTuple
 from durable_debate.models.messages import has_code
 from durable_debate.models.turn import Turn
 from durable_debate.models.turn_request import TurnRequest
-from durable_debate.review.rules.repair import is_partly_read, wrongly_quoted
+from durable_debate.review.rules.repair import flaw_in_review, wrongly_quoted
 
 
 class Fault(NamedTuple):
@@ -48,6 +48,4 @@ def _flaw_in_reply(request: TurnRequest, call: Sequence[Turn]) -> str | None:
     withholds_answer = any(each.stance.missing or each.stance.qualified for each in call)
     if not (turn.has_output or withholds_answer or request.expects == "speech"):
         return "could not be read"
-    if turn.truncated and request.expects in ("findings", "checks"):
-        return "was cut short"
-    return "could be read only in part" if is_partly_read(turn.review) else None
+    return flaw_in_review(request, turn)

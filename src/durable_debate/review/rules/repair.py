@@ -30,6 +30,13 @@ def is_partly_read(reply: ReviewReply) -> bool:
     return bool(reply.unread_findings) and len(reply.claims or ()) < MOST_FINDINGS
 
 
+def flaw_in_review(request: TurnRequest, turn: Turn) -> str | None:
+    """Returns why a reviewer's reply may lack findings or checks, although it could be read."""
+    if turn.truncated and request.expects in ("findings", "checks"):
+        return "was cut short"
+    return "could be read only in part" if is_partly_read(turn.review) else None
+
+
 def review_repair_for(request: TurnRequest, turn: Turn, reply: PriorTurn) -> TurnRequest | None:
     """Returns a request for what the turn lacks, or None. `reply`: the turn, to be quoted."""
     wrong = wrongly_quoted(turn.review)
