@@ -8,8 +8,8 @@ import secrets
 import signal
 import subprocess
 import sys
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager, closing, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -77,16 +77,38 @@ async def tethered_group(
             _kill_group(leader.pid)
         leader.stdin.write(b"\n")
         leader.stdin.close()
-        # Not awaited: the sooner a reply is stored, the less a crash can lose.
-        _reaping.add(reaper := asyncio.create_task(_reap(leader)))
-        reaper.add_done_callback(_reaping.discard)
+        _reap_later(leader.wait)
 
 
-async def _reap(leader: asyncio.subprocess.Process) -> None:
+@contextmanager
+def killing(program: asyncio.SubprocessTransport) -> Iterator[None]:
+    """Closes a program's pipes when the block ends, and kills it if it still runs."""
+
+    async def wait() -> None:
+        while program.get_returncode() is None:  # A transport cannot be awaited.
+            await asyncio.sleep(0.01)
+
     try:
-        await leader.wait()
-    finally:  # The event loop is closing.
-        await leader.wait()
+        yield
+    finally:
+        program.close()
+        _reap_later(wait)
+
+
+def _reap_later(wait: Callable[[], Awaitable[object]]) -> None:
+    """Keeps the event loop from closing before a process is gone.
+
+    The caller does not wait: the sooner a reply is stored, the less a crash can lose.
+    """
+
+    async def reap() -> None:
+        try:
+            await wait()
+        finally:  # The event loop is closing.
+            await wait()
+
+    _reaping.add(reaper := asyncio.create_task(reap()))
+    reaper.add_done_callback(_reaping.discard)
 
 
 def _kill_group(group: int) -> None:
@@ -154,7 +176,7 @@ async def run(
         transport, pipes = await loop.subprocess_exec(
             lambda: _Pipes(on_output), *command, env=env, cwd=cwd, process_group=group
         )
-        with closing(transport):
+        with killing(transport):
             writer = transport.get_pipe_transport(0)
             assert isinstance(writer, asyncio.WriteTransport)
             writer.write(given)

@@ -73,7 +73,7 @@ class AcpProcess:
             cwd=self.scratch / "empty",
             process_group=group,
         )
-        self._stack.callback(self._process.close)
+        self._stack.enter_context(processes.killing(self._process))
         assert pipes.stdin is not None
         # The import would hold up heartbeats. Here it overlaps with the process's own start.
         await asyncio.to_thread(import_module, "acp")
