@@ -1,5 +1,6 @@
 """What 0.1.0 left in the local database blocks nothing, even if it no longer replays."""
 
+import asyncio
 import json
 
 import pytest
@@ -23,6 +24,23 @@ def old_code_with_a_timer(folder, version):
         assert line in text
         path.write_text(text.replace(line, f"{line}        await workflow.sleep(0.001)\n"))
     return release
+
+
+def on_handle(home, workflow_id, act):
+    async def connect_and_act():
+        return await act((await home.temporal()).get_workflow_handle(workflow_id))
+
+    return asyncio.run(connect_and_act())
+
+
+def wait_until_queries_are_refused(home, workflow_id):
+    """Temporal refuses them from a task's third attempt on, even after the run has closed."""
+
+    def attempt():
+        run = on_handle(home, workflow_id, lambda handle: handle.describe())
+        return run.raw_description.pending_workflow_task.attempt
+
+    until(lambda: attempt() >= 3, "the task's third attempt")
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +99,27 @@ def test_batches_block_neither_the_removal_of_their_histories_nor_a_rerun(releas
     until(lambda: not ServiceFolder(home.path).unsealed_runs().runs, "the histories to go")
 
 
-def test_a_later_debate_that_cannot_replay_is_left_open_for_another_worker(release, home, tmp_path):
+def test_a_batch_whose_task_keeps_failing_holds_up_neither_a_dry_run_nor_a_rerun(release, home):
+    home.configure(CONFIG)
+    released = release.installed_in(home)
+    quiz = Quiz(released)
+    quiz.write("says=1 gate=go")
+    process, batch_id = quiz.start()
+    until(lambda: len(quiz.calls()) == 2, "the row")
+    process.kill()
+    process.communicate()
+    released.debate("down", "--now")
+    quiz.open("go")
+    quiz.home = home
+
+    home.json("watch", f"{batch_id}-1", code=1)  # The row's end gives the batch a task.
+    wait_until_queries_are_refused(home, batch_id)
+
+    assert "Rows to pay for: 1" in home.debate("batch", quiz.file, "--retry", "--dry-run").out
+    assert column(quiz.batch("--retry")[0], "answer") == ["1"]
+
+
+def test_a_later_debate_that_cannot_replay_stays_open_until_terminated(release, home, tmp_path):
     released = old_code_with_a_timer(tmp_path / "last", "0.2.0").installed_in(home)
     flags = ("-a", home.script({"*": says("yes")}).agent, "--resolution", "moderator", "--review")
     debate_id = released.debate("Paused?", *flags, "--detach").out.strip()
@@ -90,3 +128,9 @@ def test_a_later_debate_that_cannot_replay_is_left_open_for_another_worker(relea
 
     assert "cannot be followed" in home.debate("watch", debate_id, code=1).err
     assert home.json("view", debate_id)["status"] == "running"
+
+    on_handle(home, debate_id, lambda handle: handle.cancel())  # It cannot hear that.
+    wait_until_queries_are_refused(home, debate_id)
+    on_handle(home, debate_id, lambda handle: handle.terminate())
+
+    assert home.json("watch", debate_id, code=1)["status"] == "cancelled"

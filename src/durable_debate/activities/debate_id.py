@@ -16,7 +16,7 @@ from durable_debate.activities.heartbeat import reporting_errors
 from durable_debate.models.errors import BadInputError, is_refusal
 from durable_debate.models.handover import CHECK_ID, REQUEST_MEMO, IdCheck, IdState
 from durable_debate.records.store import Records
-from durable_debate.rpc.queries import described, query_debate
+from durable_debate.rpc.queries import described, query_run
 from durable_debate.rpc.runs import message_of
 from durable_debate.storage.names import file_name
 from durable_debate.storage.texts import RECORD, Store
@@ -100,7 +100,7 @@ class DebateIdActivities:
 
 async def _spent_nothing(handle: WorkflowHandle[Any, Any]) -> bool:
     """Whether a closed debate has nothing that was paid for, as when no agent was logged in."""
-    return not (await query_debate(handle, "progress")).get("total_tokens")
+    return not (await query_run(handle, "progress")).get("total_tokens")
 
 
 def _taken(check: IdCheck, reason: str) -> BadInputError:

@@ -23,7 +23,7 @@ from durable_debate.client.runs import TRANSIENT
 from durable_debate.models.batch import BatchState, Limits, Progress
 from durable_debate.models.errors import DebateError
 from durable_debate.models.events import Preparing
-from durable_debate.rpc.queries import QUERY_TIMEOUT, Handle
+from durable_debate.rpc.queries import QUERY_TIMEOUT, Handle, UnreadableRunError, query_run
 from durable_debate.rpc.runs import cannot_replay, terminate_unreplayable
 from durable_debate.service.local import Tell
 
@@ -111,14 +111,14 @@ class BatchHandle:
         return run if run and run.workflow_type == "DebateBatch" else None
 
     async def _progress(self, handle: Handle) -> Progress | None:
-        """Returns None if the batch cannot replay, and was ended for that.
+        """Returns None if the batch could not answer, and was ended by us or by another.
 
         A cluster's batch is ended only on request: its workers may be in the midst of an upgrade.
         """
         try:
-            return Progress.model_validate(
-                await handle.query("progress", rpc_timeout=QUERY_TIMEOUT)
-            )
+            return Progress.model_validate(await query_run(handle, "progress"))
+        except UnreadableRunError:
+            return None
         except (WorkflowQueryFailedError, RPCError) as error:
             may_end = self._connection.is_local or self._is_stopping
             if not (may_end and await cannot_replay(handle, error)):

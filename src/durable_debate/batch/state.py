@@ -4,10 +4,12 @@ import asyncio
 from contextlib import suppress
 
 from temporalio.client import Client, WorkflowExecutionDescription, WorkflowQueryFailedError
+from temporalio.service import RPCError
 
 from durable_debate.batch.store import BatchStore
 from durable_debate.models.batch import BatchState
-from durable_debate.rpc.queries import QUERY_TIMEOUT
+from durable_debate.rpc.queries import UnreadableRunError, query_run
+from durable_debate.rpc.runs import cannot_replay
 
 
 async def state_of(
@@ -16,15 +18,20 @@ async def state_of(
     """Returns the state of a batch whose last run is `run`. None if nothing is known of it.
 
     A closed run has stored no state if it was terminated, or if an earlier release ran it. It is
-    replayed then. If that fails, the state of an earlier run is the best that there is.
+    replayed then. If a run cannot replay, the state of an earlier one is the best that there is.
     """
     if run and not run.close_time:
-        return await _queried(client, run)
+        try:
+            return await _queried(client, run)
+        except (WorkflowQueryFailedError, RPCError) as error:
+            is_stuck = await cannot_replay(client.get_workflow_handle(run.id), error)
+            if not (is_stuck or isinstance(error, UnreadableRunError)):
+                raise
     try:
         stored = await asyncio.to_thread(store.state)
     except OSError:  # The history can stand in for a store that is out of reach.
         stored = None
-    if run and not (stored and stored.run_id == run.run_id):
+    if run and run.close_time and not (stored and stored.run_id == run.run_id):
         with suppress(WorkflowQueryFailedError):
             return await _queried(client, run)
     return stored.without_run_id() if stored else None
@@ -32,4 +39,4 @@ async def state_of(
 
 async def _queried(client: Client, run: WorkflowExecutionDescription) -> BatchState:
     handle = client.get_workflow_handle(run.id)
-    return BatchState.model_validate(await handle.query("state", rpc_timeout=QUERY_TIMEOUT))
+    return BatchState.model_validate(await query_run(handle, "state"))

@@ -13,7 +13,7 @@ from durable_debate.models.record import DebateRecord
 from durable_debate.models.turn import Turn
 from durable_debate.models.wire import TAKE_TURN
 from durable_debate.records.store import shared_record
-from durable_debate.rpc.queries import Handle, event_pages, query_debate
+from durable_debate.rpc.queries import Handle, event_pages, query_run
 from durable_debate.storage.texts import ONE_STORE, Store
 
 _PREVIEWS = f"Some long texts could not be reached, and are only previews. {ONE_STORE}"
@@ -21,7 +21,7 @@ _PREVIEWS = f"Some long texts could not be reached, and are only previews. {ONE_
 
 async def assemble_record(handle: Handle, store: Store) -> DebateRecord | None:
     """Returns the record as it stands, with its texts whole. None before it is planned."""
-    if not (head := await query_debate(handle, "record")):
+    if not (head := await query_run(handle, "record")):
         return None
     head["config"]["topic"] = head["topic"]
     record = DebateRecord.model_validate(head)

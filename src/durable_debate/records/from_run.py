@@ -144,6 +144,6 @@ async def record_of_ended_run(
         stored = await asyncio.to_thread(records.load, handle.id)
         if stored.run_id == handle.run_id and not stored.is_open:
             return stored
-    with suppress(WorkflowQueryFailedError):  # It ended before any worker had seen it.
+    with suppress(WorkflowQueryFailedError):  # No worker had seen it, or none could run it.
         return await assemble_record(handle, store)
     return None

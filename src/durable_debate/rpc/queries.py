@@ -6,8 +6,15 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
+from temporalio.api.errordetails.v1 import WorkflowNotReadyFailure
 from temporalio.api.workflow.v1 import PendingActivityInfo
-from temporalio.client import Client, WorkflowExecutionDescription, WorkflowHandle
+from temporalio.client import (
+    Client,
+    WorkflowExecutionDescription,
+    WorkflowExecutionStatus,
+    WorkflowHandle,
+    WorkflowQueryFailedError,
+)
 from temporalio.converter import ActivitySerializationContext
 from temporalio.service import RPCError, RPCStatusCode
 
@@ -18,11 +25,26 @@ from durable_debate.models.events import EventPage
 Handle = WorkflowHandle[Any, Any]
 
 QUERY_TIMEOUT = timedelta(seconds=5)
+_ENDED_BY_FORCE = (WorkflowExecutionStatus.TERMINATED, WorkflowExecutionStatus.TIMED_OUT)
 
 
-async def query_debate(handle: Handle, name: str, *args: object) -> Any:
+class UnreadableRunError(WorkflowQueryFailedError):
+    """The run was ended while it could not answer queries, so it never will."""
+
+
+async def query_run(handle: Handle, name: str, *args: object) -> Any:
+    """Returns a run's answer. Only an `RPCError` may pass with time.
+
+    Temporal refuses queries to a run whose task keeps failing, and still does once it has closed.
+    """
     try:
         return await handle.query(name, args=args, rpc_timeout=QUERY_TIMEOUT)
+    except RPCError as error:
+        if any(each.Is(WorkflowNotReadyFailure.DESCRIPTOR) for each in error.grpc_status.details):
+            run = await handle.describe(rpc_timeout=QUERY_TIMEOUT)
+            if run.status in _ENDED_BY_FORCE:
+                raise UnreadableRunError(error.message) from error
+        raise
     except KeyError as error:  # The SDK raises this for a payload that no converter takes.
         raise DebateError(f"{handle.id} needs a payload codec that this client lacks.") from error
 
@@ -69,7 +91,7 @@ async def runs_of(client: Client, workflow_id: str) -> set[str]:
 
 async def event_pages(handle: Handle, after: int = 0) -> AsyncIterator[EventPage]:
     while True:
-        page = EventPage.model_validate(await query_debate(handle, "events", after))
+        page = EventPage.model_validate(await query_run(handle, "events", after))
         yield page
         if not page.more:
             return
