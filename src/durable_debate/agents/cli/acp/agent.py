@@ -81,9 +81,10 @@ class AcpAgent(InstalledCli[C]):
         return True, []
 
     async def resolve_model(self, model: str | None) -> str | None:
-        model = model or self._users_model()
+        users_model = self._users_model()
+        model = model or users_model
         try:
-            models = await self._offered_models(self._users_model())
+            models = await self._offered_models(users_model)
             if models and model and model not in models.offered:
                 models = await self._offered_models(model)  # Some offer one only once it is set.
         except AgentError as error:
